@@ -1,0 +1,16 @@
+"""The `untildone` command."""
+
+import sys
+
+
+def main() -> None:
+    if sys.platform == "win32":
+        print("untildone needs POSIX processes and signals. On Windows, run it inside WSL.", file=sys.stderr)
+        sys.exit(2)
+    from untildone.cli.main import run_cli
+
+    sys.exit(run_cli(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""What an adapter is given and what it answers."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from untildone.core.results import Conversation, Fault, Usage
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    programs: tuple[str, ...] = ()  # the names it is typed by, its npm or PyPI package included
+    tested_version: str = ""
+    reports_cost: bool = False
+    reports_tokens: bool = False
+    resumes: bool = False
+    isolates: bool = False  # `consult` keeps it from writing, and from loading the tree's instructions
+    key_variables: tuple[str, ...] = ()  # these override a subscription login
+    login_remedy: str = "Log the agent in, or check its API key, then run the same command again."
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call, as the supervisor wants it."""
+
+    prompt_file: Path
+    cwd: Path
+    scratch: Path  # for this call's own files
+    conversation: Conversation | None = None  # to go on with
+    commands: tuple[str, ...] = ()  # shell commands that the agent must be allowed to run
+    readable: Path | None = None  # a folder outside the tree that it must be allowed to read
+    ask_before: tuple[str, ...] = ()
+    max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What it is doing now. A sign of life: an earlier `Finished` no longer holds."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Identified:
+    conversation: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Said:
+    """Its message so far. The last one is the final text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Used:
+    """The total for this call so far."""
+
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Its closing event. A fatal fault ends the process at once, so that it does not retry for minutes."""
+
+    fault: Fault | None = None
+
+
+Signal = Activity | Identified | Said | Used | Finished
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]  # `{prompt}` and `{prompt_file}` are filled in later
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    cwd: Path | None = None  # if not the job's
+    granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
+    warnings: tuple[str, ...] = ()
+    on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
+    on_exit: Callable[[str], Iterable[Signal]] | None = None  # the tail of stdout, for a CLI with no events
+
+
+class Adapter(Protocol):
+    """`launcher` is the command up to and including the CLI's name, as in `npx -y @openai/codex`."""
+
+    @property
+    def profile(self) -> Profile: ...
+
+    def prompt_in(self, arguments: list[str]) -> str:
+        """The prompt that the user typed among the arguments, or ""."""
+
+    def model_in(self, arguments: list[str]) -> str:
+        """The model that the arguments name, or ""."""
+
+    def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
+        """The user's command without their prompt, and with what headless work needs. Their flags win."""
+
+    def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
+        """The same model in a fresh context that can read the tree, but not change it or take orders from it."""

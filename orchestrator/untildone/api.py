@@ -1,0 +1,58 @@
+"""The Python API, which the command line uses too."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from untildone.core.events import Ending, Event
+from untildone.core.outcome import Outcome
+from untildone.core.state import State
+from untildone.errors import Invalid, Refusal
+from untildone.loop import start
+from untildone.loop.request import Request
+from untildone.loop.run import Run
+from untildone.loop.session import Audience
+from untildone.views.result import Result, result_of_ending, result_of_run
+
+__all__ = ["Event", "Invalid", "Outcome", "Result", "run"]
+
+
+def run(
+    agent: Sequence[str],
+    *,
+    cwd: str | os.PathLike[str] = ".",
+    contract: str | os.PathLike[str] | None = None,
+    fresh: bool = False,
+    on_event: Callable[[Event], None] | None = None,
+    audience: Audience | None = None,
+    **keys: object,
+) -> Result:
+    """Do what `untildone wrap` does. `keys` are contract keys, such as `goal`, `verify`, `judge` or `max_turns`.
+
+    Raises `Invalid` where nothing was started. Every other ending is a `Result`.
+    """
+    if isinstance(agent, str):
+        raise Invalid("The agent is a list of arguments, not a string.", 'Write ["claude", "--model", "sonnet"].')
+    if not (folder := Path(cwd).resolve()).is_dir():
+        raise Invalid(f"There is no folder {folder}.", "Give the folder to work in as `cwd`.")
+    options = {name: value for name, value in keys.items() if value is not None}
+    request = Request(agent, folder, None if contract is None else os.fspath(contract), options, fresh)
+    audience = audience or Audience(lambda event, _: on_event(event) if on_event else None)
+    return supervise(lambda watching: start.wrap(request, watching), audience)
+
+
+def supervise(begin: Callable[[Audience], Run], audience: Audience) -> Result:
+    run_id = None
+
+    def observe(event: Event, state: State) -> None:
+        nonlocal run_id
+        run_id = state.start.run
+        audience.observe(event, state)
+
+    try:
+        return result_of_run(begin(replace(audience, observe=observe)))
+    except Invalid:
+        raise
+    except Refusal as refusal:
+        return result_of_ending(Ending(Outcome(refusal.outcome), refusal.cause, refusal.remedy), run_id)

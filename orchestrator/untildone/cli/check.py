@@ -1,0 +1,23 @@
+"""`untildone check`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from untildone.cli.options import SectionedCommand, given, json_option, key_options, quiet_option
+from untildone.cli.output import show_result
+
+
+@click.command(cls=SectionedCommand)
+@key_options("What to prove", "The gate")
+@json_option
+@quiet_option
+def check(contract: str | None, as_json: bool, quiet: bool, **options: Any) -> int:
+    """Run the gate on the tree as it is. Exit 0 if it passes and 1 if it fails."""
+    from untildone.contract.load import load
+    from untildone.loop.check import check as run_check
+    from untildone.views.result import result_of_check
+
+    checked = run_check(Path.cwd(), *load(Path.cwd(), contract, given(options)), active=lambda _: None)
+    return show_result(result_of_check(checked), as_json=as_json, quiet=quiet)

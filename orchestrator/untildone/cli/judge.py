@@ -1,0 +1,23 @@
+"""`untildone judge`."""
+
+import click
+
+from untildone.cli.output import say
+
+
+@click.command()
+@click.argument("spec", required=False, metavar="[same|none|PROVIDER/MODEL|clear]")
+def judge(spec: str | None) -> None:
+    """Show the default judge, save one, or clear it."""
+    from untildone.contract import keys
+    from untildone.contract.defaults import save_judge, saved_judge
+    from untildone.gate.judges.choose import provider_of
+
+    if spec == "clear":
+        save_judge(None)
+    elif spec is not None:
+        chosen = str(keys.convert({"judge": spec})["judge"])
+        if "/" in chosen:
+            provider_of(chosen)
+        save_judge(chosen)
+    say(saved_judge() or "No default judge is saved: an agent CLI that untildone knows is its own (same).")

@@ -1,0 +1,30 @@
+"""`untildone wrap`."""
+
+from typing import Any
+
+import click
+
+from untildone.cli.options import OPTIONS, SectionedCommand, given, json_option, key_options, quiet_option
+from untildone.cli.output import show_result
+
+
+@click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
+@key_options(*OPTIONS)
+@click.option("--fresh", is_flag=True, help="Start a new run even if this command has one")
+@json_option
+@quiet_option
+@click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="-- AGENT [ARGS]...")
+def wrap(agent: tuple[str, ...], fresh: bool, as_json: bool, quiet: bool, **options: Any) -> int:
+    """Run an agent again and again until the work is proved, or more turns cannot help.
+
+    \b
+      untildone wrap --verify 'pytest -q' -- claude "fix the failing tests"
+      untildone wrap --contract CONTRACT.md --judge anthropic/claude-sonnet-4-5 -- pi
+      untildone wrap --goal 'make it build' --verify make --judge none -- ./any-agent
+    """
+    from untildone import api
+    from untildone.views.progress import showing_progress
+
+    with showing_progress(quiet) as audience:
+        result = api.run(agent, fresh=fresh, audience=audience, **given(options))
+    return show_result(result, as_json=as_json, quiet=quiet)

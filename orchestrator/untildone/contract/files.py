@@ -1,0 +1,43 @@
+"""Finding and decoding the files that people write."""
+
+import codecs
+from pathlib import Path
+
+from untildone.errors import Invalid
+
+LARGEST_FILE_BYTES = 1 << 20
+
+
+def read_bytes(path: Path, name: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(LARGEST_FILE_BYTES + 1)
+    except OSError as error:
+        raise Invalid(f"Cannot read {name}: {error.strerror}.", "Check the path and its permissions.") from None
+    if len(raw) > LARGEST_FILE_BYTES:
+        raise Invalid(f"{name} is over the limit of 1 MiB.", "Move the background into a file that it points to.")
+    return raw
+
+
+def encoding_of(raw: bytes) -> str:
+    """The codec, which leaves any byte order mark in the text."""
+    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(raw[:2], "utf-8")
+
+
+def read_text(path: Path, name: str) -> str:
+    """The text with `\\n` line ends and no byte order mark. `name` is the file as messages call it."""
+    raw = read_bytes(path, name)
+    try:
+        text = raw.decode(encoding_of(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_contract(directory: Path) -> str | None:
+    patterns = ("CONTRACT.md", "*_CONTRACT.md", "contract.yaml", "contract.yml")
+    names = sorted(path.name for pattern in patterns for path in directory.glob(pattern))
+    if len(names) > 1:
+        raise Invalid(f"Several contracts are here: {', '.join(names)}.", "Choose one with --contract FILE.")
+    return names[0] if names else None

@@ -1,0 +1,184 @@
+"""What must be proved (`Contract`, locked at the start) and how the run goes about it (`Settings`).
+
+These records are stored in the journal: add fields with defaults, and never rename one.
+"""
+
+from typing import Literal
+
+import msgspec
+
+DEFAULT_GOAL = "make the verify command pass"
+DEFAULT_ASK_BEFORE = (
+    "git push",
+    "git merge",
+    "gh pr merge",
+    "gh release create",
+    "npm publish",
+    "pnpm publish",
+    "yarn publish",
+    "cargo publish",
+    "twine upload",
+    "uv publish",
+    "poetry publish",
+    "gem push",
+    "docker push",
+)
+
+Mode = Literal["dev", "punchlist", "optimize", "research", "bughunt"]
+TaskStatus = Literal["pending", "in_progress", "done", "blocked", "skipped"]
+Phase = Literal["analysis", "bootstrap", "red", "green", "refactor", "none"]
+
+
+class Record(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Criterion(Record, frozen=True):
+    id: str
+    text: str
+    check: str | None = None
+    exists: str | None = None
+
+    @property
+    def is_prose(self) -> bool:
+        return self.check is None and self.exists is None
+
+
+class Evidence(Record, frozen=True):
+    """A file, or a command's output, that the judge is shown."""
+
+    path: str | None = None
+    run: str | None = None
+
+
+class Surface(Record, frozen=True):
+    kind: str
+    location: str
+    notes: str = ""
+
+
+class Prerequisite(Record, frozen=True):
+    description: str
+    cleared: bool = False
+
+
+class Reference(Record, frozen=True):
+    path: str = ""
+    url: str = ""
+    why: str = ""
+
+
+class Task(Record, frozen=True):
+    """A task of a plan, or an item of a checklist."""
+
+    id: str
+    title: str
+    phase: Phase = "none"
+    status: TaskStatus = "pending"
+    dependencies: tuple[str, ...] = ()
+    prerequisites: tuple[Prerequisite, ...] = ()
+    validation_steps: tuple[str, ...] = ()
+    ci_commands: tuple[str, ...] = ()
+    styleguide_rules: tuple[str, ...] = ()
+    guardrails: tuple[str, ...] = ()
+    learnings: tuple[str, ...] = ()
+    gotchas: tuple[str, ...] = ()
+    context: tuple[Reference, ...] = ()
+    files: tuple[str, ...] = ()
+    line: int = 0  # in the file it came from
+    agent_commands: tuple[str, ...] = ()  # those of `ci_commands` that a replan added
+    evidence: str = ""  # why it has its status
+
+
+class Axis(Record, frozen=True):
+    key: str
+    values: tuple[str, ...]
+
+
+class Contract(Record, frozen=True):
+    goal: str = DEFAULT_GOAL
+    instructions: str = ""  # the agent's own prompt argument, where the goal came from elsewhere
+    criteria: tuple[Criterion, ...] = ()
+    verify_command: str | None = None
+    hidden_verify: str | None = None
+    confirm: int = 1
+    evidence: tuple[Evidence, ...] = ()
+    protect: tuple[str, ...] = ()
+    allow_edit: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()
+    ask_before: tuple[str, ...] = DEFAULT_ASK_BEFORE
+    constraints: tuple[str, ...] = ()
+    decision_style: str = ""
+    goal_type: Literal["ticket", "exploratory"] = "ticket"
+    surfaces: tuple[Surface, ...] = ()
+    styleguide_rules: tuple[str, ...] | None = None  # None: the template's own
+    source: str | None = None  # the contract's file; like `plan` and `checklist`, from the working folder
+    mode: Mode = "dev"
+    plan: str | None = None
+    checklist: str | None = None
+    tasks: tuple[Task, ...] = ()  # as they were at the start
+    tdd: bool = False
+    measure: str | None = None
+    measure_time: str | None = None
+    metric: str | None = None
+    metric_regex: str | None = None
+    metric_path: str | None = None
+    direction: Literal["lower", "higher"] | None = None
+    target: str | None = None
+    samples: int | None = None
+    min_effect: str | None = None
+    sweep: tuple[Axis, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        """The mode, with a dev loop that has tasks told apart as `plan`."""
+        return "plan" if self.mode == "dev" and (self.plan or self.tasks) else self.mode
+
+    @property
+    def prose(self) -> tuple[Criterion, ...]:
+        return tuple(criterion for criterion in self.criteria if criterion.is_prose)
+
+    @property
+    def goes_beyond_checks(self) -> bool:
+        return self.goal != DEFAULT_GOAL or bool(self.prose)
+
+    @property
+    def measures(self) -> bool:
+        return self.mode in ("optimize", "research")
+
+
+class Settings(Record, frozen=True):
+    """May differ between two starts of one run. Durations are seconds."""
+
+    agent: tuple[str, ...] = ()
+    fallback: tuple[str, ...] = ()
+    judge: str = ""  # same, none, command or PROVIDER/MODEL; "" until chosen
+    judge_cmd: str | None = None
+    max_turns: int = 0  # 0 until the default is worked out from the tasks
+    max_time: float = 8 * 3600.0
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    max_wait: float = 6 * 3600.0
+    timeout: float = 3600.0
+    verify_timeout: float | None = None
+    judge_timeout: float = 600.0
+    stall_after: int = 5
+    session: Literal["fresh", "resume"] = "fresh"
+    skip_if_green: bool = False
+    lane: str = "main"
+    pty: bool = False
+    sandbox: bool = False
+    commit: bool = False
+    notify: str | None = None
+    jobs: int = 1
+    race: int = 1
+    rivals: tuple[str, ...] = ()
+    worktree: bool = False
+    branch: str | None = None
+    setup: str | None = None
+    share: tuple[str, ...] = ()
+    copy: tuple[str, ...] = ()
+
+    @property
+    def has_judge(self) -> bool:
+        return self.judge != "none"

@@ -1,0 +1,251 @@
+"""How each event changes the state. Bookkeeping only: the rules are in `decide`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from untildone.core import events as on
+from untildone.core.events import Event, Trees
+from untildone.core.outcome import Outcome
+from untildone.core.results import Reply
+from untildone.core.state import Note, State, Turn
+from untildone.core.tasks import TaskMoved
+from untildone.core.trouble import trouble_after
+from untildone.core.words import gate_summary
+
+REMEMBERED_TURNS = 10
+REMEMBERED_NOTES = 20
+REMEMBERED_VERDICTS = 50
+REMEMBERED_BYPRODUCTS = 2000
+INSTANT_SECONDS = 15.0
+
+
+def evolve(state: State, event: Event) -> State:
+    state = _pass_time(state, event)
+    board, lab = state.board.apply(event), state.lab.apply(event, state.contract)
+    if board is not state.board or lab is not state.lab:
+        state = replace(state, board=board, lab=lab)
+    handler = _HANDLERS.get(type(event))
+    return handler(state, event) if handler else state
+
+
+def _pass_time(state: State, event: Event) -> State:
+    elapsed = max(0.0, event.at - state.now)
+    if state.ending or isinstance(event, on.Opened):
+        return replace(state, now=event.at)
+    if state.wait:
+        return replace(state, now=event.at, waited=state.waited + elapsed)
+    return replace(state, now=event.at, spend=replace(state.spend, seconds=state.spend.seconds + elapsed))
+
+
+def _opened(state: State, event: on.Opened) -> State:
+    """The table "The same command again" in docs/unattended.md."""
+    before, old, new = state.ending, state.settings, event.settings
+    if event.resumed or event.user_changed_tree or (old.agent, old.stall_after) != (new.agent, new.stall_after):
+        state = _user_acted(state)
+    if before:
+        at_rest = before.outcome in (Outcome.PAUSED, Outcome.STOPPED) and not event.resumed
+        unanswered = before.outcome in (Outcome.STALLED, Outcome.BLOCKED) and not state.answered
+        recheck = before if before.outcome in (Outcome.DONE, Outcome.BUDGET) else state.recheck
+        state = replace(state, standing=before if at_rest or unanswered else None, recheck=recheck)
+    if event.resumed:
+        has_room = state.turn_cap and state.turn_cap > state.spend.turns
+        state = replace(state, granted_at=state.spend, turn_cap=state.turn_cap if has_room else None, standing=None)
+    # A pause or stop that a crash cut short still holds.
+    halt = state.halt if state.halt and state.halt.how != "signal" and not event.resumed else None
+    return replace(
+        state,
+        settings=new,
+        turn_cap=state.turn_cap if old.max_turns == new.max_turns else None,
+        conversations=state.conversations if (old.agent, old.fallback) == (new.agent, new.fallback) else {},
+        supervisor=event.supervisor,
+        trees=event.trees,
+        head=event.head,
+        checkout=event.checkout,
+        stage="turn" if state.stage == "turn" else "gate",
+        review_due=True,
+        waited=0.0,
+        wait=None,
+        agent_trouble={},
+        judge_trouble=None,
+        instant_failures=0,
+        halt=halt,
+        ending=None,
+        previous_ending=before or state.previous_ending,
+    )
+
+
+def _user_acted(state: State) -> State:
+    return replace(
+        state,
+        answered=True,
+        progress=state.progress.restarted(),
+        board=state.board.unblocked(),
+        lab=state.lab.restarted(),
+        finding_counts={},
+    )
+
+
+def _turn_started(state: State, event: on.TurnStarted) -> State:
+    return replace(
+        state,
+        stage="turn",
+        spend=replace(state.spend, turns=state.spend.turns + 1),
+        calls=state.calls + 1,
+        history=(*state.history, Turn(event.turn, event.call, event.agent, event.task))[-REMEMBERED_TURNS:],
+        gave_up="",
+        request=None,
+        answered=False,
+        recheck=None,
+        previous_ending=None,
+    )
+
+
+def _turn_ended(state: State, event: on.TurnEnded) -> State:
+    reply, turn = event.reply, state.history[-1]
+    touched = bool(event.changed or event.undone)
+    free = _costs_no_turn(reply, was_resumed=turn.agent in state.conversations)
+    instant = not (free or touched or reply.cut or reply.blocked) and _failed_at_once(reply)
+    counts = not (free or instant or reply.cut in ("halt", "crash"))
+    turn = replace(turn, reply=reply, changed=event.changed, paths=event.paths, undone=event.undone, counts=counts)
+
+    trouble = {agent: each for agent, each in state.agent_trouble.items() if agent != turn.agent}
+    if reply.fault and (reply.fault.passes_with_time or reply.fault.is_fatal):
+        earlier = None if touched else state.agent_trouble.get(turn.agent)
+        trouble[turn.agent] = trouble_after(earlier, reply.fault, event.at)
+
+    conversations = dict(state.conversations)
+    if instant or (reply.fault and reply.fault.kind == "context"):
+        conversations.pop(turn.agent, None)
+    elif reply.conversation and state.settings.session == "resume":
+        conversations[turn.agent] = reply.conversation
+
+    nothing_happened = free and not touched
+    return replace(
+        state,
+        stage="rest" if nothing_happened else "gate",
+        review_due=not nothing_happened,
+        spend=replace(state.spend, turns=state.spend.turns - free),
+        history=state.history[:-1] if nothing_happened else (*state.history[:-1], turn),
+        trees=replace(state.trees, disk=event.tree),
+        agent_trouble=trouble,
+        conversations=conversations,
+        instant_failures=state.instant_failures + 1 if instant else 0,
+        gave_up=reply.blocked or state.gave_up,
+    )
+
+
+def _costs_no_turn(reply: Reply, was_resumed: bool) -> bool:
+    fault = reply.fault
+    return bool(fault and (fault.passes_with_time or fault.is_fatal or (fault.kind == "context" and was_resumed)))
+
+
+def _failed_at_once(reply: Reply) -> bool:
+    failed = reply.fault.kind != "denied" if reply.fault else reply.exit_code != 0
+    return failed and reply.seconds < INSTANT_SECONDS
+
+
+def _gated(state: State, event: on.Gated) -> State:
+    report, turn = event.report, state.last_turn
+    follows_turn = turn is not None and not turn.result
+    counts = bool(turn and follows_turn and turn.counts)
+    keys = [finding.key for finding in report.weighing("judgeable", "refused")]
+    baseline = state.trees.baseline if state.first_gate else report.work
+    if follows_turn:
+        state = _with_result(state, gate_summary(report))
+    return replace(
+        state,
+        stage="rest",
+        first_gate=state.first_gate or report,
+        gate=report,
+        verdict=None,
+        trees=Trees(baseline, report.work, report.tree, report.tree),
+        byproducts=(*state.byproducts, *report.byproducts)[-REMEMBERED_BYPRODUCTS:],
+        progress=state.progress.after(report, counts),
+        finding_counts={key: state.finding_counts.get(key, 0) + counts for key in keys},
+    )
+
+
+def _with_result(state: State, result: str) -> State:
+    return replace(state, history=(*state.history[:-1], replace(state.history[-1], result=result)))
+
+
+def _judged(state: State, event: on.Judged) -> State:
+    if event.moved_to:
+        state = replace(state, stage="gate", trees=replace(state.trees, disk=event.moved_to))
+    if event.fault:
+        return replace(state, judge_trouble=trouble_after(state.judge_trouble, event.fault, event.at))
+    assert event.verdict
+    verdicts = dict(list({**state.verdicts, event.key: event.verdict}.items())[-REMEMBERED_VERDICTS:])
+    state = replace(state, judge_trouble=None, verdicts=verdicts)
+    if not event.final:
+        return state
+    if state.history and not event.verdict.done:
+        state = _with_result(state, f"the checks passed, but the judge refused: {event.verdict.reason[:300]}")
+    passed = (ruling.id for ruling in event.verdict.rulings if ruling.passed)
+    return replace(state, verdict=event.verdict, progress=state.progress.closing(passed))
+
+
+def _task_moved(state: State, event: TaskMoved) -> State:
+    if event.status == "done":
+        return replace(state, progress=state.progress.closing([f"task {event.task}"]))
+    if event.status == "blocked":  # the loop moves on to another task
+        return replace(state, gave_up="", progress=state.progress.restarted())
+    return state
+
+
+def _answered(state: State, event: on.Answered) -> State:
+    approved = tuple(subject for subject in state.approved if subject not in event.subjects)
+    denied = tuple(subject for subject in state.denied if subject not in event.subjects)
+    if event.approved:
+        return replace(_user_acted(state), approved=approved + event.subjects, denied=denied, request=None)
+    return replace(_user_acted(state), approved=approved, denied=denied + event.subjects, request=None)
+
+
+def _ended(state: State, event: on.Ended) -> State:
+    # `ended_head` outlives a repeat, so that "has the user committed since" has one answer.
+    return replace(
+        state,
+        ending=event.ending,
+        trees=replace(state.trees, disk=event.tree),
+        ended_head=state.ended_head if state.recheck else event.head,
+        answered=state.answered and event.ending.outcome not in (Outcome.STALLED, Outcome.BLOCKED),
+        halt=None,
+        wait=None,
+        standing=None,
+    )
+
+
+def _noting(notes: tuple[Note, ...], state: State, text: str) -> tuple[Note, ...]:
+    return (*notes, Note(state.spend.turns, text))[-REMEMBERED_NOTES:]
+
+
+def _halt_asked(state: State, event: on.HaltAsked) -> State:
+    outranked = event.how == "pause" and state.halt is not None
+    return replace(state, halt=state.halt if outranked else event, cancelled=state.cancelled or event.how == "cancel")
+
+
+_HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
+    on.Opened: _opened,
+    on.TurnStarted: _turn_started,
+    on.TurnEnded: _turn_ended,
+    on.Gated: _gated,
+    on.Judged: _judged,
+    on.Answered: _answered,
+    on.HaltAsked: _halt_asked,
+    on.Ended: _ended,
+    TaskMoved: _task_moved,
+    on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
+    on.Reviewed: lambda s, _: replace(s, review_due=False),
+    on.TreesMoved: lambda s, e: replace(s, trees=e.trees),
+    on.RolledBack: lambda s, e: replace(_user_acted(s), trees=e.trees, before_rollback=e.before),
+    on.WaitStarted: lambda s, e: replace(s, wait=e),
+    on.WaitEnded: lambda s, _: replace(s, wait=None),
+    on.Noted: lambda s, e: replace(s, notes=_noting(s.notes, s, e.text)),
+    on.Told: lambda s, e: replace(_user_acted(s), told=_noting(s.told, s, e.text)),
+    on.GaveUp: lambda s, e: replace(s, gave_up=e.reason),
+    on.Requested: lambda s, e: replace(s, request=s.request or e),
+    on.BudgetSet: lambda s, e: replace(s, turn_cap=e.turns),
+    on.Delivered: lambda s, e: replace(s, delivered=e),
+}

@@ -1,0 +1,36 @@
+"""What the gate works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from untildone.contract.model import Contract, Settings
+from untildone.core.events import Trees
+from untildone.core.proof import GateReport
+from untildone.system.workspace import Workspace
+
+FIRST_CHECK_SECONDS = 3600.0
+SHORTEST_CHECK_LIMIT_SECONDS = 600.0
+
+
+@dataclass(frozen=True)
+class Bench:
+    contract: Contract
+    settings: Settings
+    workspace: Workspace
+    trees: Trees
+    logs: Path  # a new folder for this run of the gate
+    run_dir: Path  # for what outlasts one run of the gate, and for what the agent is never shown
+    first: GateReport | None = None  # the baseline's; None while it is being made
+    previous: GateReport | None = None
+    byproducts: tuple[str, ...] = ()
+    red: tuple[str, ...] = ()  # work on which the checks have failed before
+    approved: tuple[str, ...] = ()  # keys of findings
+    poll: Callable[[], None] = lambda: None  # raises `Halted`
+    active: Callable[[str], None] = lambda _: None
+
+    def time_limit(self, check_id: str) -> float:
+        if self.settings.verify_timeout:
+            return self.settings.verify_timeout
+        first = next((check for check in self.first.checks if check.id == check_id), None) if self.first else None
+        return max(3 * first.seconds, SHORTEST_CHECK_LIMIT_SECONDS) if first else FIRST_CHECK_SECONDS

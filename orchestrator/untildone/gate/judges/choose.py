@@ -1,0 +1,86 @@
+"""From a judge's spec to the process that answers for it."""
+
+import importlib.util
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from untildone.agents.adapter import Job, Launch, Profile
+from untildone.agents.registry import Agent, identify
+from untildone.contract.model import Settings
+from untildone.errors import AgentMissing, Invalid
+from untildone.gate.judges.providers import PROVIDERS, Provider, read_event
+from untildone.system import process
+
+CHOICES = "Choose --judge PROVIDER/MODEL, --judge-cmd CMD, or --judge none to rely on the checks alone."
+_SHELL_SYNTAX = re.compile(r"[|&;<>`$\n]")
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    profile: Profile
+    launch: Callable[[Job], Launch]
+    has_tools: bool  # else it may ask for files
+    is_local: bool = True  # a process that could change the tree
+    model: str = ""
+
+
+def default_spec(agent: Agent | None) -> str:
+    if agent and agent.profile.isolates:
+        return "same"
+    raise Invalid("No judge is chosen, and this command cannot be its own.", CHOICES)
+
+
+def choose(settings: Settings, cwd: Path) -> Judge | None:
+    """Also finds what is missing, before anything is paid for."""
+    if settings.judge == "none":
+        return None
+    if settings.judge_cmd:
+        return _command(settings.judge_cmd, cwd)
+    if settings.judge != "same":
+        return _api(settings.judge)
+    if not settings.agent or not (agent := identify(settings.agent)).profile.isolates:
+        raise Invalid("--judge same needs an agent CLI that untildone knows how to isolate.", CHOICES)
+    return cli_judge(agent)
+
+
+def cli_judge(agent: Agent) -> Judge:
+    return Judge(f"{agent.name}, read-only in a fresh context", agent.profile, agent.consult, True, model=agent.model)
+
+
+def _command(command: str, cwd: Path) -> Judge:
+    if not _SHELL_SYNTAX.search(command):
+        agent = identify(command)
+        try:
+            if "=" not in agent.launcher[0] and agent.launcher[0] not in ("exit", "exec", "cd", ":"):
+                agent.require_installed(cwd)
+        except AgentMissing as missing:
+            raise Invalid(f"The judge cannot start. {missing.cause}", missing.remedy) from None
+        if agent.profile.isolates:
+            return cli_judge(agent)
+    return Judge(command, Profile("judge"), lambda _: Launch(["bash", "-c", command]), has_tools=False)
+
+
+def provider_of(spec: str) -> Provider:
+    name = spec.partition("/")[0]
+    if (provider := PROVIDERS.get(name.lower())) is None:
+        remedy = f"Use one of {', '.join(PROVIDERS)}. For another server, use openai/MODEL and set OPENAI_BASE_URL."
+        raise Invalid(f"There is no judge provider {name!r}.", remedy)
+    return provider
+
+
+def _api(spec: str) -> Judge:
+    name, _, model = spec.partition("/")
+    provider = provider_of(spec)
+    if importlib.util.find_spec(provider.sdk) is None:
+        remedy = "Install untildone with its `api` extra: ./install.sh does, and so does `pip install '.[api]'`."
+        raise Invalid(f"The judge {spec} needs the {provider.sdk} package.", remedy)
+    if provider.needs_key() and not any(os.environ.get(variable) for variable in provider.key_variables):
+        raise Invalid(f"The judge {spec} has no API key.", f"Set {provider.key_variables[0]}, or choose another judge.")
+    # A process of its own keeps the SDK out of the supervisor's memory, and lets a timeout end it.
+    argv = process.own_module("untildone.gate.judges.request", name.lower(), model)
+    profile = Profile(spec, login_remedy=f"Check {provider.key_variables[0]}.")
+    return Judge(spec, profile, lambda _: Launch(argv, on_event=read_event), False, is_local=False, model=model)

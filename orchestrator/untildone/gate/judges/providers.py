@@ -1,0 +1,42 @@
+"""The model APIs that can judge."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from untildone.agents.adapter import Finished, Said, Signal, Used
+from untildone.agents.faults import classify
+from untildone.core.results import Usage
+
+
+@dataclass(frozen=True)
+class Provider:
+    sdk: str
+    key_variables: tuple[str, ...]
+    url_variable: str
+    default_url: str | None = None  # None leaves it to the SDK
+    keyless: bool = False
+
+    def url(self) -> str | None:
+        return os.environ.get(self.url_variable) or self.default_url
+
+    def needs_key(self) -> bool:
+        """A compatible server of the user's own often has none."""
+        return not self.keyless and not (self.url_variable == "OPENAI_BASE_URL" and self.url())
+
+
+PROVIDERS = {
+    "anthropic": Provider("anthropic", ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "ANTHROPIC_BASE_URL"),
+    "openai": Provider("openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL"),
+    "ollama": Provider("openai", ("OLLAMA_API_KEY",), "OLLAMA_BASE_URL", "http://localhost:11434/v1", keyless=True),
+    "openrouter": Provider("openai", ("OPENROUTER_API_KEY",), "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1"),
+}
+
+
+def read_event(event: dict[str, Any]) -> Iterator[Signal]:
+    """The one line that `request.py` prints."""
+    if "error" in event:
+        yield Finished(classify(event["error"], event.get("status")))
+    else:
+        yield from (Used(Usage(None, event["tokens"])), Said(event["text"]), Finished())

@@ -1,0 +1,1 @@
+"""The driver: it does what the core decides, and records what came of it."""

@@ -1,0 +1,69 @@
+"""What the user is told before anything is spent: what runs, what was added, and what cannot be promised."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from untildone.agents.registry import Agent
+from untildone.core.events import Notice
+from untildone.core.state import State
+from untildone.core.words import count, money, span
+from untildone.gate import guard
+from untildone.gate.judges.choose import choose
+from untildone.loop.session import Session
+from untildone.loop.turn import agents_of, job_for
+from untildone.system.text import one_line
+
+_OUR_FLAGS = ("--max-iterations", "--max-time", "--max-cost", "--verify", "--judge", "--goal", "--contract")
+
+
+def banner(session: Session) -> Iterator[Notice]:
+    state, agents = session.state, agents_of(session.state.settings)
+    yield Notice(f"goal: {one_line(state.contract.goal)}")
+    if state.contract.verify_command:
+        yield Notice(f"proof: {one_line(state.contract.verify_command)}")
+    for index, agent in enumerate(agents):
+        launch = agent.work(job_for(session, state))
+        added = f"; added {shlex.join(launch.granted)}" if launch.granted else ""
+        yield Notice(f"{'fallback' if index else 'agent'}: {agent.name}{added}")
+        yield from (Notice(text, "warning") for text in (*launch.warnings, *_caveats(agent, state)))
+    yield Notice(f"judge: {_judge(session, agents[0])}")
+    yield from map(Notice, guard.describe(session.bench()))
+    yield Notice(f"budget: {_caps(state)}")
+    if skipped := sorted(session.workspace.checkpoints.skipped):
+        why = "too large, unreadable, or a repository with no commit"
+        yield Notice(f"not in checkpoints ({why}): {', '.join(skipped[:5])}", "warning")
+
+
+def _caveats(agent: Agent, state: State) -> Iterator[str]:
+    settings, profile = state.settings, agent.profile
+    for flag in _OUR_FLAGS:
+        if any(word.partition("=")[0] == flag for word in agent.arguments):
+            yield f"{flag} stands after `--`, so it reaches the agent and not untildone. In force: {_caps(state)}"
+    if settings.max_cost and not profile.reports_cost:
+        yield f"--max-cost cannot be enforced: {agent.name} reports no cost"
+    if settings.max_tokens and not profile.reports_tokens:
+        yield f"--max-tokens cannot be enforced: {agent.name} reports no tokens"
+    if settings.session == "resume" and not profile.resumes:
+        yield f"--session resume has no effect: {agent.name} has no conversation id"
+    for variable in filter(os.environ.get, profile.key_variables):
+        yield f"{variable} is set, so {agent.name} bills that key and not a subscription login"
+
+
+def _judge(session: Session, agent: Agent) -> str:
+    settings = session.state.settings
+    if (judge := choose(settings, session.workspace.cwd)) is None:
+        return "none, so the checks alone decide"
+    same_name = judge.model.rpartition("/")[2] == agent.model.rpartition("/")[2]
+    if same_name and (judge.model or judge.profile == agent.profile):
+        return f"{judge.name}; this is the same model that does the work"
+    unpriced = settings.max_cost and not judge.profile.reports_cost
+    return one_line(judge.name) + ("; it reports no cost, so --max-cost leaves it out" if unpriced else "")
+
+
+def _caps(state: State) -> str:
+    caps = state.caps
+    parts = [count(caps.turns, "turn"), span(caps.seconds)]
+    parts += [f"{money(caps.cost)} (estimated)"] if caps.cost else []
+    parts += [f"{caps.tokens:,} tokens"] if caps.tokens else []
+    return ", ".join(parts)

@@ -1,0 +1,89 @@
+"""The variables of a turn's prompt. Templates may be a project's own, so these names are a public interface."""
+
+from msgspec.structs import replace
+
+from untildone.core.proof import Check
+from untildone.core.standing import standings
+from untildone.core.state import State, Turn
+from untildone.core.words import money, span, tally
+from untildone.modes.mode import Mode
+from untildone.system.templates import Templates
+from untildone.system.text import clip
+
+FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH = 2
+FAILURE_CHARACTERS = 24_000
+MOST_FAILURES = 20
+TURNS_SHOWN = 6
+
+
+def render_prompt(templates: Templates, mode: Mode, state: State) -> str:
+    """For a `state` in which the turn has started."""
+    return templates.render(mode.template(state), **{**variables(state), **mode.variables(state)})
+
+
+def variables(state: State) -> dict[str, object]:
+    contract, gate, earlier = state.contract, state.gate, state.history[:-1]
+    checks = gate.checks if gate else ()
+    failed = sorted((check for check in checks if check.status != "pass"), key=lambda check: check.tests is None)
+    undone = earlier[-1].undone if earlier else ()
+    stuck = state.settings.stall_after and state.progress.flat >= FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH
+    return {
+        "run": state.start.run,
+        "turn": state.spend.turns,
+        "contract": replace(contract, hidden_verify=None),
+        "has_hidden_check": contract.hidden_verify is not None,
+        "has_judge": state.settings.has_judge,
+        "criteria": standings(contract, gate, state.verdict),
+        "failures": [_failure(check, min(len(failed), MOST_FAILURES)) for check in failed[:MOST_FAILURES]],
+        "findings": [*undone, *(gate.weighing("judgeable", "refused") if gate else ())][:MOST_FAILURES],
+        "flaky": bool(gate and gate.flaky),
+        "green_at_start": state.green_at_start,
+        "verdict": state.verdict if state.verdict and not state.verdict.done else None,
+        "history": [_past(turn) for turn in earlier[-TURNS_SHOWN:]],
+        "notes": state.notes,
+        "told": state.told,
+        "approved": state.approved[-MOST_FAILURES:],
+        "denied": state.denied[-MOST_FAILURES:],
+        "change_approach": bool(stuck) and not contract.measures,
+        "turns_without_progress": state.progress.flat,
+        "budget": _budget(state),
+        "task": state.task,
+    }
+
+
+def _failure(check: Check, sharing: int) -> dict[str, object]:
+    return {
+        "id": check.id,
+        "command": check.command,
+        "summary": f"{check.summary}, {tally(check.tests)}" if check.tests else check.summary,
+        "failing_tests": check.tests.failing if check.tests else (),
+        "output": clip(check.output, FAILURE_CHARACTERS // sharing),
+        "log": check.log,
+    }
+
+
+def _past(turn: Turn) -> dict[str, object]:
+    reply = turn.reply
+    return {
+        "number": turn.number,
+        "task": turn.task,
+        "changed": turn.changed,
+        "paths": turn.paths,
+        "said": reply.message if reply else "",
+        "claimed_done": bool(reply and reply.claims_done),
+        "cut": reply.cut if reply else None,
+        "result": turn.result,
+    }
+
+
+def _budget(state: State) -> dict[str, object]:
+    caps, spend = state.caps, state.spend
+    seconds = caps.seconds - spend.seconds
+    return {
+        "max_turns": caps.turns,
+        "turns_left": caps.turns - spend.turns,
+        "time_left": span(seconds),
+        "turn_time": span(min(seconds, state.settings.timeout)),
+        "cost_left": caps.cost and money(caps.cost - (spend.usage.cost or 0)),
+        "tokens_left": caps.tokens and caps.tokens - spend.usage.tokens,
+    }

@@ -1,0 +1,78 @@
+"""The gate alone: no agent, and no run."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from untildone.agents.call import Watcher
+from untildone.contract.model import Contract, Settings
+from untildone.core.decide import JUDGE_TRIES
+from untildone.core.events import Ending, Trees
+from untildone.core.outcome import Outcome
+from untildone.core.proof import GateReport
+from untildone.core.results import Verdict
+from untildone.core.words import gate_summary
+from untildone.gate.bench import Bench
+from untildone.gate.judges.case import build_case
+from untildone.gate.judges.choose import Judge, choose
+from untildone.gate.judges.hearing import Hearing
+from untildone.gate.run import run_gate
+from untildone.loop.request import require_judge_for_prose
+from untildone.system import git
+from untildone.system.store import Project
+from untildone.system.templates import OVERRIDES, Templates
+from untildone.system.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Checked:
+    contract: Contract
+    ending: Ending
+    report: GateReport
+    verdict: Verdict | None = None
+
+
+def check(cwd: Path, contract: Contract, settings: Settings, active: Callable[[str], None]) -> Checked:
+    if settings.judge in ("", "same") and not settings.agent:
+        settings = structs.replace(settings, judge="none")
+    require_judge_for_prose(contract, settings)
+    judge = choose(settings, cwd)
+    project = Project(git.tree_root(cwd))
+    workspace = Workspace.in_place(project, "/".join(cwd.relative_to(project.root).parts))
+    with project.exclusive(), tempfile.TemporaryDirectory(dir=project.path) as scratch:
+        workspace.checkpoints.prepare()
+        workspace.checkpoints.recover()
+        trees = Trees.at_rest(workspace.checkpoints.first_snapshot())
+        bench = Bench(contract, settings, workspace, trees, Path(scratch) / "logs", Path(scratch), active=active)
+        report = run_gate(bench)
+        if broken := next((each for each in report.checks if each.status == "error"), None):
+            reason = f"{broken.id} cannot run: {broken.summary}"
+            return Checked(contract, Ending(Outcome.INVALID, reason, "Install it, or correct the command."), report)
+        if not report.passes_up_to_judge(judge is not None):
+            return Checked(contract, Ending(Outcome.NOT_DONE, gate_summary(report)), report)
+        if judge is None:
+            return Checked(contract, Ending(Outcome.DONE, "the checks passed"), report)
+        return _judged(judge, replace(bench, trees=Trees.at_rest(report.tree), byproducts=report.byproducts), report)
+
+
+def _judged(judge: Judge, bench: Bench, report: GateReport) -> Checked:
+    contract = bench.contract
+    case = build_case(bench, contract.goal, contract.prose, report.checks, report.findings)
+    templates = Templates(bench.workspace.cwd / OVERRIDES)
+    complaint = ""
+    for _ in range(JUDGE_TRIES):
+        judged = Hearing(judge, bench, templates, case, Watcher(), complaint).hold()
+        if verdict := judged.verdict:
+            if verdict.done:
+                return Checked(
+                    contract, Ending(Outcome.DONE, "the checks passed and the judge agreed"), report, verdict
+                )
+            return Checked(contract, Ending(Outcome.NOT_DONE, f"the judge refused: {verdict.reason}"), report, verdict)
+        assert judged.fault
+        complaint = judged.fault.message
+        if judged.fault.is_fatal or judged.moved_to:
+            break
+    return Checked(contract, Ending(Outcome.GATE_ERROR, f"the judge gave no verdict: {complaint}"), report)

@@ -1,0 +1,94 @@
+"""The supervisor's side of `untildone agent …`: requests from inside a turn, each validated before it counts."""
+
+import contextlib
+import json
+import os
+import shlex
+import stat
+import tempfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from untildone.core.events import Answered, GaveUp, Noted, Requested
+from untildone.errors import Invalid, StorageError
+from untildone.loop.session import Session
+from untildone.system import mailbox
+from untildone.system.paths import private_dir, write_atomically
+from untildone.system.process import own_module
+from untildone.system.text import one_line
+
+_NOTE_CHARACTERS = 1000
+
+
+class Inbox:
+    """Under the temp folder, because Codex's sandbox allows neither sockets nor the state folder."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        name = f"untildone-{os.getuid()}-{session.folder.id}-{zlib.crc32(os.fsencode(session.folder.path)):08x}"
+        self.path = Path(tempfile.gettempdir()) / name
+
+    def open(self, search_path: str | None) -> dict[str, str]:
+        """The agent's way in: `untildone` first on its PATH, and where to leave requests."""
+        status = private_dir(self.path).lstat()
+        if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):
+            raise StorageError(f"{self.path} belongs to someone else.", "Set TMPDIR to a folder of your own.")
+        shim = private_dir(self._session.folder.path / "bin") / "untildone"
+        # Baked in, because some CLIs drop custom variables from their shell.
+        script = os.fsencode(
+            f"#!/bin/sh\nexport UNTILDONE_INBOX={shlex.quote(str(self.path))} UNTILDONE_RUN={self._session.folder.id}\n"
+            f'exec {shlex.join(own_module("untildone"))} "$@"\n'
+        )
+        if not os.access(shim, os.X_OK) or shim.read_bytes() != script:
+            write_atomically(shim, script)
+            shim.chmod(0o700)
+        rest = search_path or os.environ.get("PATH", os.defpath)
+        return {"UNTILDONE_INBOX": str(self.path), "PATH": f"{shim.parent}{os.pathsep}{rest}"}
+
+    def close(self) -> None:
+        self.serve()
+        with contextlib.suppress(OSError):
+            for leftover in self.path.iterdir():
+                leftover.unlink()
+            self.path.rmdir()
+
+    def serve(self) -> None:
+        for letter, message in mailbox.collect(self.path):
+            try:
+                request = json.loads(message)
+                reply = {"ok": True, "message": self._handle(request if isinstance(request, dict) else {})}
+            except Invalid as refusal:
+                reply = {"ok": False, "message": str(refusal)}
+            except (ValueError, RecursionError):
+                reply = {"ok": False, "message": "The request is not JSON, or is over 256 KiB."}
+            mailbox.answer(letter, json.dumps(reply).encode())
+
+    def _handle(self, request: dict[str, Any]) -> str:
+        session = self._session
+        match request:
+            case {"kind": "note", "text": str(text)} if text.strip():
+                session.record(Noted(one_line(text, _NOTE_CHARACTERS)))
+                return "Noted. Later turns will see it."
+            case {"kind": "block", "text": str(text)} if text.strip():
+                session.record(GaveUp(one_line(text, _NOTE_CHARACTERS)))
+                return "Recorded. End your turn now."
+            case {"kind": "ask", "command": str(command), "rule": str(rule)}:
+                return self._ask(one_line(command, 2000), one_line(rule))
+            case {"kind": "task" | "replan" | "phase"}:
+                return session.mode.on_request(session, request)
+        raise Invalid("The request is empty or of an unknown kind.", "See `untildone agent --help`.")
+
+    def _ask(self, command: str, rule: str) -> str:
+        session = self._session
+        if command not in session.state.approved + session.state.denied:
+            if confirm := session.audience.confirm:
+                session.record(Answered(confirm(f"The agent wants to run `{command}`. Allow it?"), (command,)))
+            else:
+                session.record(Requested(command, rule))
+        if command in session.state.approved:
+            return "Approved."
+        refusal = session.templates.render(
+            "refusal.md.j2", command=command, rule=rule, denied=command in session.state.denied
+        )
+        raise Invalid(refusal)

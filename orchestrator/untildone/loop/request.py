@@ -1,0 +1,56 @@
+"""From a command as given to the contract and settings that it means, with every refusal made before any spend."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from untildone.agents.registry import identify
+from untildone.contract.load import load
+from untildone.contract.model import Contract, Settings
+from untildone.errors import Invalid
+from untildone.gate.judges.choose import choose, default_spec
+from untildone.loop.turn import agents_of
+from untildone.modes.registry import mode_of
+
+DEFAULT_TURNS = 20
+TURNS_PER_TASK = 3
+MOST_TURNS = 20_000
+
+
+@dataclass(frozen=True)
+class Request:
+    agent: Sequence[str]
+    cwd: Path
+    contract_file: str | None = None
+    options: Mapping[str, object] = field(default_factory=dict)  # raw values by contract key
+    fresh: bool = False
+
+
+def resolve(request: Request) -> tuple[Contract, Settings]:
+    agent = identify(request.agent)
+    contract, settings = load(request.cwd, request.contract_file, request.options, agent.prompt)
+    mode = mode_of(contract)
+    contract = mode.prepare(contract, request.cwd)
+    settings = replace(
+        settings,
+        agent=tuple(request.agent),
+        judge=settings.judge or default_spec(agent),
+        max_turns=settings.max_turns or min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract))),
+    )
+    require_ready(contract, settings, request.cwd)
+    return contract, settings
+
+
+def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
+    require_judge_for_prose(contract, settings)
+    for agent in agents_of(settings):
+        agent.require_installed(cwd)
+    choose(settings, cwd)
+
+
+def require_judge_for_prose(contract: Contract, settings: Settings) -> None:
+    if contract.prose and not settings.has_judge:
+        ids = ", ".join(criterion.id for criterion in contract.prose)
+        raise Invalid(f"Only a judge can decide {ids}, and there is none.", "Give each a check, or choose a judge.")

@@ -1,0 +1,126 @@
+"""One start of one run: what every step works with."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from untildone.agents.call import Watcher
+from untildone.contract.model import Criterion
+from untildone.core.events import Event, HaltAsked, Judged, Notice, Spent, Ticked
+from untildone.core.proof import Check, Finding
+from untildone.core.results import Verdict
+from untildone.core.state import State
+from untildone.gate.bench import Bench
+from untildone.gate.judges.case import build_case
+from untildone.gate.judges.choose import choose
+from untildone.gate.judges.hearing import Hearing
+from untildone.loop.codec import decode
+from untildone.loop.run import Run
+from untildone.loop.signals import Signals
+from untildone.modes.mode import Undecided
+from untildone.modes.registry import mode_of
+from untildone.system import mailbox
+from untildone.system.diagnostics import open_log
+from untildone.system.process import Halted
+from untildone.system.templates import Templates
+from untildone.system.workspace import Workspace
+
+_TICK_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Whoever started the run."""
+
+    observe: Callable[[Event, State], None] = lambda _event, _state: None
+    confirm: Callable[[str], bool] | None = None  # puts a question to the user, where there is one to answer
+    signals: Signals = field(default_factory=Signals)
+
+
+class Session:
+    def __init__(self, run: Run, workspace: Workspace, audience: Audience) -> None:
+        self.run = run
+        self.folder = run.folder
+        self.workspace = workspace
+        self.audience = audience
+        self.templates = Templates(run.folder.templates)
+        self.mode = mode_of(run.state.contract)
+        self._log = open_log(run.folder.log)
+
+    @property
+    def state(self) -> State:
+        return self.run.state
+
+    def record(self, event: Event) -> None:
+        if not isinstance(event, Notice):
+            event = self.run.record(event)
+        self.audience.observe(event, self.state)
+
+    def log(self, message: str, **facts: object) -> None:
+        self._log.info(message, turn=self.state.spend.turns, **facts)
+
+    def show_activity(self, text: str) -> None:
+        self.record(Notice(text, "activity"))
+
+    def listen(self) -> bool:
+        """Take in signals and the user's commands. True if the step under way must end now."""
+        for _, message in mailbox.collect(self.folder.control):
+            with contextlib.suppress(msgspec.DecodeError):
+                self.record(decode(message))
+        if self.audience.signals.received and not self._must_halt():
+            self.record(HaltAsked("signal", self.audience.signals.received))
+        if time.time() - self.state.now > _TICK_SECONDS and not self.state.wait:
+            self.record(Ticked())
+        return self._must_halt()
+
+    def _must_halt(self) -> bool:
+        return self.state.halt is not None and self.state.halt.how != "pause"
+
+    def poll(self) -> None:
+        if self.listen():
+            raise Halted
+
+    def bench(self) -> Bench:
+        state = self.state
+        return Bench(
+            contract=state.contract,
+            settings=state.settings,
+            workspace=self.workspace,
+            trees=state.trees,
+            logs=self.folder.path / "checks" / f"{state.calls:05}-{time.time_ns() // 1000 % 16**10:010x}",
+            run_dir=self.folder.path,
+            first=state.first_gate,
+            previous=state.gate,
+            byproducts=state.byproducts,
+            red=state.progress.red,
+            approved=state.approved,
+            poll=self.poll,
+            active=self.show_activity,
+        )
+
+    def ask_judge(self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()) -> Verdict:
+        """For a mode's own questions."""
+        judged = replace(self.hear(goal, questions, checks, ()), final=False)
+        self.record(judged)
+        if judged.verdict is None:
+            raise Undecided
+        return judged.verdict
+
+    def hear(
+        self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...], findings: tuple[Finding, ...]
+    ) -> Judged:
+        state, bench = self.state, self.bench()
+        judge = choose(state.settings, self.workspace.cwd)
+        assert judge
+        case = build_case(bench, goal, questions, checks, findings)
+        if verdict := state.verdicts.get(case.key):
+            return Judged(case.key, judge.name, verdict, recalled=True)
+        self.show_activity("asking the judge")
+        watcher = Watcher(lambda: "halt" if self.listen() else None, lambda usage: self.record(Spent(usage, "judge")))
+        trouble = state.judge_trouble
+        complaint = trouble.fault.message if trouble and trouble.fault.kind == "other" else ""
+        return Hearing(judge, bench, self.templates, case, watcher, complaint).hold()

@@ -1,0 +1,102 @@
+"""One turn: render the prompt, run the agent, checkpoint what it did."""
+
+import dataclasses
+import time
+
+from msgspec.structs import replace
+
+from untildone.agents.adapter import Job, Launch
+from untildone.agents.call import Watcher, call
+from untildone.agents.registry import Agent, identify
+from untildone.contract.model import Settings
+from untildone.core.decide import overspent
+from untildone.core.events import Spent, TurnEnded, TurnStarted
+from untildone.core.evolve import evolve
+from untildone.core.results import Cut, Fault, Reply
+from untildone.core.state import State
+from untildone.core.steps import TakeTurn
+from untildone.gate import guard
+from untildone.loop.briefing import render_prompt
+from untildone.loop.inbox import Inbox
+from untildone.loop.session import Session
+from untildone.system.paths import private_dir
+from untildone.system.text import clip
+
+_MESSAGE_CHARACTERS = 4000
+_PATHS_KEPT = 10
+
+
+def take_turn(session: Session, step: TakeTurn) -> None:
+    started = opening(session.state, step)
+    inbox = Inbox(session)
+    agent, job, launch = stage_turn(session, evolve(session.state, started), step.fresh_context)
+    launch = dataclasses.replace(launch, env={**launch.env, **inbox.open(launch.env.get("PATH"))})
+    session.record(started)
+    session.log("launch", argv=launch.argv)
+    state = session.state
+    deadline = time.monotonic() + state.caps.seconds - state.spend.seconds
+
+    def reason_to_cut() -> Cut | None:
+        inbox.serve()
+        if session.listen():
+            return "halt"
+        return "budget" if overspent(session.state) or time.monotonic() > deadline else None
+
+    watcher = Watcher(reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity)
+    answer = call(agent.profile, launch, job, state.settings.timeout, watcher)
+    inbox.close()
+    session.record(_outcome(session, answer.reply, answer.suspected))
+
+
+def finish_crashed_turn(session: Session) -> None:
+    Inbox(session).close()
+    session.record(_outcome(session, Reply(cut="crash"), None))
+
+
+def opening(state: State, step: TakeTurn) -> TurnStarted:
+    return TurnStarted(state.spend.turns + 1, state.calls + 1, step.agent, step.task, at=time.time())
+
+
+def agents_of(settings: Settings) -> list[Agent]:
+    return [identify(settings.agent), *map(identify, settings.fallback)]
+
+
+def stage_turn(session: Session, state: State, fresh_context: bool = False) -> tuple[Agent, Job, Launch]:
+    """Write the prompt and build the command line, for a `state` in which the turn has started."""
+    turn, mode = state.history[-1], session.mode
+    agent = agents_of(state.settings)[turn.agent]
+    folder = private_dir(session.folder.call_dir(turn.call))
+    job = job_for(session, state, fresh_context)
+    job = dataclasses.replace(job, prompt_file=folder / "prompt.md", scratch=folder)
+    job.prompt_file.write_text(render_prompt(session.templates, mode, state), encoding="utf-8")
+    launch = agent.consult(job) if mode.is_read_only(state) else agent.work(job)
+    env = {
+        "UNTILDONE_RUN": session.folder.id,
+        "UNTILDONE_ITERATION": str(turn.number),
+        "UNTILDONE_PROMPT_FILE": str(job.prompt_file),
+        "UNTILDONE_TASK": turn.task,
+    }
+    return agent, job, dataclasses.replace(launch, env={**launch.env, **env, **mode.environment(state)})
+
+
+def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
+    contract, cap = state.contract, state.caps.cost
+    checks = (contract.verify_command, *(criterion.check for criterion in contract.criteria))
+    return Job(
+        prompt_file=session.folder.path / "prompt.md",
+        cwd=session.workspace.cwd,
+        scratch=session.folder.path,
+        conversation=None if fresh_context else state.conversations.get(state.history[-1].agent),
+        commands=(*filter(None, checks), *session.mode.commands(state), "untildone agent"),
+        readable=session.folder.path / "checks",
+        ask_before=contract.ask_before,
+        max_cost=cap and cap - (state.spend.usage.cost or 0),
+    )
+
+
+def _outcome(session: Session, reply: Reply, suspected: Fault | None) -> TurnEnded:
+    tree, undone = guard.undo_trespass(session.bench())
+    paths = [change.path for change in session.workspace.checkpoints.changes(session.state.trees.disk, tree)]
+    fault = reply.fault or (None if paths or undone else suspected)
+    reply = replace(reply, message=clip(reply.message, _MESSAGE_CHARACTERS), fault=fault)
+    return TurnEnded(reply, tree, len(paths), tuple(paths[:_PATHS_KEPT]), undone)

@@ -1,0 +1,1 @@
+"""What differs between kinds of loop. They share the driver, the gate and the journal."""

@@ -1,0 +1,237 @@
+"""Checkpoints of a work tree in a shadow git directory. The user's repository is only ever read.
+
+A checkpoint is a git tree id. Paths are relative to the root, with `/`.
+"""
+
+import contextlib
+import os
+import re
+import stat
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from untildone.system import git
+from untildone.system.paths import EXPORTS, private_dir, write_atomically
+
+LARGEST_FILE_BYTES = 100 << 20
+GITLINK = "160000"
+NEVER_WORK = (f"{EXPORTS}/", "__pycache__/", "node_modules/", ".venv/", ".DS_Store")
+_CONFIG = """[core]
+repositoryformatversion = 0
+filemode = true
+quotepath = false
+excludesFile = /dev/null
+attributesFile = /dev/null
+logAllRefUpdates = false
+compression = 1
+fsync = none
+[gc]
+auto = 0
+[advice]
+addEmbeddedRepo = false
+[user]
+name = untildone
+email = untildone@localhost
+"""
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+class Change(NamedTuple):
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+
+class Checkpoints:
+    def __init__(self, git_dir: Path, root: Path, index: str = "index") -> None:
+        self.git_dir = git_dir
+        self.root = root
+        self.skipped: set[str] = set()  # unreadable, too large, or a repository with no commit
+        self._index = git_dir / index
+        self._owed = git_dir / f"{index}.owed"
+        self._latest: str | None = None
+
+    def prepare(self, also_ignore: Iterable[str] = ()) -> None:
+        """Make ready for snapshots, taking the user's ignore rules as they are now. Needs the tree's lock."""
+        for folder in ("objects", "refs", "info"):
+            private_dir(self.git_dir / folder)
+        write_atomically(self.git_dir / "HEAD", b"ref: refs/heads/none\n")
+        write_atomically(self.git_dir / "config", _CONFIG.encode())
+        write_atomically(self.git_dir / "info/attributes", b"* -text -filter -ident -working-tree-encoding !diff\n")
+        rules = [*_user_excludes(self.root), *NEVER_WORK, *also_ignore]
+        if self.git_dir.is_relative_to(self.root):  # a state folder inside the tree must not hold itself
+            rules.append(_literal(self.git_dir.parents[2].relative_to(self.root).as_posix()))
+        write_atomically(self.git_dir / "info/exclude", os.fsencode("\n".join(rules) + "\n"))
+
+    def first_snapshot(self) -> str:
+        """A snapshot that also takes in files which the user tracks in spite of their ignore rules."""
+        self._leave_out_large_files()
+        listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        tracked = git.ask(self.root, *listing, *(f"--exclude={rule}" for rule in NEVER_WORK[1:]))
+        self.include(path for path in tracked.split("\0") if path)
+        if self._index.exists():
+            return self.snapshot()
+        return self.snapshot("-c", "core.bigFileThreshold=1")  # one pack is much faster than many loose objects
+
+    def snapshot(self, *options: str) -> str:
+        added = self.attempt(*options, "add", "-A", "-v", "--ignore-errors")
+        problems = os.fsdecode(added.stderr)
+        if added.returncode > 1 or "No space left" in problems or "unable to write" in problems:
+            git.output(added)
+        self.skipped.update(re.findall(r"error: (?:unable to index file )?'(.+)'(?: does not have|$)", problems, re.M))
+        if added.stdout or self._latest is None:
+            self._latest = self.git("write-tree").decode().strip()
+        return self._latest
+
+    def thorough_snapshot(self) -> str:
+        """Reread every file: a same-size edit within one second can escape the cached file times."""
+        self.git("read-tree", self._latest or self.snapshot())
+        return self.snapshot()
+
+    def include(self, paths: Iterable[str]) -> None:
+        """Follow these files from now on, whatever the ignore rules say."""
+        if present := [path for path in paths if os.path.lexists(self.root / path)]:
+            self.attempt("update-index", "--add", "--replace", "-z", "--stdin", stdin=_joined(present))
+            self._latest = None
+
+    def changes(self, before: str, after: str) -> list[Change]:
+        if before == after:
+            return []
+        fields = self.git("diff-tree", "-r", "-z", "--no-renames", before, after).split(b"\0")
+        found = []
+        for header, path in zip(fields[0::2], fields[1::2], strict=False):
+            old_mode, new_mode, old_blob, new_blob, _ = header.decode().lstrip(":").split()
+            found.append(Change(os.fsdecode(path), _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
+        return found
+
+    def entries(self, tree: str, *paths: str) -> dict[str, Entry]:
+        """Every file of `tree`, or those at or below `paths`."""
+        found = {}
+        for line in filter(None, self.git("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths).split(b"\0")):
+            header, _, path = line.partition(b"\t")
+            mode, _, blob = header.decode().split()
+            found[os.fsdecode(path)] = Entry(mode, blob)
+        return found
+
+    def read(self, entry: Entry) -> bytes:
+        return b"" if entry.mode == GITLINK else self.git("cat-file", "blob", entry.blob)
+
+    def store(self, content: bytes, mode: str = "100644") -> Entry:
+        return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
+
+    def write_diff(self, before: str, after: str, target: Path, *arguments: str) -> None:
+        """Straight to a file, because a diff can be of any size."""
+        self.git("diff", "--no-ext-diff", "--find-renames", f"--output={target}", before, after, *arguments)
+
+    def compose(self, base: str, entries: Mapping[str, Entry | None]) -> str:
+        """The tree `base` with `entries` put in, or taken out where None. The disk is not touched."""
+        if not entries:
+            return base
+        script = [b"commit refs/compose\ncommitter untildone <> 0 +0000\ndata 0", f'M 040000 {base} ""'.encode()]
+        script += [b"D " + _quoted(path) for path, entry in entries.items() if entry is None]
+        script += [f"M {e.mode} {e.blob} ".encode() + _quoted(path) for path, e in entries.items() if e is not None]
+        script += [b'ls ""', b"", b"reset refs/compose", b""]
+        return self.git("fast-import", "--quiet", stdin=b"\n".join(script)).split()[2].decode()
+
+    def restore(self, now: str, target: str) -> list[str]:
+        """Turn the files that differ between checkpoint `now` and `target` into the target's.
+
+        A file that changed since `now` is left alone and returned, so nothing unsaved is overwritten.
+        After a crash, the same call finishes the job.
+        """
+        wanted = [change for change in self.changes(now, target) if not _is_gitlink(change)]
+        if not wanted:
+            return []
+        self.include(change.path for change in wanted if not (self.root / change.path).is_dir())
+        present = self.snapshot()
+        moved = {change.path: change.after for change in self.changes(now, present)}
+        safe = {change.path: change.after for change in wanted if change.path not in moved}
+        self.git("update-index", "-q", "--refresh")
+        self.git("read-tree", "-m", "-u", present, goal := self.compose(present, safe))
+        self._latest = goal
+        forget_bytecode(self.root, safe)
+        return [change.path for change in wanted if moved.get(change.path, change.after) != change.after]
+
+    @contextlib.contextmanager
+    def swapped(self, now: str, target: str) -> Iterator[None]:
+        """Have `target` on disk for a while. If we die meanwhile, `recover` brings `now` back."""
+        write_atomically(self._owed, f"{target} {now}".encode())
+        try:
+            self.restore(now, target)
+            yield
+        finally:
+            self.recover()
+
+    def recover(self) -> None:
+        """Finish what a crash cut short. Needs the tree's lock."""
+        self._index.with_name(self._index.name + ".lock").unlink(missing_ok=True)
+        if self._owed.exists():
+            self.restore(*self._owed.read_text().split())
+            self._owed.unlink()
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return git.output(self.attempt(*arguments, stdin=stdin))
+
+    def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        env = {
+            "GIT_DIR": str(self.git_dir),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_INDEX_FILE": str(self._index),
+            "GIT_LITERAL_PATHSPECS": "1",
+        }
+        return git.call(*arguments, cwd=self.root, env=env, stdin=stdin, isolated=True)
+
+    def _leave_out_large_files(self) -> None:
+        large = []
+        for name in filter(None, self.git("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")):
+            with contextlib.suppress(OSError):
+                status = os.lstat(os.path.join(os.fsencode(self.root), name))
+                if stat.S_ISREG(status.st_mode) and status.st_size > LARGEST_FILE_BYTES:
+                    large.append(os.fsdecode(name))
+        self.skipped.update(large)
+        with (self.git_dir / "info/exclude").open("ab") as rules:
+            rules.writelines(os.fsencode(_literal(path)) + b"\n" for path in large)
+
+
+def forget_bytecode(root: Path, paths: Iterable[str]) -> None:
+    """Python trusts cached bytecode by size and whole-second mtime, so a quick edit can run stale code."""
+    for source in (root / path for path in paths if path.endswith(".py")):
+        with contextlib.suppress(OSError):
+            for cached in (source.parent / "__pycache__").iterdir():
+                if cached.name.startswith(source.stem + "."):
+                    cached.unlink()
+
+
+def _user_excludes(root: Path) -> list[str]:
+    personal = git.ask(root, "config", "--path", "core.excludesFile") or os.path.join(
+        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
+    )
+    files = [root / personal, root / git.ask(root, "rev-parse", "--git-path", "info/exclude")]
+    return [os.fsdecode(file.read_bytes()) for file in files if file.is_file()]
+
+
+def _entry(mode: str, blob: str) -> Entry | None:
+    return Entry(mode, blob) if int(mode) else None
+
+
+def _is_gitlink(change: Change) -> bool:
+    return any(entry and entry.mode == GITLINK for entry in (change.before, change.after))
+
+
+def _joined(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"' + re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path)) + b'"'
+
+
+def _literal(path: str) -> str:
+    """An ignore rule that matches just `path`."""
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")

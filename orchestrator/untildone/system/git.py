@@ -1,0 +1,69 @@
+"""Calling git, and read-only questions about the user's repository."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from untildone.errors import Invalid, StorageError
+from untildone.system.process import SUPERVISOR_ID
+from untildone.system.reaping import MARKER
+
+# Set inside git hooks, where they would point our commands at the user's index.
+_LOCATION_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+)
+
+
+def call(
+    *arguments: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"", isolated: bool = False
+) -> "subprocess.CompletedProcess[bytes]":
+    """Run git to its end. `isolated` leaves out all of the user's git configuration."""
+    dropped = ("GIT_",) if isolated else _LOCATION_VARIABLES
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    if isolated:
+        environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", MARKER: f"{os.environ.get(MARKER, '')} {SUPERVISOR_ID}", **(env or {})}
+    try:
+        # Its own session, so that Ctrl-C does not cut a checkpoint in half.
+        return subprocess.run(
+            ["git", *arguments], cwd=cwd, env=environment, input=stdin, capture_output=True, start_new_session=True
+        )
+    except FileNotFoundError:
+        if not cwd.is_dir():
+            raise StorageError(f"The folder {cwd} is gone.", "Put it back, then run the same command again.") from None
+        raise Invalid("git is not installed.", "Install git: untildone keeps its checkpoints with it.") from None
+
+
+def output(done: "subprocess.CompletedProcess[bytes]") -> bytes:
+    if done.returncode:
+        detail = done.stderr.decode(errors="replace").strip()[-500:]
+        raise StorageError(
+            f"git {done.args[1]} failed: {detail}", "Check for free disk space, then run the same command again."
+        )
+    return done.stdout
+
+
+def ask(directory: Path, *arguments: str) -> str:
+    """The user's repository's answer, or "" where there is no repository or no answer."""
+    done = call(*arguments, cwd=directory)
+    return "" if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def head(directory: Path) -> str:
+    return ask(directory, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def tree_root(directory: Path) -> Path:
+    """The top of the repository, or `directory` itself where no repository covers it."""
+    top = ask(directory, "rev-parse", "--show-toplevel")
+    if not top or (Path(top) != directory and ask(directory, "check-ignore", str(directory))):
+        return directory
+    return Path(top)

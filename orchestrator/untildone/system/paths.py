@@ -1,0 +1,55 @@
+"""Where things live on disk."""
+
+import os
+from pathlib import Path
+
+EXPORTS = ".until-done"
+
+
+def state_dir() -> Path:
+    if chosen := os.environ.get("UNTILDONE_STATE_DIR"):
+        return Path(chosen).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_state_path("untildone").resolve()
+
+
+def config_dir() -> Path:
+    if chosen := os.environ.get("UNTILDONE_CONFIG_DIR"):
+        return Path(chosen).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_config_path("untildone")
+
+
+def bundled(name: str) -> Path:
+    """`prompts` or `contracts`: inside the package in a wheel, at the top level in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / name if (package / name).is_dir() else package.parents[1] / name
+
+
+def private_dir(path: Path) -> Path:
+    """Create `path` and any missing parents, readable by the user alone."""
+    if not path.is_dir():
+        private_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A reader, or a crash, sees the old content or the new and never a part."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def exports_dir(workdir: Path, lane: str) -> Path:
+    """The self-ignoring folder of exports. Nothing in it is ever read back."""
+    top = workdir / EXPORTS
+    folder = top if lane == "main" else top / lane
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(top / ".gitignore", b"*\n")
+    return folder

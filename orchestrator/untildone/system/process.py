@@ -1,0 +1,210 @@
+"""Running agents, checks and judges. Nothing that they start outlives them."""
+
+import atexit
+import contextlib
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from untildone.system import reaping
+from untildone.system.capture import CappedLog
+
+POLL_SECONDS = 0.1
+SUPERVISOR_ID = os.urandom(8).hex()  # marks every process that this one starts
+
+
+class Halted(Exception):
+    """The user or a signal ended the step that was running. Raised by a `poll` callback."""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    log: Path
+    timeout: float
+    env: Mapping[str, str | None] = field(default_factory=dict)  # changes to ours; None removes a variable
+    stdin: Path | None = None
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int  # 128+N after signal N
+    seconds: float
+    timed_out: bool = False
+    stopped: bool = False  # `poll` asked for it
+    start_error: str = ""
+
+
+def shell(script: str) -> list[str]:
+    return ["bash", "-e", "-o", "pipefail", "-c", script]
+
+
+def own_module(module: str, *arguments: str) -> list[str]:
+    """`-I`, because plain `-m` would run a folder of the same name in the user's tree."""
+    return [sys.executable, "-I", "-m", module, *arguments]
+
+
+def run(
+    command: Command,
+    *,
+    poll: Callable[[], bool | None] = lambda: False,
+    stdout: Callable[[bytes], None] | None = None,
+    stderr: Callable[[bytes], None] | None = None,
+) -> Exit:
+    """Run to the end. `poll` is called ten times a second; it stops the command by returning True or raising.
+
+    Without a `stderr` reader both streams share one pipe, so the log keeps their order.
+    """
+    with contextlib.ExitStack() as stack:
+        log = stack.enter_context(contextlib.closing(CappedLog(command.log)))
+        readers = [stdout, stderr] if stderr else [stdout]
+        pipes = [os.pipe() for _ in readers]
+        streams = {read: [log.write, *filter(None, [each])] for (read, _), each in zip(pipes, readers, strict=True)}
+        for descriptor in streams:
+            stack.callback(os.close, descriptor)
+            os.set_blocking(descriptor, False)
+        keeper = stack.enter_context(_borrow_keeper())
+        try:
+            with open(command.stdin or os.devnull, "rb") as stdin:
+                keeper.start(command, [stdin.fileno(), pipes[0][1], pipes[-1][1]])
+        finally:
+            for _, write in pipes:
+                os.close(write)
+        return _follow(keeper, streams, command.timeout, poll)
+
+
+def _follow(
+    keeper: "_Keeper",
+    streams: dict[int, list[Callable[[bytes], None]]],
+    timeout: float,
+    poll: Callable[[], bool | None],
+) -> Exit:
+    began = polled = time.monotonic()
+    timed_out = stopped = False
+    # We wait on the process and not on its pipes, which a stray child could hold open for ever.
+    while keeper.fileno() not in (ready := select.select([keeper.fileno(), *streams], [], [], POLL_SECONDS)[0]):
+        for descriptor in ready:
+            _pump(descriptor, streams)
+        if (now := time.monotonic()) - polled >= POLL_SECONDS and not (timed_out or stopped):
+            polled = now
+            timed_out, stopped = now - began > timeout, bool(poll())
+            if timed_out or stopped:
+                keeper.stop()
+    seconds = time.monotonic() - began
+    code, start_error = keeper.finish()
+    for descriptor in list(streams):
+        for _ in range(64):  # all that a pipe can hold
+            if not _pump(descriptor, streams):
+                break
+    return Exit(code, seconds, timed_out, stopped, start_error)
+
+
+def _pump(descriptor: int, streams: dict[int, list[Callable[[bytes], None]]]) -> bool:
+    try:
+        chunk = os.read(descriptor, 1 << 16)
+    except BlockingIOError:
+        return False
+    if not chunk:
+        del streams[descriptor]
+        return False
+    for write in streams[descriptor]:
+        write(chunk)
+    return True
+
+
+def end_leftovers(supervisor_id: str) -> None:
+    """End whatever a crashed supervisor started and its keepers could not end."""
+    if supervisor_id != SUPERVISOR_ID:
+        reaping.sweep(descendants=False, marker=supervisor_id)
+
+
+class _Keeper:
+    """Our end of `keeper.py`."""
+
+    def __init__(self) -> None:
+        self._marker = f"{SUPERVISOR_ID}-{os.urandom(4).hex()}"
+        self._channel, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                own_module("untildone.system.keeper", self._marker),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            )
+        self.busy = False
+
+    def fileno(self) -> int:
+        return self._channel.fileno()
+
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def start(self, command: Command, descriptors: list[int]) -> None:
+        env = {**os.environ, "PWD": str(command.cwd), **command.env}
+        request = {
+            "argv": list(command.argv),
+            "cwd": str(command.cwd),
+            "env": {name: value for name, value in env.items() if value is not None},
+        }
+        message = json.dumps(request).encode() + b"\n"
+        if rest := message[socket.send_fds(self._channel, [message], descriptors) :]:
+            self._channel.sendall(rest)
+        self.busy = True
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError):
+            self._channel.sendall(b'"stop"\n')
+
+    def finish(self) -> tuple[int, str]:
+        reply = b""
+        with contextlib.suppress(ConnectionError):
+            reply = self._channel.recv(1 << 16)
+        self.busy = False
+        if not reply:  # someone killed the keeper, so its sweep falls to us
+            reaping.sweep(descendants=False, marker=self._marker)
+            self._process.wait()
+            return 137, ""
+        answer = json.loads(reply)
+        code = answer.get("code", 127)
+        return (128 - code if code < 0 else code), answer.get("error", "")
+
+    def close(self) -> None:
+        self._channel.close()
+        self._process.wait()
+
+
+_idle_keepers: list[_Keeper] = []
+
+
+@contextlib.contextmanager
+def _borrow_keeper() -> Iterator[_Keeper]:
+    """One keeper for each command running at once, so that a sweep never reaches another worker's children."""
+    try:
+        keeper = _idle_keepers.pop()
+    except IndexError:
+        keeper = _Keeper()
+    if not keeper.alive():
+        keeper = _Keeper()
+    try:
+        yield keeper
+    finally:
+        if keeper.busy:
+            keeper.stop()
+            keeper.finish()
+        _idle_keepers.append(keeper)
+
+
+@atexit.register
+def _close_keepers() -> None:
+    while _idle_keepers:
+        _idle_keepers.pop().close()

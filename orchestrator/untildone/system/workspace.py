@@ -1,0 +1,55 @@
+"""The tree that a run works in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from untildone.system.checkpoints import Checkpoints
+from untildone.system.store import Project
+
+
+@dataclass(frozen=True)
+class Workspace:
+    project: Project
+    checkpoints: Checkpoints
+    subdir: str = ""  # where commands run, below the root; "" for the root itself
+
+    @classmethod
+    def in_place(cls, project: Project, subdir: str) -> "Workspace":
+        return cls(project, Checkpoints(project.shadow, project.root), subdir)
+
+    @property
+    def root(self) -> Path:
+        return self.checkpoints.root
+
+    @property
+    def cwd(self) -> Path:
+        return self.root / self.subdir
+
+    def globs(self, patterns: Iterable[str]) -> "Globs":
+        return Globs(patterns, self.subdir)
+
+
+class Globs:
+    """Patterns in gitignore syntax, written from the working folder and matched against paths from the root."""
+
+    def __init__(self, patterns: Iterable[str], subdir: str = "") -> None:
+        self._spec = GitIgnoreSpec.from_lines(_from_root(pattern, subdir) for pattern in patterns)
+
+    def __contains__(self, path: str) -> bool:
+        return bool(self._spec.match_file(path))
+
+
+def _from_root(pattern: str, subdir: str) -> str:
+    sign, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+    if "/" not in glob.rstrip("/") and glob not in (".", "./"):
+        glob = f"**/{glob}"
+    parts = subdir.split("/") if subdir else []
+    for part in glob.split("/"):
+        if part == "..":
+            parts = parts[:-1]
+        elif part not in ("", "."):
+            parts.append(part)
+    return f"{sign}/{'/'.join(parts) or '**'}"
