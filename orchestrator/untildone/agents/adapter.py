@@ -17,6 +17,7 @@ class Profile:
     reports_tokens: bool = False
     resumes: bool = False
     isolates: bool = False  # `consult` keeps it from writing, and from loading the tree's instructions
+    reads_tree: bool = True  # `consult` has tools to read with; else it must ask for files
     key_variables: tuple[str, ...] = ()  # these override a subscription login
     login_remedy: str = "Log the agent in, or check its API key, then run the same command again."
 
@@ -79,6 +80,7 @@ class Launch:
     cwd: Path | None = None  # if not the job's
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     warnings: tuple[str, ...] = ()
+    asks_through: str = ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
     on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
     on_exit: Callable[[str], Iterable[Signal]] | None = None  # the tail of stdout, for a CLI with no events
 

@@ -38,6 +38,7 @@ class Answer:
 
 
 def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Watcher) -> Answer:
+    launch.prepare()
     prompt = job.prompt_file.read_text(encoding="utf-8")
     argv = _with_prompt(launch.argv, prompt, job)
     stdin = job.prompt_file if argv == launch.argv else None
@@ -55,9 +56,7 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
     if ended.start_error:
         fault = Fault("missing", f"cannot start {argv[0]}: {ended.start_error}", "Install it, or give its full path.")
     suspected = None if listener.closing or cut else suspect("" if listener.heard else stdout, stderr, code, prompt)
-    last_line = message.strip().rpartition("\n")[2].strip()
-    own_line = "" if last_line in (line.strip() for line in prompt.splitlines()) else last_line
-    gave_up = _GAVE_UP.fullmatch(own_line[:4000])
+    blocked, claims_done = read_claims(message, prompt)
     reply = Reply(
         exit_code=code,
         seconds=ended.seconds,
@@ -66,10 +65,19 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
         cut=cut,
         conversation=_conversation(listener, job),
         model=listener.model,
-        blocked=(one_line(gave_up[1] or "", 1000) or "no reason given") if gave_up else "",
-        claims_done=last_line.strip("*_`. ") == "CONTRACT_MET",
+        blocked=blocked,
+        claims_done=claims_done,
     )
     return Answer(reply, _with_remedy(suspected, profile))
+
+
+def read_claims(message: str, prompt: str) -> tuple[str, bool]:
+    """Why the agent gave up, or "", and whether it says that it is done."""
+    last_line = message.strip().rpartition("\n")[2].strip()
+    own_line = "" if last_line in (line.strip() for line in prompt.splitlines()) else last_line
+    gave_up = _GAVE_UP.fullmatch(own_line[:4000])
+    blocked = (one_line(gave_up[1] or "", 1000) or "no reason given") if gave_up else ""
+    return blocked, last_line.strip("*_`. ") == "CONTRACT_MET"
 
 
 def _with_prompt(argv: list[str], prompt: str, job: Job) -> list[str]:

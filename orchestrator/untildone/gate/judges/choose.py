@@ -48,7 +48,8 @@ def choose(settings: Settings, cwd: Path) -> Judge | None:
 
 
 def cli_judge(agent: Agent) -> Judge:
-    return Judge(f"{agent.name}, read-only in a fresh context", agent.profile, agent.consult, True, model=agent.model)
+    name = f"{agent.name}, read-only in a fresh context"
+    return Judge(name, agent.profile, agent.consult, agent.profile.reads_tree, model=agent.model)
 
 
 def _command(command: str, cwd: Path) -> Judge:
