@@ -1,5 +1,6 @@
 """What an adapter is given and what it answers."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,12 @@ class Job:
     readable: Path | None = None  # a folder outside the tree that it must be allowed to read
     ask_before: tuple[str, ...] = ()
     max_cost: float | None = None
+
+    def is_in_tree(self, name: str) -> bool:
+        """Whether the agent could have written this file, so that a judge must not load it."""
+        path = (self.cwd / os.path.expanduser(name)).resolve()
+        top = self.readable if self.readable and self.cwd.is_relative_to(self.readable) else self.cwd
+        return path.is_relative_to(top.resolve()) and os.path.lexists(path)
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,7 @@ class Launch:
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     warnings: tuple[str, ...] = ()
     asks_through: str = ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
+    prepare: Callable[[], None] = lambda: None  # writes the files that it needs, only when it really starts
     on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
     on_exit: Callable[[str], Iterable[Signal]] | None = None  # the tail of stdout, for a CLI with no events
 

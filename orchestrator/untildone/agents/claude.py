@@ -1,28 +1,37 @@
 """Claude Code."""
 
+import glob
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
+from untildone.agents import claude_settings
 from untildone.agents.adapter import Activity, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
+from untildone.agents.ask_hooks import enforceable
+from untildone.agents.claude_permissions import least_permissions, read_rules
 from untildone.agents.faults import classify
-from untildone.agents.flags import Grammar, prompt_from
+from untildone.agents.flags import Grammar, Parsed, prompt_from
 from untildone.agents.tools import describe_tool
 from untildone.core.results import Fault, FaultKind, Usage
+from untildone.system.paths import write_atomically
 
 _GRAMMAR = Grammar(
     one="--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file --effort "
     "--environment --fallback-model --input-format --json-schema --max-budget-usd --max-turns --model -n --name "
     "--output-format --permission-mode --permission-prompts --permission-prompt-tool --plugin-dir --plugin-url "
     "--session-id --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot",
-    optional="-d --debug --from-pr -r --resume -w --worktree",
+    optional="-d --debug --from-pr --prompt-suggestions -r --resume -w --worktree",
     many="--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file --mcp-config "
     "--tools",
 )
 _PERMISSION_FLAGS = ("--permission-mode", "--dangerously-skip-permissions", "--allowedTools", "--allowed-tools")
 _CONVERSATION_FLAGS = ("-c", "--continue", "-r", "--resume", "--session-id", "--fork-session")
+_MODEL_FLAGS = ("--model", "--fallback-model", "--effort", "--betas")
+# The user's own settings stay, because their login may be there. --safe-mode alone would apply the tree's `env`.
+_ISOLATION = "--safe-mode --setting-sources user --strict-mcp-config --no-session-persistence"
 _ERRORS: dict[str, FaultKind] = {"authentication_failed": "login", "billing_error": "credit"}
 _TOKEN_FIELDS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _ENV = {
@@ -52,33 +61,62 @@ class Claude:
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _GRAMMAR.parse(arguments)
-        argv = [*launcher, "-p", *given.without("-p", "--print", *(_CONVERSATION_FLAGS if job.conversation else ()))]
-        argv += given.unless_given("--output-format", "stream-json")
-        if given.value("--output-format") in ("", "stream-json"):
+        granted = () if given.has(*_PERMISSION_FLAGS) else least_permissions(job)
+        hooked = None
+        if enforceable(job.ask_before):
+            hooked = claude_settings.with_ask_hook(given, job, "grant" if granted else "hook")
+        resumed = _to_resume(given, job)
+        replaced = ("-p", "--print", *(_CONVERSATION_FLAGS if resumed else ()), *(["--settings"] if hooked else []))
+        argv = [*launcher, "-p", *given.without(*replaced), *given.unless_given("--output-format", "stream-json")]
+        warnings = []
+        if (output := given.value("--output-format")) in ("", "stream-json"):
             argv += given.unless_given("--verbose")
-        if job.conversation:
-            argv += ["--resume", job.conversation.id]
-        if job.max_cost:
-            argv += given.unless_given("--max-budget-usd", f"{max(job.max_cost, 0.0001):.4f}")
-        granted = () if given.has(*_PERMISSION_FLAGS) else _least_permissions(job)
-        return Launch([*argv, *granted], _environment(), granted=granted, on_event=_Stream(job).read)
+        else:
+            hidden = "activity, usage and errors" if output == "text" else "activity and usage until a turn ends"
+            warnings.append(f"--output-format {output} hides claude's {hidden}; leave it out to see them")
+        if resumed:
+            argv += ["--resume", resumed]
+        if job.max_cost:  # rounded up, so that claude stopping itself means that our budget is spent
+            argv += given.unless_given("--max-budget-usd", f"{max(job.max_cost, 0) + 0.00005:.4f}")
+        settings, prepare = _settings_flag(hooked, job)
+        return Launch(
+            [*argv, *settings, *granted],
+            _environment(),
+            granted=granted,
+            warnings=tuple(warnings),
+            asks_through="a hook" if hooked else "",
+            prepare=prepare,
+            on_event=_Stream(job).read,
+        )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        model = _GRAMMAR.parse(arguments).only("--model", "--fallback-model", "--effort", "--betas")
-        isolation = ["--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"]
-        argv = [*launcher, "-p", *model, "--output-format", "stream-json", "--verbose", *isolation]
-        return Launch([*argv, "--tools", "Read,Grep,Glob"], _environment(), on_event=_Stream(job).read)
+        given = _GRAMMAR.parse(arguments)
+        suspect = (file := claude_settings.file_in(given)) and job.is_in_tree(file)
+        settings, prepare = _settings_flag(None if suspect else claude_settings.for_login(given, job), job)
+        argv = [*launcher, "-p", *given.only(*_MODEL_FLAGS), "--output-format", "stream-json", "--verbose"]
+        argv += [*_ISOLATION.split(), *settings, "--tools", "Read,Grep,Glob"]
+        argv += ["--allowedTools", *read_rules(job)] if job.readable else []
+        warnings = (f"the judge does not load --settings {file}, which the agent can edit",) if suspect else ()
+        return Launch(argv, _environment(), warnings=warnings, prepare=prepare, on_event=_Stream(job).read)
 
 
 def _environment() -> dict[str, str]:
     return {name: os.environ.get(name, value) for name, value in _ENV.items()}
 
 
-def _least_permissions(job: Job) -> tuple[str, ...]:
-    rules = [f"Bash({command}:*)" for command in job.commands]
-    if job.readable:
-        rules.append(f"Read(/{job.readable}/**)")
-    return ("--permission-mode", "acceptEdits", "--allowedTools", *rules)
+def _to_resume(given: Parsed, job: Job) -> str:
+    if job.conversation and not given.has("--no-session-persistence"):
+        return job.conversation.id
+    chosen = given.value("--session-id")  # claude takes it once, and refuses it in the next turn
+    return chosen if chosen and any(claude_settings.home().glob(f"projects/*/{glob.escape(chosen)}.jsonl")) else ""
+
+
+def _settings_flag(settings: dict[str, Any] | None, job: Job) -> tuple[list[str], Callable[[], None]]:
+    """As a file, because the user's part may hold a key, and a command line is public."""
+    if not settings:
+        return [], lambda: None
+    file = job.scratch / "claude-settings.json"
+    return ["--settings", str(file)], lambda: write_atomically(file, json.dumps(settings).encode())
 
 
 class _Stream:

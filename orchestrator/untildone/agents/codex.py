@@ -1,9 +1,12 @@
 """Codex CLI."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from untildone.agents.adapter import Activity, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
+from untildone.agents.ask_hooks import command_hook, enforceable
 from untildone.agents.faults import classify
 from untildone.agents.flags import Grammar, Parsed, prompt_from
 from untildone.core.results import Fault, Usage
@@ -15,7 +18,11 @@ _GRAMMAR = Grammar(
 )
 _PERMISSION_FLAGS = ("-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me")
 _TOP_LEVEL_FLAGS = ("-a", "--ask-for-approval", "--search", "--no-alt-screen", "--no-daemon")  # `exec` refuses these
-_MODEL_FLAGS = ("-m", "--model", "-p", "--profile", "--oss", "--local-provider", "-c", "--config")
+_RESUME_FLAGS = ("--last", "--all")
+_MODEL_FLAGS = ("-m", "--model", "-p", "--profile", "--oss", "--local-provider", "--ignore-user-config")
+_MODEL_SETTING = re.compile(r"\s*(?:model(?!_instructions)|\w+_base_url|oss_provider|service_tier|\w*(?:auth|login))")
+_ISOLATION = "--skip-git-repo-check -s read-only --ephemeral --disable hooks"
+_ISOLATING_SETTINGS = ('approval_policy="never"', 'web_search="disabled"', "project_doc_max_bytes=0")
 
 
 class Codex:
@@ -31,8 +38,7 @@ class Codex:
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        words = _GRAMMAR.parse(arguments).words
-        return prompt_from(words[1:] if words[:1] in (("exec",), ("e",)) else words)
+        return prompt_from(_subcommand(_GRAMMAR.parse(arguments))[1])
 
     def model_in(self, arguments: list[str]) -> str:
         return _GRAMMAR.parse(arguments).value("-m", "--model")
@@ -40,25 +46,46 @@ class Codex:
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _GRAMMAR.parse(arguments)
         granted = () if given.has(*_PERMISSION_FLAGS) or _sets(given, "sandbox_mode") else ("-s", "workspace-write")
-        argv = [*launcher, *given.only(*_TOP_LEVEL_FLAGS), "exec", *given.without(*_TOP_LEVEL_FLAGS), *granted]
-        argv += given.unless_given("--json") + given.unless_given("--skip-git-repo-check")
+        argv = [*launcher, *given.only(*_TOP_LEVEL_FLAGS), "exec", *given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS)]
+        argv += [*granted, *given.unless_given("--json"), *given.unless_given("--skip-git-repo-check")]
         if not _sets(given, "allow_login_shell"):  # a login shell resets PATH, and `untildone` with it
             argv += ["-c", "allow_login_shell=false"]
-        if job.conversation:
-            argv += ["resume", job.conversation.id]
-        return Launch([*argv, "-"], granted=granted, on_event=_Stream(job).read)
+        if hooked := bool(enforceable(job.ask_before)) and _runs_our_hooks(given):
+            fields = ",".join(
+                f"{key}={json.dumps(value)}" for key, value in command_hook(job.ask_before, "hook").items()
+            )
+            argv += ["-c", f'hooks.PreToolUse=[{{matcher="Bash",hooks=[{{{fields}}}]}}]']
+        resumed = None if given.has("--ephemeral") else job.conversation
+        argv += ["resume", resumed.id] if resumed else _subcommand(given)[0]
+        asks_through = "a hook" if hooked else ""
+        return Launch([*argv, "-"], granted=granted, asks_through=asks_through, on_event=_Stream(job).read)
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
+        given = _GRAMMAR.parse(arguments)
         empty = job.scratch / "empty"  # from here it loads nothing of the tree's, and can still read it
-        empty.mkdir(exist_ok=True)
-        argv = [*launcher, "exec", *_GRAMMAR.parse(arguments).only(*_MODEL_FLAGS), "--json", "-C", str(empty)]
-        argv += ["--skip-git-repo-check", "-s", "read-only", "--ephemeral", "--disable", "hooks"]
-        argv += ["-c", 'approval_policy="never"', "-c", 'web_search="disabled"', "-"]
-        return Launch(argv, cwd=empty, on_event=_Stream(job).read)
+        argv = [*launcher, "exec", *given.only(*_MODEL_FLAGS), "--json", "-C", str(empty), *_ISOLATION.split()]
+        for setting in (*filter(_MODEL_SETTING.match, given.values("-c", "--config")), *_ISOLATING_SETTINGS):
+            argv += ["-c", setting]
+        return Launch([*argv, "-"], prepare=lambda: empty.mkdir(exist_ok=True), on_event=_Stream(job).read)
 
 
-def _sets(given: Parsed, key: str) -> bool:
-    return any(setting.partition("=")[0].strip() == key for setting in given.values("-c", "--config"))
+def _subcommand(given: Parsed) -> tuple[list[str], tuple[str, ...]]:
+    """The user's own `resume ID` or `resume --last`, if any, and the words of the prompt."""
+    words = given.words[1:] if given.words[:1] in (("exec",), ("e",)) else given.words
+    if words[:1] not in (("resume",), ("fork",)):
+        return [], words
+    length = 1 if given.has("--last") else 2
+    return [*words[:length], *given.only(*_RESUME_FLAGS)], words[length:]
+
+
+def _sets(given: Parsed, *keys: str) -> bool:
+    return any(setting.partition("=")[0].strip() in keys for setting in given.values("-c", "--config"))
+
+
+def _runs_our_hooks(given: Parsed) -> bool:
+    """Without the bypass, which is the user's to give, Codex skips them in silence."""
+    is_taken = "hooks" in given.values("--disable") or _sets(given, "hooks", "hooks.PreToolUse", "features.hooks")
+    return given.has("--dangerously-bypass-hook-trust") and not is_taken
 
 
 class _Stream:

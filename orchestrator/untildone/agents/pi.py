@@ -1,9 +1,12 @@
 """pi. It has no permission system, and exits 0 after an API error."""
 
+import json
+import os
 from collections.abc import Iterator
 from typing import Any
 
 from untildone.agents.adapter import Activity, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
+from untildone.agents.ask_hooks import PI_EXTENSION, PI_VARIABLE, enforceable, hook_argv
 from untildone.agents.faults import classify
 from untildone.agents.flags import Grammar, prompt_from
 from untildone.agents.tools import describe_tool
@@ -15,8 +18,18 @@ _GRAMMAR = Grammar(
     "--prompt-template --theme --use-theme --tui-mode"
 )
 _CONVERSATION_FLAGS = ("-c", "--continue", "-r", "--resume", "--session", "--session-id", "--fork")
-_MODEL_FLAGS = ("--provider", "--model", "--api-key", "--thinking", "--agent-dir", "--offline")
-_ISOLATION = "--no-approve --no-context-files --no-extensions --no-skills --no-prompt-templates --no-session"
+_MODEL_FLAGS = (
+    "--provider",
+    "--model",
+    "--api-key",
+    "--thinking",
+    "--agent-dir",
+    "--offline",
+    "--no-extensions",
+    "-ne",
+)
+# The user's own extensions stay, because one may be their provider. --no-approve keeps out the tree's.
+_ISOLATION = "--no-approve --no-context-files --no-mcp --no-skills --no-prompt-templates --no-session"
 
 
 class Pi:
@@ -32,23 +45,38 @@ class Pi:
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        return prompt_from(word for word in _GRAMMAR.parse(arguments).words if not word.startswith("@"))
+        return prompt_from(word for word in _GRAMMAR.parse(arguments).words if not _is_attachment(word))
 
     def model_in(self, arguments: list[str]) -> str:
         return _GRAMMAR.parse(arguments).value("--model")
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _GRAMMAR.parse(arguments)
-        argv = [*launcher, *given.without(*(_CONVERSATION_FLAGS if job.conversation else ()))]
+        resumed = None if given.has("--no-session") else job.conversation
+        argv = [*launcher, *given.without(*(_CONVERSATION_FLAGS if resumed else ()))]
+        env = {}
+        if enforceable(job.ask_before):
+            argv += ["-e", str(PI_EXTENSION)]
+            env[PI_VARIABLE] = json.dumps(hook_argv(job.ask_before, "hook"))
         argv += given.unless_given("--mode", "json")
-        if job.conversation:
-            argv += ["--session", job.conversation.id]
-        return Launch([*argv, *(word for word in given.words if word.startswith("@"))], on_event=_Stream().read)
+        argv += ["--session", resumed.id] if resumed else []
+        argv += [word for word in given.words if _is_attachment(word)]
+        return Launch(argv, env, asks_through="an extension" if env else "", on_event=_Stream().read)
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        model = _GRAMMAR.parse(arguments).only(*_MODEL_FLAGS)
-        argv = [*launcher, *model, "--mode", "json", *_ISOLATION.split(), "--tools", "read,grep,find,ls"]
-        return Launch(argv, on_event=_Stream().read)
+        given = _GRAMMAR.parse(arguments)
+        argv, warnings = [*launcher, *given.only(*_MODEL_FLAGS), "--mode", "json", *_ISOLATION.split()], []
+        for extension in given.values("-e", "--extension"):
+            if job.is_in_tree(extension):
+                warnings.append(f"the judge does not load the extension {extension}, which the agent can edit")
+            else:
+                argv += ["-e", extension]
+        return Launch([*argv, "--tools", "read,grep,find,ls"], warnings=tuple(warnings), on_event=_Stream().read)
+
+
+def _is_attachment(word: str) -> bool:
+    """`@notes.md`, but not the prompt "@notes.md says what to do"."""
+    return word.startswith("@") and (" " not in word or os.path.exists(word[1:]))
 
 
 class _Stream:
