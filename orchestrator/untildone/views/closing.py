@@ -1,65 +1,79 @@
-"""The closing report, as plain text."""
+"""The closing report, as plain text: the ending, the evidence, the facts, and what to do next."""
 
 from collections.abc import Iterator
 
 from untildone.core.outcome import Outcome
-from untildone.core.standing import evidence_of
-from untildone.core.words import count, money, span
-from untildone.system.text import one_line, plain
-from untildone.views.result import Result
+from untildone.core.proof import VERIFY
+from untildone.core.words import count
+from untildone.views import safe
+from untildone.views.glance import countdown
+from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title
+from untildone.views.result import Snapshot
 
 _FILES_SHOWN = 12
+_TASKS_SHOWN = 20
 _OUTPUT_LINES_SHOWN = 12
+_WIDEST_ID = 12
 
 
-def closing_report(result: Result) -> str:
-    headline = [f"{result.outcome.upper().replace('_', ' ')}: {one_line(result.reason, 1000)}"]
-    sections = (headline, _items(result), _failure(result), _facts(result), _need(result))
-    return "\n\n".join(filter(None, ("\n".join(section) for section in sections)))
+def closing_report(result: Snapshot) -> str:
+    sections = (_headline, _accepted, _evidence, _failure, _facts, _need)
+    return "\n\n".join(filter(None, ("\n".join(section(result)) for section in sections)))
 
 
-def _items(result: Result) -> Iterator[str]:
-    for finding in result.findings:
-        yield f"  guard    {one_line(finding.message, 400)}"
-    criteria = {criterion.id for criterion in result.criteria}
-    for criterion in result.criteria:
-        yield f"  {criterion.status:8} {criterion.id}  {one_line(criterion.text)}"
-        yield f"           {one_line(criterion.evidence, 400)}"
-    for check in result.checks:
-        if check.id not in criteria:
-            yield f"  {check.status:8} {check.id}  {one_line(evidence_of(check), 400)}"
-    for task in result.tasks:
-        yield f"  {task.status:8} {task.id}  {one_line(task.title)}"
-    if result.verdict:
-        yield f"  {'pass' if result.verdict.done else 'fail':8} judge  {one_line(result.verdict.reason, 600)}"
+def _headline(result: Snapshot) -> Iterator[str]:
+    left = f" {countdown(result.waiting_until)}" if result.waiting_until else ""
+    yield f"{title(result).upper()}{left}: {safe.line(result.reason, 1000)}"
+
+
+def _accepted(result: Snapshot) -> Iterator[str]:
+    if result.accepted_edits:
+        yield "The proof itself was edited. Review this:"
+    for edit in result.accepted_edits:
+        yield f"  ! {safe.line(edit.message, 400)}"
+        yield f"    accepted by the {edit.by}" + (f": {safe.line(edit.reason, 400)}" if edit.reason else "")
+
+
+def _evidence(result: Snapshot) -> Iterator[str]:
+    tasks = task_items(result)
+    shown = tasks if len(tasks) <= _TASKS_SHOWN else [task for task in tasks if task.status != "pass"][:_TASKS_SHOWN]
+    items = [Item(finding.weight, "guard", finding.message, "") for finding in open_findings(result)]
+    items += [*proof_items(result), *shown]
+    status_width = max((len(item.status) for item in items), default=0)
+    id_width = min(max((len(item.id) for item in items), default=0), _WIDEST_ID)
+    for item in items:
+        # The names of these two say it all.
+        text, evidence = (item.evidence, "") if item.id in (VERIFY, "judge") else (item.text, item.evidence)
+        yield f"  {item.status:{status_width}}  {safe.line(item.id):{id_width}}  {safe.line(text, 600)}"
+        if evidence:
+            yield f"  {'':{status_width}}  {'':{id_width}}  {safe.line(evidence, 600)}"
+    if len(shown) < len(tasks):
+        yield f"  … and {count(len(tasks) - len(shown), 'more task')}: `untildone tasks` lists them all"
     if result.flaky:
-        yield "  note     the checks are flaky: they both failed and passed on the same tree"
+        yield f"  {FLAKY}"
 
 
-def _failure(result: Result) -> Iterator[str]:
+def _failure(result: Snapshot) -> Iterator[str]:
     if check := next((check for check in result.checks if check.status != "pass" and check.output), None):
-        yield f"The end of the output of {check.id}:"
-        yield from (f"  | {line[:300]}" for line in plain(check.output).splitlines()[-_OUTPUT_LINES_SHOWN:])
+        yield f"The end of the output of {safe.line(check.id)}:"
+        for text in safe.clean(check.output).split("\n")[-_OUTPUT_LINES_SHOWN:]:
+            yield safe.inert(f"  | {text[:300]}".rstrip())
 
 
-def _facts(result: Result) -> Iterator[str]:
+def _facts(result: Snapshot) -> Iterator[str]:
     if result.lane:
-        spent = [count(result.iterations, "turn"), span(result.seconds)]
-        spent += [f"{money(result.cost_usd)} (estimated)"] if result.cost_usd is not None else []
-        spent += [f"{result.tokens:,} tokens"] if result.tokens else []
-        yield f"Run {result.lane}/{result.run}: {', '.join(spent)}"
-        names = ", ".join(one_line(path) for path in result.files_changed[:_FILES_SHOWN])
-        more = len(result.files_changed) - _FILES_SHOWN
-        yield f"Files changed: {names or 'none'}{f' and {more:,} more' if more > 0 else ''}"
+        yield f"Run {result.lane}/{result.run}: {', '.join(spending(result))}"
+        yield f"Files changed: {safe.line(listed(result.files_changed, _FILES_SHOWN), 2000) or 'none'}"
     if result.delivered:
-        yield f"Delivered: {one_line(result.delivered, 600)}"
-    if result.verify_command:
-        yield f"Verify it yourself: {one_line(result.verify_command, 600)}"
+        yield f"Delivered: {safe.line(result.delivered, 600)}"
     if result.outcome == Outcome.STALLED and result.last_message and "The agent asked" not in result.need:
-        yield f"The agent's last words: {one_line(result.last_message[-400:], 400)}"
+        yield f"The agent's last words: {safe.line(safe.clean(result.last_message)[-400:], 400)}"
+    if command := safe.inert(safe.clean(result.verify_command or "").strip()):
+        # Lines stay lines, so that what is pasted means the same.
+        yield "Verify it yourself:" + (f"\n{command}".replace("\n", "\n  ") if "\n" in command else f" {command}")
 
 
-def _need(result: Result) -> Iterator[str]:
+def _need(result: Snapshot) -> Iterator[str]:
     if result.need:
         yield "To finish:"
-        yield from (f"  {one_line(line, 1000)}" for line in result.need.splitlines() if line.strip())
+        yield from (f"  {safe.line(text, 1000)}" for text in result.need.splitlines() if text.strip())

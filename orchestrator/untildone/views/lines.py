@@ -1,27 +1,38 @@
 """A run as it goes, one plain line for each event worth telling."""
 
+import itertools
+import signal
 import time
+from collections.abc import Iterator
 
 from untildone.core import events as on
 from untildone.core.events import Event
 from untildone.core.state import State
 from untildone.core.tasks import TaskMoved
 from untildone.core.words import count, gate_summary, span
-from untildone.system.secrets import redact
-from untildone.system.text import one_line
+from untildone.system.store import RunFolder
+from untildone.views import safe
+from untildone.views.following import follow, from_the_start
+from untildone.views.headline import task_label
+from untildone.views.timeline import agent_facts
 
-_CUTS = {
-    "timeout": "timed out",
-    "budget": "was cut by the budget",
-    "halt": "was stopped",
-    "crash": "was cut by a crash",
-}
+
+def journal_lines(folder: RunFolder, follows: bool) -> Iterator[str]:
+    """The whole run, with the date whenever it changes."""
+    run, day = from_the_start(folder), ""
+    for event in itertools.chain([run.state.start], follow(run) if follows else run.catch_up()):
+        if line := timestamped(event, run.state):
+            if day != (day := time.strftime("%a %Y-%m-%d", time.localtime(event.at))):
+                yield f"-- {day}"
+            yield line
+    if not run.state.ending and not folder.is_live():
+        yield "-- crashed: the supervisor ended without closing the run"
 
 
 def timestamped(event: Event, state: State) -> str | None:
     if not (text := describe(event, state)):
         return None
-    return f"{time.strftime('%H:%M:%S', time.localtime(event.at or None))} {one_line(redact(text), 600)}"
+    return f"{time.strftime('%H:%M:%S', time.localtime(event.at or None))} {safe.line(text, 600)}"
 
 
 def describe(event: Event, state: State) -> str | None:
@@ -32,9 +43,9 @@ def describe(event: Event, state: State) -> str | None:
         case on.Started() | on.Opened():
             return f"run {state.settings.lane}/{state.start.run} {'starts' if event is state.start else 'goes on'}"
         case on.TurnStarted():
-            return f"turn {event.turn}/{state.caps.turns}" + (f", task {event.task}" if event.task else "")
+            return f"turn {event.turn}/{state.caps.turns}" + (f", {task_label(state)}" if event.task else "")
         case on.TurnEnded():
-            return _turn_ended(event)
+            return "agent: " + "; ".join(agent_facts(event))
         case on.Gated():
             return _gated(event, state)
         case on.Judged(verdict=None, fault=fault) if fault:
@@ -46,24 +57,35 @@ def describe(event: Event, state: State) -> str | None:
             return f"waiting {span(event.until - event.at)}, until {until}: {event.reason}"
         case TaskMoved():
             return f"task {event.task}: {event.status}. {event.evidence}"
-        case on.Noted():
-            return f"note: {event.text}"
-        case on.Told():
-            return f"the user says: {event.text}"
-        case on.HaltAsked():
-            return "pausing after this turn" if event.how == "pause" else "stopping (Ctrl-C again ends it at once)"
         case on.Ended():
             return f"{event.ending.outcome}: {event.ending.reason}"
+    return _talk(event)
+
+
+def _talk(event: Event) -> str | None:
+    """What the agent and the user ask for, and what comes of it."""
+    match event:
+        case on.Noted():
+            return f"note: {event.text}"
+        case on.GaveUp():
+            return f"the agent gives up: {event.reason}"
+        case on.Requested():
+            return f"the agent needs approval for `{event.command}`"
+        case on.Told():
+            return f"the user says: {event.text}"
+        case on.Answered():
+            return f"the user {'approves' if event.approved else 'denies'}: {', '.join(event.subjects)}"
+        case on.BudgetSet():
+            return f"the budget is now {count(event.turns, 'turn')}"
+        case on.RolledBack():
+            return "the last rollback is undone" if event.turn is None else f"rolled back to turn {event.turn}"
+        case on.HaltAsked("pause"):
+            return "pausing after this turn"
+        case on.HaltAsked():
+            return "stopping" + (" (Ctrl-C again ends it at once)" if event.signal == signal.SIGINT else "")
+        case on.Delivered():
+            return f"delivered: {event.summary}"
     return None
-
-
-def _turn_ended(event: on.TurnEnded) -> str:
-    reply = event.reply
-    facts = [f"{count(event.changed, 'file')} changed in {span(reply.seconds)}"]
-    facts += [_CUTS[reply.cut]] if reply.cut else [f"exit {reply.exit_code}"] if reply.exit_code else []
-    facts += [reply.fault.message] if reply.fault else []
-    facts += ["claims it is done"] if reply.claims_done else []
-    return "agent: " + "; ".join([*facts, *(finding.message for finding in event.undone)])
 
 
 def _gated(event: on.Gated, state: State) -> str:

@@ -1,23 +1,27 @@
 """The result of a command: the `--json` object, and what the Python API returns. Keys are only ever added."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from untildone.contract.model import Record
+from untildone.contract.model import Contract, Record
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
-from untildone.core.proof import Check, Finding, GateReport
+from untildone.core.proof import PROOF, Check, Finding, GateReport
 from untildone.core.results import Verdict
 from untildone.core.standing import Standing, standings
+from untildone.core.state import State
 from untildone.loop.check import Checked
 from untildone.loop.codec import encode
 from untildone.loop.run import Run
-from untildone.system.checkpoints import Checkpoints
 from untildone.system.secrets import redact
+from untildone.system.store import RunFolder
+from untildone.views import safe
+from untildone.views.diffs import checkpoints_of
 
 SCHEMA = 1
+T = TypeVar("T")
 
 
 class TaskResult(Record, frozen=True):
@@ -27,19 +31,37 @@ class TaskResult(Record, frozen=True):
     evidence: str
 
 
-class Result(Record, frozen=True, kw_only=True):
+class AcceptedEdit(Record, frozen=True):
+    """A change to the proof itself that was let through."""
+
+    by: Literal["judge", "user"]
+    message: str
+    paths: Sequence[str] = ()
+    reason: str = ""
+    diff: str = ""
+
+
+class Snapshot(Record, frozen=True, kw_only=True):
+    """A run as it stands. One that is live or has crashed has no outcome yet."""
+
     schema: int = SCHEMA
     run: str | None = None
-    outcome: Outcome
-    exit_code: int
+    outcome: Outcome | None
+    exit_code: int | None
     reason: str
     iterations: int = 0
     cost_usd: float | None = None  # an estimate, from the CLIs' own reports
     criteria: Sequence[Standing] = ()
+    accepted_edits: Sequence[AcceptedEdit] = ()
     need: str = ""  # the one thing needed to finish
+    state: Literal["running", "waiting", "crashed", "ended"] = "ended"
+    waiting_until: float | None = None  # seconds since the epoch
     lane: str | None = None
     goal: str | None = None
     verify_command: str | None = None
+    max_iterations: int | None = None
+    task: str | None = None
+    phase: str | None = None
     seconds: float = 0.0
     tokens: int = 0
     checks: Sequence[Check] = ()
@@ -51,58 +73,41 @@ class Result(Record, frozen=True, kw_only=True):
     last_message: str = ""
     delivered: str = ""
 
+    @property
+    def condition(self) -> str:
+        return self.outcome or self.state
+
     def to_json(self) -> str:
-        return encode(self).decode()
+        return safe.inert_json(encode(self).decode())
+
+
+class Result(Snapshot, frozen=True, kw_only=True):
+    outcome: Outcome
+    exit_code: int
 
 
 def result_of_ending(ending: Ending, run: str | None = None) -> Result:
-    return _redacted(
-        Result(run=run, outcome=ending.outcome, exit_code=ending.exit_code, reason=ending.reason, need=ending.need)
-    )
+    return redacted(Result(run=run, **_ending(ending)))
 
 
 def result_of_run(run: Run) -> Result:
-    state = run.state
-    assert state.ending
-    checkpoints = Checkpoints(run.folder.project_dir / "shadow", Path(state.start.root))
-    cost = state.spend.usage.cost
-    result = msgspec.structs.replace(
-        _with_gate(result_of_ending(state.ending, run.folder.id), state.gate, state.verdict),
-        iterations=state.spend.turns,
-        cost_usd=cost and round(cost, 6),
-        criteria=standings(state.contract, state.gate, state.verdict),
-        lane=run.folder.lane,
-        goal=state.contract.goal,
-        verify_command=state.contract.verify_command,
-        seconds=round(state.spend.seconds, 3),
-        tokens=state.spend.usage.tokens,
-        tasks=[TaskResult(task.id, task.title, task.status, task.evidence) for task in state.board.tasks],
-        files_changed=[change.path for change in checkpoints.changes(state.trees.baseline, state.trees.work)],
-        last_message=state.last_reply.message if state.last_reply else "",
-        delivered=state.delivered.summary if state.delivered else "",
-    )
-    return _redacted(result)
+    assert run.state.ending
+    return redacted(Result(**_ending(run.state.ending), **_run(run)))
 
 
 def result_of_check(checked: Checked) -> Result:
-    result = msgspec.structs.replace(
-        _with_gate(result_of_ending(checked.ending), checked.report, checked.verdict),
-        criteria=standings(checked.contract, checked.report, checked.verdict),
-        goal=checked.contract.goal,
-        verify_command=checked.contract.verify_command,
-    )
-    return _redacted(result)
+    return redacted(Result(**_ending(checked.ending), **_gate(checked.contract, checked.report, checked.verdict)))
 
 
-def _with_gate(result: Result, gate: GateReport | None, verdict: Verdict | None) -> Result:
-    if gate is None:
-        return result
-    return msgspec.structs.replace(
-        result, checks=gate.checks, findings=gate.findings, flaky=gate.flaky, verdict=verdict
-    )
+def look_at(folder: RunFolder) -> tuple[Run, Snapshot]:
+    was_live = folder.is_live()  # first, so that a run that just ends is not called crashed
+    run = Run.open(folder)
+    if run.state.ending:
+        return run, result_of_run(run)
+    return run, redacted(Snapshot(outcome=None, exit_code=None, **_open(run, was_live), **_run(run)))
 
 
-def _redacted(result: Result) -> Result:
+def redacted(record: T) -> T:
     def clean(value: object) -> object:
         if isinstance(value, dict):
             return {key: clean(item) for key, item in value.items()}
@@ -110,4 +115,67 @@ def _redacted(result: Result) -> Result:
             return [clean(item) for item in value]
         return redact(value) if isinstance(value, str) else value
 
-    return msgspec.convert(clean(msgspec.json.decode(encode(result))), Result)
+    return msgspec.convert(clean(msgspec.json.decode(encode(record))), type(record))
+
+
+def _ending(ending: Ending) -> dict[str, Any]:
+    return {"outcome": ending.outcome, "exit_code": ending.exit_code, "reason": ending.reason, "need": ending.need}
+
+
+def _open(run: Run, was_live: bool) -> dict[str, Any]:
+    if not (was_live or run.folder.is_live()):
+        need = "Run the same command again, or `untildone resume`."
+        return {"state": "crashed", "reason": "the supervisor ended without closing the run", "need": need}
+    if wait := run.state.wait:
+        return {"state": "waiting", "reason": wait.reason, "waiting_until": wait.until}
+    return {"state": "running", "reason": "nothing is proved yet"}
+
+
+def _run(run: Run) -> dict[str, Any]:
+    state, cost = run.state, run.state.spend.usage.cost
+    return {
+        **_gate(state.contract, state.gate, state.verdict, state.approved),
+        "run": run.folder.id,
+        "lane": run.folder.lane,
+        "iterations": state.spend.turns,
+        "max_iterations": state.caps.turns,
+        "task": state.task and state.task.id,
+        "phase": state.task and state.task.phase,
+        "cost_usd": cost and round(cost, 6),
+        "seconds": round(state.spend.seconds, 3),
+        "tokens": state.spend.usage.tokens,
+        "tasks": [TaskResult(task.id, task.title, task.status, task.evidence) for task in state.board.tasks],
+        "files_changed": [change.path for change in checkpoints_of(run.folder).changes(*work_span(state))],
+        "last_message": state.last_reply.message if state.last_reply else "",
+        "delivered": state.delivered.summary if state.delivered else "",
+    }
+
+
+def work_span(state: State) -> tuple[str, str]:
+    """The checkpoints between which the run's work lies. What the gate has not seen yet counts too."""
+    trees = state.trees
+    is_ungated = state.calls and trees.disk != trees.settled and trees.work == trees.settled
+    return trees.baseline, trees.disk if is_ungated else trees.work
+
+
+def _gate(
+    contract: Contract, gate: GateReport | None, verdict: Verdict | None, approved: Sequence[str] = ()
+) -> dict[str, Any]:
+    facts: dict[str, Any] = {
+        "goal": contract.goal,
+        "verify_command": contract.verify_command,
+        "criteria": standings(contract, gate, verdict),
+    }
+    if gate:
+        facts |= {"checks": gate.checks, "findings": gate.findings, "flaky": gate.flaky, "verdict": verdict}
+        facts["accepted_edits"] = list(_accepted(gate, verdict, approved))
+    return facts
+
+
+def _accepted(gate: GateReport, verdict: Verdict | None, approved: Sequence[str]) -> Iterator[AcceptedEdit]:
+    ruling = verdict and verdict.ruling(PROOF)
+    for finding in gate.findings:
+        if finding.key and finding.key in approved:
+            yield AcceptedEdit("user", finding.message, finding.paths, "", finding.diff)
+        elif finding.weight == "judgeable" and ruling and ruling.passed:
+            yield AcceptedEdit("judge", finding.message, finding.paths, ruling.evidence, finding.diff)

@@ -1,0 +1,30 @@
+"""How much of each budget is used."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from untildone.core.state import State
+from untildone.core.words import money, span
+
+
+class Budget(NamedTuple):
+    name: str
+    used: str  # `3/20`
+    share: float | None  # None where there is no cap
+
+
+def budgets(state: State, now: float) -> Iterator[Budget]:
+    """The clock is run on from the last event to `now`."""
+    spend, caps = state.spend, state.caps
+    seconds = spend.seconds + (0 if state.ending or state.wait else max(0, now - state.now))
+    cost, tokens = spend.usage.cost, spend.usage.tokens
+    yield Budget("turns", f"{spend.turns:,}/{caps.turns:,}", spend.turns / caps.turns)
+    yield Budget("time", f"{span(int(seconds))}/{span(caps.seconds)}", seconds / caps.seconds)
+    if caps.cost:
+        yield Budget("cost", f"~{money(cost or 0)}/{money(caps.cost)}", (cost or 0) / caps.cost)
+    elif cost:
+        yield Budget("cost", f"~{money(cost)}", None)
+    if caps.tokens:
+        yield Budget("tokens", f"{tokens:,}/{caps.tokens:,}", tokens / caps.tokens)
+    elif tokens:
+        yield Budget("tokens", f"{tokens:,}", None)

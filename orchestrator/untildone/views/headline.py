@@ -1,0 +1,86 @@
+"""Where a run stands, in a few words, and keeping its glance up to date."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from untildone.core.events import Event, Notice
+from untildone.core.state import State
+from untildone.core.words import gate_summary, money
+from untildone.loop.run import Run
+from untildone.system.store import Project, RunFolder
+from untildone.views import safe
+from untildone.views.glance import SEPARATOR, Glance
+
+_ACTIVITIES_PER_SECOND = 20
+
+
+def place(state: State) -> str:
+    """`turn 3/20 · task T2 (green) · 1/4 tasks closed`."""
+    parts = [f"turn {state.spend.turns}/{state.caps.turns}"]
+    if not state.ending or state.board.open:
+        parts.append(task_label(state))
+    if tasks := state.board.tasks:
+        parts.append(f"{len(tasks) - len(state.board.open)}/{len(tasks)} tasks closed")
+    if state.spend.usage.cost:
+        parts.append(f"~{money(state.spend.usage.cost)}")
+    return SEPARATOR.join(filter(None, parts))
+
+
+def task_label(state: State) -> str:
+    if (task := state.task) is None:
+        return ""
+    return safe.line(f"task {task.id}" + ("" if task.phase == "none" else f" ({task.phase})"), 60)
+
+
+def news(state: State) -> str:
+    """The last thing worth knowing."""
+    if state.ending:
+        return state.ending.reason
+    if state.wait:
+        return state.wait.reason
+    if state.halt:
+        return "pausing after this turn" if state.halt.how == "pause" else "stopping"
+    if state.verdict and not state.verdict.done:
+        return f"the judge refused: {state.verdict.reason}"
+    return gate_summary(state.gate) if state.gate else "running the first checks"
+
+
+def glance_of(state: State, size: int) -> Glance:
+    outcome = state.ending.outcome.value if state.ending else ""
+    return Glance(size, outcome, place(state), safe.line(news(state), 160), state.wait.until if state.wait else 0, "")
+
+
+def replayed_glance(folder: RunFolder) -> Glance:
+    """Sized before the replay: if the journal grows meanwhile, the glance is merely out of date."""
+    size = folder.journal.stat().st_size
+    glance = glance_of(Run.open(folder).state, size)
+    if not folder.is_live():
+        glance.save(folder)
+    return glance
+
+
+class GlanceKeeper:
+    """Observes a run in the supervisor's process."""
+
+    def __init__(self) -> None:
+        self._folder: RunFolder | None = None
+        self._glance: Glance | None = None
+        self._second = self._activities = 0
+
+    def observe(self, event: Event, state: State) -> None:
+        if self._folder is None or self._folder.id != state.start.run:
+            project = Project(Path(state.start.root))
+            self._folder = RunFolder(project.path / "lanes" / state.settings.lane / state.start.run)
+        if not isinstance(event, Notice):
+            with contextlib.suppress(OSError):
+                self._glance = glance_of(state, self._folder.journal.stat().st_size)
+                self._glance.save(self._folder)
+        elif event.kind == "activity" and self._glance and not self._is_flooded():
+            self._glance.activity = safe.line(event.text)
+            self._glance.save(self._folder)
+
+    def _is_flooded(self) -> bool:
+        second = int(time.monotonic())
+        self._second, self._activities = second, self._activities + 1 if second == self._second else 0
+        return self._activities > _ACTIVITIES_PER_SECOND

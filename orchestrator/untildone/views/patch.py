@@ -1,0 +1,50 @@
+"""`diff`: a run's or a turn's changes, streamed, since they can be of any size."""
+
+from collections.abc import Iterator
+
+from untildone.errors import Invalid
+from untildone.loop.run import Run
+from untildone.system.store import RunFolder
+from untildone.views import safe
+from untildone.views.diffs import diff_file
+from untildone.views.result import work_span
+from untildone.views.timeline import chapters_of
+
+_CHUNK_BYTES = 1 << 20
+_COLOURS = {"file": "1", "hunk": "36", "added": "32", "removed": "31"}
+
+
+def patch(folder: RunFolder, turn: int | None, *, stat: bool, raw: bool, colour: bool) -> Iterator[bytes]:
+    state = Run.open(folder).state
+    spans = [work_span(state)] if turn is None else _spans_of(folder, turn, state.spend.turns)
+    options = ["--stat"] if stat else ["--binary"] if raw else []
+    for before, after in spans:
+        with diff_file(folder, before, after, *options) as path, path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
+                yield chunk if raw else _readable(chunk, colour and not stat).encode()
+
+
+def kind_of(line: str) -> str:
+    """Of a line of a diff: file, hunk, added, removed, or "" for context."""
+    if line.startswith(("diff --git", "index ", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
+        return "file"
+    return {"@": "hunk", "+": "added", "-": "removed"}.get(line[:1], "")
+
+
+def _spans_of(folder: RunFolder, turn: int, turns: int) -> list[tuple[str, str]]:
+    """A call that met a usage limit shares its number with the next, so there may be several."""
+    chapters = [chapter for chapter in chapters_of(folder) if chapter.call and chapter.number == turn]
+    if not chapters:
+        remedy = f"Its turns are 1 to {turns}." if turns else "It has had no turn."
+        raise Invalid(f"The run {folder.name} has no turn {turn}.", remedy)
+    if not (spans := [(chapter.before, chapter.after) for chapter in chapters if chapter.ended]):
+        raise Invalid(f"Turn {turn} has not ended, so it has no checkpoint yet.", "`git diff` shows the tree as it is.")
+    return spans
+
+
+def _readable(chunk: bytes, colour: bool) -> str:
+    text = safe.inert(safe.clean(chunk.decode(errors="replace")))
+    if not colour:
+        return text
+    lines = ((line, _COLOURS.get(kind_of(line))) for line in text.split("\n"))
+    return "\n".join(f"\x1b[{code}m{line}\x1b[0m" if code else line for line, code in lines)
