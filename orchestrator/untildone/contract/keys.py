@@ -15,7 +15,17 @@ from untildone.errors import Invalid
 class Key:
     field: str  # of `Contract` or `Settings`
     convert: Callable[[object], object]
+    summary: str
     aliases: tuple[str, ...] = ()
+    written: str = ""  # the spelling that the docs use, where that is not the field's
+
+    @property
+    def name(self) -> str:
+        return self.written or re.sub(r"_(.)", lambda letter: letter[1].upper(), self.field)
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.name, self.field, *self.aliases)
 
 
 def squash(name: str) -> str:
@@ -43,7 +53,7 @@ def _criteria(value: object) -> tuple[Criterion, ...]:
     found = []
     for item in values.listed(value):
         given = fields_of(item, "id", "text", "check", "exists") if isinstance(item, dict) else {"text": item}
-        parts = {name: values.command(part) for name, part in given.items()}
+        parts = {name: (values.command if name == "check" else values.text)(part) for name, part in given.items()}
         if not (text := parts.get("text") or parts.get("check") or parts.get("exists")):
             raise BadValue("has an item with no text", "Give it text, a check or exists.", line_of(item))
         found.append(Criterion(parts.get("id", ""), text, parts.get("check"), parts.get("exists")))
@@ -69,66 +79,78 @@ def _judge(value: object) -> str:
     return values.judge(f"{parts.get('provider', '')}/{parts.get('modelId', '')}")
 
 
+_DONE_ALIASES = ("criterion", "doneWhen", "definitionOfDone", "acceptanceCriteria", "successCriteria")
 KEYS = (
-    Key("goal", values.text),
-    Key("criteria", _criteria, ("doneCriteria", "criterion")),
-    Key("verify_command", values.command, ("verify",)),
-    Key("hidden_verify", values.command),
-    Key("confirm", values.whole(1, 1000)),
-    Key("evidence", _evidence),
-    Key("protect", values.texts),
-    Key("allow_edit", values.texts),
-    Key("scope", values.texts),
-    Key("ask_before", values.texts),
-    Key("constraints", values.texts),
-    Key("decision_style", values.text),
-    Key("goal_type", values.choice("ticket", "exploratory")),
-    Key("surfaces", _surfaces),
-    Key("styleguide_rules", values.texts),
-    Key("mode", values.choice("dev", "punchlist", "optimize", "research", "bughunt")),
-    Key("plan", values.text),
-    Key("checklist", values.text),
-    Key("tdd", values.flag),
-    Key("measure", values.command),
-    Key("measure_time", values.command),
-    Key("metric", values.text),
-    Key("metric_regex", values.text),
-    Key("metric_path", values.text),
-    Key("direction", values.choice("lower", "higher")),
-    Key("target", values.text),
-    Key("samples", values.whole(1, 1000)),
-    Key("min_effect", values.text),
-    Key("sweep", values.sweep),
-    Key("fallback", values.texts),
-    Key("judge", _judge, ("judgeModel",)),
-    Key("same_model_judge", values.flag),
-    Key("judge_cmd", values.command),
-    Key("max_turns", values.whole(1, 20_000), ("maxIterations",)),
-    Key("max_time", values.duration),
-    Key("max_cost", values.dollars),
-    Key("max_tokens", values.whole(1, 10**12)),
-    Key("max_wait", values.wait),
-    Key("timeout", values.duration),
-    Key("verify_timeout", values.duration),
-    Key("judge_timeout", values.duration),
-    Key("stall_after", values.whole(0, 20_000)),
-    Key("session", values.choice("fresh", "resume")),
-    Key("skip_if_green", values.flag),
-    Key("lane", values.lane),
-    Key("pty", values.flag),
-    Key("sandbox", values.flag),
-    Key("commit", values.flag),
-    Key("notify", values.command),
-    Key("jobs", values.whole(1, 64)),
-    Key("race", values.whole(1, 64)),
-    Key("rivals", values.texts, ("rival",)),
-    Key("worktree", values.flag),
-    Key("branch", values.text),
-    Key("setup", values.command),
-    Key("share", values.texts),
-    Key("copy", values.texts),
+    Key("goal", values.text, "What to achieve"),
+    Key("instructions", values.text, "Background and guidance for the agent and the judge"),
+    Key("criteria", _criteria, "The definition of done", _DONE_ALIASES, written="doneCriteria"),
+    Key("verify_command", values.command, "The proof: a shell command that must exit 0", ("verify",)),
+    Key("hidden_verify", values.command, "A check that the agent is never shown"),
+    Key("confirm", values.whole(1, 1000), "Passes in a row needed"),
+    Key("evidence", _evidence, "Files and command output that the judge is shown"),
+    Key("protect", values.texts, "Globs of files that never change"),
+    Key("allow_edit", values.texts, "Globs of tests and runner settings that may change"),
+    Key("scope", values.texts, "Globs of all that may change"),
+    Key("ask_before", values.texts, "Operations that need your approval"),
+    Key("constraints", values.texts, "Rules for the agent, which the judge also holds it to"),
+    Key("decision_style", values.text, "How the agent should choose when it must"),
+    Key("goal_type", values.choice("ticket", "exploratory"), "Planned up front, or with replans expected"),
+    Key("surfaces", _surfaces, "Logs, dashboards and other places with evidence"),
+    Key("styleguide_rules", values.texts, "Replaces the default style rules of a plan"),
+    Key("mode", values.choice("dev", "punchlist", "optimize", "research", "bughunt"), "The kind of loop"),
+    Key("plan", values.text, "A file with a task graph"),
+    Key("tasks", values.listed, "A task graph, written in place"),  # load.py hands these to the plan reader
+    Key("checklist", values.text, "The file with the items of punchlist mode"),
+    Key("tdd", values.flag, "Prove test-first order for the tasks"),
+    Key("measure", values.command, "A command that prints the metric"),
+    Key("measure_time", values.command, "A command whose wall time is the metric"),
+    Key("metric", values.text, "Which METRIC line to read"),
+    Key("metric_regex", values.text, "Read the metric with this pattern"),
+    Key("metric_path", values.text, "Read the metric at this JSON path"),
+    Key("direction", values.choice("lower", "higher"), "Which way is better"),
+    Key("target", values.text, "Done at this value of the metric"),
+    Key("samples", values.whole(1, 1000), "The most samples of each side"),
+    Key("min_effect", values.text, "The least gain worth keeping: 2% or 0.5"),
+    Key("sweep", values.sweep, "The axes of the research grid"),
+    Key("fallback", values.texts, "Other agents, for while the first is limited"),
+    Key("judge", _judge, "same, none or PROVIDER/MODEL", ("judgeModel",)),
+    Key("same_model_judge", values.flag, "The same as the judge `same`"),
+    Key("judge_cmd", values.command, "Any command as judge"),
+    Key("max_turns", values.whole(1, 20_000), "The budget of agent turns", ("maxIterations",)),
+    Key("max_time", values.duration, "The budget of time"),
+    Key("max_cost", values.dollars, "The budget of estimated dollars"),
+    Key("max_tokens", values.whole(1, 10**12), "The budget of tokens"),
+    Key("max_wait", values.wait, "The longest total wait for usage limits"),
+    Key("timeout", values.duration, "For one turn"),
+    Key("verify_timeout", values.duration, "For one check"),
+    Key("judge_timeout", values.duration, "For one verdict"),
+    Key("stall_after", values.whole(0, 20_000), "Turns without progress; 0 turns stall detection off"),
+    Key("session", values.choice("fresh", "resume"), "A new agent context each turn, or the same one"),
+    Key("skip_if_green", values.flag, "Take no turn if the checks already pass"),
+    Key("lane", values.lane, "A named loop with its own runs"),
+    Key("pty", values.flag, "Give the agent a terminal"),
+    Key("sandbox", values.flag, "Make locked files and the state read-only to the agent"),
+    Key("commit", values.flag, "Commit the run's own changes when it is done"),
+    Key("notify", values.command, "Gets the result JSON on stdin at every new ending"),
+    Key("jobs", values.whole(1, 64), "Tasks at once"),
+    Key("race", values.whole(1, 64), "Competing attempts"),
+    Key("rivals", values.texts, "Other agents for the race", ("rival",)),
+    Key("worktree", values.flag, "Work in an isolated copy of the tree"),
+    Key("branch", values.text, "Bring the result back as this branch"),
+    Key("setup", values.command, "Makes a new copy usable"),
+    Key("share", values.texts, "Ignored paths to link into each copy"),
+    Key("copy", values.texts, "Ignored paths to copy into each copy"),
 )
-_BY_NAME = {squash(name): key for key in KEYS for name in (key.field, *key.aliases)}
+_BY_NAME = {squash(name): key for key in KEYS for name in key.spellings}
+
+
+def key_named(name: str) -> Key | None:
+    return _BY_NAME.get(squash(name))
+
+
+def closest_key(name: str, cutoff: float = 0.6) -> Key | None:
+    close = difflib.get_close_matches(squash(name[:60]), _BY_NAME, n=1, cutoff=cutoff)
+    return _BY_NAME[close[0]] if close else None
 
 
 def convert(raw: Mapping[str, object], file: str | None = None) -> dict[str, object]:
@@ -136,14 +158,15 @@ def convert(raw: Mapping[str, object], file: str | None = None) -> dict[str, obj
     typed: dict[str, object] = {}
     for name, value in raw.items():
         try:
-            if (key := _BY_NAME.get(squash(name))) is None:
-                close = difflib.get_close_matches(squash(name), _BY_NAME, n=1)
-                hint = f"Did you mean {_BY_NAME[close[0]].field}?" if close else "docs/reference.md lists the keys."
+            if (key := key_named(name)) is None:
+                close = closest_key(name)
+                hint = f"Did you mean {close.name}?" if close else "`untildone contract schema` lists the keys."
                 raise BadValue("is not a known key", hint)
             if key.field in typed:
-                raise BadValue("repeats an earlier key", "Keep one.")
+                raise BadValue(f"repeats the key {key.name}", "Keep one.")
             typed[key.field] = key.convert(value)
         except BadValue as bad:
-            where = f"{file}:{bad.line or line_of(name)}: {name}" if file else f"--{name.replace('_', '-')}"
+            line = bad.line or line_of(name) or 1
+            where = f"{file}:{line}: {name[:60]}" if file else f"--{name.replace('_', '-')}"
             raise Invalid(f"{where} {bad.problem}.", bad.remedy) from None
     return typed

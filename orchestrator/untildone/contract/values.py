@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from untildone.contract.model import Axis
 
@@ -23,6 +23,7 @@ class Text(str):
     """Text that knows its line in a file."""
 
     line = 0
+    joined = False  # YAML made it out of several short lines
 
     @classmethod
     def at(cls, value: str, line: int) -> "Text":
@@ -48,6 +49,8 @@ def text(value: object) -> str:
 
 
 def command(value: object) -> str:
+    if isinstance(value, Text) and value.joined:
+        raise BadValue("spans lines that YAML joins into one", "Start it with `|` to keep the lines.", value.line)
     if len((script := text(value)).encode(errors="replace")) > LONGEST_COMMAND_BYTES:
         raise BadValue(f"is over {LONGEST_COMMAND_BYTES:,} bytes", "Move it into a script.", line_of(value))
     return script
@@ -68,24 +71,34 @@ def flag(value: object) -> bool:
     return word in ("true", "yes", "on", "1")
 
 
-def whole(lowest: int, highest: int) -> Callable[[object], int]:
-    def convert(value: object) -> int:
+@dataclass(frozen=True)
+class Whole:
+    lowest: int
+    highest: int
+
+    def __call__(self, value: object) -> int:
         digits = re.sub(r"(?<=\d)[,_](?=\d{3}\b)|_", "", text(value))
-        if not re.fullmatch(r"[0-9]{1,18}", digits) or not lowest <= int(digits) <= highest:
-            problem = f"must be a whole number from {lowest:,} to {highest:,}, not {text(value)[:40]!r}"
+        if not re.fullmatch(r"[0-9]{1,18}", digits) or not self.lowest <= int(digits) <= self.highest:
+            problem = f"must be a whole number from {self.lowest:,} to {self.highest:,}, not {text(value)[:40]!r}"
             raise BadValue(problem, line=line_of(value))
         return int(digits)
 
-    return convert
 
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[str, ...]
 
-def choice(*options: str) -> Callable[[object], str]:
-    def convert(value: object) -> str:
-        if (word := text(value).lower()) not in options:
-            raise BadValue(f"must be one of {', '.join(options)}, not {word[:40]!r}", line=line_of(value))
+    def __call__(self, value: object) -> str:
+        if (word := text(value).lower()) not in self.options:
+            raise BadValue(f"must be one of {', '.join(self.options)}, not {word[:40]!r}", line=line_of(value))
         return word
 
-    return convert
+
+whole = Whole
+
+
+def choice(*options: str) -> Choice:
+    return Choice(options)
 
 
 def dollars(value: object) -> float:
