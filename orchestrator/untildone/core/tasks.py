@@ -2,8 +2,12 @@
 
 from msgspec.structs import replace
 
-from untildone.contract.model import Record, Task, TaskStatus
-from untildone.core.events import Event, TurnStarted
+from untildone.contract.model import Phase, Record, Task, TaskStatus
+from untildone.core.events import Event, TurnEnded, TurnStarted
+from untildone.core.results import Reply
+
+CLOSED = ("done", "skipped")
+REMEMBERED_LESSONS = 20
 
 
 class TaskMoved(Event, frozen=True):
@@ -12,22 +16,59 @@ class TaskMoved(Event, frozen=True):
     evidence: str = ""
 
 
+class TaskClaimed(Event, frozen=True):
+    """The agent says that a task is done. The review after the turn decides."""
+
+    task: str
+
+
+class TaskAnnotated(Event, frozen=True):
+    task: str
+    learnings: tuple[str, ...] = ()
+    gotchas: tuple[str, ...] = ()
+
+
+class PhaseSet(Event, frozen=True):
+    phase: Phase
+
+
+class Replanned(Event, frozen=True):
+    reason: str
+    operations: tuple[str, ...]  # each in a line
+    tasks: tuple[Task, ...]  # the whole plan after them
+
+
+class Marked(Event, frozen=True):
+    """The supervisor has brought the checklist's marks up to date."""
+
+    marks: dict[str, TaskStatus]  # what the file now says of each item that is not open
+
+
 class Board(Record, frozen=True):
     tasks: tuple[Task, ...] = ()
     replan_asks: int = 0  # turns given since every task was closed
+    current: str | None = None  # the task of the running or last turn
+    phase: Phase = "none"
+    claimed: tuple[str, ...] = ()  # in the running or last turn, and not yet reviewed
+    marks: dict[str, TaskStatus] | None = None  # None: as at the start
 
     def get(self, task_id: str | None) -> Task | None:
         return next((task for task in self.tasks if task.id == task_id), None)
 
     @property
     def open(self) -> tuple[Task, ...]:
-        return tuple(task for task in self.tasks if task.status not in ("done", "skipped"))
+        return tuple(task for task in self.tasks if task.status not in CLOSED)
 
     @property
     def ready(self) -> tuple[Task, ...]:
-        """Open tasks that wait for nothing, in the order in which to take them."""
+        """Open tasks that wait for nothing, in the order in which to take them: what was begun comes first."""
         waiting = {task.id for task in self.open}
-        return tuple(task for task in self.open if task.status != "blocked" and waiting.isdisjoint(task.dependencies))
+        ready = (task for task in self.open if task.status != "blocked" and waiting.isdisjoint(task.dependencies))
+        return tuple(sorted(ready, key=lambda task: task.status != "in_progress"))
+
+    def waits_for(self, task: Task) -> tuple[str, ...]:
+        waiting = {each.id for each in self.open}
+        return tuple(dependency for dependency in task.dependencies if dependency in waiting)
 
     def unblocked(self) -> "Board":
         """After the user has answered, what was given up gets another go."""
@@ -37,8 +78,37 @@ class Board(Record, frozen=True):
     def apply(self, event: Event) -> "Board":
         match event:
             case TaskMoved():
-                moved = {"status": event.status, "evidence": event.evidence}
-                return replace(self, tasks=tuple(replace(t, **moved) if t.id == event.task else t for t in self.tasks))
-            case TurnStarted(task=None) if self.tasks:
-                return replace(self, replan_asks=self.replan_asks + 1)
+                board = self._changing(event.task, status=event.status, evidence=event.evidence)
+                return replace(board, claimed=tuple(each for each in self.claimed if each != event.task))
+            case TaskClaimed() if event.task not in self.claimed:
+                return replace(self, claimed=(*self.claimed, event.task))
+            case TaskAnnotated() if task := self.get(event.task):
+                learnings = (*task.learnings, *event.learnings)[-REMEMBERED_LESSONS:]
+                gotchas = (*task.gotchas, *event.gotchas)[-REMEMBERED_LESSONS:]
+                return self._changing(task.id, learnings=learnings, gotchas=gotchas)
+            case PhaseSet():
+                return replace(self, phase=event.phase)
+            case Replanned():
+                return replace(self, tasks=event.tasks, claimed=())
+            case Marked():
+                return replace(self, marks=event.marks)
+            case TurnStarted() if self.tasks:
+                return self._starting(self.get(event.task))
+            case TurnEnded() if self.replan_asks and self.current is None and _had_no_chance(event.reply):
+                return replace(self, replan_asks=self.replan_asks - 1)
         return self
+
+    def _starting(self, task: Task | None) -> "Board":
+        if task is None:
+            return replace(self, replan_asks=self.replan_asks + 1, current=None, phase="none", claimed=())
+        phase = self.phase if task.id == self.current and task.phase == "none" else task.phase
+        return replace(self._changing(task.id, status="in_progress"), current=task.id, phase=phase, claimed=())
+
+    def _changing(self, task_id: str, **changes: object) -> "Board":
+        tasks = tuple(replace(task, **changes) if task.id == task_id else task for task in self.tasks)
+        return replace(self, tasks=tasks)
+
+
+def _had_no_chance(reply: Reply) -> bool:
+    fault = reply.fault
+    return reply.cut in ("halt", "crash") or bool(fault and (fault.passes_with_time or fault.is_fatal))

@@ -1,0 +1,155 @@
+"""A checklist, one item a turn. Only the supervisor writes the marks."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from untildone.contract.checklist_reader import TICKED_BY_USER, Checklist, read_checklist
+from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
+from untildone.core.decide import stall
+from untildone.core.events import TreesMoved
+from untildone.core.proof import VERIFY
+from untildone.core.state import State
+from untildone.core.tasks import Marked
+from untildone.errors import Invalid
+from untildone.modes.mode import Host
+from untildone.modes.task_checks import Trial, failure_of, try_commands
+from untildone.modes.task_mode import TaskMode, did_work, gave_up, move, task_in_hand
+from untildone.system.paths import write_atomically
+from untildone.system.secrets import redact
+
+# With more closed items than this, they are checked again only before the run ends.
+RECHECKED_EVERY_TURN = 20
+
+
+class Punchlist(TaskMode):
+    def prepare(self, contract: Contract, cwd: Path) -> Contract:
+        if not contract.checklist:
+            raise Invalid("Punchlist mode needs a checklist.", "Give --checklist FILE.")
+        if contract.plan or contract.tasks:
+            raise Invalid("Both a plan and a checklist are given.", "Keep one of them.")
+        goal = f"Complete every item of {contract.checklist}" if contract.goal == DEFAULT_GOAL else contract.goal
+        return replace(contract, goal=goal, tasks=read_checklist(cwd / contract.checklist, contract.checklist).tasks)
+
+    def require(self, contract: Contract, settings: Settings) -> None:
+        unchecked = [task for task in contract.tasks if task.status != "done" and not task.ci_commands]
+        if unchecked and not settings.has_judge:
+            more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
+            raise Invalid(
+                f"{contract.checklist}:{unchecked[0].line}: only a judge can decide this item{more}, and there is none.",
+                "Put a line - check: `COMMAND` under each, or choose a judge.",
+            )
+
+    def template(self, state: State) -> str:
+        return "punchlist.md.j2"
+
+    def goes_to_judge(self, state: State, task: Task) -> bool:
+        return not task.ci_commands
+
+    def review(self, host: Host) -> None:
+        state = host.state
+        if state.previous_ending or not state.calls:
+            _follow_the_users_marks(host)
+        closed = [task for task in host.state.board.tasks if task.status == "done"]
+        if item := task_in_hand(host.state):
+            self._review_item(host, item)
+        self._reopen_what_broke(host, closed)
+
+    def _review_item(self, host: Host, item: Task) -> None:
+        if reason := gave_up(host.state):
+            move(host, item, "blocked", reason)
+            return
+        if did_work(host.state.last_turn):
+            trial = try_commands(host, item)
+            self.settle(host, item, trial if trial.failure else _with_verify(host.state, trial))
+        if (reason := stall(host.state)) and (still_open := task_in_hand(host.state)):
+            last_seen = still_open.evidence.partition("\n")[0]
+            move(host, item, "blocked", f"{reason} ({last_seen})" if last_seen else reason)
+
+    def _reopen_what_broke(self, host: Host, closed: list[Task]) -> None:
+        state = host.state
+        proved = [task for task in closed if task.ci_commands and task.evidence != TICKED_BY_USER]
+        may_have_broken = state.previous_ending or (state.last_turn and state.last_turn.changed)
+        if state.board.ready and not (may_have_broken and len(proved) <= RECHECKED_EVERY_TURN):
+            return
+        failures: dict[tuple[str, ...], str | None] = {}
+        for task in proved:
+            if task.ci_commands not in failures:
+                failures[task.ci_commands] = self.examine(host, task)
+            if failure := failures[task.ci_commands]:
+                move(host, task, "pending", f"it was closed, and has broken since: {failure}")
+
+    def publish(self, host: Host) -> None:
+        super().publish(host)
+        if not (checklist := _on_disk(host)):
+            return
+        tasks = host.state.board.tasks
+        raw = checklist.marked(replace(t, evidence=redact(t.evidence)) if t.status == "blocked" else t for t in tasks)
+        path = Path(os.path.realpath(_path(host)))
+        if raw != checklist.raw:
+            _overwrite(path, raw)
+        marks = _marks((checklist if raw == checklist.raw else Checklist(raw, path.name)).tasks)
+        if raw != checklist.raw or marks != _last_marks(host.state):
+            _take_into_checkpoints(host, path, raw)
+            host.record(Marked(marks))
+
+
+def _with_verify(state: State, trial: Trial) -> Trial:
+    """The contract's criteria may need every item, so only the verify command and the guard hold one item up."""
+    assert state.gate
+    gate = replace(state.gate, checks=tuple(check for check in state.gate.checks if check.id == VERIFY))
+    failure = failure_of(gate, state.settings.has_judge)
+    return Trial(failure=f"the verify command must pass too: {failure}") if failure else trial
+
+
+def _follow_the_users_marks(host: Host) -> None:
+    """A mark that changed while no run was at work is the user's."""
+    if not (checklist := _on_disk(host)):
+        return
+    before = _last_marks(host.state)
+    for listed in checklist.tasks:
+        if listed.status != before.get(listed.id, "pending"):
+            task = host.state.board.get(listed.id)
+            if task and task.title == listed.title and task.status != listed.status:
+                move(host, task, listed.status, listed.evidence or "the user opened it again")
+
+
+def _marks(tasks: Iterable[Task]) -> dict[str, TaskStatus]:
+    return {task.id: task.status for task in tasks if task.status != "pending"}
+
+
+def _last_marks(state: State) -> dict[str, TaskStatus]:
+    return _marks(state.contract.tasks) if state.board.marks is None else state.board.marks
+
+
+def _path(host: Host) -> Path:
+    return host.workspace.cwd / (host.state.contract.checklist or "")
+
+
+def _on_disk(host: Host) -> Checklist | None:
+    """The items were frozen at the start, so a file that has gone or been spoilt only goes without its marks."""
+    with contextlib.suppress(Invalid):
+        return read_checklist(_path(host), host.state.contract.checklist or "")
+    return None
+
+
+def _overwrite(path: Path, raw: bytes) -> None:
+    mode = path.stat().st_mode
+    write_atomically(path, raw)
+    path.chmod(mode)
+
+
+def _take_into_checkpoints(host: Host, path: Path, raw: bytes) -> None:
+    """So that a mark is neither the agent's change nor a trespass. The baseline stays: the marks are the run's work."""
+    workspace, trees = host.workspace, host.state.trees
+    if not path.is_relative_to(workspace.root):
+        return
+    name, checkpoints = path.relative_to(workspace.root).as_posix(), workspace.checkpoints
+    if before := checkpoints.entries(trees.disk, name).get(name):
+        entry = checkpoints.store(raw, before.mode)
+        moved = {tree: checkpoints.compose(tree, {name: entry}) for tree in {trees.work, trees.settled, trees.disk}}
+        after = replace(trees, work=moved[trees.work], settled=moved[trees.settled], disk=moved[trees.disk])
+        host.record(TreesMoved(after))

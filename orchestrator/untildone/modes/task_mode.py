@@ -1,0 +1,81 @@
+"""What plans and checklists share: one task a turn, closed only on the supervisor's own evidence."""
+
+from collections.abc import Mapping
+
+from untildone.contract.model import Task, TaskStatus
+from untildone.core.state import State, Turn
+from untildone.core.tasks import TaskMoved
+from untildone.modes.mode import Host, Mode
+from untildone.modes.task_checks import Trial, try_commands
+from untildone.modes.task_export import export_tasks
+
+_TASKS_SHOWN = 30
+
+
+class TaskMode(Mode):
+    def variables(self, state: State) -> Mapping[str, object]:
+        board, task = state.board, state.task
+        others = [each for each in board.open if each is not task]
+        return {
+            "closed_tasks": len(board.tasks) - len(board.open),
+            "all_tasks": len(board.tasks),
+            "other_tasks": others[:_TASKS_SHOWN],
+            "more_tasks": max(0, len(others) - _TASKS_SHOWN),
+            "task_goes_to_judge": bool(task and self.goes_to_judge(state, task)),
+        }
+
+    def commands(self, state: State) -> tuple[str, ...]:
+        """Only the user's: a replan must not widen what the agent may run."""
+        return users_commands(state.task) if state.task else ()
+
+    def goes_to_judge(self, state: State, task: Task) -> bool:
+        raise NotImplementedError
+
+    def examine(self, host: Host, task: Task) -> str | None:
+        """Run the task's own checks on the tree as it is, guard included. The failure, or None if they pass."""
+        return try_commands(host, task).failure
+
+    def publish(self, host: Host) -> None:
+        """Write what the board says into the tree. Unlike `review`, this is for the main tree only."""
+        export_tasks(host.workspace.cwd, host.state)
+
+    def conclude(self, host: Host) -> None:
+        self.publish(host)
+
+    def settle(self, host: Host, task: Task, trial: Trial) -> None:
+        """Move a task on the result of its checks, and on the judge's word where that is needed."""
+        if trial.failure:
+            move(host, task, "blocked" if trial.cannot_run else "in_progress", trial.failure)
+        elif self.goes_to_judge(host.state, task):
+            question = host.templates.render("task_question.md.j2", task=task, contract=host.state.contract)
+            gate = host.state.gate
+            passed = tuple(check for check in gate.checks if check.status == "pass") if gate else ()
+            verdict = host.ask_judge(question.strip(), (), (*trial.checks, *passed))
+            said = f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
+            move(host, task, "done" if verdict.done else "in_progress", said)
+        else:
+            move(host, task, "done", trial.evidence or "the agent said so; the task has no check of its own")
+
+
+def move(host: Host, task: Task, status: TaskStatus, evidence: str) -> None:
+    host.record(TaskMoved(task.id, status, evidence))
+
+
+def users_commands(task: Task) -> tuple[str, ...]:
+    return tuple(command for command in task.ci_commands if command not in task.agent_commands)
+
+
+def task_in_hand(state: State) -> Task | None:
+    """The task of the last turn, if it is still open and waits for nothing."""
+    task = state.task
+    return task if task and task.status == "in_progress" and not state.board.waits_for(task) else None
+
+
+def did_work(turn: Turn | None) -> bool:
+    """A turn that failed and touched nothing closes no task, however green its checks."""
+    return bool(turn and turn.reply and (turn.changed or turn.reply.is_clean))
+
+
+def gave_up(state: State) -> str:
+    """Why the agent gave its task up. A wait for approval, or a reason that the user has answered, is not that."""
+    return "" if state.request or state.answered else state.gave_up
