@@ -124,7 +124,9 @@ def _prerequisites(value: object) -> tuple[Prerequisite, ...]:
     items = (
         fields_of(i, "description", "cleared") if isinstance(i, dict) else {"description": i} for i in _filled(value)
     )
-    return tuple(Prerequisite(values.text(i.get("description", "")), values.flag(i.get("cleared", "no"))) for i in items)
+    return tuple(
+        Prerequisite(values.text(i.get("description", "")), values.flag(i.get("cleared", "no"))) for i in items
+    )
 
 
 def _context(value: object) -> tuple[Reference, ...]:

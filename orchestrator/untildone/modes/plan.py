@@ -34,12 +34,11 @@ class Plan(TaskMode):
         return is_unproved and state.settings.has_judge and task.phase != "analysis"
 
     def review(self, host: Host) -> None:
-        task = task_in_hand(host.state)
-        if task and (reason := gave_up(host.state)):
+        state, task = host.state, task_in_hand(host.state)
+        if task and (reason := gave_up(state)):
             move(host, task, "blocked", reason)
-        elif task and did_work(host.state.last_turn) and task.id not in host.state.board.claimed:
-            if task.ci_commands or self.goes_to_judge(host.state, task):
-                self._try_to_close(host, task)
+        elif task and did_work(state.last_turn) and (task.ci_commands or self.goes_to_judge(state, task)):
+            self._try_to_close(host, task)
         for claimed in filter(None, map(host.state.board.get, host.state.board.claimed)):
             self._try_to_close(host, claimed)
 

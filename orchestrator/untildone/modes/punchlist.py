@@ -39,7 +39,7 @@ class Punchlist(TaskMode):
         if unchecked and not settings.has_judge:
             more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
             raise Invalid(
-                f"{contract.checklist}:{unchecked[0].line}: only a judge can decide this item{more}, and there is none.",
+                f"{contract.checklist}:{unchecked[0].line}: there is no judge to decide this item{more}.",
                 "Put a line - check: `COMMAND` under each, or choose a judge.",
             )
 
@@ -65,9 +65,9 @@ class Punchlist(TaskMode):
         if did_work(host.state.last_turn):
             trial = try_commands(host, item)
             self.settle(host, item, trial if trial.failure else _with_verify(host.state, trial))
-        if (reason := stall(host.state)) and (still_open := task_in_hand(host.state)):
+        if (stalled := stall(host.state)) and (still_open := task_in_hand(host.state)):
             last_seen = still_open.evidence.partition("\n")[0]
-            move(host, item, "blocked", f"{reason} ({last_seen})" if last_seen else reason)
+            move(host, item, "blocked", f"{stalled} ({last_seen})" if last_seen else stalled)
 
     def _reopen_what_broke(self, host: Host, closed: list[Task]) -> None:
         state = host.state
