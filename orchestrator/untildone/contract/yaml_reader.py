@@ -70,9 +70,10 @@ class _Reader:
 
     def syntax_error(self, error: yaml.YAMLError) -> Invalid:
         lines = self._source.split("\n")
-        if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             begun = error.context_mark  # an unclosed quote is only noticed at the end
-            index = begun.line if begun and mark.index >= len(self._source.rstrip()) else mark.line
+            at_end = error.problem_mark.index >= len(self._source.rstrip())
+            index = begun.line if begun and at_end else error.problem_mark.line
         else:
             index = next((n for n, line in enumerate(lines) if not line.replace("\t", "").isprintable()), 0)
         line = lines[min(index, len(lines) - 1)]
