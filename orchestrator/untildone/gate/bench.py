@@ -1,12 +1,13 @@
 """What the gate works with."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees
 from untildone.core.proof import GateReport
+from untildone.system.checkpoints import Entry
 from untildone.system.workspace import Workspace
 
 FIRST_CHECK_SECONDS = 3600.0
@@ -28,6 +29,7 @@ class Bench:
     approved: tuple[str, ...] = ()  # keys of findings
     poll: Callable[[], None] = lambda: None  # raises `Halted`
     active: Callable[[str], None] = lambda _: None
+    pinned: Mapping[str, Entry] = field(default_factory=dict)  # tests that joined the original proof during the run
 
     def time_limit(self, check_id: str) -> float:
         if self.settings.verify_timeout:

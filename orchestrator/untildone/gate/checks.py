@@ -44,7 +44,7 @@ def run_command(
     log = log or _new_log(bench.logs, check_id)
     limit = bench.time_limit(check_id)
     bench.active(f"running {check_id}" if check_id == HIDDEN else f"running {command}")
-    argv = [*_mise(bench.workspace.cwd, bench.workspace.root), *process.shell(command)]
+    argv = shell_argv(bench, command)
     ended = process.run(process.Command(argv, bench.workspace.cwd, log, limit, env or {}), poll=bench.poll)
     output = excerpt(log, EXCERPT_BYTES)
     check = Check(check_id, "fail", f"exit {ended.code}", command, ended.code, output, str(log), ended.seconds)
@@ -55,6 +55,10 @@ def run_command(
     if program := _missing_program(check, bench.workspace.root):
         return replace(check, status="error", summary=f"{program} is not installed")
     return check if ended.code else replace(check, status="pass")
+
+
+def shell_argv(bench: Bench, command: str) -> list[str]:
+    return [*_mise(bench.workspace.cwd, bench.workspace.root), *process.shell(command)]
 
 
 def _criterion(bench: Bench, criterion: Criterion) -> Check:

@@ -1,5 +1,7 @@
 """The guard: is the proof still the one that the user meant?"""
 
+from pathlib import Path
+
 from untildone.core.proof import Finding, GateReport
 from untildone.gate.bench import Bench
 
@@ -14,6 +16,13 @@ def prepare(bench: Bench) -> str:
 def describe(bench: Bench) -> list[str]:
     """What is guarded, as lines for the banner and for --dry-run."""
     return [f"locked: {bench.contract.source}"] if bench.contract.source else []
+
+
+def locked_paths(bench: Bench) -> list[Path]:
+    """The locked files and folders that exist, as absolute paths."""
+    contract = bench.contract
+    named = (bench.workspace.cwd / name for name in (contract.source, contract.plan, contract.checklist) if name)
+    return [path for path in named if path.exists()]
 
 
 def undo_trespass(bench: Bench) -> tuple[str, tuple[Finding, ...]]:
