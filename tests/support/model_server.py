@@ -14,6 +14,7 @@ Each request takes the next step, and the last step repeats for ever:
     {"status": 429, "error": {...}, "headers": {...}}  an HTTP error
     {"stream_error": {...}}                            HTTP 200, then an error event
     {"drop": True}                                     HTTP 200, and a stream that is cut short
+    {"from": function}                                 the step that `function(request)` returns
 
 Any step may add "times": N, "delay": seconds, "usage": [input, output] or "stop": "max_tokens". Steps with
 "when": TEXT form a sequence of their own, which answers the requests that contain TEXT (a judge's, say).
@@ -131,7 +132,7 @@ class ModelServer(ThreadingHTTPServer):
             request.step = steps.pop(0) if len(steps) > 1 else steps[0]
             self.requests.append(request)
         self._closing.wait(request.step.get("delay", 0))
-        return request.step
+        return request.step["from"](request) if "from" in request.step else request.step
 
     def answered(self, when=""):
         """The requests that the sequence with this "when" answered; by default, the main one."""

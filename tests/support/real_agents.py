@@ -12,6 +12,7 @@ from tests.support.tools import OUTER_ENVIRONMENT, TOOLS, need
 
 AGENTS = ("claude", "pi", "codex")
 KEY = "dummy-key-for-tests"
+JUDGE = "You are an independent judge"  # in every request for a verdict, and in no other
 # Dollars for a million tokens, as pi is told them. Claude knows its own prices; Codex reports none.
 PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
 
@@ -74,3 +75,8 @@ def _pi(url):
 def _codex(url):
     write_in_home(".codex/config.toml", _CODEX_CONFIG.format(url=url))
     return {"SCRIPTED_API_KEY": KEY}
+
+
+def judge_step(verdict="done", reason="looks right", **more):
+    """A step that answers only the judge."""
+    return {"when": JUDGE, "text": json.dumps({"verdict": verdict, "reason": reason}), **more}

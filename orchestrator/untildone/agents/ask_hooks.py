@@ -18,11 +18,11 @@ def enforceable(rules: Sequence[str]) -> list[str]:
     return [rule for rule in rules if words_of(rule)]
 
 
-def hook_argv(rules: Sequence[str], source: str) -> list[str]:
-    return own_module("untildone.system.ask_hook", json.dumps(enforceable(rules)), source)
+def hook_argv(rules: Sequence[str], *mode: str) -> list[str]:
+    return own_module("untildone.system.ask_hook", json.dumps(enforceable(rules)), *mode)
 
 
-def command_hook(rules: Sequence[str], source: str) -> dict[str, Any]:
+def command_hook(rules: Sequence[str], *mode: str) -> dict[str, Any]:
     """For Claude and Codex. Only exit 2 stops a tool, so a hook that cannot even start must exit 2 as well."""
-    command = f"{shlex.join(hook_argv(rules, source))} || exit 2"
+    command = f"{shlex.join(hook_argv(rules, *mode))} || exit 2"
     return {"type": "command", "command": command, "timeout": 2 * PATIENCE_SECONDS}

@@ -62,9 +62,8 @@ class Claude:
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _GRAMMAR.parse(arguments)
         granted = () if given.has(*_PERMISSION_FLAGS) else least_permissions(job)
-        hooked = None
-        if enforceable(job.ask_before):
-            hooked = claude_settings.with_ask_hook(given, job, "grant" if granted else "hook")
+        needs_hook = granted or enforceable(job.ask_before)
+        hooked = claude_settings.with_ask_hook(given, job, grants=bool(granted)) if needs_hook else None
         resumed = _to_resume(given, job)
         replaced = ("-p", "--print", *(_CONVERSATION_FLAGS if resumed else ()), *(["--settings"] if hooked else []))
         argv = [*launcher, "-p", *given.without(*replaced), *given.unless_given("--output-format", "stream-json")]

@@ -11,6 +11,10 @@ _RUNNER = re.compile(
     r"py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|nextest|ctest|mypy|pyright|ruff|eslint|tsc"
     r"|--test|test(?::[\w:-]+)?"
 )
+_LAUNCHER = re.compile(
+    r"python[\d.]*|node|deno|bun|bunx|npx|npm|pnpm|yarn|uv|uvx|poetry|pdm|pipenv|hatch|bundle|cargo|go|make|just|mix"
+    r"|mvn|gradle|dotnet|swift|untildone"
+)
 _LONGEST_RUNNER = 5  # words
 
 
@@ -28,14 +32,21 @@ def _command_rules(script: str) -> Iterator[str]:
     from untildone.system.shell_syntax import parse  # slow to load, and only Claude needs it
 
     for command in parse(script).commands:
-        names = (os.path.basename(word) for word in command.words[:_LONGEST_RUNNER])
-        ends = (n for n, name in enumerate(names, 1) if _RUNNER.fullmatch(name) and (n > 1 or name != "test"))
-        length = None if command.words[0] == "test" else next(ends, None)
-        prefix = _escaped(" ".join([*command.assignments, *command.typed[:length]]))
+        length = _open_after(command.words)
+        rule = _escaped(" ".join([*command.assignments, *command.typed[:length]]))
         # A `*` in a rule is a wildcard, and cannot be combined with the `:*` that allows more arguments.
-        yield prefix if "*" in prefix else f"{prefix}:*"
-    if re.search(r"[$`<>(\[]", script):  # Claude does not take these apart, but it accepts an exact match
-        yield _escaped(script.strip())
+        yield f"{rule}:*" if length and "*" not in rule else rule
+
+
+def _open_after(words: list[str]) -> int | None:
+    """After how many words any arguments may follow. Never after a bare `python`, nor for `rm` and the like."""
+    names = [os.path.basename(word) for word in words[:_LONGEST_RUNNER]]
+    if _LAUNCHER.fullmatch(names[0]):
+        runner = next((count for count, name in enumerate(names, 1) if _RUNNER.fullmatch(name)), None)
+        return runner or (len(words) if any(not word.startswith("-") for word in words[1:]) else None)
+    if _RUNNER.fullmatch(names[0]) and names[0] != "test":
+        return 1
+    return len(words) if words[0].startswith("./") else None
 
 
 def _escaped(text: str) -> str:

@@ -18,7 +18,7 @@ def home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def with_ask_hook(given: Parsed, job: Job, source: str) -> dict[str, Any] | None:
+def with_ask_hook(given: Parsed, job: Job, grants: bool) -> dict[str, Any] | None:
     """None where hooks are off, or the user's settings make no sense to us: they are left alone then."""
     own = _given(given, job)
     if own is None or given.has("--bare", "--safe-mode") or _hooks_are_off(own, job):
@@ -26,7 +26,8 @@ def with_ask_hook(given: Parsed, job: Job, source: str) -> dict[str, Any] | None
     hooks = own.get("hooks") or {}
     if not isinstance(hooks, dict) or not isinstance(earlier := hooks.get("PreToolUse") or [], list):
         return None
-    ours = {"matcher": "Bash|Monitor|PowerShell", "hooks": [command_hook(job.ask_before, source)]}
+    mode = ["grant", *(command.strip() for command in job.commands)] if grants else ["hook"]
+    ours = {"matcher": "Bash|Monitor|PowerShell", "hooks": [command_hook(job.ask_before, *mode)]}
     # Said outright, so that an edit to the project's settings in mid-turn does not switch the hook off.
     return {**own, "disableAllHooks": False, "hooks": {**hooks, "PreToolUse": [*earlier, ours]}}
 

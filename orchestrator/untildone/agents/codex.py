@@ -51,9 +51,8 @@ class Codex:
         if not _sets(given, "allow_login_shell"):  # a login shell resets PATH, and `untildone` with it
             argv += ["-c", "allow_login_shell=false"]
         if hooked := bool(enforceable(job.ask_before)) and _runs_our_hooks(given):
-            fields = ",".join(
-                f"{key}={json.dumps(value)}" for key, value in command_hook(job.ask_before, "hook").items()
-            )
+            hook = command_hook(job.ask_before, "hook")
+            fields = ",".join(f"{key}={json.dumps(value)}" for key, value in hook.items())
             argv += ["-c", f'hooks.PreToolUse=[{{matcher="Bash",hooks=[{{{fields}}}]}}]']
         resumed = None if given.has("--ephemeral") else job.conversation
         argv += ["resume", resumed.id] if resumed else _subcommand(given)[0]

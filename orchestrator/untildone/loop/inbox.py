@@ -16,6 +16,7 @@ from untildone.loop.session import Session
 from untildone.system import mailbox
 from untildone.system.paths import private_dir, write_atomically
 from untildone.system.process import own_module
+from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
 _NOTE_CHARACTERS = 1000
@@ -68,10 +69,10 @@ class Inbox:
         session = self._session
         match request:
             case {"kind": "note", "text": str(text)} if text.strip():
-                session.record(Noted(one_line(text, _NOTE_CHARACTERS)))
+                session.record(Noted(one_line(redact(text), _NOTE_CHARACTERS)))
                 return "Noted. Later turns will see it."
             case {"kind": "block", "text": str(text)} if text.strip():
-                session.record(GaveUp(one_line(text, _NOTE_CHARACTERS)))
+                session.record(GaveUp(one_line(redact(text), _NOTE_CHARACTERS)))
                 return "Recorded. End your turn now."
             case {"kind": "ask", "command": str(command), "rule": str(rule)}:
                 return self._ask(one_line(command, 2000), one_line(rule))

@@ -1,10 +1,12 @@
 """Holds a command back until the user approves it. It runs before each of the agent's commands, so it imports little.
 
-    ask_hook RULES hook|grant     the command is in a PreToolUse event on stdin
-    ask_hook RULES argv WORD...   the command is the words
+    ask_hook RULES argv WORD...      the command is the words
+    ask_hook RULES hook              the command is in a PreToolUse event on stdin
+    ask_hook RULES grant CHECK...    the same; and what the user approved, or exactly one of the contract's checks,
+                                     is let past the CLI's own permission rules, which cannot describe every script
 
 RULES is a JSON list. Exit 0 lets the command run; callers treat every other ending as a refusal, whose reason is on
-stderr. With `grant`, a command that the user approved is also let past the CLI's own permission rules.
+stderr.
 """
 
 import json
@@ -25,7 +27,7 @@ def main(rules: list[str], source: str, argv: list[str]) -> None:
     held = ask_before.covered(script, rules)
     for command, rule in held:
         _ask(command, rule)
-    if held and source == "grant" and _does_only(script, [command for command, _ in held]):
+    if source == "grant" and (script.strip() in argv or (held and _does_only(script, [each for each, _ in held]))):
         print(json.dumps(_GRANTED))
 
 

@@ -25,7 +25,8 @@ _KEY_LINE = r"[A-Za-z0-9/=][A-Za-z0-9+/=]"
 # Each hides its group, or else all of its match.
 _SHAPES = (
     re.compile(
-        rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_NEWLINE}(?:Proc-Type|DEK-Info|Version): [\w,. -]+)*+"
+        rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----"
+        rf"(?:{_NEWLINE}(?:Proc-Type|DEK-Info|Version): [\w,. -]+)*+"
         rf"(?:{_NEWLINE}{_KEY_LINE}{{15,}}+)++(?:(?:{_NEWLINE}{_KEY_LINE}*+){{0,2}}{_NEWLINE}END [A-Z ]{{0,40}}-----)?"
     ),
     re.compile(
