@@ -13,6 +13,7 @@ from untildone.loop import start
 from untildone.loop.request import Request
 from untildone.loop.run import Run
 from untildone.loop.session import Audience
+from untildone.views.exports import write_exports
 from untildone.views.result import Result, result_of_ending, result_of_run
 
 __all__ = ["Event", "Invalid", "Outcome", "Result", "run"]
@@ -51,7 +52,9 @@ def supervise(begin: Callable[[Audience], Run], audience: Audience) -> Result:
         audience.observe(event, state)
 
     try:
-        return result_of_run(begin(replace(audience, observe=observe)))
+        ended = begin(replace(audience, observe=observe))
+        write_exports(ended)
+        return result_of_run(ended)
     except Invalid:
         raise
     except Refusal as refusal:

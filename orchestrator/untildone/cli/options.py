@@ -116,6 +116,11 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return typed
 
 
+def run_with(value: str) -> Callable[[F], F]:
+    """For a command that takes a value after the optional name of a run."""
+    return click.argument("words", nargs=-1, required=True, metavar=f"[LANE[/RUN]] {value}")
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object")
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="No progress, and nothing at all on success")
 run_argument = click.argument("name", required=False, metavar="[LANE[/RUN]]")

@@ -1,11 +1,24 @@
 """Every rule for what a run does next and when it stops. The first rule that answers wins."""
 
+from untildone.core.crew import role_of_workers, view
 from untildone.core.events import Ending, Event
 from untildone.core.evolve import evolve
 from untildone.core.outcome import Outcome
 from untildone.core.proof import PROOF
+from untildone.core.schedule import schedule
 from untildone.core.state import State
-from untildone.core.steps import AskJudge, FinishTurn, Review, RunGate, Step, Supersede, TakeTurn, Wait
+from untildone.core.steps import (
+    AskJudge,
+    Collect,
+    Deliver,
+    FinishTurn,
+    Review,
+    RunGate,
+    Step,
+    Supersede,
+    TakeTurn,
+    Wait,
+)
 from untildone.core.trouble import Trouble
 from untildone.core.words import count, gate_summary, money, span
 
@@ -25,18 +38,39 @@ def decide(state: State, event: Event) -> tuple[State, Step]:
     return state, next_step(state)
 
 
-def next_step(state: State) -> Step:
-    for rule in _RULES:
-        if step := rule(state):
-            return step
-    return _turn_or_wait(state)
+def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
+    """`busy` names the workers that have a step under way."""
+    own = next((step for rule in _RULES if (step := rule(state))), None) or _turn_or_wait(state)
+    if not (state.workers or role_of_workers(state)):
+        return own
+    return schedule(state, own, {name: next_step(view(state, name)) for name in state.workers if name not in busy})
+
+
+def awaited(state: State) -> tuple[str, ...]:
+    """What `approve` and `deny` would answer: the requests, else the findings that stand against the tree."""
+    if state.ending and state.ending.awaits and not state.answered:
+        return state.ending.awaits
+    states = (state, *state.workers.values())
+    requests = tuple(each.request.command for each in states if each.request)
+    findings = (f.key for each in states if each.gate for f in each.gate.weighing("refused", "judgeable"))
+    is_done = state.ending and state.ending.outcome == Outcome.DONE
+    return () if is_done else requests or tuple(key for key in findings if key not in state.approved + state.denied)
+
+
+def halt_ending(state: State) -> Ending | None:
+    """The ending that the user has asked for."""
+    return _halted(state) or _paused(state)
 
 
 def _settled(state: State) -> Step | None:
     return FinishTurn() if state.stage == "turn" else state.ending or state.standing
 
 
-def _halted(state: State) -> Step | None:
+def _is_obstructed(state: State) -> Step | None:
+    return state.delivered.obstacle if state.delivered else None
+
+
+def _halted(state: State) -> Ending | None:
     if state.cancelled:
         return Ending(Outcome.STOPPED, "cancelled by the user", "The same command starts a new run.")
     if state.halt and state.halt.how == "signal":
@@ -65,6 +99,27 @@ def _gate_is_owed(state: State) -> Step | None:
         outcome = Outcome.GATE_ERROR if state.calls else Outcome.INVALID
         return Ending(outcome, f"{broken.id} cannot run: {broken.summary}", "Install it, or correct the command.")
     return Review() if state.review_due and state.contract.kind != "dev" else None
+
+
+def _candidate_is_written(state: State) -> Step | None:
+    """It is gated and measured on the main tree, one at a time."""
+    is_written = state.hired and state.hired.role == "candidate" and state.stage == "gate"
+    return Collect(state.hired.worker) if state.hired and is_written else None
+
+
+def _task_is_closed(state: State) -> Step | None:
+    return Collect(state.hired.worker) if state.hired and state.hired.task and not state.board.open else None
+
+
+def _proved_and_delivered(state: State) -> Step | None:
+    step = None if state.hired and state.hired.role != "attempt" else _proved(state)
+    if not isinstance(step, Ending):
+        return step
+    delivered = state.delivered
+    if state.hired:
+        return Collect(state.hired.worker)
+    is_owed = state.settings.commit or state.settings.worktree
+    return Deliver() if is_owed and not (delivered and delivered.work == state.trees.work) else step
 
 
 def _proved(state: State) -> Step | None:
@@ -119,8 +174,7 @@ def _outlived(state: State) -> Step | None:
 
 
 def _agent_cannot_work(state: State) -> Step | None:
-    troubles = state.agent_trouble
-    if (own := troubles.get(0)) and own.fault.is_fatal:
+    if (own := state.agent_trouble.get(_own_agent(state))) and own.fault.is_fatal:
         return Ending(Outcome.AGENT_ERROR, f"the agent cannot work: {own.fault.message}", own.fault.remedy)
     if own and not _usable_agents(state):
         reason = f"the agent failed {own.streak} times in a row: {own.fault.message}"
@@ -211,7 +265,7 @@ def overspent(state: State) -> str | None:
     return None
 
 
-def _paused(state: State) -> Step | None:
+def _paused(state: State) -> Ending | None:
     return Ending(Outcome.PAUSED, "paused by the user", f"{_RESUME} goes on.") if state.halt else None
 
 
@@ -224,9 +278,14 @@ def _turn_or_wait(state: State) -> Step:
     return _wait_out(state, min(filter(None, usable.values()), key=lambda trouble: trouble.retry_at), "the agent")
 
 
+def _own_agent(state: State) -> int:
+    return state.hired.agent if state.hired else 0
+
+
 def _usable_agents(state: State) -> dict[int, Trouble | None]:
     """The agent and its fallbacks, less those that waiting will not bring back."""
-    troubles = {agent: state.agent_trouble.get(agent) for agent in range(1 + len(state.settings.fallback))}
+    agents = (_own_agent(state), *range(1, 1 + len(state.settings.fallback)))
+    troubles = {agent: state.agent_trouble.get(agent) for agent in agents}
     return {
         agent: trouble
         for agent, trouble in troubles.items()
@@ -261,9 +320,12 @@ def _gap(state: State) -> str:
 _RULES = (
     _settled,
     _halted,
+    _is_obstructed,
     _judge_is_down,
+    _candidate_is_written,
     _gate_is_owed,
-    _proved,
+    _task_is_closed,
+    _proved_and_delivered,
     _outlived,
     _agent_cannot_work,
     _needs_the_user,

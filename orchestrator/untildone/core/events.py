@@ -14,6 +14,8 @@ from untildone.core.results import Fault, Reply, Usage, Verdict
 
 FORMAT = 1
 
+Role = Literal["task", "attempt", "candidate"]
+
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, tag=True, rename="camel"):
     at: float = 0.0  # seconds since the epoch, set on recording
@@ -56,12 +58,13 @@ class Opened(Event, frozen=True):
     user_changed_tree: bool = False
     resumed: bool = False  # by a person, with a fresh budget
     checkout: str = ""
+    root: str = ""  # where the tree is now
 
 
 class TurnStarted(Event, frozen=True):
     turn: int
     call: int  # counts every call of an agent, also those that cost no turn
-    agent: int = 0  # 0 is the agent, then the fallbacks in order
+    agent: int = 0  # 0 is the agent; then the fallbacks, then the rivals
     task: str | None = None
 
 
@@ -102,6 +105,7 @@ class TreesMoved(Event, frozen=True):
     """The supervisor changed the tree or the baseline: a revert, a tick, a merge."""
 
     trees: Trees
+    byproducts: tuple[str, ...] = ()  # paths newly seen to be written by a mode's own commands
 
 
 class RolledBack(Event, frozen=True):
@@ -176,12 +180,48 @@ class Ended(Event, frozen=True):
     head: str
 
 
+class Hired(Event, frozen=True):
+    """A worker starts on a copy of the tree: for one task, as one attempt of a race, or to write one candidate."""
+
+    worker: str
+    role: Role
+    work: str  # what its changes are measured from
+    disk: str
+    agent: int = 0
+    task: str | None = None
+
+
+class Relayed(Event, frozen=True):
+    """An event of one worker."""
+
+    worker: str
+    event: Event
+
+
+class Retired(Event, frozen=True):
+    """A worker's part is over. Its work is in `trees` if it was merged, and in the checkpoint `work` in any case."""
+
+    worker: str
+    work: str
+    trees: Trees | None = None
+    rejection: str = ""  # why its task goes round again
+    blocked: str = ""  # why its task cannot be done
+
+
 class Delivered(Event, frozen=True):
     """The work was committed, or brought back from an isolated tree."""
 
     summary: str
     work: str
-    complete: bool = True
+    obstacle: Ending | None = None  # if it could not be
+    home: str = ""  # the checkpoint of the user's tree that an isolated one is now level with
+
+
+class Pulled(Event, frozen=True):
+    """An isolated tree took in what the user changed in theirs."""
+
+    trees: Trees
+    home: str
 
 
 class Notice(Event, frozen=True):

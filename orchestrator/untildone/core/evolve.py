@@ -5,12 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from untildone.contract.model import TaskStatus
+from untildone.core import crew
 from untildone.core import events as on
 from untildone.core.events import Event, Trees
 from untildone.core.outcome import Outcome
 from untildone.core.results import Reply
 from untildone.core.state import Note, State, Turn
-from untildone.core.tasks import TaskMoved
+from untildone.core.tasks import TaskAnnotated, TaskMoved
 from untildone.core.trouble import trouble_after
 from untildone.core.words import gate_summary
 
@@ -52,13 +54,15 @@ def _opened(state: State, event: on.Opened) -> State:
     if event.resumed:
         has_room = state.turn_cap and state.turn_cap > state.spend.turns
         state = replace(state, granted_at=state.spend, turn_cap=state.turn_cap if has_room else None, standing=None)
+    same_agents = (old.agent, old.fallback, old.rivals) == (new.agent, new.fallback, new.rivals)
     # A pause or stop that a crash cut short still holds.
     halt = state.halt if state.halt and state.halt.how != "signal" and not event.resumed else None
     return replace(
         state,
+        start=replace(state.start, root=event.root or state.start.root),
         settings=new,
         turn_cap=state.turn_cap if old.max_turns == new.max_turns else None,
-        conversations=state.conversations if (old.agent, old.fallback) == (new.agent, new.fallback) else {},
+        conversations=state.conversations if same_agents else {},
         supervisor=event.supervisor,
         trees=event.trees,
         head=event.head,
@@ -71,9 +75,18 @@ def _opened(state: State, event: on.Opened) -> State:
         judge_trouble=None,
         instant_failures=0,
         halt=halt,
+        delivered=None if state.delivered and state.delivered.obstacle else state.delivered,
+        pulls=0,
+        workers={name: _reopened(worker, same_agents) for name, worker in state.workers.items()},
         ending=None,
         previous_ending=before or state.previous_ending,
     )
+
+
+def _reopened(worker: State, same_agents: bool) -> State:
+    if not same_agents and worker.hired:
+        worker = replace(worker, conversations={}, hired=replace(worker.hired, agent=0))
+    return replace(worker, judge_trouble=None, instant_failures=0)
 
 
 def _user_acted(state: State) -> State:
@@ -84,6 +97,7 @@ def _user_acted(state: State) -> State:
         board=state.board.unblocked(),
         lab=state.lab.restarted(),
         finding_counts={},
+        workers={name: _user_acted(worker) for name, worker in state.workers.items()},
     )
 
 
@@ -99,6 +113,7 @@ def _turn_started(state: State, event: on.TurnStarted) -> State:
         answered=False,
         recheck=None,
         previous_ending=None,
+        pulls=0,
     )
 
 
@@ -167,6 +182,12 @@ def _gated(state: State, event: on.Gated) -> State:
     )
 
 
+def _trees_moved(state: State, event: on.TreesMoved) -> State:
+    byproducts = (*state.byproducts, *event.byproducts)[-REMEMBERED_BYPRODUCTS:]
+    progress = state.progress.having_seen(event.trees.work)
+    return replace(state, trees=event.trees, byproducts=byproducts, progress=progress)
+
+
 def _with_result(state: State, result: str) -> State:
     return replace(state, history=(*state.history[:-1], replace(state.history[-1], result=result)))
 
@@ -198,6 +219,7 @@ def _task_moved(state: State, event: TaskMoved) -> State:
 def _answered(state: State, event: on.Answered) -> State:
     approved = tuple(subject for subject in state.approved if subject not in event.subjects)
     denied = tuple(subject for subject in state.denied if subject not in event.subjects)
+    state = replace(state, workers={name: replace(worker, request=None) for name, worker in state.workers.items()})
     if event.approved:
         return replace(_user_acted(state), approved=approved + event.subjects, denied=denied, request=None)
     return replace(_user_acted(state), approved=approved, denied=denied + event.subjects, request=None)
@@ -226,6 +248,40 @@ def _halt_asked(state: State, event: on.HaltAsked) -> State:
     return replace(state, halt=state.halt if outranked else event, cancelled=state.cancelled or event.how == "cancel")
 
 
+def _hired(state: State, event: on.Hired) -> State:
+    workers = {**state.workers, event.worker: crew.newcomer(state, event)}
+    task = state.board.get(event.task)
+    board = state.board.apply(TaskMoved(task.id, "in_progress", task.evidence)) if task else state.board
+    return replace(state, workers=workers, board=board)
+
+
+def _relayed(state: State, event: on.Relayed) -> State:
+    child = evolve(crew.view(state, event.worker), replace(event.event, at=event.at))
+    if isinstance(event.event, TaskAnnotated):
+        state = replace(state, board=state.board.apply(event.event))
+    if isinstance(event.event, on.TurnStarted):
+        state = replace(state, answered=False, recheck=None, previous_ending=None)
+    return crew.absorb(state, event.worker, child)
+
+
+def _retired(state: State, event: on.Retired) -> State:
+    child = state.workers[event.worker]
+    assert child.hired
+    others = {name: worker for name, worker in state.workers.items() if name != event.worker}
+    if event.trees and (task := child.hired.task):
+        others = {name: replace(w, merged_meanwhile=(*w.merged_meanwhile, task)) for name, w in others.items()}
+    state = replace(state, trees=event.trees or state.trees, workers=others)
+    if child.hired.role == "candidate":  # from here on it is the run's own last turn
+        return replace(state, history=(*state.history, *child.history[-1:])[-REMEMBERED_TURNS:], **_GATE_AND_REVIEW)
+    if child.hired.role == "attempt":
+        return replace(state, workers={}, board=child.board, history=child.history, **_GATE_AND_REVIEW)
+    status: TaskStatus = "done" if event.trees else "blocked" if event.blocked else "pending"
+    evidence = event.blocked or event.rejection or "; ".join(task.evidence for task in child.board.tasks)
+    state = evolve(state, TaskMoved(child.hired.task or "", status, evidence, at=event.at))
+    return state if others else replace(state, **_GATE_AND_REVIEW)
+
+
+_GATE_AND_REVIEW: dict[str, Any] = {"stage": "gate", "review_due": True}
 _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Opened: _opened,
     on.TurnStarted: _turn_started,
@@ -238,7 +294,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     TaskMoved: _task_moved,
     on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
     on.Reviewed: lambda s, _: replace(s, review_due=False),
-    on.TreesMoved: lambda s, e: replace(s, trees=e.trees),
+    on.TreesMoved: _trees_moved,
     on.RolledBack: lambda s, e: replace(_user_acted(s), trees=e.trees, before_rollback=e.before),
     on.WaitStarted: lambda s, e: replace(s, wait=e),
     on.WaitEnded: lambda s, _: replace(s, wait=None),
@@ -247,5 +303,9 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.GaveUp: lambda s, e: replace(s, gave_up=e.reason),
     on.Requested: lambda s, e: replace(s, request=s.request or e),
     on.BudgetSet: lambda s, e: replace(s, turn_cap=e.turns),
-    on.Delivered: lambda s, e: replace(s, delivered=e),
+    on.Delivered: lambda s, e: replace(s, delivered=e, home=e.home or s.home),
+    on.Pulled: lambda s, e: replace(s, trees=e.trees, home=e.home, pulls=s.pulls + 1),
+    on.Hired: _hired,
+    on.Relayed: _relayed,
+    on.Retired: _retired,
 }

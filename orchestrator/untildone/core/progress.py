@@ -26,6 +26,9 @@ class Progress(Record, frozen=True):
         new = frozenset(ids) - self.closed
         return replace(self.restarted(), closed=self.closed | new) if new else self
 
+    def having_seen(self, work: str) -> "Progress":
+        return replace(self, seen=_remember(self.seen, work))
+
     def after(self, report: GateReport, counts_as_turn: bool) -> "Progress":
         progress = self
         if counts_as_turn:
@@ -38,7 +41,7 @@ class Progress(Record, frozen=True):
             progress = replace(progress, fewest_failed=min(fewest, tests.failed), most_passed=most)
         progress = progress.closing(check.id for check in report.checks if check.status == "pass")
         red = self.red if report.checks_pass else _remember(self.red, report.work)
-        return replace(progress, seen=_remember(self.seen, report.work), red=red)
+        return replace(progress.having_seen(report.work), red=red)
 
 
 def _remember(trees: tuple[str, ...], tree: str) -> tuple[str, ...]:

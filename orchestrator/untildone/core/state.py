@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from untildone.contract.model import Contract, Record, Settings, Task
-from untildone.core.events import Delivered, Ending, HaltAsked, Requested, Started, Trees, WaitStarted
+from untildone.core.events import Delivered, Ending, HaltAsked, Hired, Requested, Started, Trees, WaitStarted
 from untildone.core.experiments import Lab
 from untildone.core.progress import Progress
 from untildone.core.proof import Finding, GateReport
@@ -98,6 +100,12 @@ class State(Record, frozen=True):
     previous_ending: Ending | None = None  # of the start before this one, until a turn begins
     before_rollback: Trees | None = None
     delivered: Delivered | None = None
+    home: str = ""  # with --worktree: the user's tree as last seen
+    pulls: int = 0  # since the last turn or start
+
+    workers: dict[str, "State"] = {}  # noqa: RUF012
+    hired: Hired | None = None  # set in a worker's own state
+    merged_meanwhile: tuple[str, ...] = ()  # the tasks that other workers closed since this one was hired
 
     @property
     def contract(self) -> Contract:
@@ -134,4 +142,5 @@ class State(Record, frozen=True):
 def begin(event: Started) -> State:
     trees = Trees.at_rest(event.tree)
     board = Board(event.contract.tasks)
-    return State(event, event.settings, trees, event.at, event.supervisor, event.head, event.checkout, board=board)
+    state = State(event, event.settings, trees, event.at, event.supervisor, event.head, event.checkout)
+    return replace(state, board=board, home=event.tree)

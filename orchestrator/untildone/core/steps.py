@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from untildone.core.events import Ending
+from untildone.core.events import Ending, Hired
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,36 @@ class Supersede:
     ending: Ending  # the one that it keeps
 
 
-Step = TakeTurn | FinishTurn | RunGate | Review | AskJudge | Wait | Supersede | Ending
+@dataclass(frozen=True)
+class Deliver:
+    """Commit the proved work, or bring it back from an isolated tree."""
+
+
+Work = TakeTurn | FinishTurn | RunGate | Review | AskJudge
+
+
+@dataclass(frozen=True)
+class Hire:
+    hired: Hired
+
+
+@dataclass(frozen=True)
+class Delegate:
+    worker: str
+    step: Work
+
+
+@dataclass(frozen=True)
+class Collect:
+    """Take in a worker's result, or with `blocked` give its task up."""
+
+    worker: str
+    blocked: str = ""
+
+
+@dataclass(frozen=True)
+class AwaitWorkers:
+    pass
+
+
+Step = Work | Wait | Deliver | Hire | Delegate | Collect | AwaitWorkers | Supersede | Ending

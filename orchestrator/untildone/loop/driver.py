@@ -2,42 +2,82 @@
 
 import contextlib
 import time
+from collections.abc import Callable
 
 from untildone.core.decide import next_step
 from untildone.core.events import Ended, Ending, Gated, Reviewed, WaitEnded, WaitStarted
 from untildone.core.outcome import Outcome
-from untildone.core.steps import AskJudge, FinishTurn, Review, RunGate, Supersede, TakeTurn, Wait
+from untildone.core.steps import (
+    AskJudge,
+    AwaitWorkers,
+    Collect,
+    Delegate,
+    Deliver,
+    FinishTurn,
+    Hire,
+    Review,
+    RunGate,
+    Supersede,
+    TakeTurn,
+    Wait,
+    Work,
+)
 from untildone.gate.run import run_gate
+from untildone.loop.collecting import collect
+from untildone.loop.crew import Crew
+from untildone.loop.delivery import deliver
 from untildone.loop.session import Session
-from untildone.loop.turn import finish_crashed_turn, take_turn
+from untildone.loop.turn import begin_turn, finish_crashed_turn
 from untildone.modes.mode import Undecided
 from untildone.system import git
 from untildone.system.process import POLL_SECONDS, Halted
 
 
-def drive(session: Session) -> Ending | Supersede:
-    while True:
-        session.listen()
-        step = next_step(session.state)
-        session.log("step", step=repr(step))
-        # A step that is cut short records nothing, and the core decides again.
-        with contextlib.suppress(Halted, Undecided):
-            match step:
-                case TakeTurn():
-                    take_turn(session, step)
-                case FinishTurn():
-                    finish_crashed_turn(session)
-                case RunGate():
-                    session.record(Gated(run_gate(session.bench())))
-                case Review():
-                    session.mode.review(session)
-                    session.record(Reviewed())
-                case AskJudge():
-                    _ask_judge(session)
-                case Wait():
-                    _wait(session, step)
-                case Ending() | Supersede():
-                    return step
+def drive(session: Session, take: Callable[[Session, TakeTurn], None] | None = None) -> Ending | Supersede:
+    """`take` stands in for running the agent, where the agent runs us: as its stop hook."""
+    with contextlib.closing(Crew(session, begin)) as crew:
+        while True:
+            session.listen()
+            busy = crew.busy()
+            step = next_step(session.state, busy)
+            session.log("step", step=repr(step))
+            # A step that is cut short records nothing, and the core decides again.
+            with contextlib.suppress(Halted, Undecided):
+                match step:
+                    case Ending() | Supersede():
+                        return step
+                    case Wait():
+                        _wait(session, step)
+                    case Deliver():
+                        deliver(session)
+                    case Hire():
+                        session.record(step.hired)
+                    case Delegate():
+                        crew.delegate(step.worker, step.step)
+                    case AwaitWorkers():
+                        crew.await_any()
+                    case Collect():
+                        collect(session, crew, step)
+                        session.mode.publish(session)
+                    case TakeTurn() if take:
+                        take(session, step)
+                    case _:
+                        begin(session, step)()
+
+
+def begin(session: Session, step: Work) -> Callable[[], None]:
+    """The steps that a run and its workers have in common. What is returned may run in a thread."""
+    match step:
+        case TakeTurn():
+            return begin_turn(session, step)
+        case FinishTurn():
+            return lambda: finish_crashed_turn(session)
+        case RunGate():
+            return lambda: session.record(Gated(run_gate(session.bench())))
+        case Review():
+            return lambda: _review(session)
+        case AskJudge():
+            return lambda: _ask_judge(session)
 
 
 def close(session: Session, ending: Ending) -> None:
@@ -46,6 +86,13 @@ def close(session: Session, ending: Ending) -> None:
     is_cut_short = ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED) and not session.state.standing
     tree = session.workspace.checkpoints.snapshot() if is_cut_short else session.state.trees.disk
     session.record(Ended(ending, tree, git.head(session.workspace.project.root)))
+
+
+def _review(session: Session) -> None:
+    session.mode.review(session)
+    if not session.state.hired:
+        session.mode.publish(session)
+    session.record(Reviewed())
 
 
 def _ask_judge(session: Session) -> None:

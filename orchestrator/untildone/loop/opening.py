@@ -1,4 +1,4 @@
-"""Beginning a run, or taking one up again: what the tree looks like now, and whose changes those are."""
+"""Beginning a run, or taking one up again."""
 
 import contextlib
 import shutil
@@ -8,17 +8,19 @@ from msgspec.structs import replace
 
 from untildone import __version__
 from untildone.contract.model import Contract, Settings
-from untildone.core.events import FORMAT, Opened, Started, Trees
-from untildone.errors import Busy, Invalid, Refusal
+from untildone.core.events import FORMAT, Notice, Opened, Started, Trees
+from untildone.core.state import State
+from untildone.errors import Busy, Invalid
 from untildone.gate import guard
 from untildone.gate.bench import Bench
+from untildone.loop.delivery import pull, users_tree
+from untildone.loop.places import furnish, workspace_of
 from untildone.loop.run import Run
 from untildone.loop.session import Audience, Session
-from untildone.loop.turn import finish_crashed_turn
-from untildone.system import git
-from untildone.system.checkpoints import Checkpoints
+from untildone.loop.whose import restored_work, with_user_changes
+from untildone.system import copies, git
 from untildone.system.lock import try_lock
-from untildone.system.process import SUPERVISOR_ID, end_leftovers
+from untildone.system.process import SUPERVISOR_ID
 from untildone.system.store import Project, RunFolder
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.workspace import Workspace
@@ -30,30 +32,34 @@ _STEERING_PATIENCE_SECONDS = 5.0
 def holding(folder: RunFolder) -> Iterator[None]:
     with try_lock(folder.lock, _STEERING_PATIENCE_SECONDS) as held:
         if not held:
-            raise Busy(f"The run {folder.name} is live.", "Follow it with `untildone status`.")
+            raise Busy(f"The run {folder.name} is live.", "End it first with `untildone pause` or `untildone stop`.")
         yield
 
 
 @contextlib.contextmanager
-def begin_run(workspace: Workspace, contract: Contract, settings: Settings, audience: Audience) -> Iterator[Session]:
-    folder = workspace.project.new_run(settings.lane)
+def begin_run(
+    project: Project, subdir: str, contract: Contract, settings: Settings, audience: Audience
+) -> Iterator[Session]:
+    folder = project.new_run(settings.lane)
+    workspace = workspace_of(project, folder, settings, subdir)
     session = None
     with holding(folder):
         try:
-            Templates(workspace.cwd / OVERRIDES, workspace.root / OVERRIDES).freeze(folder.templates)
-            tree = _look(workspace, folder, contract, settings)
-            root = workspace.project.root
+            Templates(project.root / subdir / OVERRIDES, project.root / OVERRIDES).freeze(folder.templates)
+            if settings.worktree:
+                furnish(workspace, _snapshot_of_home(project, settings), settings)
             started = Started(
-                FORMAT,
-                __version__,
-                folder.id,
-                str(root),
-                workspace.subdir,
-                contract,
-                settings,
-                tree,
-                git.head(root),
-                SUPERVISOR_ID,
+                format=FORMAT,
+                version=__version__,
+                run=folder.id,
+                root=str(project.root),
+                subdir=subdir,
+                contract=contract,
+                settings=settings,
+                tree=_look(workspace, folder, contract, settings, audience),
+                head=git.head(project.root),
+                supervisor=SUPERVISOR_ID,
+                checkout=git.checkout_id(project.root),
             )
             session = Session(Run.create(folder, started), workspace, audience)
             audience.observe(session.state.start, session.state)
@@ -62,60 +68,70 @@ def begin_run(workspace: Workspace, contract: Contract, settings: Settings, audi
             if session is None or not session.state.calls:  # nothing was started, so nothing is kept
                 shutil.rmtree(folder.path, ignore_errors=True)
             raise
+        finally:
+            _leave(workspace, session)
 
 
 @contextlib.contextmanager
 def reopen_run(
-    workspace: Workspace, folder: RunFolder, settings: Settings, audience: Audience, *, resumed: bool
+    project: Project, folder: RunFolder, settings: Settings, audience: Audience, *, resumed: bool
 ) -> Iterator[Session]:
     with holding(folder):
-        session = Session(Run.open(folder), workspace, audience)
-        state = session.state
-        now = _look(workspace, folder, state.contract, settings)
-        trees = replace(state.trees, disk=now)
-        if state.ending:  # after a crash, the changes count as the agent's
-            trees = with_user_changes(workspace.checkpoints, state.trees, now)
-        by_user = trees.work != state.trees.work and any(
-            change.path not in state.byproducts for change in workspace.checkpoints.changes(state.trees.disk, now)
-        )
-        session.record(Opened(SUPERVISOR_ID, settings, trees, git.head(workspace.project.root), by_user, resumed))
-        yield session
-
-
-def with_user_changes(checkpoints: Checkpoints, trees: Trees, now: str) -> Trees:
-    """What changed since a clean stop is the user's, and joins the baseline."""
-    theirs = {change.path: change.after for change in checkpoints.changes(trees.disk, now)}
-    baseline, work, settled = (checkpoints.compose(t, theirs) for t in (trees.baseline, trees.work, trees.settled))
-    return Trees(baseline, work, settled, now)
-
-
-def crashed_runs(project: Project) -> list[RunFolder]:
-    newest = {folder.lane: folder for folder in project.runs()}.values()
-    return [folder for folder in newest if not folder.is_live() and _is_unfinished(folder)]
-
-
-def clear_up_after_crash(project: Project, folder: RunFolder) -> None:
-    """Needs the tree's lock. Locked files go back first, so that no later start reads a contract the agent wrote."""
-    with holding(folder):
         run = Run.open(folder)
-        end_leftovers(run.state.supervisor)
-        workspace = Workspace.in_place(project, run.state.start.subdir)
-        workspace.checkpoints.recover()
-        if run.state.stage == "turn":
-            session = Session(run, workspace, Audience())
-            with run.frozen_clock():
-                finish_crashed_turn(session)
+        session = Session(run, workspace_of(project, folder, settings, run.state.start.subdir), audience)
+        try:
+            _reopen(session, settings, resumed)
+            yield session
+        finally:
+            _leave(session.workspace, session)
 
 
-def _is_unfinished(folder: RunFolder) -> bool:
-    with contextlib.suppress(Refusal):  # a run that cannot be read is reported where it is needed
-        return Run.open(folder).state.ending is None
-    return False
-
-
-def _look(workspace: Workspace, folder: RunFolder, contract: Contract, settings: Settings) -> str:
+def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
+    workspace, project, before = session.workspace, session.workspace.project, session.state
     checkpoints = workspace.checkpoints
-    checkpoints.prepare()
-    checkpoints.recover()
-    trees = Trees.at_rest(checkpoints.first_snapshot())
+    edited_at_home = False
+    if settings.worktree:
+        furnish(workspace, before.trees.disk, settings)
+        home = _snapshot_of_home(project, settings)
+        edited_at_home = home != before.home and not (settings.branch and before.delivered)
+        if edited_at_home:
+            with session.run.frozen_clock():
+                pull(session, home)  # a conflict is reported when the work comes back
+    state = session.state
+    now = _look(workspace, session.folder, state.contract, settings, session.audience)
+    checkout = git.checkout_id(project.root)
+    is_new_checkout = checkout not in ("", state.checkout) and not settings.worktree
+    if is_new_checkout and (trees := restored_work(checkpoints, state, now)):
+        session.record(Notice("this is a fresh checkout, so the run's work was restored from its checkpoints"))
+        by_user = _differ(workspace, state, state.trees.baseline, now)
+    elif state.ending or state.workers:  # with workers, no agent was at work in this tree
+        trees = with_user_changes(checkpoints, state.trees, now)
+        by_user = edited_at_home or _differ(workspace, state, state.trees.disk, now)
+    else:  # after a crash, the changes count as the agent's
+        trees, by_user = replace(state.trees, disk=now), False
+    head, root = git.head(project.root), str(project.root)
+    session.record(Opened(SUPERVISOR_ID, settings, trees, head, by_user, resumed, checkout, root))
+
+
+def _differ(workspace: Workspace, state: State, before: str, after: str) -> bool:
+    return any(change.path not in state.byproducts for change in workspace.checkpoints.changes(before, after))
+
+
+def _snapshot_of_home(project: Project, settings: Settings) -> str:
+    with users_tree(project, settings.lane) as home:
+        return home.first_snapshot()
+
+
+def _look(workspace: Workspace, folder: RunFolder, contract: Contract, settings: Settings, audience: Audience) -> str:
+    checkpoints = workspace.checkpoints
+    if not settings.worktree:
+        checkpoints.prepare()
+        checkpoints.recover()
+    trees = Trees.at_rest(checkpoints.first_snapshot(audience.indexing))
     return guard.prepare(Bench(contract, settings, workspace, trees, folder.path / "checks", folder.path))
+
+
+def _leave(workspace: Workspace, session: Session | None) -> None:
+    """A copy goes once all that is in it has been checkpointed."""
+    if workspace.root != workspace.project.root and (session is None or session.state.stage != "turn"):
+        copies.remove(workspace)

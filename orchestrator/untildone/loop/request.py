@@ -39,12 +39,31 @@ def resolve(request: Request) -> tuple[Contract, Settings]:
         judge=settings.judge or default_spec(agent),
         max_turns=settings.max_turns or min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract))),
     )
+    settings = _side_by_side(contract, settings)
     require_ready(contract, settings, request.cwd)
     return contract, settings
 
 
+def _side_by_side(contract: Contract, settings: Settings) -> Settings:
+    """--rival implies a race, and --branch a copy to work in."""
+    race = 1 + len(settings.rivals) if settings.race == 1 else settings.race
+    if race <= len(settings.rivals):
+        raise Invalid(f"A race of {race} has no room for every rival.", "Raise --race, or name fewer rivals.")
+    if settings.jobs > 1 and race > 1:
+        raise Invalid("--jobs and --race do not go together.", "Keep one of them.")
+    if settings.jobs > 1 and contract.kind not in ("plan", "punchlist"):
+        raise Invalid("--jobs needs tasks to run side by side.", "Give --plan FILE or --checklist FILE, or use --race.")
+    if race > 1 and contract.kind in ("research", "bughunt"):
+        raise Invalid(f"There is nothing to race for in {contract.kind} mode.", "Leave --race out.")
+    for path in settings.share + settings.copy:
+        if path.startswith(("/", "~")) or not path.strip("./"):
+            raise Invalid(f"Cannot share or copy {path}.", "Give a path inside the tree, from the working folder.")
+    return replace(settings, race=race, worktree=settings.worktree or bool(settings.branch))
+
+
 def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
     require_judge_for_prose(contract, settings)
+    mode_of(contract).require(contract, settings)
     for agent in agents_of(settings):
         agent.require_installed(cwd)
     choose(settings, cwd)

@@ -1,6 +1,7 @@
 """One start of one run: what every step works with."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
 from untildone.contract.model import Criterion
-from untildone.core.events import Event, HaltAsked, Judged, Notice, Spent, Ticked
+from untildone.core.events import Event, HaltAsked, Judged, Notice, Relayed, Spent, Ticked
 from untildone.core.proof import Check, Finding
 from untildone.core.results import Verdict
 from untildone.core.state import State
@@ -38,27 +39,30 @@ class Audience:
 
     observe: Callable[[Event, State], None] = lambda _event, _state: None
     confirm: Callable[[str], bool] | None = None  # puts a question to the user, where there is one to answer
+    indexing: Callable[[int, int], None] = lambda _done, _total: None  # files, in the first checkpoint of a large tree
     signals: Signals = field(default_factory=Signals)
 
 
 class Session:
-    def __init__(self, run: Run, workspace: Workspace, audience: Audience) -> None:
+    def __init__(self, run: Run, workspace: Workspace, audience: Audience, templates: Templates | None = None) -> None:
         self.run = run
         self.folder = run.folder
         self.workspace = workspace
         self.audience = audience
-        self.templates = Templates(run.folder.templates)
+        self.templates = templates or Templates(run.folder.templates)
         self.mode = mode_of(run.state.contract)
         self._log = open_log(run.folder.log)
+        self._recording = threading.RLock()  # workers record from their threads
 
     @property
     def state(self) -> State:
         return self.run.state
 
     def record(self, event: Event) -> None:
-        if not isinstance(event, Notice):
-            event = self.run.record(event)
-        self.audience.observe(event, self.state)
+        with self._recording:
+            if not isinstance(event.event if isinstance(event, Relayed) else event, Notice):
+                event = self.run.record(event)
+            self.audience.observe(event, self.state)
 
     def log(self, message: str, **facts: object) -> None:
         self._log.info(message, turn=self.state.spend.turns, **facts)

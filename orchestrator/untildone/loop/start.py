@@ -1,40 +1,39 @@
 """Which run a command belongs to, and seeing it through to an ending."""
 
 import contextlib
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from untildone.contract.model import Contract
+from untildone.contract.model import Contract, Settings
 from untildone.core.events import Notice
 from untildone.core.outcome import Outcome
+from untildone.core.state import State
 from untildone.core.steps import Supersede
-from untildone.errors import Busy, Invalid
+from untildone.errors import Invalid
 from untildone.loop.banner import banner
+from untildone.loop.delivery import require_deliverable
 from untildone.loop.driver import close, drive
-from untildone.loop.opening import begin_run, clear_up_after_crash, crashed_runs, reopen_run
+from untildone.loop.opening import begin_run, reopen_run
+from untildone.loop.recovery import adopt_restored_state, clear_up
 from untildone.loop.request import Request, require_ready, resolve
 from untildone.loop.run import Run
 from untildone.loop.session import Audience, Session
 from untildone.system import git
 from untildone.system.store import Project, RunFolder
-from untildone.system.workspace import Workspace
 
 
 def wrap(request: Request, audience: Audience) -> Run:
     project = Project(git.tree_root(request.cwd))
+    adopt_restored_state(project)
     clear_up(project)
     contract, settings = resolve(request)
-    subdir = "/".join(request.cwd.relative_to(project.root).parts)
-    with project.exclusive(), audience.signals.handled():
-        workspace = Workspace.in_place(project, subdir)
+    subdir = project.subdir(request.cwd)
+    with _claim(project, settings), audience.signals.handled():
         last = None if request.fresh else project.latest(settings.lane)
-        if last and _continues(Run.open(last), contract, subdir):
-            with reopen_run(workspace, last, settings, audience, resumed=False) as session:
-                if _see_through(session):
-                    return session.run
-        with begin_run(workspace, contract, settings, audience) as session:
-            _see_through(session)
-            return session.run
+        if last and not _continues(Run.open(last).state, contract, settings, subdir):
+            last = None
+        return _carry_on(project, last, subdir, contract, settings, audience, resumed=False)
 
 
 def resume(project: Project, folder: RunFolder, audience: Audience) -> Run:
@@ -42,23 +41,39 @@ def resume(project: Project, folder: RunFolder, audience: Audience) -> Run:
     state = Run.open(folder).state
     if state.cancelled:
         raise Invalid(f"The run {folder.name} was cancelled.", "`untildone wrap` starts a new one.")
-    workspace = Workspace.in_place(project, state.start.subdir)
-    require_ready(state.contract, state.settings, workspace.cwd)
-    with project.exclusive(), audience.signals.handled():
+    contract, settings, subdir = state.contract, state.settings, state.start.subdir
+    require_ready(contract, settings, project.root / subdir)
+    with _claim(project, settings), audience.signals.handled():
         folder.archived.unlink(missing_ok=True)
-        with reopen_run(workspace, folder, state.settings, audience, resumed=True) as session:
+        return _carry_on(project, folder, subdir, contract, settings, audience, resumed=True)
+
+
+@contextlib.contextmanager
+def _claim(project: Project, settings: Settings) -> Iterator[None]:
+    """A lane has one run at a time, and so has the user's tree."""
+    tree = contextlib.nullcontext() if settings.worktree else project.exclusive()
+    with project.exclusive(f"lane-{settings.lane}"), tree:
+        yield
+
+
+def _carry_on(
+    project: Project,
+    last: RunFolder | None,
+    subdir: str,
+    contract: Contract,
+    settings: Settings,
+    audience: Audience,
+    *,
+    resumed: bool,
+) -> Run:
+    require_deliverable(settings, project.root, continues=last is not None)
+    if last:
+        with reopen_run(project, last, settings, audience, resumed=resumed) as session:
             if _see_through(session):
                 return session.run
-        with begin_run(workspace, state.contract, state.settings, audience) as session:
-            _see_through(session)
-            return session.run
-
-
-def clear_up(project: Project) -> None:
-    if crashed_runs(project):
-        with contextlib.suppress(Busy), project.exclusive():  # a live run has cleared up already
-            for folder in crashed_runs(project):
-                clear_up_after_crash(project, folder)
+    with begin_run(project, subdir, contract, settings, audience) as session:
+        _see_through(session)
+        return session.run
 
 
 def _see_through(session: Session) -> bool:
@@ -77,9 +92,9 @@ def _see_through(session: Session) -> bool:
     return True
 
 
-def _continues(run: Run, contract: Contract, subdir: str) -> bool:
-    state = run.state
-    return not state.cancelled and state.start.subdir == subdir and _essence(state.contract) == _essence(contract)
+def _continues(state: State, contract: Contract, settings: Settings, subdir: str) -> bool:
+    same_place = (state.start.subdir, state.settings.worktree) == (subdir, settings.worktree)
+    return same_place and not state.cancelled and _essence(state.contract) == _essence(contract)
 
 
 def _essence(contract: Contract) -> object:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -26,13 +27,18 @@ _MESSAGE_CHARACTERS = 4000
 _PATHS_KEPT = 10
 
 
-def take_turn(session: Session, step: TakeTurn) -> None:
+def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
+    """Records the start, so that the budget knows of it at once, and returns the rest of the turn."""
     started = opening(session.state, step)
     inbox = Inbox(session)
     agent, job, launch = stage_turn(session, evolve(session.state, started), step.fresh_context)
     launch = dataclasses.replace(launch, env={**launch.env, **inbox.open(launch.env.get("PATH"))})
     session.record(started)
     session.log("launch", argv=launch.argv)
+    return lambda: _run_agent(session, inbox, agent, job, launch)
+
+
+def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: Launch) -> None:
     state = session.state
     deadline = time.monotonic() + state.caps.seconds - state.spend.seconds
 
@@ -45,12 +51,14 @@ def take_turn(session: Session, step: TakeTurn) -> None:
     watcher = Watcher(reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity)
     answer = call(agent.profile, launch, job, state.settings.timeout, watcher)
     inbox.close()
-    session.record(_outcome(session, answer.reply, answer.suspected))
+    if session.mode.is_read_only(state):  # its message is all its work, and the journal keeps only an excerpt
+        (job.scratch / "message.md").write_text(answer.reply.message, encoding="utf-8")
+    session.record(turn_outcome(session, answer.reply, answer.suspected))
 
 
 def finish_crashed_turn(session: Session) -> None:
     Inbox(session).close()
-    session.record(_outcome(session, Reply(cut="crash"), None))
+    session.record(turn_outcome(session, Reply(cut="crash"), None))
 
 
 def opening(state: State, step: TakeTurn) -> TurnStarted:
@@ -58,7 +66,7 @@ def opening(state: State, step: TakeTurn) -> TurnStarted:
 
 
 def agents_of(settings: Settings) -> list[Agent]:
-    return [identify(settings.agent), *map(identify, settings.fallback)]
+    return [identify(settings.agent), *map(identify, settings.fallback + settings.rivals)]
 
 
 def stage_turn(session: Session, state: State, fresh_context: bool = False) -> tuple[Agent, Job, Launch]:
@@ -66,7 +74,7 @@ def stage_turn(session: Session, state: State, fresh_context: bool = False) -> t
     turn, mode = state.history[-1], session.mode
     agent = agents_of(state.settings)[turn.agent]
     folder = private_dir(session.folder.call_dir(turn.call))
-    job = job_for(session, state, fresh_context)
+    job = job_for(session, state, fresh_context or mode.is_read_only(state))
     job = dataclasses.replace(job, prompt_file=folder / "prompt.md", scratch=folder)
     job.prompt_file.write_text(render_prompt(session.templates, mode, state), encoding="utf-8")
     launch = agent.consult(job) if mode.is_read_only(state) else agent.work(job)
@@ -76,7 +84,11 @@ def stage_turn(session: Session, state: State, fresh_context: bool = False) -> t
         "UNTILDONE_PROMPT_FILE": str(job.prompt_file),
         "UNTILDONE_TASK": turn.task,
     }
-    return agent, job, dataclasses.replace(launch, env={**launch.env, **env, **mode.environment(state)})
+    return (
+        agent,
+        job,
+        dataclasses.replace(launch, env={**session.workspace.env, **launch.env, **env, **mode.environment(state)}),
+    )
 
 
 def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
@@ -94,7 +106,7 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
     )
 
 
-def _outcome(session: Session, reply: Reply, suspected: Fault | None) -> TurnEnded:
+def turn_outcome(session: Session, reply: Reply, suspected: Fault | None) -> TurnEnded:
     tree, undone = guard.undo_trespass(session.bench())
     paths = [change.path for change in session.workspace.checkpoints.changes(session.state.trees.disk, tree)]
     fault = reply.fault or (None if paths or undone else suspected)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from untildone.contract.model import Contract, Criterion
+from untildone.contract.model import Contract, Criterion, Settings, Task
 from untildone.core.events import Event
 from untildone.core.proof import Check
 from untildone.core.results import Verdict
@@ -42,6 +42,9 @@ class Mode:
         """Read the files that the contract names, and refuse what is wrong, before anything is spent."""
         return contract
 
+    def require(self, contract: Contract, settings: Settings) -> None:
+        """Refuse what these settings cannot prove."""
+
     def size(self, contract: Contract) -> int:
         """The number of tasks, items or points, which sets the default budget."""
         return len(contract.tasks)
@@ -70,6 +73,13 @@ class Mode:
 
     def review(self, host: Host) -> None:
         """After the gate, at every start and after every turn. A crash repeats it, so it must be safe to repeat."""
+
+    def examine(self, host: Host, task: Task) -> str | None:
+        """Run a task's own checks on the tree as it is. The failure as text, or None if they pass."""
+        return None
+
+    def publish(self, host: Host) -> None:
+        """After a review or a merge, on the main tree only: write marks and exports."""
 
     def conclude(self, host: Host) -> None:
         """Before any ending is recorded: leave the tree as it should stay, and write the mode's exports."""

@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +16,13 @@ from untildone.system import git
 from untildone.system.paths import EXPORTS, private_dir, write_atomically
 
 LARGEST_FILE_BYTES = 100 << 20
+_BATCH_FILES = 5000
 GITLINK = "160000"
 NEVER_WORK = (f"{EXPORTS}/", "__pycache__/", "node_modules/", ".venv/", ".DS_Store")
 _CONFIG = """[core]
 repositoryformatversion = 0
 filemode = true
 quotepath = false
-excludesFile = /dev/null
 attributesFile = /dev/null
 logAllRefUpdates = false
 compression = 1
@@ -54,6 +54,7 @@ class Checkpoints:
         self.root = root
         self.skipped: set[str] = set()  # unreadable, too large, or a repository with no commit
         self._index = git_dir / index
+        self._excludes = git_dir / f"{index}.exclude"
         self._owed = git_dir / f"{index}.owed"
         self._latest: str | None = None
 
@@ -64,23 +65,46 @@ class Checkpoints:
         write_atomically(self.git_dir / "HEAD", b"ref: refs/heads/none\n")
         write_atomically(self.git_dir / "config", _CONFIG.encode())
         write_atomically(self.git_dir / "info/attributes", b"* -text -filter -ident -working-tree-encoding !diff\n")
-        rules = [*_user_excludes(self.root), *NEVER_WORK, *also_ignore]
+        rules = [*_user_excludes(self.root), *NEVER_WORK, *map(_literal, also_ignore)]
         if self.git_dir.is_relative_to(self.root):  # a state folder inside the tree must not hold itself
             rules.append(_literal(self.git_dir.parents[2].relative_to(self.root).as_posix()))
-        write_atomically(self.git_dir / "info/exclude", os.fsencode("\n".join(rules) + "\n"))
+        write_atomically(self._excludes, os.fsencode("\n".join(rules) + "\n"))
 
-    def first_snapshot(self) -> str:
-        """A snapshot that also takes in files which the user tracks in spite of their ignore rules."""
-        self._leave_out_large_files()
+    def fill(self, tree: str) -> None:
+        """Write `tree` into a root that is empty."""
+        self._index.unlink(missing_ok=True)
+        self._owed.unlink(missing_ok=True)
+        self.git("read-tree", "-m", "-u", tree)
+        self._latest = tree
+
+    def leave_out_changes_since(self, tree: str) -> None:
+        """After setting a copy up: new files are ignored from now on, and changed ones go back."""
+        listing = self.git("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+        self._ignore(os.fsdecode(name) for name in listing.split(b"\0") if name)
+        self.restore(self.snapshot(), tree)
+
+    def discard(self) -> None:
+        """Forget a root that is no more. Its checkpoints stay."""
+        for file in (self._index, self._excludes, self._owed):
+            file.unlink(missing_ok=True)
+
+    def first_snapshot(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> str:
+        """A start's snapshot. It also takes in the files that the user tracks in spite of their ignore rules."""
+        new = self._new_files()
+        for done in range(0, len(new) if len(new) > _BATCH_FILES else 0, _BATCH_FILES):
+            progress(done, len(new))
+            batch = _joined(new[done : done + _BATCH_FILES])
+            # One pack is much faster to write than as many loose objects.
+            self.attempt("-c", "core.bigFileThreshold=1", "update-index", "--add", "-z", "--stdin", stdin=batch)
+        if len(new) > _BATCH_FILES:
+            progress(len(new), len(new))
         listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
         tracked = git.ask(self.root, *listing, *(f"--exclude={rule}" for rule in NEVER_WORK[1:]))
         self.include(path for path in tracked.split("\0") if path)
-        if self._index.exists():
-            return self.snapshot()
-        return self.snapshot("-c", "core.bigFileThreshold=1")  # one pack is much faster than many loose objects
+        return self.snapshot()
 
-    def snapshot(self, *options: str) -> str:
-        added = self.attempt(*options, "add", "-A", "-v", "--ignore-errors")
+    def snapshot(self) -> str:
+        added = self.attempt("add", "-A", "-v", "--ignore-errors")
         problems = os.fsdecode(added.stderr)
         if added.returncode > 1 or "No space left" in problems or "unable to write" in problems:
             git.output(added)
@@ -145,15 +169,17 @@ class Checkpoints:
         A file that changed since `now` is left alone and returned, so nothing unsaved is overwritten.
         After a crash, the same call finishes the job.
         """
-        wanted = [change for change in self.changes(now, target) if not _is_gitlink(change)]
-        if not wanted:
+        differing = self.changes(now, target)
+        if not (wanted := [change for change in differing if not _is_gitlink(change)]):
             return []
+        # An ignored file may stand where the target has one.
         self.include(change.path for change in wanted if not (self.root / change.path).is_dir())
         present = self.snapshot()
         moved = {change.path: change.after for change in self.changes(now, present)}
         safe = {change.path: change.after for change in wanted if change.path not in moved}
         self.git("update-index", "-q", "--refresh")
-        self.git("read-tree", "-m", "-u", present, goal := self.compose(present, safe))
+        goal = target if present == now and len(safe) == len(differing) else self.compose(present, safe)
+        self.git("read-tree", "-m", "-u", present, goal)
         self._latest = goal
         forget_bytecode(self.root, safe)
         return [change.path for change in wanted if moved.get(change.path, change.after) != change.after]
@@ -175,6 +201,15 @@ class Checkpoints:
             self.restore(*self._owed.read_text().split())
             self._owed.unlink()
 
+    def prune(self, keep: Iterable[str]) -> None:
+        """Drop every object that neither `keep` nor an index leads to. Needs every lock of the tree."""
+        known = self.git("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in keep).encode())
+        kinds = {"tree": "040000", "blob": "100644"}
+        found = (line.split()[:2] for line in known.decode().splitlines())
+        listing = "".join(f"{kinds[kind]} {kind} {name}\t{name}\n" for name, kind in found if kind in kinds)
+        self.git("update-ref", "refs/kept", self.git("mktree", stdin=listing.encode()).decode().strip())
+        self.git("gc", "--quiet", "--prune=now")
+
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return git.output(self.attempt(*arguments, stdin=stdin))
 
@@ -184,19 +219,28 @@ class Checkpoints:
             "GIT_WORK_TREE": str(self.root),
             "GIT_INDEX_FILE": str(self._index),
             "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": "core.excludesFile",
+            "GIT_CONFIG_VALUE_0": str(self._excludes),
         }
         return git.call(*arguments, cwd=self.root, env=env, stdin=stdin, isolated=True)
 
-    def _leave_out_large_files(self) -> None:
-        large = []
+    def _new_files(self) -> list[str]:
+        """The plain files that no checkpoint has yet. Those too large to keep are ignored from now on."""
+        large: list[str] = []
+        small: list[str] = []
         for name in filter(None, self.git("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")):
             with contextlib.suppress(OSError):
                 status = os.lstat(os.path.join(os.fsencode(self.root), name))
-                if stat.S_ISREG(status.st_mode) and status.st_size > LARGEST_FILE_BYTES:
-                    large.append(os.fsdecode(name))
+                if stat.S_ISREG(status.st_mode):
+                    (large if status.st_size > LARGEST_FILE_BYTES else small).append(os.fsdecode(name))
         self.skipped.update(large)
-        with (self.git_dir / "info/exclude").open("ab") as rules:
-            rules.writelines(os.fsencode(_literal(path)) + b"\n" for path in large)
+        self._ignore(large)
+        return small
+
+    def _ignore(self, paths: Iterable[str]) -> None:
+        with self._excludes.open("ab") as rules:
+            rules.writelines(os.fsencode(_literal(path)) + b"\n" for path in paths)
 
 
 def forget_bytecode(root: Path, paths: Iterable[str]) -> None:

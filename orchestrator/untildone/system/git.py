@@ -1,5 +1,6 @@
 """Calling git, and read-only questions about the user's repository."""
 
+import contextlib
 import os
 import subprocess
 from collections.abc import Mapping
@@ -59,6 +60,15 @@ def ask(directory: Path, *arguments: str) -> str:
 
 def head(directory: Path) -> str:
     return ask(directory, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def checkout_id(root: Path) -> str:
+    """Differs between two clones, even at one path. "" with no repository."""
+    for name in (".git/description", ".git/refs/tags", ".git"):  # the first is never written again
+        with contextlib.suppress(OSError):
+            status = (root / name).stat()
+            return f"{status.st_ino}-{status.st_ctime_ns if name == '.git/description' else 0}"
+    return ""
 
 
 def tree_root(directory: Path) -> Path:

@@ -37,12 +37,33 @@ class RunFolder:
     def project_dir(self) -> Path:
         return self.path.parents[2]
 
+    @property
+    def is_hook(self) -> bool:
+        """A stop hook's run has no process of ours during a turn, and that is no crash."""
+        return self.lane in ("hook-claude", "hook-codex", "hook-pi")
+
     def is_live(self) -> bool:
         return is_locked(self.lock)
 
     def call_dir(self, number: int) -> Path:
         """The prompt and output of one call of the agent."""
         return self.path / "turns" / f"{number:05}"
+
+
+class WorkerFolder(RunFolder):
+    """A worker has its own checks and inbox, and shares the rest with its run."""
+
+    def __init__(self, run: RunFolder, worker: str) -> None:
+        super().__init__(run.path)
+        self._run = run
+        self.path = private_dir(run.path / "workers" / worker)
+
+    @property
+    def project_dir(self) -> Path:
+        return self._run.project_dir
+
+    def call_dir(self, number: int) -> Path:
+        return self._run.call_dir(number)
 
 
 class Project:
@@ -61,10 +82,23 @@ class Project:
         candidates = (cls(folder) for folder in (directory, *directory.parents))
         return next((project for project in candidates if (project.path / "lanes").is_dir()), cls(directory))
 
+    @classmethod
+    def stored_at(cls, path: Path) -> "Project":
+        return cls(Path(os.fsdecode((path / "root").read_bytes())))
+
+    def subdir(self, directory: Path) -> str:
+        return "/".join(directory.relative_to(self.root).parts)
+
+    def has_moved(self) -> bool:
+        """Whether the state folder was somewhere else when this tree last had a run."""
+        record = self.path / "kept-at"
+        return record.exists() and record.read_bytes() != os.fsencode(self.path)
+
     def create(self) -> None:
         try:
             private_dir(self.path)
             write_atomically(self.path / "root", os.fsencode(self.root))
+            write_atomically(self.path / "kept-at", os.fsencode(self.path))
         except OSError as error:
             raise Invalid(
                 f"Cannot write to the state folder {state_dir()}: {error.strerror}.",

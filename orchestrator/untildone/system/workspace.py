@@ -1,7 +1,7 @@
 """The tree that a run works in."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -15,6 +15,7 @@ class Workspace:
     project: Project
     checkpoints: Checkpoints
     subdir: str = ""  # where commands run, below the root; "" for the root itself
+    env: Mapping[str, str] = field(default_factory=dict)  # for every command that runs here
 
     @classmethod
     def in_place(cls, project: Project, subdir: str) -> "Workspace":

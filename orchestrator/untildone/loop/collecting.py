@@ -1,0 +1,91 @@
+"""Taking in a worker's result, one at a time."""
+
+import posixpath
+
+from untildone.core.events import Delivered, Retired, Trees, TreesMoved
+from untildone.core.steps import Collect
+from untildone.core.words import gate_summary
+from untildone.gate.run import run_gate
+from untildone.loop.crew import Crew, Worker
+from untildone.loop.delivery import obstacle_of_conflict
+from untildone.loop.session import Session
+from untildone.loop.whose import with_user_changes
+from untildone.system.capture import excerpt
+from untildone.system.checkpoints import Checkpoints, Entry
+from untildone.system.merging import merge
+
+_PATCH_BYTES = 12_000
+
+
+def collect(lead: Session, crew: Crew, step: Collect) -> None:
+    worker = crew.worker(step.worker)
+    hired, checkpoints = worker.state.hired, lead.workspace.checkpoints
+    assert hired
+    leaving = tuple(lead.state.workers) if hired.role == "attempt" else (step.worker,)
+    crew.dismiss(*(name for name in leaving if name != step.worker))
+    work = worker.state.trees.disk if hired.role == "candidate" else worker.state.trees.work
+    if step.blocked:
+        lead.record(Retired(step.worker, work, blocked=step.blocked))
+        crew.release(step.worker)
+        return
+
+    # No agent works in this tree, so whatever has changed in it is the user's.
+    trees = with_user_changes(checkpoints, lead.state.trees, checkpoints.snapshot())
+    if trees != lead.state.trees:
+        lead.record(TreesMoved(trees))
+    checklist = lead.state.contract.checklist  # the run writes the marks of a merged task itself
+    marks = [posixpath.normpath(posixpath.join(lead.workspace.subdir, checklist))] if checklist and hired.task else []
+    base = hired.disk if hired.role == "candidate" else hired.work
+    entries, conflicts = merge(checkpoints, base, trees.disk, work, marks)
+    if hired.role == "candidate":  # if it clashes with one that was kept meanwhile, the measure decides between them
+        entries, conflicts = entries | conflicts, {}
+    merged = _with(checkpoints, trees, entries, is_gated=hired.role != "candidate")
+
+    if hired.task and (cause := _conflict(conflicts) or _breakage(lead, worker, merged)):
+        lead.record(Retired(step.worker, work, rejection=f"{cause}\n\n{_patch(worker, hired.work, work)}"))
+    elif clashes := sorted(conflicts) or checkpoints.restore(trees.disk, merged.disk):
+        lead.record(Delivered("nothing", work, obstacle_of_conflict(clashes)))
+        return
+    else:
+        lead.record(Retired(step.worker, work, merged))
+    crew.release(*leaving)
+
+
+def _with(checkpoints: Checkpoints, trees: Trees, entries: dict[str, Entry | None], is_gated: bool) -> Trees:
+    disk = checkpoints.compose(trees.disk, entries)
+    if not is_gated:
+        return Trees(trees.baseline, trees.work, trees.settled, disk)
+    work, settled = (disk if t == trees.disk else checkpoints.compose(t, entries) for t in (trees.work, trees.settled))
+    return Trees(trees.baseline, work, settled, disk)
+
+
+def _conflict(conflicts: dict[str, Entry | None]) -> str | None:
+    paths = ", ".join(sorted(conflicts)[:20])
+    return f"The patch conflicts with work that was merged meanwhile, in: {paths}" if conflicts else None
+
+
+def _breakage(lead: Session, worker: Worker, merged: Trees) -> str | None:
+    """Try the merged tree in the worker's copy, so that a bad merge never reaches the user's."""
+    before = worker.state
+    assert before.hired
+    if lead.state.trees.work == before.hired.work:
+        return None
+    if not worker.is_furnished:
+        worker.furnish()
+    checkpoints = worker.workspace.checkpoints
+    with worker.supposing(merged):
+        checkpoints.restore(before.trees.disk, merged.disk)
+        unseen = [t for t in lead.state.board.tasks if t.id in before.merged_meanwhile]
+        for task in (*before.board.tasks, *unseen):
+            if failure := worker.mode.examine(worker, task):
+                return f"The patch merged cleanly, and then the checks of task {task.id} failed:\n{failure}"
+        if before.gate and before.gate.checks_pass and not (report := run_gate(worker.bench())).checks_pass:
+            output = next(check.output for check in report.checks if check.status != "pass")
+            return f"The patch merged cleanly, and then {gate_summary(report)}:\n{output[-4000:]}"
+    return None
+
+
+def _patch(worker: Worker, base: str, work: str) -> str:
+    file = worker.folder.path / f"rejected-{work[:12]}.diff"
+    worker.workspace.checkpoints.write_diff(base, work, file)
+    return f"The rejected patch (whole in {file}):\n{excerpt(file, _PATCH_BYTES)}"

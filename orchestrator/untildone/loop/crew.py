@@ -1,0 +1,111 @@
+"""The threads and copies behind a run's workers. What each does next is the core's decision."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from msgspec.structs import replace
+
+from untildone.core.crew import view
+from untildone.core.events import Event, Relayed, Trees
+from untildone.core.state import State
+from untildone.core.steps import Work
+from untildone.gate import guard
+from untildone.loop.places import furnish, workspace_of
+from untildone.loop.session import Session
+from untildone.modes.mode import Undecided
+from untildone.system import copies
+from untildone.system.process import POLL_SECONDS, Halted
+from untildone.system.store import WorkerFolder
+
+MOST_WORKERS = 64
+
+
+class Worker(Session):
+    """The same session, on a copy of the tree, with its events relayed into the run's journal."""
+
+    def __init__(self, lead: Session, name: str) -> None:
+        state = lead.state
+        workspace = workspace_of(lead.workspace.project, lead.folder, state.settings, state.start.subdir, name)
+        super().__init__(lead.run, workspace, lead.audience, lead.templates)
+        self.folder = WorkerFolder(lead.folder, name)
+        self.name = name
+        self.is_furnished = False
+        self.is_dismissed = False
+        self._lead = lead
+        self._supposed: Trees | None = None
+
+    @property
+    def state(self) -> State:
+        state = view(self._lead.state, self.name)
+        return replace(state, trees=self._supposed) if self._supposed else state
+
+    @contextlib.contextmanager
+    def supposing(self, trees: Trees) -> Iterator[None]:
+        """For trying a merge in the copy. Afterwards the copy no longer matches the state, and must be made anew."""
+        copies.mark_spoilt(self.workspace)
+        self.is_furnished = False
+        self._supposed = trees
+        try:
+            yield
+        finally:
+            self._supposed = None
+
+    def record(self, event: Event) -> None:
+        self._lead.record(Relayed(self.name, event))
+
+    def listen(self) -> bool:
+        return self.is_dismissed or self._must_halt()
+
+    def furnish(self) -> None:
+        furnish(self.workspace, self.state.trees.disk, self.state.settings, self.poll)
+        if self.state.stage != "turn":  # else the copy is as a crashed turn left it, and no measure of anything
+            guard.prepare(self.bench())
+        self.is_furnished = True
+
+
+class Crew:
+    def __init__(self, lead: Session, begin: Callable[[Session, Work], Callable[[], None]]) -> None:
+        """`begin` starts a step and returns the rest of it, which then runs in a thread."""
+        self._lead = lead
+        self._begin = begin
+        self._threads = ThreadPoolExecutor(MOST_WORKERS)
+        self._workers: dict[str, Worker] = {}
+        self._steps: dict[str, Future[None]] = {}
+
+    def busy(self) -> frozenset[str]:
+        for name in [name for name, step in self._steps.items() if step.done()]:
+            with contextlib.suppress(Halted, Undecided):
+                self._steps.pop(name).result()
+        return frozenset(self._steps)
+
+    def worker(self, name: str) -> Worker:
+        if name not in self._workers:
+            self._workers[name] = Worker(self._lead, name)
+        return self._workers[name]
+
+    def delegate(self, name: str, step: Work) -> None:
+        worker = self.worker(name)
+        self._steps[name] = self._threads.submit(self._begin(worker, step) if worker.is_furnished else worker.furnish)
+
+    def await_any(self) -> None:
+        while not wait(self._steps.values(), POLL_SECONDS, FIRST_COMPLETED).done:
+            self._lead.listen()
+
+    def dismiss(self, *names: str) -> None:
+        """End what they are doing. A turn that is cut short is still checkpointed."""
+        for name in names:
+            self.worker(name).is_dismissed = True
+        wait([self._steps.pop(name) for name in names if name in self._steps])
+
+    def release(self, *names: str) -> None:
+        for name in names:
+            copies.remove(self.worker(name).workspace)
+            del self._workers[name]
+
+    def close(self) -> None:
+        """A copy with a turn that was never checkpointed stays, for the next start to finish."""
+        workers = self._lead.state.workers
+        self.dismiss(*workers)
+        self.release(*(name for name, worker in self._lead.state.workers.items() if worker.stage != "turn"))
+        self._threads.shutdown()

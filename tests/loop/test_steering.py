@@ -1,0 +1,162 @@
+"""The user's commands, on live and stopped runs."""
+
+import os
+import signal
+
+import pexpect
+import pytest
+
+from tests.support.repo import UNTILDONE, finish, is_running, wait_until
+
+COUNTING = "echo >> $OUT/calls; echo $UNTILDONE_ITERATION > f$UNTILDONE_ITERATION"
+HELD = f"{COUNTING}; echo $$ > $OUT/pid; until [ -f $OUT/go ]; do sleep 0.05; done"
+
+
+def in_first_turn(repo, script=HELD, *options):
+    process = repo.start_wrap(script, *options)
+    wait_until(lambda: repo.count("pid"))
+    return process
+
+
+def test_pause_lets_the_turn_finish_and_cron_leaves_it_alone(repo):
+    process = in_first_turn(repo)
+    assert "pause after this turn" in repo.run("pause").out
+    (repo.outside / "go").touch()
+    assert finish(process).ending == (8, "paused", 1)
+    assert repo.state().last_reply.is_clean
+    assert repo.wrap(HELD).ending == (8, "paused", 1)
+    assert repo.count("calls") == 1
+
+
+def test_stop_ends_the_turn_now_and_resume_goes_on(repo):
+    script = f"[ -f f1 ] && touch ok && exit; {HELD}"
+    process = in_first_turn(repo, script)
+    assert repo.run("stop").code == 0
+    assert not is_running((repo.outside / "pid").read_text())
+    assert finish(process).ending == (8, "stopped", 1)
+    assert repo.run("resume", "--json").ending == (0, "done", 2)
+
+
+def test_cancel_makes_the_same_command_a_new_run(repo):
+    first = repo.wrap(COUNTING, "--max-iterations", "1")
+    assert repo.run("cancel").code == 0
+    assert "cancelled" in repo.run("resume").err
+    assert repo.wrap(COUNTING, "--max-iterations", "1").json["run"] != first.json["run"]
+
+
+def test_stopping_a_crashed_run_keeps_cron_from_continuing_it(repo):
+    process = in_first_turn(repo)
+    process.kill()
+    process.wait()
+    assert "stopped" in repo.run("stop").out
+    assert repo.wrap(HELD).ending == (8, "stopped", 1)
+
+
+def test_resume_grants_a_fresh_budget(repo):
+    assert repo.wrap(COUNTING, "--max-iterations", "2").ending == (3, "budget", 2)
+    assert repo.run("resume", "main", "--json").ending == (3, "budget", 4)
+
+
+def test_budget_moves_the_cap_of_a_live_run(repo):
+    process = in_first_turn(repo, HELD, "--max-iterations", "1")
+    assert repo.run("budget", "3").code == 0
+    (repo.outside / "go").touch()
+    assert finish(process).ending == (3, "budget", 3)
+
+
+@pytest.mark.parametrize("turns", ["0", "many", "20001"])
+def test_a_nonsense_budget_is_refused(repo, turns):
+    repo.wrap("true")
+    ran = repo.run("budget", turns)
+    assert (ran.code, "1 to 20,000" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(("answer", "cap"), [("y", 501), ("n", 20)])
+def test_a_large_budget_is_confirmed_on_a_terminal(repo, answer, cap):
+    repo.wrap("true")
+    child = pexpect.spawn(UNTILDONE[0], ["budget", "501"], cwd=repo.path, timeout=120)
+    child.expect("Go ahead")
+    child.sendline(answer)
+    child.expect(pexpect.EOF)
+    assert repo.state().caps.turns == cap
+
+
+def test_tell_answers_a_blocked_run(repo):
+    script = "if grep -q 'use {{ sqlite }}'; then touch ok; else echo 'CONTRACT_BLOCKED: which database?'; fi"
+    assert repo.wrap(script).ending == (5, "blocked", 1)
+    assert repo.wrap(script).ending == (5, "blocked", 1)
+    assert repo.run("tell", "use {{ sqlite }}").code == 0
+    assert repo.wrap(script).ending == (0, "done", 2)
+
+
+def test_tell_reaches_the_next_prompt_of_a_live_run(repo):
+    process = in_first_turn(repo, HELD, "--max-iterations", "2")
+    repo.run("tell", "look", "in", "the", "parser")
+    (repo.outside / "go").touch()
+    finish(process)
+    assert ["look in the parser" in prompt for prompt in repo.prompts()] == [False, True]
+
+
+@pytest.mark.parametrize("command", ["budget 99", "tell more", "resume", "cancel", "approve", "rm", "gc", "rollback 0"])
+def test_the_agent_cannot_steer_its_own_run(repo, command):
+    ran = repo.wrap(f"untildone {command} 2> $OUT/err; echo $? > $OUT/code", "--max-iterations", "1")
+    assert ran.ending == (3, "budget", 1)
+    assert (repo.outside / "code").read_text() == "2\n"
+    assert "from inside" in (repo.outside / "err").read_text()
+
+
+def test_ask_leaves_the_run_and_the_tree_untouched(repo):
+    script = "if grep -q 'why so slow'; then echo \"because of $(cat f1)\"; rm f1; else echo one > f1; fi"
+    repo.wrap(script, "--max-iterations", "1")
+    journal = repo.folders()[-1].journal.read_bytes()
+    assert repo.run("ask", "why so slow").out == "because of one\n"
+    assert (repo.read("f1"), repo.folders()[-1].journal.read_bytes()) == ("one\n", journal)
+
+
+def test_rollback_spares_the_users_work_and_can_be_undone(repo):
+    repo.write("draft.txt", "before the run\n")
+    repo.wrap(COUNTING, "--max-iterations", "3")
+    repo.write("later.txt", "after the run\n")
+    files = lambda: sorted(name for name in os.listdir(repo.path) if name[0] in "dfl")  # noqa: E731
+    assert repo.run("rollback", "1").code == 0
+    assert files() == ["draft.txt", "f1", "later.txt"]
+    repo.run("rollback", "undo")
+    assert files() == ["draft.txt", "f1", "f2", "f3", "later.txt"]
+    repo.run("rollback", "0")
+    assert files() == ["draft.txt", "later.txt"]
+    repo.run("rollback", "main", "3")
+    assert files() == ["draft.txt", "f1", "f2", "f3", "later.txt"]
+    assert "no turn 9" in repo.run("rollback", "9").err
+
+
+def test_a_done_run_that_is_rolled_back_is_done_no_more(repo):
+    repo.wrap("touch ok")
+    repo.run("rollback", "0")
+    assert (repo.has("ok"), repo.state().ending.outcome) == (False, "stopped")
+
+
+def test_archive_rm_and_gc(repo):
+    old = repo.wrap("echo secret-$$ > f1", "--max-iterations", "1")
+    blob = repo.git("hash-object", "f1").strip()
+    assert repo.run("archive").code == 0
+    (repo.path / "f1").unlink()
+    assert repo.wrap("touch ok").json["run"] != old.json["run"]
+    assert "0 runs" in repo.run("gc").out
+    assert old.json["run"] in repo.run("gc", "--days", "0").out
+    (kept,) = repo.folders()
+    objects = repo.git(f"--git-dir={kept.project_dir}/shadow", "cat-file", "--batch-all-objects", "--batch-check")
+    assert blob not in objects
+    assert repo.run("rollback", "0").code == 0
+    assert not repo.has("ok")
+    assert repo.run("rm").code == 0
+    assert (repo.folders(), repo.has("README.md")) == ([], True)
+
+
+def test_the_second_ctrl_c_is_immediate(repo):
+    process = in_first_turn(repo, f"trap '' TERM; {HELD}")
+    process.send_signal(signal.SIGINT)
+    wait_until(lambda: repo.state().halt)
+    process.send_signal(signal.SIGINT)
+    assert finish(process).code == 130
+    assert repo.state().ending is None
+    wait_until(lambda: not is_running((repo.outside / "pid").read_text()))
