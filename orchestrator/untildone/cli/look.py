@@ -56,6 +56,7 @@ def diff(words: tuple[str, ...], stat: bool, raw: bool) -> None:
       untildone diff
       untildone diff 3 --raw | git apply
     """
+    from untildone.views.ink import Ink
     from untildone.views.patch import patch
 
     turns = [word for word in words if word.isdecimal() and len(word) < 8][:1]  # longer numbers begin a run's id
@@ -65,8 +66,7 @@ def diff(words: tuple[str, ...], stat: bool, raw: bool) -> None:
     if len(names) > 1:
         raise Invalid("`diff` takes one turn and one run at most.", "For example: `untildone diff 3 main`.")
     folder = Project.around(Path.cwd()).find(names[0] if names else None)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    _stream(patch(folder, int(turns[0]) if turns else None, stat=stat, raw=raw, colour=colour))
+    _stream(patch(folder, int(turns[0]) if turns else None, stat=stat, raw=raw, ink=Ink(sys.stdout)))
 
 
 @click.command()

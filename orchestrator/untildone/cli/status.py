@@ -1,5 +1,6 @@
 """`untildone status`. With no option, `quick.py` answers before click is imported."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -24,4 +25,4 @@ def status(name: str | None, detail: bool, as_json: bool) -> None:
     from untildone.views.result import look_at
 
     run, snapshot = look_at(folder)
-    return say(snapshot.to_json() if as_json else status_in_detail(run, snapshot))
+    return say(snapshot.to_json() if as_json else status_in_detail(run, snapshot, sys.stdout))

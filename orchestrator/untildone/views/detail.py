@@ -1,6 +1,7 @@
 """`status --detail`: the closing report as it would read now, after the goal, the budgets and the last turns."""
 
 import time
+from typing import TextIO
 
 from untildone.loop.run import Run
 from untildone.views import safe
@@ -13,7 +14,7 @@ from untildone.views.result import Snapshot
 _TURNS_SHOWN = 5
 
 
-def status_in_detail(run: Run, snapshot: Snapshot) -> str:
+def status_in_detail(run: Run, snapshot: Snapshot, stream: TextIO) -> str:
     state, is_running = run.state, snapshot.state == "running"
     used = budgets(state, time.time() if is_running else state.now)
     glance = Glance.load(run.folder) if is_running else None
@@ -27,4 +28,4 @@ def status_in_detail(run: Run, snapshot: Snapshot) -> str:
         *(("Note", note.text) for note in state.notes[-_TURNS_SHOWN:]),
     ]
     lines = [f"{label + ':':8} {safe.line(text, 400)}" for label, text in facts if text]
-    return "\n".join([*lines, "", closing_report(snapshot)])
+    return "\n".join([*lines, "", closing_report(snapshot, stream)])

@@ -64,21 +64,21 @@ class GlanceKeeper:
     """Observes a run in the supervisor's process."""
 
     def __init__(self) -> None:
-        self._folder: RunFolder | None = None
+        self.folder: RunFolder | None = None
         self._glance: Glance | None = None
         self._second = self._activities = 0
 
     def observe(self, event: Event, state: State) -> None:
-        if self._folder is None or self._folder.id != state.start.run:
+        if self.folder is None or self.folder.id != state.start.run:
             project = Project(Path(state.start.root))
-            self._folder = RunFolder(project.path / "lanes" / state.settings.lane / state.start.run)
+            self.folder = RunFolder(project.path / "lanes" / state.settings.lane / state.start.run)
         if not isinstance(event, Notice):
             with contextlib.suppress(OSError):
-                self._glance = glance_of(state, self._folder.journal.stat().st_size)
-                self._glance.save(self._folder)
+                self._glance = glance_of(state, self.folder.journal.stat().st_size)
+                self._glance.save(self.folder)
         elif event.kind == "activity" and self._glance and not self._is_flooded():
             self._glance.activity = safe.line(event.text)
-            self._glance.save(self._folder)
+            self._glance.save(self.folder)
 
     def _is_flooded(self) -> bool:
         second = int(time.monotonic())

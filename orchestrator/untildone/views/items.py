@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from untildone.core.proof import HIDDEN, VERIFY, Check, Finding
+from untildone.core.results import Verdict
 from untildone.core.standing import Standing, evidence_of
 from untildone.core.words import count, money, span
 from untildone.views.result import Snapshot
@@ -23,18 +24,20 @@ class Item(NamedTuple):
     output: str = ""
     seconds: float = 0.0
 
+    @property
+    def brief(self) -> tuple[str, str]:
+        """The text and the evidence, without a text that the id already says."""
+        return (self.evidence, "") if self.id in (VERIFY, "judge") else (self.text, self.evidence)
+
 
 def proof_items(result: Snapshot) -> list[Item]:
+    return gate_items(result.criteria, result.checks, result.verify_command, result.verdict)
+
+
+def gate_items(
+    criteria: Sequence[Standing], checks: Sequence[Check], verify_command: str | None, verdict: Verdict | None
+) -> list[Item]:
     """The criteria, the other checks, then the judge."""
-    items = checked_items(result.criteria, result.checks)
-    if result.verify_command and not any(check.id == VERIFY for check in result.checks):
-        items.append(Item("pending", VERIFY, _CHECK_TITLES[VERIFY], "not checked yet"))
-    if verdict := result.verdict:
-        items.append(Item("pass" if verdict.done else "fail", "judge", "the judge agrees", verdict.reason))
-    return items
-
-
-def checked_items(criteria: Sequence[Standing], checks: Sequence[Check]) -> list[Item]:
     others = {check.id: check for check in checks}
     items = []
     for each in criteria:
@@ -43,6 +46,10 @@ def checked_items(criteria: Sequence[Standing], checks: Sequence[Check]) -> list
     for check in others.values():
         title = _CHECK_TITLES.get(check.id, "the check passes")
         items.append(Item(check.status, check.id, title, evidence_of(check), check.output, check.seconds))
+    if verify_command and VERIFY not in others:
+        items.append(Item("pending", VERIFY, _CHECK_TITLES[VERIFY], f"`{verify_command}`: not checked yet"))
+    if verdict:
+        items.append(Item("pass" if verdict.done else "fail", "judge", "the judge agrees", verdict.reason))
     return items
 
 

@@ -7,21 +7,22 @@ from untildone.loop.run import Run
 from untildone.system.store import RunFolder
 from untildone.views import safe
 from untildone.views.diffs import diff_file
+from untildone.views.ink import Ink
 from untildone.views.result import work_span
 from untildone.views.timeline import chapters_of
 
 _CHUNK_BYTES = 1 << 20
-_COLOURS = {"file": "1", "hunk": "36", "added": "32", "removed": "31"}
+_COLOURS = {"file": ["bold"], "hunk": ["cyan"], "added": ["green"], "removed": ["red"], "": []}
 
 
-def patch(folder: RunFolder, turn: int | None, *, stat: bool, raw: bool, colour: bool) -> Iterator[bytes]:
+def patch(folder: RunFolder, turn: int | None, *, stat: bool, raw: bool, ink: Ink) -> Iterator[bytes]:
     state = Run.open(folder).state
     spans = [work_span(state)] if turn is None else _spans_of(folder, turn, state.spend.turns)
     options = ["--stat"] if stat else ["--binary"] if raw else []
     for before, after in spans:
         with diff_file(folder, before, after, *options) as path, path.open("rb") as file:
             while chunk := file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES):
-                yield chunk if raw else _readable(chunk, colour and not stat).encode()
+                yield chunk if raw else _readable(chunk, ink).encode()
 
 
 def kind_of(line: str) -> str:
@@ -42,9 +43,6 @@ def _spans_of(folder: RunFolder, turn: int, turns: int) -> list[tuple[str, str]]
     return spans
 
 
-def _readable(chunk: bytes, colour: bool) -> str:
+def _readable(chunk: bytes, ink: Ink) -> str:
     text = safe.inert(safe.clean(chunk.decode(errors="replace")))
-    if not colour:
-        return text
-    lines = ((line, _COLOURS.get(kind_of(line))) for line in text.split("\n"))
-    return "\n".join(f"\x1b[{code}m{line}\x1b[0m" if code else line for line, code in lines)
+    return "\n".join(ink.paint(line, *_COLOURS[kind_of(line)]) for line in text.split("\n"))

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from untildone import __version__
-from untildone.contract.model import Record
-from untildone.core.proof import HIDDEN
+from untildone.contract.model import Criterion, Record
+from untildone.core.proof import HIDDEN, Check
 from untildone.core.results import Verdict
 from untildone.core.state import State
 from untildone.loop.codec import encode
@@ -31,6 +31,7 @@ class Command(Record, frozen=True):
     """The hidden check has neither a command nor a file here."""
 
     id: str
+    text: str = ""
     command: str | None = None
     exists: str | None = None
     exit_code: int | None = None
@@ -73,7 +74,6 @@ def receipt_of(run: Run, result: Result) -> Receipt:
     checkpoints = checkpoints_of(run.folder)
     written = sorted(set(state.byproducts))
     untracked = _untracked(checkpoints, state, gate.tree, {*written, *result.files_changed})
-    files = {criterion.id: criterion.exists for criterion in state.contract.criteria}
     judge = state.settings.judge_cmd or state.settings.judge
     if judge == "same":
         judge += f" ({os.path.basename(state.settings.agent[0])})"
@@ -90,13 +90,16 @@ def receipt_of(run: Run, result: Result) -> Receipt:
         untracked=untracked,
         subdir=state.start.subdir,
         confirm=state.contract.confirm,
-        commands=tuple(
-            Command(check.id, check.command or None, files.get(check.id), 0 if check.id == HIDDEN else check.exit_code)
-            for check in gate.checks
-        ),
+        commands=tuple(_command(check, state) for check in gate.checks),
         judge=Judgement(judge, state.verdict) if state.settings.has_judge else None,
     )
     return redacted(receipt)
+
+
+def _command(check: Check, state: State) -> Command:
+    criterion = next((each for each in state.contract.criteria if each.id == check.id), Criterion(check.id, ""))
+    exit_code = 0 if check.id == HIDDEN else check.exit_code
+    return Command(check.id, criterion.text, check.command or None, criterion.exists, exit_code)
 
 
 def _untracked(checkpoints: Checkpoints, state: State, tree: str, accounted: set[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ import json
 from untildone.system.store import RunFolder
 from untildone.views import safe
 from untildone.views.exports import receipt_text
+from untildone.views.html import html
 from untildone.views.junit import junit
 from untildone.views.markdown import markdown
 from untildone.views.result import Snapshot, look_at
@@ -14,6 +15,8 @@ from untildone.views.timeline import Chapter, chapters_of
 def render(folder: RunFolder, kind: str) -> str:
     run, snapshot = look_at(folder)
     match kind:
+        case "html":
+            return html(run, snapshot)
         case "json":
             return _json(snapshot, folder)
         case "junit":

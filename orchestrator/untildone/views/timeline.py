@@ -19,6 +19,7 @@ CUTS = {
     "halt": "was stopped",
     "crash": "was cut by a crash",
 }
+_TOLD = (on.TurnStarted, on.TurnEnded, on.Gated, on.Judged, on.Noted, on.GaveUp, on.Ended, TaskMoved)
 
 
 @dataclass
@@ -34,7 +35,8 @@ class Chapter:
     ended: on.TurnEnded | None = None
     gate: GateReport | None = None
     judged: list[on.Judged] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)  # what the mode made of it
+    remarks: list[str] = field(default_factory=list)  # what the agent left word of
     usage: Usage = field(default_factory=Usage)
 
     def take(self, event: Event) -> None:
@@ -52,7 +54,7 @@ class Chapter:
             case on.GaveUp():
                 self.remarks.append(f"gave up: {event.reason}")
             case TaskMoved() if event.status != "in_progress":
-                self.remarks.append(f"task {event.task} is {event.status}")
+                self.outcomes.append(f"task {event.task} is {event.status}")
 
     @property
     def after(self) -> str:
@@ -90,7 +92,7 @@ class Chapter:
     def result(self) -> str:
         """What came of it."""
         facts = [gate_summary(self.gate)] if self.gate else []
-        return "; ".join(facts + [judge_said(judged) for judged in self.judged[-1:]])
+        return "; ".join([*facts, *map(judge_said, self.judged[-1:]), *self.outcomes])
 
 
 class Timeline:
@@ -99,7 +101,13 @@ class Timeline:
     def __init__(self) -> None:
         self._open: dict[str, Chapter] = {}
 
-    def feed(self, event: Event, state: State, worker: str = "") -> Iterator[Chapter]:
+    @staticmethod
+    def tells(event: Event) -> bool:
+        """Whether a chapter, or the closing report, says all that this event has to say."""
+        return isinstance(event, _TOLD)
+
+    def feed(self, event: Event, state: State) -> Iterator[Chapter]:
+        worker, event, state = unwrap(event, state)
         if isinstance(event, on.TurnStarted | on.Ended) and worker in self._open:
             yield self._open.pop(worker)
         if isinstance(event, on.TurnStarted):
@@ -112,6 +120,11 @@ class Timeline:
     def flush(self) -> list[Chapter]:
         chapters, self._open = list(self._open.values()), {}
         return chapters
+
+
+def unwrap(event: Event, state: State) -> tuple[str, Event, State]:
+    """The worker that an event is of ("" for the run itself), the event proper, and the state that goes with it."""
+    return "", event, state
 
 
 def _taken_up(event: Event, state: State, worker: str) -> Chapter | None:

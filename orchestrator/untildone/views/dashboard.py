@@ -1,0 +1,141 @@
+"""Drawing a scene with rich. Only `Text` objects are built, so nothing is ever read as markup."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from untildone.core.standing import standings
+from untildone.core.state import State
+from untildone.core.words import span
+from untildone.views import safe
+from untildone.views.budgets import Budget, budgets
+from untildone.views.glance import SEPARATOR, countdown
+from untildone.views.headline import place
+from untildone.views.ink import colour_of
+from untildone.views.items import Item, gate_items
+from untildone.views.scene import Line, Scene
+
+_MARKS = {"pass": "✓", "fail": "✗", "error": "!", "warning": "!", "pending": "○", "note": "·"}
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_LEVELS = "▁▂▃▄▅▆▇█"
+_ASCII = str.maketrans(f"✓✗○·━─…{_SPINNER}{_LEVELS}", "+xo-=-~" + "|/-\\|/-\\|/" + "_.:-=+*#")
+_LABEL_WIDTH = 9
+_MOST_ITEMS = 12
+
+
+def scrollback(line: Line, console: Console) -> RenderableType:
+    """A turn keeps to one row, and the log has the rest. Anything else wraps, since it is said only once."""
+    mark = _for(console, Text(_MARKS[line.status], colour_of(line.status)))
+    text = Text(safe.line(line.text, 600), "" if line.label else colour_of(line.status))
+    if line.label:
+        text = Text.assemble((safe.line(line.label), "bold"), "  ", text)
+    if line.aside:
+        text.append(SEPARATOR + safe.line(line.aside), "dim")
+        return _fitted(Text.assemble(mark, " ", text), console)
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    grid.add_row(mark, text)
+    return grid
+
+
+def dashboard(scene: Scene, console: Console) -> RenderableType:
+    if (state := scene.state) is None:
+        return _fitted(Text(f"{_spinner()} taking a first checkpoint", "dim"), console)
+    width = console.width
+    below = [*_trend(scene, width), *_budgets(state, width), *_doing(scene, state)]
+    room = min(console.height - len(below) - 4, _MOST_ITEMS)
+    rows = [Text(), _row("Goal", Text(safe.line(state.contract.goal), "bold")), *_items(state, room), *below]
+    return Group(*(_fitted(row, console) for row in rows[-max(1, console.height - 1) :]))
+
+
+def _items(state: State, room: int) -> Iterator[Text]:
+    criteria = standings(state.contract, state.gate, state.verdict)
+    items = gate_items(criteria, state.gate.checks if state.gate else (), state.contract.verify_command, state.verdict)
+    findings = state.gate.weighing("judgeable", "refused") if state.gate else ()
+    items += [Item("warning", "guard", finding.message, "") for finding in findings]
+    shown = items
+    if len(items) > room:
+        shown = sorted(items, key=lambda item: (item.status == "pass", item.status == "pending"))[: max(0, room - 1)]
+    for item in shown:
+        text, evidence = item.brief
+        label = Text.assemble((_MARKS[item.status], colour_of(item.status)), " ", safe.line(item.id, 12))
+        aside = safe.line(evidence) if item.status in ("fail", "error") else ""
+        yield _row(label, Text.assemble(safe.line(text), "  ", (aside, "dim")))
+    if len(shown) < len(items):
+        passing = sum(item.status == "pass" for item in items)
+        yield _row("", Text(f"and {len(items) - len(shown)} more; {passing} of {len(items)} pass", "dim"))
+
+
+def _trend(scene: Scene, width: int) -> Iterator[Text]:
+    if counts := list(scene.failing)[-max(1, width - 40) :]:
+        was = f", from {counts[0]:,}" if counts[0] != counts[-1] else ""
+        line = Text(_sparkline(counts), "red" if counts[-1] else "green")
+        yield _row("Tests", Text.assemble(line, f" {counts[-1]:,} failing", (was, "dim")))
+
+
+def _sparkline(counts: Sequence[int]) -> str:
+    most = max(*counts, 1)
+    return "".join(_LEVELS[-(-number * (len(_LEVELS) - 1) // most)] for number in counts)
+
+
+def _budgets(state: State, width: int) -> Iterator[Text]:
+    """As many to a row as fit."""
+    label, row = "Budget", Text()
+    for budget in budgets(state, time.time()):
+        cell = _bar(budget, 20 if width >= 140 else 10 if width >= 50 else 4)
+        if row and _LABEL_WIDTH + len(row) + len(cell) > width:
+            yield _row(label, row)
+            label, row = "", Text()
+        row = Text.assemble(row, cell, "   ")
+    yield _row(label, row)
+
+
+def _bar(budget: Budget, size: int) -> Text:
+    if budget.share is None:
+        return Text(f"{budget.name} {budget.used}")
+    full = round(min(budget.share, 1) * size)
+    colour = "yellow" if budget.share >= 0.8 else "cyan"
+    return Text.assemble(f"{budget.name} ", ("━" * full, colour), ("─" * (size - full), "dim"), f" {budget.used}")
+
+
+def _doing(scene: Scene, state: State) -> Iterator[Text]:
+    if state.wait:
+        yield _row("Waiting", Text(countdown(state.wait.until), "bold yellow"))
+        yield _row("", Text(safe.line(state.wait.reason), "dim"))
+        return
+    halt = "" if not state.halt else "pausing after this turn" if state.halt.how == "pause" else "stopping"
+    title = safe.line(state.task.title) if state.task else ""
+    yield _row("At", Text.assemble(place(state), "  ", (halt, "yellow") if halt else (title, "dim")))
+    yield _row("Now", _activity(scene, "", state))
+
+
+def _activity(scene: Scene, worker: str, state: State) -> Text:
+    usual = {"turn": "the agent is working", "gate": "running the checks"}.get(state.stage, "deciding")
+    elapsed = span(int(time.time() - scene.since.get(worker, state.now)))
+    doing = safe.line(scene.activity.get(worker) or usual)
+    return Text.assemble((_spinner(), "cyan"), " ", (elapsed, "dim"), " ", doing)
+
+
+def _spinner() -> str:
+    return _SPINNER[int(time.monotonic() * 5) % len(_SPINNER)]
+
+
+def _row(label: str | Text, content: Text) -> Text:
+    head = Text(label, "dim") if isinstance(label, str) else label
+    return Text.assemble(head, " " * max(1, _LABEL_WIDTH - len(head)), content)
+
+
+def _fitted(text: Text, console: Console) -> Text:
+    text.rstrip()
+    text.truncate(console.width, overflow="ellipsis")
+    return _for(console, text)
+
+
+def _for(console: Console, text: Text) -> Text:
+    if console.options.ascii_only:
+        text.plain = text.plain.translate(_ASCII)
+    return text

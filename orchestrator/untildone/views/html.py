@@ -1,0 +1,119 @@
+"""The report as one HTML file. It has no script and loads nothing, and its own policy forbids both."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from untildone import __version__
+from untildone.core.proof import Finding
+from untildone.core.standing import evidence_of
+from untildone.core.words import money
+from untildone.loop.run import Run
+from untildone.system.capture import excerpt
+from untildone.system.store import RunFolder
+from untildone.system.text import clip
+from untildone.views import charts, items, safe
+from untildone.views.charts import Chart, Sample, chart
+from untildone.views.diffs import diff_excerpt
+from untildone.views.ink import colour_of
+from untildone.views.patch import kind_of
+from untildone.views.result import Snapshot, work_span
+from untildone.views.timeline import Chapter, chapters_of, judge_said
+
+TURNS_PER_GROUP = 50
+DETAILED_TURNS = 2000  # earlier ones keep their row alone
+_FULL_TURNS = 30
+_FULL_CHARACTERS = 40_000  # of one prompt, diff or output
+_SHARED_CHARACTERS = 3_000_000  # of all the other turns' prompts, and as much for diffs and for outputs
+_WHOLE_DIFF_CHARACTERS = 400_000
+_MOST_FINDINGS = 100
+
+
+class Entry(NamedTuple):
+    """A turn on the page."""
+
+    anchor: str
+    chapter: Chapter
+    limit: int  # characters for each of its texts; 0 for no detail
+
+
+def html(run: Run, snapshot: Snapshot) -> str:
+    folder, entries = run.folder, _entries(list(chapters_of(run.folder)))
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
+        autoescape=True,
+        finalize=_cleaned,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"colour": colour_of, "stretches": _stretches, "line": safe.line, "time": _time}
+    environment.filters |= {"evidence": evidence_of, "said": judge_said}
+    environment.filters["clip"] = lambda text, limit: clip(safe.clean(text), limit)
+    page = environment.get_template("report.html.j2").render(
+        version=__version__,
+        result=snapshot,
+        state=run.state,
+        items=items,
+        findings=_findings(snapshot, entries),
+        frame=charts,
+        charts=list(filter(None, _charts(entries))),
+        groups=[entries[start : start + TURNS_PER_GROUP] for start in range(0, len(entries), TURNS_PER_GROUP)],
+        whole_diff=diff_excerpt(folder, *work_span(run.state), _WHOLE_DIFF_CHARACTERS),
+        diff_of=lambda entry: diff_excerpt(folder, entry.chapter.before, entry.chapter.after, entry.limit),
+        prompt_of=lambda entry: _prompt(folder, entry),
+    )
+    return safe.inert_markup(page) + "\n"
+
+
+def _entries(chapters: Sequence[Chapter]) -> list[Entry]:
+    """The page's size is bounded: the more turns, the less of each older one."""
+    share = min(_FULL_CHARACTERS, _SHARED_CHARACTERS // min(len(chapters) or 1, DETAILED_TURNS))
+    entries = []
+    for index, chapter in enumerate(chapters):
+        age = len(chapters) - index
+        limit = _FULL_CHARACTERS if age <= _FULL_TURNS else share if age <= DETAILED_TURNS else 0
+        entries.append(Entry(f"row-{index}", chapter, limit))
+    return entries
+
+
+def _findings(snapshot: Snapshot, entries: Sequence[Entry]) -> list[Finding]:
+    """Those on the tree as it is, and what any turn had undone."""
+    undone = (finding for entry in entries if entry.chapter.ended for finding in entry.chapter.ended.undone)
+    return list({each.message: each for each in (*items.open_findings(snapshot), *undone)}.values())[:_MOST_FINDINGS]
+
+
+def _charts(entries: Sequence[Entry]) -> Iterator[Chart | None]:
+    failing, cost, total = [], [], 0.0
+    for anchor, chapter, _ in entries:
+        if chapter.gate and (tests := chapter.gate.tests):
+            failing.append(Sample(chapter.number, tests.failed, anchor))
+        total += chapter.usage.cost or 0
+        cost.append(Sample(chapter.number, total, anchor))
+    yield chart("Failing tests", failing, "{:,.0f}".format)
+    yield chart("Cost so far (estimated)", cost if total else [], money)
+
+
+def _prompt(folder: RunFolder, entry: Entry) -> str:
+    file = folder.call_dir(entry.chapter.call) / "prompt.md"
+    return excerpt(file, entry.limit) if file.is_file() else ""
+
+
+def _stretches(diff: str) -> Iterator[tuple[str, str]]:
+    """Neighbouring lines of one kind share an element, which keeps the page light."""
+    for kind, lines in itertools.groupby(safe.clean(diff).split("\n"), kind_of):
+        yield kind, "\n".join(lines) + "\n"
+
+
+def _time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(moment))
+
+
+def _cleaned(value: object) -> object:
+    """Every value passes here on its way into the page, before it is escaped."""
+    return safe.clean(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,60 @@
+"""What the live view knows: the state, what is going on now, and the lines owed to the scrollback."""
+
+import time
+from collections import deque
+from typing import NamedTuple
+
+from untildone.core import events as on
+from untildone.core.events import Event
+from untildone.core.state import State
+from untildone.views.lines import describe
+from untildone.views.timeline import Chapter, Timeline, unwrap
+
+TEST_COUNTS_KEPT = 120
+
+
+class Line(NamedTuple):
+    """Not yet safe to print."""
+
+    status: str
+    label: str
+    text: str
+    aside: str = ""
+
+
+class Scene:
+    def __init__(self) -> None:
+        self.state: State | None = None
+        self.activity: dict[str, str] = {}  # by worker; "" is the run itself
+        self.since: dict[str, float] = {}
+        self.failing: deque[int] = deque(maxlen=TEST_COUNTS_KEPT)
+        self.owed: deque[Line] = deque()
+        self._timeline = Timeline()
+
+    def observe(self, event: Event, state: State) -> None:
+        self.state = state
+        worker, inner, own = unwrap(event, state)
+        if isinstance(inner, on.Notice) and inner.kind == "activity":
+            self.activity[worker] = inner.text
+            return
+        self.owed.extend(map(_line_of, self._timeline.feed(event, state)))
+        if isinstance(inner, on.TurnStarted | on.TurnEnded | on.Gated | on.Opened):
+            self.activity[worker], self.since[worker] = "", inner.at or time.time()
+        if isinstance(inner, on.Gated) and not worker and (tests := inner.report.tests):
+            self.failing.append(tests.failed)
+        if isinstance(inner, on.Gated) and not own.calls:  # the baseline's line also says what green can prove
+            self._timeline.flush()
+            text = str(describe(inner, own)).removeprefix("gate: ")
+            self.owed.append(Line("note" if inner.report.checks_pass else "fail", "baseline", text))
+        elif not Timeline.tells(inner) and (text := describe(event, state) or ""):
+            if isinstance(inner, on.WaitStarted):
+                self.finish()
+            is_warning = isinstance(inner, on.WaitStarted) or (isinstance(inner, on.Notice) and inner.kind == "warning")
+            self.owed.append(Line("warning" if is_warning else "note", "", text))
+
+    def finish(self) -> None:
+        self.owed.extend(map(_line_of, self._timeline.flush()))
+
+
+def _line_of(chapter: Chapter) -> Line:
+    return Line(chapter.status, chapter.label, chapter.result or "not checked", chapter.effort)
