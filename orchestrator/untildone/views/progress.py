@@ -60,4 +60,4 @@ def showing_progress(quiet: bool) -> Iterator[Audience]:
             with shown.aside():
                 return bool(ask(question, is_called_off))
 
-        yield Audience(observe, confirm if can_ask() else None, signals)
+        yield Audience(observe, confirm if can_ask() else None, signals=signals)
