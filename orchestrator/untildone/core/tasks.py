@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from untildone.contract.model import Phase, Record, Task, TaskStatus
+from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
 from untildone.core.events import Event, TurnEnded, TurnStarted
 from untildone.core.results import Reply
 
@@ -89,7 +89,8 @@ class Board(Record, frozen=True):
             case PhaseSet():
                 return replace(self, phase=event.phase)
             case Replanned():
-                return replace(self, tasks=event.tasks, claimed=())
+                untouched = {task.id for task in set(self.tasks).intersection(event.tasks)}
+                return replace(self, tasks=event.tasks, claimed=tuple(filter(untouched.__contains__, self.claimed)))
             case Marked():
                 return replace(self, marks=event.marks)
             case TurnStarted() if self.tasks:
@@ -107,6 +108,14 @@ class Board(Record, frozen=True):
     def _changing(self, task_id: str, **changes: object) -> "Board":
         tasks = tuple(replace(task, **changes) if task.id == task_id else task for task in self.tasks)
         return replace(self, tasks=tasks)
+
+
+def users_commands(task: Task) -> tuple[str, ...]:
+    return tuple(command for command in task.ci_commands if command not in task.agent_commands)
+
+
+def proves_test_first(contract: Contract) -> bool:
+    return contract.tdd and contract.goal_type != "exploratory"
 
 
 def _had_no_chance(reply: Reply) -> bool:

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from untildone.contract.model import DEFAULT_GOAL, Contract, Task
+from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task
 from untildone.contract.plan_reader import read_plan
 from untildone.core.state import State
+from untildone.core.tasks import users_commands
 from untildone.errors import Invalid
 from untildone.modes.mode import Host
 from untildone.modes.task_checks import try_commands
-from untildone.modes.task_mode import TaskMode, did_work, gave_up, move, task_in_hand, users_commands
+from untildone.modes.task_mode import TaskMode, did_work, gave_up, move, task_in_hand
 
 
 class Plan(TaskMode):
@@ -24,6 +25,13 @@ class Plan(TaskMode):
         if contract.goal == DEFAULT_GOAL:
             contract = replace(contract, goal=goal or "Complete every task of the plan")
         return contract
+
+    def require(self, contract: Contract, settings: Settings) -> None:
+        has_gate = contract.verify_command or contract.criteria or contract.hidden_verify or settings.has_judge
+        if not (has_gate or any(task.ci_commands for task in contract.tasks)):
+            raise Invalid(
+                "The plan has nothing to check.", "Give its tasks ciCommands, give --verify, or choose a judge."
+            )
 
     def template(self, state: State) -> str:
         return "plan.md.j2"

@@ -1,13 +1,16 @@
 """What plans and checklists share: one task a turn, closed only on the supervisor's own evidence."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from untildone.contract.model import Task, TaskStatus
 from untildone.core.state import State, Turn
-from untildone.core.tasks import TaskMoved
+from untildone.core.tasks import TaskMoved, users_commands
+from untildone.errors import Invalid
 from untildone.modes.mode import Host, Mode
 from untildone.modes.task_checks import Trial, try_commands
 from untildone.modes.task_export import export_tasks
+from untildone.modes.task_requests import change_plan, set_phase, update_task
 
 _TASKS_SHOWN = 30
 
@@ -21,12 +24,18 @@ class TaskMode(Mode):
             "all_tasks": len(board.tasks),
             "other_tasks": others[:_TASKS_SHOWN],
             "more_tasks": max(0, len(others) - _TASKS_SHOWN),
+            "may_replan": state.settings.jobs == 1 or task is None,
             "task_goes_to_judge": bool(task and self.goes_to_judge(state, task)),
         }
 
     def commands(self, state: State) -> tuple[str, ...]:
         """Only the user's: a replan must not widen what the agent may run."""
         return users_commands(state.task) if state.task else ()
+
+    def on_request(self, host: Host, request: dict[str, Any]) -> str:
+        if request["kind"] == "replan" and host.state.contract.checklist:
+            raise Invalid("The items of a checklist are frozen.", "If this one cannot be done, give it up.")
+        return {"task": update_task, "replan": change_plan, "phase": set_phase}[request["kind"]](host, request)
 
     def goes_to_judge(self, state: State, task: Task) -> bool:
         raise NotImplementedError
@@ -59,10 +68,6 @@ class TaskMode(Mode):
 
 def move(host: Host, task: Task, status: TaskStatus, evidence: str) -> None:
     host.record(TaskMoved(task.id, status, evidence))
-
-
-def users_commands(task: Task) -> tuple[str, ...]:
-    return tuple(command for command in task.ci_commands if command not in task.agent_commands)
 
 
 def task_in_hand(state: State) -> Task | None:

@@ -1,0 +1,85 @@
+"""Answers to `untildone agent task`, `replan` and `phase`. Each request comes from the agent, so none is trusted."""
+
+from typing import Any, get_args
+
+from untildone.contract.model import Phase, Task
+from untildone.contract.replan_reader import read_operations
+from untildone.core.events import GaveUp
+from untildone.core.replan import describe, replan
+from untildone.core.tasks import CLOSED, PhaseSet, Replanned, TaskAnnotated, TaskClaimed, proves_test_first
+from untildone.errors import Invalid
+from untildone.modes.mode import Host
+from untildone.system.text import one_line
+
+_TEXT_CHARACTERS = 1000
+
+
+def update_task(host: Host, request: dict[str, Any]) -> str:
+    board, name = host.state.board, _text(request.get("id"))
+    if (task := board.get(name)) is None:
+        raise Invalid(f"There is no task {name!r}.", f"This turn's task is {board.current}." if board.current else "")
+    status, reason = request.get("status"), _text(request.get("text"))
+    learnings, gotchas = _texts(request.get("learnings")), _texts(request.get("gotchas"))
+    if status not in ("done", "blocked") and not (learnings or gotchas):
+        raise Invalid("There is nothing to record.", "Give done, blocked, --learning or --gotcha.")
+    answer = "Recorded."
+    if status == "done":
+        answer = _claim(host, task)
+    elif status == "blocked":
+        answer = _block(host, task, reason)
+    if learnings or gotchas:
+        host.record(TaskAnnotated(task.id, learnings, gotchas))
+    return answer
+
+
+def _claim(host: Host, task: Task) -> str:
+    board, contract = host.state.board, host.state.contract
+    if task.status in CLOSED:
+        return f"{task.id} is closed already."
+    if waits := board.waits_for(task):
+        raise Invalid(f"{task.id} waits for {', '.join(waits)}.", "It gets its own turn when they have closed.")
+    needs_its_turn = task.status == "blocked" or contract.checklist or proves_test_first(contract)
+    if task.id != board.current and needs_its_turn:
+        raise Invalid(f"{task.id} is not this turn's task.", "It can close only after a turn of its own.")
+    host.record(TaskClaimed(task.id))
+    return f"Recorded. When your turn ends, {task.id} closes unless one of its checks fails."
+
+
+def _block(host: Host, task: Task, reason: str) -> str:
+    if not reason:
+        raise Invalid("A blocked task needs a reason.", "Say what stands in the way, and what the user must answer.")
+    if task.id != host.state.board.current or task.status in CLOSED:
+        raise Invalid(f"{task.id} is not this turn's task.", "Leave a note on it with --gotcha.")
+    host.record(GaveUp(reason))
+    return "Recorded. End your turn now."
+
+
+def set_phase(host: Host, request: dict[str, Any]) -> str:
+    phase, task = request.get("phase"), host.state.task
+    if phase not in get_args(Phase):
+        raise Invalid("There is no such phase.", f"The phases are {', '.join(get_args(Phase))}.")
+    if task and proves_test_first(host.state.contract) and task.phase not in ("none", phase):
+        raise Invalid(f"{task.id} is a task of the phase {task.phase}.", "The phase changes when the task closes.")
+    host.record(PhaseSet(phase))  # type: ignore[arg-type]
+    return f"The phase is {phase}."
+
+
+def change_plan(host: Host, request: dict[str, Any]) -> str:
+    state, source = host.state, request.get("operations")
+    if state.settings.jobs > 1 and state.board.current:
+        raise Invalid("The plan cannot change while tasks run side by side.", "Leave a note, or give this task up.")
+    if not (reason := _text(request.get("text"))) or not isinstance(source, str):
+        raise Invalid("A replan needs a reason and operations.", "See `untildone agent replan --help`.")
+    operations = read_operations(source)
+    tasks = replan(state.board.tasks, operations, state.contract)
+    host.record(Replanned(reason, tuple(one_line(describe(each), 4000) for each in operations), tasks))
+    ready = ", ".join(task.id for task in host.state.board.ready[:10])
+    return f"The plan has changed. Ready now: {ready or 'nothing'}."
+
+
+def _text(value: object) -> str:
+    return one_line(value, _TEXT_CHARACTERS) if isinstance(value, str) else ""
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(_text, value))) if isinstance(value, list) else ()
