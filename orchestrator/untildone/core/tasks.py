@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
-from untildone.core.events import Event, TurnEnded, TurnStarted
+from untildone.core.events import Event, Opened, Reviewed, TurnEnded, TurnStarted
 from untildone.core.results import Reply
 
 CLOSED = ("done", "skipped")
@@ -44,6 +44,13 @@ class Marked(Event, frozen=True):
     marks: dict[str, TaskStatus]  # what the file now says of each item that is not open
 
 
+class Reported(Event, frozen=True):
+    """A role of a bug hunt has handed in its report, complete or not."""
+
+    task: str
+    text: str
+
+
 class Board(Record, frozen=True):
     tasks: tuple[Task, ...] = ()
     replan_asks: int = 0  # turns given since every task was closed
@@ -51,6 +58,8 @@ class Board(Record, frozen=True):
     phase: Phase = "none"
     claimed: tuple[str, ...] = ()  # in the running or last turn, and not yet reviewed
     marks: dict[str, TaskStatus] | None = None  # None: as at the start
+    reports: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
 
     def get(self, task_id: str | None) -> Task | None:
         return next((task for task in self.tasks if task.id == task_id), None)
@@ -95,8 +104,13 @@ class Board(Record, frozen=True):
                 return replace(self, marks=event.marks)
             case TurnStarted() if self.tasks:
                 return self._starting(self.get(event.task))
-            case TurnEnded() if self.replan_asks and self.current is None and _had_no_chance(event.reply):
-                return replace(self, replan_asks=self.replan_asks - 1)
+            case Reported():
+                return replace(self, reports={**self.reports, event.task: event.text})
+            case TurnEnded() if self.tasks:
+                refund = self.replan_asks > 0 and self.current is None and _had_no_chance(event.reply)
+                return replace(self, replan_asks=self.replan_asks - refund, turn_is_fresh=event.reply.cut != "crash")
+            case Opened() | Reviewed() if self.turn_is_fresh:
+                return replace(self, turn_is_fresh=False)
         return self
 
     def _starting(self, task: Task | None) -> "Board":

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from untildone.contract.checklist_reader import TICKED_BY_USER, Checklist, read_checklist
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
 from untildone.core.decide import stall
-from untildone.core.events import TreesMoved
 from untildone.core.proof import VERIFY
 from untildone.core.state import State
 from untildone.core.tasks import Marked
@@ -18,7 +17,7 @@ from untildone.errors import Invalid
 from untildone.modes.mode import Host
 from untildone.modes.task_checks import Trial, failure_of, try_commands
 from untildone.modes.task_mode import TaskMode, did_work, gave_up, move, task_in_hand
-from untildone.system.paths import write_atomically
+from untildone.modes.tree_edits import write_file
 from untildone.system.secrets import redact
 
 # With more closed items than this, they are checked again only before the run ends.
@@ -89,11 +88,9 @@ class Punchlist(TaskMode):
         tasks = host.state.board.tasks
         raw = checklist.marked(replace(t, evidence=redact(t.evidence)) if t.status == "blocked" else t for t in tasks)
         path = Path(os.path.realpath(_path(host)))
-        if raw != checklist.raw:
-            _overwrite(path, raw)
         marks = _marks((checklist if raw == checklist.raw else Checklist(raw, path.name)).tasks)
         if raw != checklist.raw or marks != _last_marks(host.state):
-            _take_into_checkpoints(host, path, raw)
+            write_file(host, path, raw)
             host.record(Marked(marks))
 
 
@@ -134,22 +131,3 @@ def _on_disk(host: Host) -> Checklist | None:
     with contextlib.suppress(Invalid):
         return read_checklist(_path(host), host.state.contract.checklist or "")
     return None
-
-
-def _overwrite(path: Path, raw: bytes) -> None:
-    mode = path.stat().st_mode
-    write_atomically(path, raw)
-    path.chmod(mode)
-
-
-def _take_into_checkpoints(host: Host, path: Path, raw: bytes) -> None:
-    """So that a mark is neither the agent's change nor a trespass. The baseline stays: the marks are the run's work."""
-    workspace, trees = host.workspace, host.state.trees
-    if not path.is_relative_to(workspace.root):
-        return
-    name, checkpoints = path.relative_to(workspace.root).as_posix(), workspace.checkpoints
-    if before := checkpoints.entries(trees.disk, name).get(name):
-        entry = checkpoints.store(raw, before.mode)
-        moved = {tree: checkpoints.compose(tree, {name: entry}) for tree in {trees.work, trees.settled, trees.disk}}
-        after = replace(trees, work=moved[trees.work], settled=moved[trees.settled], disk=moved[trees.disk])
-        host.record(TreesMoved(after))

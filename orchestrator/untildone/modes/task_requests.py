@@ -4,11 +4,13 @@ from typing import Any, get_args
 
 from untildone.contract.model import Phase, Task
 from untildone.contract.replan_reader import read_operations
-from untildone.core.events import GaveUp
+from untildone.core.events import GaveUp, Requested
 from untildone.core.replan import describe, replan
 from untildone.core.tasks import CLOSED, PhaseSet, Replanned, TaskAnnotated, TaskClaimed, proves_test_first
 from untildone.errors import Invalid
 from untildone.modes.mode import Host
+from untildone.system.ask_before import covered
+from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
 _TEXT_CHARACTERS = 1000
@@ -72,13 +74,30 @@ def change_plan(host: Host, request: dict[str, Any]) -> str:
         raise Invalid("A replan needs a reason and operations.", "See `untildone agent replan --help`.")
     operations = read_operations(source)
     tasks = replan(state.board.tasks, operations, state.contract)
+    _require_approval(host, [command for each in operations for task in each.tasks for command in task.ci_commands])
     host.record(Replanned(reason, tuple(one_line(describe(each), 4000) for each in operations), tasks))
     ready = ", ".join(task.id for task in host.state.board.ready[:10])
     return f"The plan has changed. Ready now: {ready or 'nothing'}."
 
 
+def _require_approval(host: Host, commands: list[str]) -> None:
+    """The supervisor will run these with nobody watching, so askBefore applies now."""
+    state = host.state
+    for command in commands:
+        if command in state.approved or not (matches := covered(command, state.contract.ask_before)):
+            continue
+        if command != one_line(command, 2000):  # the user must be able to read all of what they approve
+            raise Invalid(f"A command that uses `{matches[0][1]}` must be one short line.", "Nothing was changed.")
+        if command in state.denied:
+            raise Invalid(f"The user has refused `{command}`.", "Nothing was changed.")
+        host.record(Requested(command, matches[0][1]))
+        raise Invalid(
+            f"`{command}` needs the user's approval.", "Nothing was changed. End your turn, and they are asked."
+        )
+
+
 def _text(value: object) -> str:
-    return one_line(value, _TEXT_CHARACTERS) if isinstance(value, str) else ""
+    return one_line(redact(value), _TEXT_CHARACTERS) if isinstance(value, str) else ""
 
 
 def _texts(value: object) -> tuple[str, ...]:
