@@ -49,7 +49,8 @@ def log(name: str | None, follows: bool) -> None:
 @click.argument("words", nargs=-1, metavar="[TURN] [LANE[/RUN]]")
 @click.option("--stat", is_flag=True, help="Only the files and the size of their changes")
 @click.option("--raw", is_flag=True, help="The exact patch, for `git apply`: binary files too, and nothing redacted")
-def diff(words: tuple[str, ...], stat: bool, raw: bool) -> None:
+@click.option("--worker", metavar="NAME", help="Only this worker's unmerged work")
+def diff(words: tuple[str, ...], stat: bool, raw: bool, worker: str | None) -> None:
     """What the run changed, or one turn of it, even if that turn was reverted or undone.
 
     \b
@@ -63,10 +64,10 @@ def diff(words: tuple[str, ...], stat: bool, raw: bool) -> None:
     names = list(words)
     for turn in turns:
         names.remove(turn)
-    if len(names) > 1:
-        raise Invalid("`diff` takes one turn and one run at most.", "For example: `untildone diff 3 main`.")
+    if len(names) > 1 or (turns and worker):
+        raise Invalid("`diff` takes one turn or worker, and one run, at most.", "For example: `untildone diff 3 main`.")
     folder = Project.around(Path.cwd()).find(names[0] if names else None)
-    _stream(patch(folder, int(turns[0]) if turns else None, stat=stat, raw=raw, ink=Ink(sys.stdout)))
+    _stream(patch(folder, int(turns[0]) if turns else None, worker, stat=stat, raw=raw, ink=Ink(sys.stdout)))
 
 
 @click.command()

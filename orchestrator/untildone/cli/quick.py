@@ -15,7 +15,7 @@ def quick_status(arguments: list[str]) -> bool:
         folder = Project.around(Path.cwd()).find(arguments[0] if arguments else None)
         is_live = folder.is_live()
         if glance := Glance.load(folder):
-            os.write(1, f"{glance.line(folder.name, is_live or folder.is_live())}\n".encode())
+            os.write(1, f"{glance.line(folder, is_live or folder.is_live())}\n".encode())
     except Exception:
         return False
     return glance is not None

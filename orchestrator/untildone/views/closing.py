@@ -71,6 +71,8 @@ def _facts(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield f"Files changed: {ink.wrap(safe.line(listed(result.files_changed, _FILES_SHOWN), 2000), 15) or 'none'}"
     if result.delivered:
         yield f"Delivered: {ink.wrap(safe.line(result.delivered, 600), 11)}"
+    if result.withheld:
+        yield f"{ink.paint('Not in your tree:', 'bold', 'yellow')} {ink.wrap(safe.line(result.withheld), 18)}"
     if result.outcome == Outcome.STALLED and result.last_message and "The agent asked" not in result.need:
         yield f"The agent's last words: {ink.wrap(safe.line(safe.clean(result.last_message)[-400:], 400), 24)}"
     if command := safe.inert(safe.clean(result.verify_command or "").strip()):

@@ -13,15 +13,16 @@ from untildone.core.words import span
 from untildone.views import safe
 from untildone.views.budgets import Budget, budgets
 from untildone.views.glance import SEPARATOR, countdown
-from untildone.views.headline import place
+from untildone.views.headline import place, task_label
 from untildone.views.ink import colour_of
 from untildone.views.items import Item, gate_items
 from untildone.views.scene import Line, Scene
 
 _MARKS = {"pass": "✓", "fail": "✗", "error": "!", "warning": "!", "pending": "○", "note": "·"}
+_MARKS |= {"closed": "✓", "kept": "✓", "reverted": "↩"}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _LEVELS = "▁▂▃▄▅▆▇█"
-_ASCII = str.maketrans(f"✓✗○·━─…{_SPINNER}{_LEVELS}", "+xo-=-~" + "|/-\\|/-\\|/" + "_.:-=+*#")
+_ASCII = str.maketrans(f"✓✗↩○·━─…{_SPINNER}{_LEVELS}", "+x<o-=-~" + "|/-\\|/-\\|/" + "_.:-=+*#")
 _LABEL_WIDTH = 9
 _MOST_ITEMS = 12
 
@@ -43,13 +44,16 @@ def scrollback(line: Line, console: Console) -> RenderableType:
 
 
 def dashboard(scene: Scene, console: Console) -> RenderableType:
+    if scene.indexed and scene.indexed[0] < scene.indexed[1]:
+        done, total = scene.indexed
+        return _fitted(_bar(Budget("first checkpoint", f"{done:,}/{total:,} files", done / total), 20), console)
     if (state := scene.state) is None:
         return _fitted(Text(f"{_spinner()} taking a first checkpoint", "dim"), console)
     width = console.width
     below = [*_trend(scene, width), *_budgets(state, width), *_doing(scene, state)]
     room = min(console.height - len(below) - 4, _MOST_ITEMS)
     rows = [Text(), _row("Goal", Text(safe.line(state.contract.goal), "bold")), *_items(state, room), *below]
-    return Group(*(_fitted(row, console) for row in rows[-max(1, console.height - 1) :]))
+    return Group(*(_fitted(row, console) for row in rows[: max(1, console.height - 1)]))
 
 
 def _items(state: State, room: int) -> Iterator[Text]:
@@ -110,7 +114,12 @@ def _doing(scene: Scene, state: State) -> Iterator[Text]:
     halt = "" if not state.halt else "pausing after this turn" if state.halt.how == "pause" else "stopping"
     title = safe.line(state.task.title) if state.task else ""
     yield _row("At", Text.assemble(place(state), "  ", (halt, "yellow") if halt else (title, "dim")))
-    yield _row("Now", _activity(scene, "", state))
+    if not state.workers or scene.activity.get(""):
+        yield _row("Now", _activity(scene, "", state))
+    for name, worker in sorted(state.workers.items(), key=lambda item: (len(item[0]), item[0])):
+        turn = f"turn {worker.last_turn.number}" if worker.last_turn else ""
+        at = SEPARATOR.join(filter(None, (turn, task_label(worker))))
+        yield _row(name, Text.assemble(at and f"{at}  ", _activity(scene, name, worker)))
 
 
 def _activity(scene: Scene, worker: str, state: State) -> Text:

@@ -22,7 +22,7 @@ def status_in_detail(run: Run, snapshot: Snapshot, stream: TextIO) -> str:
         ("Goal", state.contract.goal),
         ("At", place(state)),
         ("Task", state.task.title if state.task else ""),
-        ("Now", glance.activity if glance else ""),
+        *((worker or "Now", text) for worker, text in (glance.activity if glance else {}).items()),
         ("Budget", ", ".join(f"{budget.name} {budget.used}" for budget in used)),
         *((f"Turn {turn.number}", turn.result) for turn in state.history[-_TURNS_SHOWN:]),
         *(("Note", note.text) for note in state.notes[-_TURNS_SHOWN:]),

@@ -5,10 +5,24 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from untildone.core.state import State
 from untildone.errors import StorageError
 from untildone.system.capture import excerpt
 from untildone.system.checkpoints import Checkpoints
 from untildone.system.store import RunFolder
+
+
+def work_span(state: State) -> tuple[str, str]:
+    """The checkpoints between which the run's work lies. What the gate has not seen yet counts too."""
+    trees = state.trees
+    is_ungated = state.calls and trees.disk != trees.settled and trees.work == trees.settled
+    return trees.baseline, trees.disk if is_ungated else trees.work
+
+
+def unmerged_spans(state: State) -> dict[str, tuple[str, str]]:
+    """The same for each worker that has changed its copy."""
+    spans = {name: (each.hired.work, work_span(each)[1]) for name, each in state.workers.items() if each.hired}
+    return {name: (before, after) for name, (before, after) in spans.items() if before != after}
 
 
 def checkpoints_of(folder: RunFolder) -> Checkpoints:

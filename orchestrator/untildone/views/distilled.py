@@ -43,7 +43,8 @@ def _lessons(folder: RunFolder) -> tuple[list[str], list[str]]:
     learnings: list[str] = []
     gotchas: list[str] = []
     for line in filter(_MAY_TEACH.search, Journal(folder.journal).read()):
-        match event := decode(line):
+        recorded = decode(line)
+        match event := recorded.event if isinstance(recorded, on.Relayed) else recorded:
             case on.Noted():
                 learnings.append(event.text)
             case on.Told():
@@ -81,6 +82,8 @@ def _surfaces(state: State) -> Iterable[str]:
 def _follow_ups(result: Snapshot) -> Iterable[str]:
     for edit in result.accepted_edits:
         yield f"Review the edit to the proof that the {edit.by} accepted: {edit.message}"
+    if result.withheld:
+        yield f"Not in your tree: {result.withheld}"
     if result.need:
         yield result.need
     for item in (*proof_items(result), *task_items(result)):

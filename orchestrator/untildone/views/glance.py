@@ -13,19 +13,20 @@ import zlib
 from untildone.system.store import RunFolder
 
 SEPARATOR = " · "
+AWAITS_THE_AGENT = "waiting for the agent to stop"
 _FILE = "glance"
 
 
 class Glance:
     """Every text in it is ready to print."""
 
-    def __init__(self, size: int, outcome: str, place: str, news: str, until: float, activity: str) -> None:
+    def __init__(self, size: int, outcome: str, place: str, news: str, until: float, activity: dict[str, str]) -> None:
         self.size = size  # of the journal
         self.outcome = outcome  # "" until the run ends
         self.place = place  # turn, task and phase
         self.news = news
         self.until = until  # the end of a wait, or 0
-        self.activity = activity
+        self.activity = activity  # by worker; "" is the run itself
 
     @classmethod
     def load(cls, folder: RunFolder) -> "Glance | None":
@@ -44,16 +45,20 @@ class Glance:
             with open(descriptor, "wb", buffering=0) as file:
                 file.write(b"%d %s\n" % (zlib.crc32(body), body))
 
-    def condition(self, is_live: bool) -> str:
-        return self.outcome or ("crashed" if not is_live else "waiting" if self.until else "running")
+    def condition(self, folder: RunFolder, is_live: bool) -> str:
+        if self.outcome or is_live:
+            return self.outcome or ("waiting" if self.until else "running")
+        return "waiting" if folder.is_hook else "crashed"
 
-    def line(self, name: str, is_live: bool) -> str:
-        condition, news = self.condition(is_live), self.news
-        if condition == "waiting":
+    def line(self, folder: RunFolder, is_live: bool) -> str:
+        condition, news = self.condition(folder, is_live), self.news
+        if condition == "waiting" and not is_live:
+            condition = AWAITS_THE_AGENT
+        elif condition == "waiting":
             condition += f" {countdown(self.until)}"
         elif condition == "crashed":
             news = "the same command, or `untildone resume`, goes on"
-        return SEPARATOR.join(filter(None, (name, condition, self.place, news)))
+        return SEPARATOR.join(filter(None, (folder.name, condition, self.place, news)))
 
 
 def glance_at(folder: RunFolder) -> tuple[Glance, bool]:
@@ -68,7 +73,7 @@ def glance_at(folder: RunFolder) -> tuple[Glance, bool]:
 
 def status_line(folder: RunFolder) -> str:
     glance, is_live = glance_at(folder)
-    return glance.line(folder.name, is_live)
+    return glance.line(folder, is_live)
 
 
 def countdown(until: float) -> str:

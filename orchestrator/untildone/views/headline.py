@@ -4,9 +4,9 @@ import contextlib
 import time
 from pathlib import Path
 
-from untildone.core.events import Event, Notice
+from untildone.core.events import Event, Gated, Notice, Relayed, TurnEnded, TurnStarted
 from untildone.core.state import State
-from untildone.core.words import gate_summary, money
+from untildone.core.words import count, gate_summary, money
 from untildone.loop.run import Run
 from untildone.system.store import Project, RunFolder
 from untildone.views import safe
@@ -19,7 +19,7 @@ def place(state: State) -> str:
     """`turn 3/20 · task T2 (green) · 1/4 tasks closed`."""
     parts = [f"turn {state.spend.turns}/{state.caps.turns}"]
     if not state.ending or state.board.open:
-        parts.append(task_label(state))
+        parts.append(count(len(state.workers), "worker") if state.workers and not state.ending else task_label(state))
     if tasks := state.board.tasks:
         parts.append(f"{len(tasks) - len(state.board.open)}/{len(tasks)} tasks closed")
     if state.spend.usage.cost:
@@ -28,9 +28,11 @@ def place(state: State) -> str:
 
 
 def task_label(state: State) -> str:
-    if (task := state.task) is None:
-        return ""
-    return safe.line(f"task {task.id}" + ("" if task.phase == "none" else f" ({task.phase})"), 60)
+    """Without a plan, the agent may still name its phase."""
+    task, phase = state.task, state.board.phase
+    if task is None:
+        return "" if phase == "none" else f"phase {phase}"
+    return safe.line(f"task {task.id}", 60) + ("" if phase == "none" else f" ({phase})")
 
 
 def news(state: State) -> str:
@@ -48,7 +50,7 @@ def news(state: State) -> str:
 
 def glance_of(state: State, size: int) -> Glance:
     outcome = state.ending.outcome.value if state.ending else ""
-    return Glance(size, outcome, place(state), safe.line(news(state), 160), state.wait.until if state.wait else 0, "")
+    return Glance(size, outcome, place(state), safe.line(news(state), 160), state.wait.until if state.wait else 0, {})
 
 
 def replayed_glance(folder: RunFolder) -> Glance:
@@ -72,12 +74,17 @@ class GlanceKeeper:
         if self.folder is None or self.folder.id != state.start.run:
             project = Project(Path(state.start.root))
             self.folder = RunFolder(project.path / "lanes" / state.settings.lane / state.start.run)
+        worker, event = (event.worker, event.event) if isinstance(event, Relayed) else ("", event)
         if not isinstance(event, Notice):
             with contextlib.suppress(OSError):
+                doing = self._glance.activity if self._glance else {}
                 self._glance = glance_of(state, self.folder.journal.stat().st_size)
+                self._glance.activity = doing
+                if isinstance(event, TurnStarted | TurnEnded | Gated):
+                    doing.pop(worker, None)
                 self._glance.save(self.folder)
         elif event.kind == "activity" and self._glance and not self._is_flooded():
-            self._glance.activity = safe.line(event.text)
+            self._glance.activity[worker] = safe.line(event.text)
             self._glance.save(self.folder)
 
     def _is_flooded(self) -> bool:

@@ -18,12 +18,13 @@ from untildone.system.capture import excerpt
 from untildone.system.store import RunFolder
 from untildone.system.text import clip
 from untildone.views import charts, items, safe
+from untildone.views.chapter import Chapter, judge_said
 from untildone.views.charts import Chart, Sample, chart
-from untildone.views.diffs import diff_excerpt
+from untildone.views.diffs import diff_excerpt, work_span
 from untildone.views.ink import colour_of
 from untildone.views.patch import kind_of
-from untildone.views.result import Snapshot, work_span
-from untildone.views.timeline import Chapter, chapters_of, judge_said
+from untildone.views.result import Snapshot
+from untildone.views.timeline import in_order
 
 TURNS_PER_GROUP = 50
 DETAILED_TURNS = 2000  # earlier ones keep their row alone
@@ -43,7 +44,7 @@ class Entry(NamedTuple):
 
 
 def html(run: Run, snapshot: Snapshot) -> str:
-    folder, entries = run.folder, _entries(list(chapters_of(run.folder)))
+    folder, entries = run.folder, _entries(in_order(run.folder))
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
         autoescape=True,

@@ -5,14 +5,15 @@ import textwrap
 from typing import TextIO
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
-_COLOURS = {"pass": "green", "done": "green", "running": "cyan", "pending": "dim", "skipped": "dim", "note": "dim"}
+_GOOD = ("pass", "done", "closed", "kept")
+_COLOURS = {"running": "cyan", "pending": "dim", "skipped": "dim", "note": "dim"}
 _BAD = ("fail", "error", "refused", "not_done", "agent_error", "gate_error", "internal_error", "invalid", "crashed")
 _NARROWEST_TEXT = 20
 
 
 def colour_of(status: str) -> str:
     """For the status of an item, the weight of a finding or the condition of a run."""
-    return _COLOURS.get(status, "red" if status in _BAD else "yellow")
+    return _COLOURS.get(status, "green" if status in _GOOD else "red" if status in _BAD else "yellow")
 
 
 def is_terminal(stream: TextIO | None) -> bool:

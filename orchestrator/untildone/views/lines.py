@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from untildone.core import events as on
 from untildone.core.events import Event
 from untildone.core.state import State
-from untildone.core.tasks import TaskMoved
+from untildone.core.tasks import PhaseSet, Replanned, TaskMoved
 from untildone.core.words import count, gate_summary, span
 from untildone.system.store import RunFolder
 from untildone.views import safe
+from untildone.views.chapter import agent_facts, retirement
 from untildone.views.following import follow, from_the_start
 from untildone.views.headline import task_label
-from untildone.views.timeline import agent_facts
+from untildone.views.timeline import unwrap
 
 
 def journal_lines(folder: RunFolder, follows: bool) -> Iterator[str]:
@@ -25,23 +26,32 @@ def journal_lines(folder: RunFolder, follows: bool) -> Iterator[str]:
             if day != (day := time.strftime("%a %Y-%m-%d", time.localtime(event.at))):
                 yield f"-- {day}"
             yield line
-    if not run.state.ending and not folder.is_live():
+    if not (run.state.ending or folder.is_live() or folder.is_hook):
         yield "-- crashed: the supervisor ended without closing the run"
 
 
 def timestamped(event: Event, state: State) -> str | None:
-    if not (text := describe(event, state)):
-        return None
-    return f"{time.strftime('%H:%M:%S', time.localtime(event.at or None))} {safe.line(text, 600)}"
+    return stamped(text, event.at) if (text := describe(event, state)) else None
+
+
+def stamped(text: str, at: float = 0.0) -> str:
+    return f"{time.strftime('%H:%M:%S', time.localtime(at or None))} {safe.line(text, 600)}"
 
 
 def describe(event: Event, state: State) -> str | None:
     """`state` is the one after the event."""
+    worker, event, state = unwrap(event, state)
+    text = _loop(event, state) or _work(event) or _talk(event)
+    return text and (f"[{worker}] {text}" if worker else text)
+
+
+def _loop(event: Event, state: State) -> str | None:
     match event:
         case on.Notice(text, kind):
             return {"info": text, "warning": f"warning: {text}"}.get(kind)
         case on.Started() | on.Opened():
-            return f"run {state.settings.lane}/{state.start.run} {'starts' if event is state.start else 'goes on'}"
+            verb = "starts" if isinstance(event, on.Started) else "goes on"
+            return f"run {state.settings.lane}/{state.start.run} {verb}"
         case on.TurnStarted():
             return f"turn {event.turn}/{state.caps.turns}" + (f", {task_label(state)}" if event.task else "")
         case on.TurnEnded():
@@ -55,11 +65,29 @@ def describe(event: Event, state: State) -> str | None:
         case on.WaitStarted():
             until = time.strftime("%a %H:%M:%S", time.localtime(event.until))
             return f"waiting {span(event.until - event.at)}, until {until}: {event.reason}"
-        case TaskMoved():
-            return f"task {event.task}: {event.status}. {event.evidence}"
         case on.Ended():
             return f"{event.ending.outcome}: {event.ending.reason}"
-    return _talk(event)
+    return None
+
+
+def _work(event: Event) -> str | None:
+    """Tasks, workers, and where the work goes."""
+    match event:
+        case TaskMoved():
+            return f"task {event.task}: {event.status}. {event.evidence}"
+        case Replanned():
+            return f"the plan changes: {event.reason} ({'; '.join(event.operations)})"
+        case PhaseSet():
+            return f"phase: {event.phase}"
+        case on.Hired():
+            return f"[{event.worker}] starts on " + (f"task {event.task}" if event.task else f"its {event.role}")
+        case on.Retired():
+            return f"[{event.worker}] {retirement(event)}"
+        case on.Pulled():
+            return "your own changes are taken into the isolated tree"
+        case on.Delivered():
+            return f"not delivered: {event.obstacle.reason}" if event.obstacle else f"delivered: {event.summary}"
+    return None
 
 
 def _talk(event: Event) -> str | None:
@@ -83,8 +111,6 @@ def _talk(event: Event) -> str | None:
             return "pausing after this turn"
         case on.HaltAsked():
             return "stopping" + (" (Ctrl-C again ends it at once)" if event.signal == signal.SIGINT else "")
-        case on.Delivered():
-            return f"delivered: {event.summary}"
     return None
 
 

@@ -33,7 +33,7 @@ def row_of(folder: RunFolder) -> Row:
     except Refusal as refusal:
         return Row(*names, "unreadable", reason=safe.clean(refusal.cause))
     glance = glance_of(state, 0)
-    condition = "ended" if state.ending else glance.condition(was_live or folder.is_live())
+    condition = "ended" if state.ending else glance.condition(folder, was_live or folder.is_live())
     spent = (state.spend.turns, state.caps.turns, state.spend.usage.cost)
     return Row(*names, condition, glance.outcome or None, *spent, safe.clean(state.contract.goal), glance.news)
 

@@ -41,6 +41,9 @@ class LiveView:
         with self._changing:
             self._scene.observe(event, state)
 
+    def indexing(self, done: int, total: int) -> None:
+        self._scene.indexed = done, total
+
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
         """Leave the terminal to a question."""

@@ -5,16 +5,18 @@ from collections.abc import Iterable
 
 from untildone.core.words import count
 from untildone.system.store import RunFolder
+from untildone.views.chapter import Chapter
 from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title
 from untildone.views.markup import block, bullets, prose, section, table, text
 from untildone.views.result import Snapshot
-from untildone.views.timeline import Chapter, chapters_of
+from untildone.views.timeline import chapters_of
 
 _TURNS_SHOWN = 50
 _TASKS_SHOWN = 200
 _FILES_SHOWN = 50
 _OUTPUTS_SHOWN = 5
 _MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️", "pending": "⏳", "skipped": "➖"}
+_MARKS |= {"closed": "✅", "kept": "✅", "reverted": "↩️"}
 
 
 def markdown(result: Snapshot, folder: RunFolder | None = None) -> str:
@@ -49,7 +51,7 @@ def _facts(result: Snapshot) -> list[str]:
     if result.lane:
         facts["Run"] = f"{result.lane}/{result.run}: {', '.join(spending(result))}"
         facts["Files changed"] = listed(result.files_changed, _FILES_SHOWN) or "none"
-    facts["Delivered"] = result.delivered
+    facts |= {"Delivered": result.delivered, "Not in your tree": result.withheld}
     return [f"**{name}:** {prose(value, 4000)}" for name, value in facts.items() if value]
 
 

@@ -11,7 +11,7 @@ from untildone.loop.session import Audience
 from untildone.loop.signals import Signals
 from untildone.views.headline import GlanceKeeper
 from untildone.views.ink import is_terminal
-from untildone.views.lines import timestamped
+from untildone.views.lines import stamped, timestamped
 from untildone.views.scene import Scene
 from untildone.views.terminal import ask, can_ask
 
@@ -19,20 +19,32 @@ from untildone.views.terminal import ask, can_ask
 class Display(Protocol):
     def observe(self, event: Event, state: State) -> None: ...
 
+    def indexing(self, done: int, total: int) -> None: ...
+
     def aside(self) -> contextlib.AbstractContextManager[None]: ...
 
 
 class PlainLines:
     def __init__(self, quiet: bool) -> None:
         self._quiet = quiet
+        self._quarter = -1
 
     def observe(self, event: Event, state: State) -> None:
         if not self._quiet and (line := timestamped(event, state)):
-            with contextlib.suppress(OSError, ValueError):  # a closed stderr must not end the run
-                print(line, file=sys.stderr, flush=True)
+            _print(line)
+
+    def indexing(self, done: int, total: int) -> None:
+        if not self._quiet and self._quarter != (quarter := 4 * done // total):
+            self._quarter = quarter
+            _print(stamped(f"first checkpoint: {done:,} of {total:,} files"))
 
     def aside(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
+
+
+def _print(line: str) -> None:
+    with contextlib.suppress(OSError, ValueError):  # a closed stderr must not end the run
+        print(line, file=sys.stderr, flush=True)
 
 
 def display(scene: Scene, quiet: bool = False) -> contextlib.AbstractContextManager[Display]:
@@ -60,4 +72,4 @@ def showing_progress(quiet: bool) -> Iterator[Audience]:
             with shown.aside():
                 return bool(ask(question, is_called_off))
 
-        yield Audience(observe, confirm if can_ask() else None, signals=signals)
+        yield Audience(observe, confirm if can_ask() else None, shown.indexing, signals)

@@ -72,7 +72,7 @@ def receipt_of(run: Run, result: Result) -> Receipt:
     state, gate = run.state, run.state.gate
     assert gate
     checkpoints = checkpoints_of(run.folder)
-    written = sorted(set(state.byproducts))
+    written = sorted(set(state.byproducts).difference(result.files_changed))
     untracked = _untracked(checkpoints, state, gate.tree, {*written, *result.files_changed})
     judge = state.settings.judge_cmd or state.settings.judge
     if judge == "same":

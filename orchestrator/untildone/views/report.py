@@ -4,12 +4,13 @@ import json
 
 from untildone.system.store import RunFolder
 from untildone.views import safe
+from untildone.views.chapter import Chapter
 from untildone.views.exports import receipt_text
 from untildone.views.html import html
 from untildone.views.junit import junit
 from untildone.views.markdown import markdown
 from untildone.views.result import Snapshot, look_at
-from untildone.views.timeline import Chapter, chapters_of
+from untildone.views.timeline import in_order
 
 
 def render(folder: RunFolder, kind: str) -> str:
@@ -27,7 +28,7 @@ def render(folder: RunFolder, kind: str) -> str:
 
 
 def _json(snapshot: Snapshot, folder: RunFolder) -> str:
-    turns = [_turn(chapter) for chapter in chapters_of(folder) if chapter.call]
+    turns = [_turn(chapter) for chapter in in_order(folder) if chapter.call]
     return safe.inert_json(json.dumps({**json.loads(snapshot.to_json()), "turns": turns}, indent=2)) + "\n"
 
 

@@ -18,7 +18,8 @@ from untildone.loop.run import Run
 from untildone.system.secrets import redact
 from untildone.system.store import RunFolder
 from untildone.views import safe
-from untildone.views.diffs import checkpoints_of
+from untildone.views.diffs import checkpoints_of, unmerged_spans, work_span
+from untildone.views.glance import AWAITS_THE_AGENT
 
 SCHEMA = 1
 T = TypeVar("T")
@@ -29,6 +30,13 @@ class TaskResult(Record, frozen=True):
     title: str
     status: str
     evidence: str
+
+
+class WorkerResult(Record, frozen=True):
+    name: str
+    task: str | None
+    phase: str
+    turn: int | None
 
 
 class AcceptedEdit(Record, frozen=True):
@@ -72,6 +80,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     files_changed: Sequence[str] = ()
     last_message: str = ""
     delivered: str = ""
+    withheld: str = ""  # says so, where work lies in checkpoints alone
+    workers: Sequence[WorkerResult] = ()
 
     @property
     def condition(self) -> str:
@@ -124,6 +134,8 @@ def _ending(ending: Ending) -> dict[str, Any]:
 
 def _open(run: Run, was_live: bool) -> dict[str, Any]:
     if not (was_live or run.folder.is_live()):
+        if run.folder.is_hook:
+            return {"state": "waiting", "reason": AWAITS_THE_AGENT}
         need = "Run the same command again, or `untildone resume`."
         return {"state": "crashed", "reason": "the supervisor ended without closing the run", "need": need}
     if wait := run.state.wait:
@@ -140,7 +152,7 @@ def _run(run: Run) -> dict[str, Any]:
         "iterations": state.spend.turns,
         "max_iterations": state.caps.turns,
         "task": state.task and state.task.id,
-        "phase": state.task and state.task.phase,
+        "phase": state.board.phase if state.task or state.board.phase != "none" else None,
         "cost_usd": cost and round(cost, 6),
         "seconds": round(state.spend.seconds, 3),
         "tokens": state.spend.usage.tokens,
@@ -148,14 +160,24 @@ def _run(run: Run) -> dict[str, Any]:
         "files_changed": [change.path for change in checkpoints_of(run.folder).changes(*work_span(state))],
         "last_message": state.last_reply.message if state.last_reply else "",
         "delivered": state.delivered.summary if state.delivered else "",
+        "withheld": _withheld(state, run.folder),
+        "workers": [_worker(name, each) for name, each in state.workers.items()],
     }
 
 
-def work_span(state: State) -> tuple[str, str]:
-    """The checkpoints between which the run's work lies. What the gate has not seen yet counts too."""
-    trees = state.trees
-    is_ungated = state.calls and trees.disk != trees.settled and trees.work == trees.settled
-    return trees.baseline, trees.disk if is_ungated else trees.work
+def _worker(name: str, own: State) -> WorkerResult:
+    turn = own.last_turn
+    return WorkerResult(name, own.hired.task if own.hired else None, own.board.phase, turn.number if turn else None)
+
+
+def _withheld(state: State, folder: RunFolder) -> str:
+    diff = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
+    is_delivered = state.delivered and not state.delivered.obstacle and state.delivered.work == state.trees.work
+    if state.settings.worktree and not is_delivered and len(set(work_span(state))) > 1:
+        return f"the work was done in an isolated copy. `{diff}` shows it."
+    if workers := unmerged_spans(state):
+        return f"the work of {', '.join(workers)} is not merged. `{diff}` shows it."
+    return ""
 
 
 def _gate(

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from untildone.core import events as on
 from untildone.core.events import Event
 from untildone.core.state import State
+from untildone.views.chapter import Chapter
 from untildone.views.lines import describe
-from untildone.views.timeline import Chapter, Timeline, unwrap
+from untildone.views.timeline import Timeline, unwrap
 
 TEST_COUNTS_KEPT = 120
 
@@ -28,6 +29,7 @@ class Scene:
         self.activity: dict[str, str] = {}  # by worker; "" is the run itself
         self.since: dict[str, float] = {}
         self.failing: deque[int] = deque(maxlen=TEST_COUNTS_KEPT)
+        self.indexed: tuple[int, int] | None = None  # files so far, and in all, during a large first checkpoint
         self.owed: deque[Line] = deque()
         self._timeline = Timeline()
 
@@ -40,14 +42,17 @@ class Scene:
         self.owed.extend(map(_line_of, self._timeline.feed(event, state)))
         if isinstance(inner, on.TurnStarted | on.TurnEnded | on.Gated | on.Opened):
             self.activity[worker], self.since[worker] = "", inner.at or time.time()
+        if isinstance(inner, on.Hired):
+            self.activity[inner.worker], self.since[inner.worker] = "copying the tree", inner.at
         if isinstance(inner, on.Gated) and not worker and (tests := inner.report.tests):
             self.failing.append(tests.failed)
-        if isinstance(inner, on.Gated) and not own.calls:  # the baseline's line also says what green can prove
+        # The baseline is told at once, and with what a green one can prove.
+        if isinstance(inner, on.Gated) and not (worker or own.calls):
             self._timeline.flush()
             text = str(describe(inner, own)).removeprefix("gate: ")
             self.owed.append(Line("note" if inner.report.checks_pass else "fail", "baseline", text))
         elif not Timeline.tells(inner) and (text := describe(event, state) or ""):
-            if isinstance(inner, on.WaitStarted):
+            if not state.workers and isinstance(inner, on.WaitStarted | on.Delivered):
                 self.finish()
             is_warning = isinstance(inner, on.WaitStarted) or (isinstance(inner, on.Notice) and inner.kind == "warning")
             self.owed.append(Line("warning" if is_warning else "note", "", text))

@@ -1,6 +1,6 @@
 """`watch`: the view that the run's own terminal has, from another process."""
 
-from untildone.core.events import Notice
+from untildone.core.events import Notice, Relayed
 from untildone.system.store import RunFolder
 from untildone.views.following import follow, from_the_start
 from untildone.views.glance import Glance, status_line
@@ -21,8 +21,8 @@ def watch(folder: RunFolder) -> None:
     with display(scene) as shown:
 
         def show_activity() -> None:
-            if (glance := Glance.load(folder)) and glance.activity:
-                shown.observe(Notice(glance.activity, "activity"), run.state)
+            for worker, text in glance.activity.items() if (glance := Glance.load(folder)) else ():
+                shown.observe(Relayed(worker, Notice(text, "activity")), run.state)
 
         shown.observe(Notice(f"watching {status_line(folder)} (Ctrl-C leaves it running)"), run.state)
         for event in follow(run, show_activity):
