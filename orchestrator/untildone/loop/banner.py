@@ -1,5 +1,6 @@
 """What the user is told before anything is spent: what runs, what was added, and what cannot be promised."""
 
+import dataclasses
 import os
 import shlex
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from untildone.core.events import Notice
 from untildone.core.state import State
 from untildone.core.words import count, money, span
 from untildone.gate import guard
-from untildone.gate.judges.choose import choose
+from untildone.gate.judges.choose import Judge, choose
+from untildone.loop import boundaries
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
 from untildone.system.text import one_line
@@ -22,12 +24,20 @@ def banner(session: Session) -> Iterator[Notice]:
     yield Notice(f"goal: {one_line(state.contract.goal)}")
     if state.contract.verify_command:
         yield Notice(f"proof: {one_line(state.contract.verify_command)}")
+    job = job_for(session, state)
     for index, agent in enumerate(agents):
-        launch = agent.work(job_for(session, state))
+        launch = agent.work(job)
         added = f"; added {shlex.join(launch.granted)}" if launch.granted else ""
         yield Notice(f"{'fallback' if index else 'agent'}: {agent.name}{added}")
         yield from (Notice(text, "warning") for text in (*launch.warnings, *_caveats(agent, state)))
-    yield Notice(f"judge: {_judge(session, agents[0])}")
+        yield from map(Notice, boundaries.describe(job.ask_before, launch, job.cwd))
+    judge = choose(state.settings, job.cwd)
+    yield Notice(f"judge: {_about(judge, agents[0], state) if judge else 'none, so the checks alone decide'}")
+    if judge:
+        consulted = judge.launch(dataclasses.replace(job, readable=session.workspace.root))
+        yield from (Notice(text, "warning") for text in consulted.warnings)
+    if state.settings.sandbox:
+        yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.bench()))
     yield Notice(f"budget: {_caps(state)}")
     if skipped := sorted(session.workspace.checkpoints.skipped):
@@ -50,15 +60,14 @@ def _caveats(agent: Agent, state: State) -> Iterator[str]:
         yield f"{variable} is set, so {agent.name} bills that key and not a subscription login"
 
 
-def _judge(session: Session, agent: Agent) -> str:
-    settings = session.state.settings
-    if (judge := choose(settings, session.workspace.cwd)) is None:
-        return "none, so the checks alone decide"
+def _about(judge: Judge, agent: Agent, state: State) -> str:
+    notes = [one_line(judge.name)]
     same_name = judge.model.rpartition("/")[2] == agent.model.rpartition("/")[2]
     if same_name and (judge.model or judge.profile == agent.profile):
-        return f"{judge.name}; this is the same model that does the work"
-    unpriced = settings.max_cost and not judge.profile.reports_cost
-    return one_line(judge.name) + ("; it reports no cost, so --max-cost leaves it out" if unpriced else "")
+        notes.append("this is the same model that does the work")
+    if state.settings.max_cost and not judge.profile.reports_cost:
+        notes.append("it reports no cost, so --max-cost leaves it out")
+    return "; ".join(notes)
 
 
 def _caps(state: State) -> str:

@@ -75,7 +75,7 @@ class Inbox:
                 session.record(GaveUp(one_line(redact(text), _NOTE_CHARACTERS)))
                 return "Recorded. End your turn now."
             case {"kind": "ask", "command": str(command), "rule": str(rule)}:
-                return self._ask(one_line(command, 2000), one_line(rule))
+                return self._ask(one_line(redact(command), 2000), one_line(rule))
             case {"kind": "task" | "replan" | "phase"}:
                 return session.mode.on_request(session, request)
         raise Invalid("The request is empty or of an unknown kind.", "See `untildone agent --help`.")
@@ -83,10 +83,9 @@ class Inbox:
     def _ask(self, command: str, rule: str) -> str:
         session = self._session
         if command not in session.state.approved + session.state.denied:
-            if confirm := session.audience.confirm:
-                session.record(Answered(confirm(f"The agent wants to run `{command}`. Allow it?"), (command,)))
-            else:
-                session.record(Requested(command, rule))
+            confirm = None if session.state.request else session.audience.confirm  # nobody answered the last time
+            answer = confirm(f"The agent wants to run `{command}`. Allow it?") if confirm else None
+            session.record(Requested(command, rule) if answer is None else Answered(answer, (command,)))
         if command in session.state.approved:
             return "Approved."
         refusal = session.templates.render(
