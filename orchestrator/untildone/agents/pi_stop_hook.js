@@ -1,0 +1,44 @@
+// Written by `untildone hook install pi`; `untildone hook uninstall pi` removes it.
+// It speaks to untildone in the protocol of Claude's and Codex's hooks.
+import { execFile } from "node:child_process";
+
+const COMMANDS = {};
+
+async function call(verb, ctx, facts) {
+  const [program, ...args] = COMMANDS[verb];
+  const answer = await new Promise((resolve) => {
+    const child = execFile(program, args, { signal: ctx.signal, maxBuffer: 1 << 24 }, (error, stdout) => {
+      try {
+        if (error) throw error;
+        resolve(JSON.parse(stdout || "{}"));
+      } catch (failure) {
+        resolve({ systemMessage: `untildone: the hook failed, so nothing is proved: ${failure.message}` });
+      }
+    });
+    child.stdin.on("error", () => {});
+    child.stdin.end(JSON.stringify({ session_id: ctx.sessionManager.getSessionId(), ...facts }));
+  });
+  if (answer.systemMessage) {
+    if (ctx.hasUI) ctx.ui.notify(answer.systemMessage, "info");
+    else console.error(answer.systemMessage);
+  }
+  return answer;
+}
+
+function lastWords(messages) {
+  const content = messages.findLast((message) => message.role === "assistant")?.content ?? [];
+  return content.map((block) => block.text ?? "").join("");
+}
+
+export default (pi) => {
+  pi.on("before_agent_start", async (_event, ctx) => {
+    await call("start", ctx, {});
+  });
+  pi.on("agent_before_settle", async (event, ctx) => {
+    if (event.outcome !== "completed" || event.continue) return;
+    const answer = await call("stop", ctx, { last_assistant_message: lastWords(event.context.contextMessages) });
+    if (answer.decision !== "block") return;
+    const reason = { type: "custom_message", customType: "untildone", content: answer.reason, display: false };
+    return { continue: true, entries: [...event.entries, reason] };
+  });
+};
