@@ -6,6 +6,7 @@ import click
 
 from untildone.cli.options import json_option
 from untildone.cli.output import say
+from untildone.errors import Invalid
 
 
 @click.group()
@@ -17,9 +18,23 @@ def contract() -> None:
 @click.argument("file", required=False)
 @json_option
 def show(file: str | None, as_json: bool) -> None:
-    """Print what untildone reads in FILE, or in the one contract here."""
-    from untildone.contract.load import load
-    from untildone.views.contract import contract_json, contract_text
+    """Print what untildone reads in FILE, or in the one contract here, and what it leaves out. Runs nothing."""
+    from untildone.contract.files import find_contract
+    from untildone.contract.load import load_in_full
+    from untildone.modes.registry import mode_of
+    from untildone.views.contract import loaded_json, loaded_text
 
-    read, settings = load(Path.cwd(), file, {})
-    say(contract_json(read, settings) if as_json else contract_text(read))
+    if not (file := file or find_contract(Path.cwd())):
+        remedy = "Name the file, or write one with `untildone init`."
+        raise Invalid("There is no CONTRACT.md, *_CONTRACT.md or contract.yaml here.", remedy)
+    loaded = load_in_full(Path.cwd(), file, {})
+    loaded = loaded._replace(contract=mode_of(loaded.contract).prepare(loaded.contract, Path.cwd()))
+    say(loaded_json(loaded) if as_json else loaded_text(loaded))
+
+
+@contract.command()
+def schema() -> None:
+    """Print the JSON Schema of a YAML or JSON contract, for editors."""
+    from untildone.contract.schema import schema_json
+
+    say(schema_json())

@@ -2,10 +2,18 @@
 
 import codecs
 from pathlib import Path
+from typing import NamedTuple
 
 from untildone.errors import Invalid
 
 LARGEST_FILE_BYTES = 1 << 20
+
+
+class Reading(NamedTuple):
+    """What a reader makes of a contract file."""
+
+    layers: list[dict[str, object]]  # raw keys: one mapping for each place in the file that gives some
+    left_out: list[str]  # the parts that it does not use
 
 
 def read_bytes(path: Path, name: str) -> bytes:
@@ -21,7 +29,9 @@ def read_bytes(path: Path, name: str) -> bytes:
 
 def encoding_of(raw: bytes) -> str:
     """The codec, which leaves any byte order mark in the text."""
-    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(raw[:2], "utf-8")
+    if raw[:2] == codecs.BOM_UTF16_LE or raw[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if raw[:2] == codecs.BOM_UTF16_BE or raw[:1] == b"\0" else "utf-8"
 
 
 def read_text(path: Path, name: str) -> str:
@@ -32,12 +42,20 @@ def read_text(path: Path, name: str) -> str:
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def find_contract(directory: Path) -> str | None:
+def contracts_in(directory: Path) -> list[str]:
     patterns = ("CONTRACT.md", "*_CONTRACT.md", "contract.yaml", "contract.yml")
-    names = sorted(path.name for pattern in patterns for path in directory.glob(pattern))
+    found = (path for pattern in patterns for path in directory.glob(pattern))
+    return sorted(path.name for path in found if not path.name.startswith(".") and not path.is_dir())
+
+
+def find_contract(directory: Path) -> str | None:
+    names = contracts_in(directory)
     if len(names) > 1:
         raise Invalid(f"Several contracts are here: {', '.join(names)}.", "Choose one with --contract FILE.")
     return names[0] if names else None

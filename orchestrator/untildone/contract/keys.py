@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from untildone.contract import values
 from untildone.contract.model import Criterion, Evidence, Surface
-from untildone.contract.values import BadValue, line_of
+from untildone.contract.values import BadValue, Text, line_of
 from untildone.errors import Invalid
 
 
@@ -30,7 +30,7 @@ class Key:
 
 def squash(name: str) -> str:
     """camelCase, snake_case and kebab-case, in any letter case, are one name."""
-    return re.sub(r"[-_ ]", "", name).lower()
+    return re.sub(r"[-_\s]", "", name).lower()
 
 
 def fields_of(value: object, *allowed: str) -> dict[str, object]:
@@ -42,34 +42,41 @@ def fields_of(value: object, *allowed: str) -> dict[str, object]:
     for name, item in value.items():
         if (known := spelling.get(squash(name))) is None:
             remedy = f"Its keys are {', '.join(allowed)}. If the line is text with a colon, put it in quotes."
-            raise BadValue(f"has the unknown key {name!r}", remedy, line_of(name))
+            raise BadValue(f"has the unknown key {name[:60]!r}", remedy, line_of(name))
         if known in found:
-            raise BadValue(f"repeats the key {name!r}", "Keep one.", line_of(name))
+            raise BadValue(f"repeats the key {name[:60]!r}", "Keep one.", line_of(name))
         found[known] = item
     return found
 
 
 def _criteria(value: object) -> tuple[Criterion, ...]:
     found = []
-    for item in values.listed(value):
+    for item in values.numbered_parts(value) if isinstance(value, str) else values.listed(value):
         given = fields_of(item, "id", "text", "check", "exists") if isinstance(item, dict) else {"text": item}
         parts = {name: (values.command if name == "check" else values.text)(part) for name, part in given.items()}
         if not (text := parts.get("text") or parts.get("check") or parts.get("exists")):
             raise BadValue("has an item with no text", "Give it text, a check or exists.", line_of(item))
-        found.append(Criterion(parts.get("id", ""), text, parts.get("check"), parts.get("exists")))
+        criterion_id = Text.at(parts["id"], line_of(given["id"])) if "id" in parts else ""
+        found.append(Criterion(criterion_id, text, parts.get("check"), parts.get("exists")))
     return tuple(found)
 
 
 def _evidence(value: object) -> tuple[Evidence, ...]:
-    items = (fields_of(i, "path", "run") if isinstance(i, dict) else {"path": i} for i in values.listed(value))
+    items = [fields_of(i, "path", "run") if isinstance(i, dict) else {"path": i} for i in values.listed(value)]
+    if unclear := [item for item in items if len(item) != 1]:
+        line = line_of(list(unclear[0].values()))
+        raise BadValue("needs either path or run in each item", "Give each its own item.", line)
     return tuple(Evidence(**{name: values.command(part) for name, part in item.items()}) for item in items)
 
 
 def _surfaces(value: object) -> tuple[Surface, ...]:
-    items = (fields_of(item, "kind", "location", "notes") for item in values.listed(value))
-    return tuple(
-        Surface(**{"kind": "other", "location": ""} | {k: values.text(v) for k, v in i.items()}) for i in items
-    )
+    found = []
+    for item in values.listed(value):
+        given = fields_of(item, "kind", "location", "notes") if isinstance(item, dict) else {"location": item}
+        if "location" not in given:
+            raise BadValue("has an item with no location", "Say where the evidence is.", line_of(item))
+        found.append(Surface(**{"kind": "other"} | {name: values.text(part) for name, part in given.items()}))
+    return tuple(found)
 
 
 def _judge(value: object) -> str:
@@ -79,7 +86,14 @@ def _judge(value: object) -> str:
     return values.judge(f"{parts.get('provider', '')}/{parts.get('modelId', '')}")
 
 
-_DONE_ALIASES = ("criterion", "doneWhen", "definitionOfDone", "acceptanceCriteria", "successCriteria")
+_DONE_ALIASES = (
+    "criterion",
+    "doneWhen",
+    "definitionOfDone",
+    "acceptanceCriteria",
+    "successCriteria",
+    "completionCriteria",
+)
 KEYS = (
     Key("goal", values.text, "What to achieve"),
     Key("instructions", values.text, "Background and guidance for the agent and the judge"),
@@ -157,6 +171,8 @@ def convert(raw: Mapping[str, object], file: str | None = None) -> dict[str, obj
     """Typed values by field name. `file` is where `raw` came from; None means the command line."""
     typed: dict[str, object] = {}
     for name, value in raw.items():
+        if name == "$schema":  # for editors
+            continue
         try:
             if (key := key_named(name)) is None:
                 close = closest_key(name)

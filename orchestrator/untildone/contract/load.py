@@ -3,57 +3,76 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from untildone.contract import keys
-from untildone.contract.defaults import read_defaults
+from untildone.contract.defaults import sourced_defaults
+from untildone.contract.file_reader import read_contract
 from untildone.contract.files import find_contract, read_text
 from untildone.contract.model import Contract, Criterion, Settings
+from untildone.contract.values import line_of
 from untildone.errors import Invalid
+
+MOST_CRITERIA = 2000
 
 _JUDGE_FIELDS = ("judge", "judge_cmd", "same_model_judge")
 _STANDS_IN_FOR_A_FILE = ("goal", "verify_command", "plan", "checklist", "measure", "measure_time", "mode")
 
 
+class Loaded(NamedTuple):
+    contract: Contract
+    settings: Settings
+    left_out: list[str]  # the parts of the file that are not used
+    defaults_from: list[str]
+
+
 def load(cwd: Path, file: str | None, options: Mapping[str, object], prompt: str = "") -> tuple[Contract, Settings]:
     """`options` are raw values by key name; `prompt` is the one found among the agent's arguments."""
-    given = keys.convert(options)
+    return load_in_full(cwd, file, options, prompt)[:2]
+
+
+def load_in_full(
+    cwd: Path, file: str | None, options: Mapping[str, object], prompt: str = "", source: str | None = None
+) -> Loaded:
+    """`source` stands in for the content of a file that is not written yet."""
+    given: dict[str, Any] = keys.convert(options)
+    if "tasks" in given:
+        from untildone.contract.plan_reader import tasks_from
+
+        given["tasks"] = tasks_from(given["tasks"], "tasks")
+    if file == "":
+        raise Invalid("--contract is empty.", "Name the file, or leave the option out.")
     if file is None and not any(field in given for field in _STANDS_IN_FOR_A_FILE):
         file = find_contract(cwd)
-    from_file = read_contract_file(cwd / file, file) if file else {}
-    fields: dict[str, Any] = {}
-    for layer in (*read_defaults(cwd), from_file, given):
-        if any(field in layer for field in _JUDGE_FIELDS):  # a layer names its judge whole
-            fields = {name: value for name, value in fields.items() if name not in _JUDGE_FIELDS}
-        fields |= layer
-    if "criteria" in from_file and "criteria" in given:  # --criterion is "one more item"
-        fields["criteria"] = from_file["criteria"] + given["criteria"]
-    if prompt and prompt != fields.get("goal"):
-        fields["instructions" if "goal" in fields else "goal"] = prompt
+    from_file: dict[str, Any] = {}
+    left_out: list[str] = []
+    if file:
+        from_file, left_out = read_contract(read_text(cwd / file, file) if source is None else source, file)
+    defaults = dict(sourced_defaults(cwd))
+    fields = _merged(*defaults.values(), from_file, given)
+    fields["criteria"] = _numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
     fields["source"] = file and os.path.relpath(cwd / file, cwd)
+    if prompt and prompt != fields.setdefault("goal", prompt):
+        fields["instructions"] = f"{fields.get('instructions', '')}\n\n{prompt}".strip()
+    if "checklist" in fields:
+        fields.setdefault("mode", "punchlist")
     _settle_judge(fields)
     contract = Contract(**{name: fields[name] for name in Contract.__struct_fields__ if name in fields})
     settings = Settings(**{name: fields[name] for name in Settings.__struct_fields__ if name in fields})
-    contract = replace(contract, criteria=_numbered(contract.criteria))
+    _refuse_unused_work(contract)
     _require_something_to_check(contract)
-    return contract, settings
+    return Loaded(contract, settings, left_out, list(defaults))
 
 
-def read_contract_file(path: Path, name: str) -> dict[str, Any]:
-    source = read_text(path, name)
-    if path.suffix.lower() in (".yaml", ".yml", ".json"):
-        from untildone.contract.yaml_reader import read_yaml
-
-        raw = read_yaml(source, name)
-    else:
-        from untildone.contract.markdown_reader import read_markdown
-
-        raw = read_markdown(source, name)
-    if not isinstance(raw, dict):
-        raise Invalid(f"{name}:1: a contract is a mapping of keys.", "Start with `goal:` and `verifyCommand:`.")
-    return keys.convert(raw, name)
+def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for layer in layers:
+        if any(layer.get(field) for field in _JUDGE_FIELDS):  # a layer names its judge whole
+            fields = {name: value for name, value in fields.items() if name not in _JUDGE_FIELDS}
+        fields |= layer
+    return fields
 
 
 def _settle_judge(fields: dict[str, Any]) -> None:
@@ -65,19 +84,37 @@ def _settle_judge(fields: dict[str, Any]) -> None:
         fields.setdefault("judge", "same")
 
 
-def _numbered(criteria: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
-    numbered = tuple(replace(each, id=each.id or f"C{number}") for number, each in enumerate(criteria, 1))
-    seen = {"VERIFY", "HIDDEN", "PROOF"}  # the gate's own items
-    for criterion in numbered:
-        if criterion.id.upper() in seen:
-            raise Invalid(f"The criterion id {criterion.id} is already in use.", "Give each criterion its own id.")
-        seen.add(criterion.id.upper())
-    return numbered
+def _numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criterion, ...]:
+    if len(criteria) > MOST_CRITERIA:
+        cause = f"{file or 'The contract'} has {len(criteria):,} criteria, and the most is {MOST_CRITERIA:,}."
+        raise Invalid(cause, "A long list of work is a checklist: use --checklist FILE.")
+    taken = {"VERIFY", "HIDDEN", "PROOF"}  # the gate's own items
+    for name in (criterion.id for criterion in criteria if criterion.id):
+        if name.upper() in taken:
+            where = f"{file}:{line_of(name)}: the" if line_of(name) else "The"
+            raise Invalid(f"{where} criterion id {name} is already in use.", "Give each criterion its own id.")
+        taken.add(name.upper())
+    numbered = []
+    for number, criterion in enumerate(criteria, 1):
+        while not criterion.id and f"C{number}" in taken:
+            number += 1
+        numbered.append(replace(criterion, id=str(criterion.id) or f"C{number}"))
+        taken.add(numbered[-1].id)
+    return tuple(numbered)
+
+
+def _refuse_unused_work(contract: Contract) -> None:
+    if contract.checklist and contract.mode != "punchlist":
+        raise Invalid(f"A checklist has no use in {contract.mode} mode.", "Use --mode punchlist, or leave it out.")
+    if (contract.plan or contract.tasks) and contract.mode != "dev":
+        raise Invalid(f"A plan has no use in {contract.mode} mode.", "Leave out the mode or the plan.")
 
 
 def _require_something_to_check(contract: Contract) -> None:
     if contract.kind == "dev" and not (contract.criteria or contract.verify_command or contract.hidden_verify):
-        if contract.source:
-            remedy = "Add a verify command, or a list under a heading such as `## Done when`."
-            raise Invalid(f"{contract.source}:1: the contract has nothing to check.", remedy)
-        raise Invalid("There is nothing to check.", "Give --verify CMD, --criterion TEXT or --contract FILE.")
+        if not contract.source:
+            raise Invalid("There is nothing to check.", "Give --verify CMD, --criterion TEXT or --contract FILE.")
+        remedy = "Add a line such as Verify: `pytest -q`, or a list under a heading such as `## Done when`."
+        if contract.source.lower().endswith((".yaml", ".yml", ".json")):
+            remedy = "Add `verifyCommand` or `doneCriteria`."
+        raise Invalid(f"{contract.source}:1: the contract has no criteria and no verify command to check.", remedy)

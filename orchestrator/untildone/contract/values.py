@@ -40,7 +40,8 @@ def line_of(value: object) -> int:
 
 def text(value: object) -> str:
     if isinstance(value, dict | list | tuple):
-        raise BadValue("must be text, not a list or mapping", "Put the whole value in quotes.", line_of(value))
+        kind = "a mapping, because of a colon or { }" if isinstance(value, dict) else "a list"
+        raise BadValue(f"must be text, and YAML reads {kind}", "Put the whole value in quotes.", line_of(value))
     if not (stripped := str(value).strip()):
         raise BadValue("is empty", "Give it a value, or leave it out.", line_of(value))
     if "\0" in stripped:
@@ -62,6 +63,25 @@ def listed(value: object) -> list[object]:
 
 def texts(value: object) -> tuple[str, ...]:
     return tuple(text(item) for item in listed(value))
+
+
+_ITEM_START = re.compile(r"^[ \t]*(?:[-*+\u2022]|\(?\d{1,3}[.)])[ \t]+(?:\[.?\] )?", re.MULTILINE)
+
+
+def numbered_parts(whole: str) -> list[Text]:
+    """The items of `1. this 2. that`, or of a list that was written as one string."""
+    marks = list(_ITEM_START.finditer(whole))
+    if len(marks) < 2:
+        inline: list[re.Match[str]] = []
+        for mark in re.finditer(r"(?<!\S)\(?(\d{1,3})[.)]\s+", whole):  # in order, so "exits 0. Then" is no item
+            inline += [mark] if int(mark[1]) == len(inline) + 1 else []
+        marks = inline if len(inline) > 1 else marks
+    starts, ends = [0, *(mark.end() for mark in marks)], [*(mark.start() for mark in marks), len(whole)]
+    parts = [whole[start:end].strip().rstrip(";,") for start, end in zip(starts, ends, strict=True)]
+    if any(re.search(r"^(?:check|exists):", line.strip()) for part in parts for line in part.split("\n")):
+        raise BadValue("is one string, in which a check would not run", "Write it as a list.", line_of(whole))
+    intro = bool(marks) and (not parts[0] or parts[0].endswith(":"))
+    return [Text.at(" ".join(part.split()) if marks else whole, line_of(whole)) for part in parts[intro:]]
 
 
 def flag(value: object) -> bool:

@@ -57,6 +57,7 @@ class _Reader:
         self._first_line = first_line
         self._events: Iterator[Any] = yaml.parse(source, Loader=_LOADER)
         self._anchors: dict[str, _Anchored] = {}
+        self._unused_anchors: dict[str, object] = {}  # on scalars
         self._size = 0
 
     def document(self) -> object:
@@ -66,14 +67,16 @@ class _Reader:
                 if found is not None:
                     raise self._refusal(event, "a second YAML document starts here", "Remove the `---` above it.")
                 found = self._value(event, 0)
+        for event in self._unused_anchors.values():
+            raise self._refusal(event, "YAML reads a leading & as an anchor and drops it", QUOTE_IT)
         return {} if found is None else found
 
     def syntax_error(self, error: yaml.YAMLError) -> Invalid:
         lines = self._source.split("\n")
-        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-            begun = error.context_mark  # an unclosed quote is only noticed at the end
-            at_end = error.problem_mark.index >= len(self._source.rstrip())
-            index = begun.line if begun and at_end else error.problem_mark.line
+        mark, begun = (vars(error).get(name) for name in ("problem_mark", "context_mark"))
+        if mark:  # an unclosed quote is only noticed at the end
+            at_end = mark.index >= len(self._source.rstrip())
+            index = begun.line if begun and at_end else mark.line
         else:
             index = next((n for n, line in enumerate(lines) if not line.replace("\t", "").isprintable()), 0)
         line = lines[min(index, len(lines) - 1)]
@@ -94,8 +97,9 @@ class _Reader:
         value: object
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
+            self._unused_anchors |= {event.anchor: event} if event.anchor else {}
         elif isinstance(event, yaml.SequenceStartEvent):
-            if _SHELL_TEST.match(self._source, event.start_mark.index):
+            if event.start_mark and _SHELL_TEST.match(self._source, event.start_mark.index):
                 raise self._refusal(event, "YAML reads [ … ] as a list, not as a shell test", QUOTE_IT)
             value = [self._value(item, depth + 1) for item in self._members()]
         else:
@@ -111,6 +115,7 @@ class _Reader:
     def _alias(self, event: Any) -> object:
         if (anchored := self._anchors.get(event.anchor)) is None:
             raise self._refusal(event, "YAML reads a leading * as an alias", QUOTE_IT)
+        self._unused_anchors.pop(event.anchor, None)
         self._size += anchored.size
         if self._size > len(self._source) * 4 + LARGEST_EXPANSION:
             raise self._refusal(event, "its aliases expand too far", "Write the values out.")
