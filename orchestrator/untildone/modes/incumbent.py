@@ -1,0 +1,127 @@
+"""Moving the work tree between a candidate and the incumbent. No file is touched that the candidate did not change."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from untildone.core.events import Gated, Trees, TreesMoved
+from untildone.core.measurements import Shelved
+from untildone.gate.run import run_gate
+from untildone.modes.mode import Host
+from untildone.system.checkpoints import Checkpoints, Entry
+
+Files = Mapping[str, Entry | None]
+
+
+def candidate(host: Host) -> str:
+    """The work, less what the measure wrote when the agent ran it."""
+    checkpoints, lab, trees = host.workspace.checkpoints, host.state.lab, host.state.trees
+    changes = checkpoints.changes(lab.incumbent, trees.work) if lab.byproducts else []
+    work = checkpoints.compose(trees.work, {each.path: each.before for each in changes if each.path in lab.byproducts})
+    if work != trees.work:
+        host.record(TreesMoved(replace(trees, work=work)))
+    return work
+
+
+class Swap:
+    """Puts the incumbent on disk when a sample needs it, and leaves it there until one needs the candidate."""
+
+    def __init__(self, host: Host, rest: str, paths: Collection[str]) -> None:
+        self._checkpoints = host.workspace.checkpoints
+        self._files = _as_they_were(self._checkpoints, rest, paths)[0]
+        self._away: contextlib.ExitStack | None = None
+
+    def to_incumbent(self) -> None:
+        if self._away is None:
+            self._away = contextlib.ExitStack()
+            self._away.enter_context(self._swapped())
+
+    def to_candidate(self) -> None:
+        away, self._away = self._away, None
+        if away:
+            away.close()
+
+    @contextlib.contextmanager
+    def _swapped(self) -> Iterator[None]:
+        checkpoints = self._checkpoints
+        now = checkpoints.snapshot()
+        with checkpoints.swapped(now, target := checkpoints.compose(now, self._files)):
+            yield
+        # The way back spares what the measure rewrote meanwhile, but those files are the incumbent's.
+        if checkpoints.snapshot() != now:
+            put(checkpoints, {change.path: change.after for change in checkpoints.changes(target, now)})
+
+
+def revert(host: Host, also: Collection[str] = ()) -> None:
+    checkpoints, lab, trees = host.workspace.checkpoints, host.state.lab, host.state.trees
+    files, ignored = _as_they_were(checkpoints, lab.rest, {*_undecided(host), *also})
+    now = put(checkpoints, files)
+    if ignored:
+        checkpoints.git("read-tree", checkpoints.compose(now, dict.fromkeys(ignored)))  # stop following them
+        checkpoints.include(path for path, entry in files.items() if entry)
+        now = checkpoints.snapshot()
+    host.record(TreesMoved(Trees(trees.baseline, lab.incumbent, now, now)))
+
+
+def shelve(host: Host) -> None:
+    """Take a candidate off the tree without deciding it."""
+    checkpoints, state = host.workspace.checkpoints, host.state
+    if not (paths := _undecided(host)):
+        return
+    if not (state.last_turn and state.lab.has_scored(state.last_turn.call)):
+        theirs = _as_they_were(checkpoints, state.lab.rest, paths)[1]
+        theirs |= state.lab.byproducts | set(state.byproducts)
+        changes = checkpoints.changes(state.lab.incumbent, state.trees.disk)
+        if files := {each.path: each.after for each in changes if each.path in paths - theirs}:
+            host.record(Shelved(state.lab.incumbent, checkpoints.compose(state.lab.incumbent, files)))
+    revert(host)
+
+
+def unshelve(host: Host, shelf: Shelved) -> bool:
+    """Put the candidate back, and run the gate on it. False if the user has since changed one of its files."""
+    checkpoints, incumbent = host.workspace.checkpoints, host.state.lab.incumbent
+    files = {change.path: change.after for change in checkpoints.changes(shelf.base, shelf.tree)}
+    if any(change.path in files for change in checkpoints.changes(shelf.base, incumbent)):
+        return False
+    host.record(Shelved(incumbent, checkpoints.compose(incumbent, files)))
+    host.record(TreesMoved(replace(host.state.trees, disk=put(checkpoints, files))))
+    host.record(Gated(run_gate(host.bench())))
+    return True
+
+
+def put(checkpoints: Checkpoints, files: Files) -> str:
+    """Write `files`, after a checkpoint of what they replace. Returns the checkpoint of the result."""
+    now = checkpoints.snapshot()
+    checkpoints.restore(now, checkpoints.compose(now, files))
+    return checkpoints.snapshot()
+
+
+def _undecided(host: Host) -> set[str]:
+    """The paths of the candidate, with those that the gate has not seen yet."""
+    changes, trees = host.workspace.checkpoints.changes, host.state.trees
+    found = (*changes(host.state.lab.incumbent, trees.work), *changes(trees.settled, trees.disk))
+    return {change.path for change in found}
+
+
+def _as_they_were(checkpoints: Checkpoints, rest: str, paths: Collection[str]) -> tuple[Files, set[str]]:
+    """`paths` as in `rest`, and apart from them the user's ignored files.
+
+    Those look new when the candidate drops an ignore rule, while a rule that it adds hides files that are new.
+    """
+    now = checkpoints.snapshot()
+    files = {change.path: change.before for change in checkpoints.changes(rest, now) if change.path in paths}
+    if not (rules := {path: entry for path, entry in files.items() if path.rpartition("/")[2] == ".gitignore"}):
+        return files, set()
+    with checkpoints.swapped(now, checkpoints.compose(now, rules)):
+        new = {change.path for change in checkpoints.changes(rest, checkpoints.snapshot()) if change.before is None}
+        ignored = new & _ignored(checkpoints)
+    files |= dict.fromkeys(new & _ignored(checkpoints))
+    return {path: files[path] for path in files.keys() - ignored}, ignored
+
+
+def _ignored(checkpoints: Checkpoints) -> set[str]:
+    """The files that checkpoints follow although the rules now on disk ignore them."""
+    listed = checkpoints.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    return set(os.fsdecode(listed).split("\0"))

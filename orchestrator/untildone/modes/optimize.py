@@ -1,0 +1,150 @@
+"""Edit, measure, keep or revert."""
+
+import contextlib
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from untildone.contract.quantity import show
+from untildone.core.events import Gated, Notice
+from untildone.core.measurements import Measured, Scored
+from untildone.core.proof import Check
+from untildone.core.sampling import Rule
+from untildone.core.state import State
+from untildone.core.words import count, gate_summary
+from untildone.gate.run import run_gate
+from untildone.modes import incumbent
+from untildone.modes.contest import measure_candidate, measure_start
+from untildone.modes.instrument import MEASURE
+from untildone.modes.measuring import Measuring, score_of, tampering
+from untildone.modes.mode import Host
+from untildone.system.paths import exports_dir, write_atomically
+from untildone.system.secrets import redact
+from untildone.system.text import clip, one_line
+
+_OUTPUT_CHARACTERS = 6000
+
+
+class Optimize(Measuring):
+    default_goal = "improve the metric without changing what the code does"
+
+    def template(self, state: State) -> str:
+        return "optimize.md.j2"
+
+    def variables(self, state: State) -> Mapping[str, object]:
+        lab = state.lab
+        ladder = {"stance": lab.stance, "failures_in_a_row": lab.failures, "lessons": lab.lessons}
+        return {**super().variables(state), **ladder, "needs_repair": lab.best is not None and lab.needs_repair}
+
+    def review(self, host: Host) -> None:
+        if host.state.lab.adopting or not self._proof:
+            self._find_proof(host)
+        if host.state.lab.adopting:
+            self._know_incumbent(host)
+        shelf = host.state.lab.shelf
+        if shelf and host.state.trees.work == host.state.lab.incumbent and not incumbent.unshelve(host, shelf):
+            reason = "the run stopped before it was decided, and the user has since changed the same files"
+            self._log(host, replace(score_of(host.state, "revert"), reason=reason, counts=False))
+        self._decide(host)
+        self._know_incumbent(host)
+
+    def conclude(self, host: Host) -> None:
+        if not host.state.lab.adopting:
+            incumbent.shelve(host)
+        super().conclude(host)
+        self._write_lessons(host)
+
+    def _know_incumbent(self, host: Host) -> None:
+        if host.state.lab.best is None:
+            self._log(host, _start(host))
+
+    def _decide(self, host: Host) -> None:
+        work = incumbent.candidate(host)
+        state, lab, turn = host.state, host.state.lab, host.state.last_turn
+        if work == lab.incumbent:
+            if turn and turn.counts and not lab.has_scored(turn.call):
+                self._log(host, replace(score_of(state, "unchanged"), reason="the turn changed nothing"))
+            return
+        last = lab.attempts[-1] if lab.attempts else None
+        cut_short = last and turn and (last.action, last.call, last.tree) == ("revert", turn.call, work)
+        if not cut_short:
+            self._log(host, score := self._weigh(host))
+            if score.action == "keep":
+                return
+        incumbent.revert(host, also=self._tampered(host, lab.rest))
+        if host.state.lab.lessons is not lab.lessons:
+            self._write_lessons(host)
+        if state.gate and not state.gate.passes_up_to_judge(has_judge=False):
+            host.record(Gated(run_gate(host.bench())))  # or the report would blame the incumbent
+
+    def _weigh(self, host: Host) -> Scored:
+        """Cheapest first: the measuring files, the gate, the measure, the judge."""
+        gate, lab = host.state.gate, host.state.lab
+        assert gate
+        if paths := self._tampered(host, lab.rest):
+            return replace(score_of(host.state, "revert"), reason=tampering(paths))
+        if not gate.passes_up_to_judge(has_judge=False):
+            output = next((check.output for check in gate.checks if check.status != "pass" and check.output), "")
+            rejected = score_of(host.state, "revert")
+            return replace(rejected, reason=gate_summary(gate), output=clip(output, _OUTPUT_CHARACTERS))
+        measured = measure_candidate(host)
+        if paths := self._tampered(host, lab.rest):
+            return replace(score_of(host.state, "revert"), reason=tampering(paths))
+        score = score_of(host.state, "keep", measured)
+        rejected = replace(score, action="revert", gain=False, reached=False)
+        if measured.error:
+            return rejected
+        if not (measured.better or lab.needs_repair):
+            return replace(rejected, reason=_why_no_gain(host.state, score))
+        score = replace(score, reason=_evidence(measured) if measured.better else "it passes where the last did not")
+        if refusal := _judge_refuses(host, score):
+            return replace(rejected, reason=f"the judge refused: {one_line(refusal, 600)}")
+        return score
+
+    def _write_lessons(self, host: Host) -> None:
+        if lessons := host.state.lab.lessons:
+            text = redact(host.templates.render("partials/lessons.md.j2", lessons=lessons))
+            with contextlib.suppress(OSError):
+                write_atomically(
+                    exports_dir(host.workspace.cwd, host.state.settings.lane) / "lessons.md", text.encode()
+                )
+
+
+def _start(host: Host) -> Scored:
+    measured = measure_start(host)
+    score = score_of(host.state, "baseline", measured)
+    if host.state.contract.samples == 1:
+        host.record(Notice("with --samples 1 nothing is tested: one lucky sample can pass for a gain", "warning"))
+    if host.state.lab.needs_repair:
+        text = "the checks fail before any change, so the first attempt that passes them is kept, whatever it measures"
+        host.record(Notice(text, "warning"))
+    return score
+
+
+def _judge_refuses(host: Host, score: Scored) -> str:
+    state = host.state
+    contract, gate = state.contract, state.gate
+    if not (gate and state.settings.has_judge and (contract.prose or state.lab.refused)):
+        return ""
+    measure = Check(MEASURE, "pass", score.summary.partition(": ")[2])
+    goal = host.templates.render("optimize_step.md.j2", goal=contract.goal)
+    verdict = host.ask_judge(goal, contract.prose, (*gate.checks, measure))
+    return "" if verdict.done else verdict.reason or "it gave no reason"
+
+
+def _evidence(measured: Measured) -> str:
+    pairs = count(len(measured.baseline_samples), "pair")
+    return f"{pairs} of samples" + ("" if measured.p is None else f", p = {measured.p:.2g}")
+
+
+def _why_no_gain(state: State, score: Scored) -> str:
+    assert score.metric is not None and score.baseline is not None
+    rule, best = Rule.of(state.contract, score.unit), state.lab.best
+    if best and best.metric is not None and score.metric == score.baseline != best.metric and state.lab.steady:
+        was = show(best.metric, best.unit)
+        return f"no better, but the incumbent used to measure {was}: does the measure build what it runs?"
+    if rule.gain(score.metric, score.baseline) <= 0:
+        return "no better"
+    if not rule.is_worth_it(score.metric, score.baseline):
+        return f"the gain is under the least worth keeping, {state.contract.min_effect}"
+    return f"the gain cannot be told from noise in {count(len(score.samples), 'pair')} of samples (p = {score.p:.2g})"

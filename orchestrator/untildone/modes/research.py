@@ -1,0 +1,124 @@
+"""One experiment a turn, measured and logged. Nothing is kept or reverted."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from untildone.contract.measuring import grid_point, grid_size
+from untildone.contract.model import Contract
+from untildone.core.events import Gated, Notice, TreesMoved
+from untildone.core.measurements import Measured, Scored
+from untildone.core.sampling import FIRST_SAMPLES, Rule, reach, survey
+from untildone.core.state import State, Turn
+from untildone.core.words import gate_summary
+from untildone.gate.run import run_gate
+from untildone.modes.incumbent import put
+from untildone.modes.instrument import Instrument, NoMetric
+from untildone.modes.measuring import Measuring, not_as_work, score_of, tampering, unmeasurable
+from untildone.modes.mode import Host
+
+_NOT_THERE_YET = "No such file or directory"
+
+
+class Research(Measuring):
+    default_goal = "find out by experiment what moves the metric"
+
+    def size(self, contract: Contract) -> int:
+        return grid_size(contract)
+
+    def template(self, state: State) -> str:
+        return "research.md.j2"
+
+    def variables(self, state: State) -> Mapping[str, object]:
+        index = _index(state)
+        grid = {"point": _point(state), "point_number": (index or 0) + 1, "points": grid_size(state.contract)}
+        return {**super().variables(state), **grid}
+
+    def environment(self, state: State) -> Mapping[str, str]:
+        return _point(state)
+
+    def review(self, host: Host) -> None:
+        self._find_proof(host)
+        state, turn = host.state, host.state.last_turn
+        if turn is None and state.lab.gauge is None:
+            self._probe(host)
+        elif turn and _is_an_experiment(turn) and not state.lab.has_scored(turn.call):
+            self._log(host, self._experiment(host, turn))
+        self._mend_proof(host)
+
+    def _probe(self, host: Host) -> None:
+        """Find out whether the metric can be read before a turn is paid for. Without a grid, this is the baseline."""
+        has_grid = bool(host.state.contract.sweep)
+        try:
+            measured = _measure(host, Measured(0, host.state.trees.work), 1 if has_grid else None)
+        except NoMetric as failure:
+            if _NOT_THERE_YET not in failure.output:
+                raise unmeasurable(failure) from None
+            text = f"there is no baseline, since a file is missing that an experiment may make: {failure.output[-200:]}"
+            host.record(Notice(text, "warning"))
+            return
+        host.record(measured)
+        if not has_grid:
+            self._log(host, score_of(host.state, "baseline", measured))
+
+    def _experiment(self, host: Host, turn: Turn) -> Scored:
+        lab, index, point = host.state.lab, _index(host.state), _point(host.state)
+        measured = Measured(turn.call, host.state.trees.work)
+        if lab.measured and (lab.measured.call, lab.measured.tree) == (measured.call, measured.tree):
+            measured = lab.measured
+        elif not self._changed_proof(host):
+            try:
+                measured = _measure(host, measured, None)
+            except NoMetric as failure:
+                measured = replace(measured, error=failure.problem, output=failure.output)
+            host.record(measured)
+        if paths := self._changed_proof(host):
+            measured = Measured(turn.call, measured.tree, error=f"{tampering(paths)}; that was put back")
+        score, gate = score_of(host.state, "experiment", measured), host.state.gate
+        is_new = index is not None if point else turn.changed > 0
+        return replace(
+            score,
+            baseline=None if score.metric is None else lab.start,
+            reason=score.reason or (gate_summary(gate) if gate and score.checks == "fail" else ""),
+            point=point,
+            index=index,
+            reached=score.reached and score.checks == "pass",
+            counts=score.counts and not (is_new and (score.metric is not None or bool(lab.covered))),
+        )
+
+    def _changed_proof(self, host: Host) -> list[str]:
+        return self._tampered(host, host.state.trees.baseline)
+
+    def _mend_proof(self, host: Host) -> None:
+        """A changed measure would spoil every later experiment too."""
+        if paths := self._changed_proof(host):
+            checkpoints, trees = host.workspace.checkpoints, host.state.trees
+            files = {c.path: c.before for c in checkpoints.changes(trees.baseline, trees.disk) if c.path in paths}
+            host.record(TreesMoved(replace(trees, disk=put(checkpoints, files))))
+            host.record(Gated(run_gate(host.bench())))
+
+
+def _is_an_experiment(turn: Turn) -> bool:
+    """A turn that was stopped, or gave up, has set nothing up: its point waits for the next one."""
+    return turn.counts and not (turn.reply and turn.reply.blocked)
+
+
+def _index(state: State) -> int | None:
+    return state.lab.next_point(state.contract)
+
+
+def _point(state: State) -> dict[str, str]:
+    """Once the grid is covered, a turn that only mends the checks stays at the last point."""
+    index = _index(state)
+    return grid_point(state.contract, grid_size(state.contract) - 1 if index is None else index)
+
+
+def _measure(host: Host, blank: Measured, most: int | None) -> Measured:
+    contract, lab = host.state.contract, host.state.lab
+    instrument = Instrument(host.bench(), lab.gauge, _point(host.state))
+    with not_as_work(host):
+        samples = survey(instrument.sample, most or contract.samples or FIRST_SAMPLES)
+        rule, reached = Rule.of(contract, instrument.gauge.unit if instrument.gauge else ""), False
+        if blank.call:
+            samples, reached = reach(instrument.sample, rule, samples, exact=lab.steady)
+    return replace(blank, gauge=instrument.gauge, samples=samples, reached=reached)
