@@ -82,11 +82,13 @@ class _Scanner:
             end = next((n for n, line in enumerate(self._lines) if n and line.strip() == "---"), 0)
             if not any(_BOX.search(line) for line in self._lines[:end]):  # front matter, and not two rules
                 self._hidden.update(range(end + 1))
-        source = "\n".join("" if n in self._hidden else line for n, line in enumerate(self._lines))
+        source = "\n".join("" if n in self._hidden else line for n, line in enumerate(self._lines)) + "\n"
         tokens = MarkdownIt("commonmark", {"html": False}).disable(["code", "inline"]).parse(source)
         for index, token in enumerate(tokens):
             if token.map and token.type == "fence":
                 self._hidden.update(range(*token.map))
+                if token.map[1] - token.map[0] - token.content.count("\n") < 2 and _BOX.search(token.content):
+                    raise self._invalid(token.map[0], "this fence is never closed, and hides items", "Close it.")
                 self._fences[token.map[0]] = token.content
             elif token.map and token.type == "heading_open":
                 self._headings[token.map[0]] = (int(token.tag[1]), tokens[index + 1].content[:300])

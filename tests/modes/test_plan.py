@@ -1,0 +1,148 @@
+import json
+
+from tests.support.repo import finish, judge_saying, wait_until
+from untildone.contract.plan_reader import read_plan
+
+TOUCH = "echo $UNTILDONE_TASK >> $OUT/order; touch $UNTILDONE_TASK"
+
+
+def task(name, **more):
+    return {"id": name, "title": f"make {name}", "ciCommands": [f"test -f {name}"], **more}
+
+
+def run(repo, tasks, script, *options, verify="true", **how):
+    repo.write("plan.yaml", json.dumps(tasks))
+    return repo.wrap(script, "--plan", "plan.yaml", *options, verify=verify, **how)
+
+
+def order(repo):
+    return (repo.outside / "order").read_text().split()
+
+
+def statuses(repo):
+    return {each["id"]: each["status"] for each in repo.run("tasks", "--json").json["tasks"]}
+
+
+def test_each_turn_gets_the_next_ready_task(repo):
+    tasks = [task("c", dependencies=["b"]), task("b"), task("a", blocks=["b"]), task("z", status="skipped")]
+    assert run(repo, tasks, TOUCH, verify=None).ending == (0, "done", 3)
+    assert order(repo) == ["a", "b", "c"]
+    assert "Stage 3\n  [x] c  make c  <- b\n" in repo.run("plan").out
+    assert run(repo, tasks, TOUCH, verify=None).ending == (0, "done", 3)
+
+
+def test_neither_a_claim_nor_an_edit_of_the_plan_closes_a_task_whose_command_fails(repo):
+    tasks = [task("a", ciCommands=["echo not yet; false"])]
+    ran = run(repo, tasks, "untildone agent task a done; echo '- {id: a, title: t, status: done}' > plan.yaml")
+    assert ran.ending == (4, "stalled", 2)
+    assert json.loads(repo.read("plan.yaml")) == tasks
+    assert '<data name="why a is open">\n`echo not yet; false`: exit 1\nnot yet\n</data>' in repo.prompts()[1]
+
+
+def test_a_task_does_not_close_on_a_check_that_the_agent_rewrote(repo):
+    repo.commit({"check.sh": "test -f a\n"})
+    ran = run(repo, [task("a", ciCommands=["sh check.sh"])], "echo true > check.sh")
+    assert ran.code in (4, 5)
+    assert statuses(repo)["a"] != "done"
+
+
+def test_a_failed_turn_closes_nothing_though_the_command_is_green(repo):
+    assert run(repo, [task("a", ciCommands=["true"])], "exit 1").ending == (6, "agent_error", 3)
+
+
+def test_a_task_with_no_command_closes_on_the_agents_word_and_in_order(repo):
+    script = """[ $UNTILDONE_ITERATION = 1 ] && { untildone agent task b done 2> $OUT/early
+        untildone agent task a --gotcha 'mind the gap'; untildone agent phase bootstrap; exit 0; }
+        untildone agent task $UNTILDONE_TASK done"""
+    tasks = [task("a", ciCommands=[]), task("b", ciCommands=[], dependencies=["a"])]
+    assert run(repo, tasks, script).ending == (0, "done", 3)
+    assert "b waits for a" in (repo.outside / "early").read_text()
+    assert "mind the gap" in repo.prompts()[1]
+
+
+def test_steps_with_no_command_go_to_the_judge(repo):
+    tasks = [task("a", ciCommands=[], validationSteps=["it greets"])]
+    ran = run(repo, tasks, "touch a; untildone agent task a done", judge=judge_saying("continue", "it is mute"))
+    assert (ran.code, repo.count("judged")) == (4, 1)
+    assert "it greets" in (repo.outside / "judge-prompt").read_text()
+    assert "it is mute" in repo.prompts()[1]
+    assert run(repo, tasks, "echo hello > a", judge=judge_saying()).code == 0
+
+
+def test_a_task_that_is_given_up_holds_up_only_its_dependents(repo):
+    tasks = [task("a"), task("b", dependencies=["a"]), task("c")]
+    script = f"grep -q 'use port 80' || [ $UNTILDONE_TASK != a ] || exec untildone agent task a blocked which port; {TOUCH}"
+    ran = run(repo, tasks, script)
+    assert ran.ending == (5, "blocked", 2)
+    assert "which port" in ran.json["reason"]
+    assert statuses(repo) == {"a": "blocked", "b": "pending", "c": "done"}
+    repo.run("tell", "use port 80")
+    assert run(repo, tasks, script).ending == (0, "done", 4)
+
+
+def test_a_command_that_cannot_run_costs_no_more_turns(repo):
+    ran = run(repo, [task("a", ciCommands=["no-such-runner"])], TOUCH)
+    assert ran.ending == (5, "blocked", 1)
+    assert "no-such-runner is not installed" in ran.json["reason"]
+
+
+def test_what_a_tasks_command_writes_is_no_progress(repo):
+    assert run(repo, [task("a", ciCommands=["date +%N > report; false"])], "true").ending == (4, "stalled", 2)
+
+
+def test_two_asks_for_a_replan_and_then_blocked(repo):
+    assert run(repo, [task("a")], "touch a; date +%N > noise", verify="false").ending == (5, "blocked", 3)
+    assert ["The plan needs to change" in prompt for prompt in repo.prompts()] == [False, True, True]
+
+
+def test_a_replan_applies_whole_or_not_at_all_and_is_logged(repo):
+    insert = "- insert: {id: ok, title: the gate, ciCommands: [test -f ok]}"
+    script = f"""[ -n "$UNTILDONE_TASK" ] && exec touch $UNTILDONE_TASK
+        printf '%s\\n' '{insert}' '- remove: a' | untildone agent replan 'first try' 2> $OUT/refusal
+        untildone agent replan 'the gate needs ok' '{insert}'"""
+    assert run(repo, [task("a")], script, verify="test -f ok").ending == (0, "done", 3)
+    assert "Operation 2 (remove)" in (repo.outside / "refusal").read_text()
+    log = repo.run("replan-log").out
+    assert log.endswith("turn 2: the gate needs ok\n  insert ok (the gate) `test -f ok`\n")
+    assert "first try" not in log
+
+
+def test_a_command_that_a_replan_adds_waits_for_approval(repo):
+    script = "touch a; untildone agent replan why 'insert: {id: n, title: t, ciCommands: [mkdir released]}'; true"
+    options = ("--ask-before", "mkdir released")
+    assert run(repo, [task("a")], script, *options).ending == (5, "blocked", 1)
+    assert statuses(repo) == {"a": "done"} or statuses(repo) == {"a": "in_progress"}
+    assert not repo.has("released")
+
+
+def test_a_killed_run_goes_on_with_the_task_that_it_had(repo):
+    repo.write("plan.yaml", json.dumps([task("a"), task("b")]))
+    script = f"[ $UNTILDONE_ITERATION = 2 ] && touch $OUT/asleep && sleep 999; {TOUCH}"
+    process = repo.start_wrap(script, "--plan", "plan.yaml", verify="true")
+    wait_until((repo.outside / "asleep").exists)
+    process.kill()
+    finish(process)
+    assert repo.wrap(script, "--plan", "plan.yaml", verify="true").ending == (0, "done", 3)
+    assert order(repo) == ["a", "b"]
+
+
+def test_the_export_is_redacted_and_loads_as_a_plan(repo):
+    tasks = [task("a", title='say "é": s3cr3t-value\n\u2028next', context=[{"path": "x", "why": "y"}])]
+    assert run(repo, tasks, TOUCH, env={"API_TOKEN": "s3cr3t-value"}).code == 0
+    (exported,) = read_plan(repo.path / ".until-done/tasks.yaml", "tasks.yaml").tasks
+    assert (exported.title, exported.status) == ('say "é": [redacted API_TOKEN]\n\u2028next', "done")
+    assert exported.context[0].why == "y"
+
+
+def test_pi_until_dones_own_file_gives_the_gate_and_is_not_overwritten(repo):
+    source = json.dumps({"goal": "ship it", "verifyCommand": "test -f b", "tasks": [task("a")]})
+    repo.write(".until-done/tasks.yaml", source)
+    ran = repo.wrap("touch ${UNTILDONE_TASK:-b}", "--plan", ".until-done/tasks.yaml", verify=None)
+    assert (ran.ending, ran.json["goal"]) == ((0, "done", 2), "ship it")
+    assert repo.read(".until-done/tasks.yaml") == source
+
+
+def test_a_plan_that_is_wrong_or_proves_nothing_starts_no_run(repo):
+    assert "cycle" in run(repo, [task("a", dependencies=["a"])], TOUCH).json["reason"]
+    assert "nothing to check" in run(repo, [task("a", ciCommands=[])], TOUCH, verify=None).json["reason"]
+    assert repo.folders() == []
