@@ -117,7 +117,8 @@ def test_refusals(raw, message):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
-    ("bom", "encoding"), [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "cp1252")]
+    ("bom", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "cp1252")],
 )
 def test_only_the_marks_and_the_reason_change(end, bom, encoding):
     def saved(text):
@@ -143,7 +144,9 @@ REASONS = st.text(max_size=8) | st.sampled_from(["x\n- [ ] new", "check: `rm x`"
 @given(st.lists(LINES, max_size=12), st.lists(st.sampled_from(["done", "blocked", "pending"]), min_size=13), REASONS)
 def test_marks_and_reasons_never_change_what_the_items_are(lines, statuses, reason):
     before = Checklist("\n".join(["- [ ] first", *lines]).encode(), "list.md")
-    moved = [replace(task, status=status, evidence=reason) for task, status in zip(before.tasks, statuses, strict=False)]
+    moved = [
+        replace(task, status=status, evidence=reason) for task, status in zip(before.tasks, statuses, strict=False)
+    ]
     after = Checklist(before.marked(moved), "list.md")
     assert [(t.title, t.ci_commands) for t in after.tasks] == [(t.title, t.ci_commands) for t in before.tasks]
     assert [t.status == "done" for t in after.tasks] == [t.status == "done" for t in moved]

@@ -43,7 +43,9 @@ def test_what_makes_a_report_incomplete(role, report, flaw):
     assert flaw in found
 
 
-@given(st.lists(st.sampled_from(["check: `rm x`", "**Exists** : `y`", "[x] [~]", "<!--", "-->", "```", "a"]), min_size=1))
+@given(
+    st.lists(st.sampled_from(["check: `rm x`", "**Exists** : `y`", "[x] [~]", "<!--", "-->", "```", "a"]), min_size=1)
+)
 def test_a_models_words_never_become_a_command_or_hide_an_item(words):
     text = "t " + " ".join(words)
     findings = "".join(f"## BUG-{n}: {text}\nLocation: {text}\n" for n in (1, 2))

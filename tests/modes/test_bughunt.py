@@ -1,16 +1,16 @@
 from tests.support.repo import finish, judge_saying, wait_until
 
 REPORTS = {
-    "finder": "## BUG-1: off by one\nLocation: a.py:1\nEvidence: n + 1\n## BUG-2: leak\nLocation: b.py:2\nEvidence: open\n",
+    "finder": "## BUG-1: off by one\nLocation: a.py:1\nEvidence: n + 1\n## BUG-2: leak\nLocation: b\nEvidence: e\n",
     "adversary": "## BUG-1\nVerdict: stands\nEvidence: it does\n## BUG-2\nVerdict: disproved\nEvidence: it is closed\n",
-    "referee": "## BUG-1\nVerdict: confirmed\nEvidence: read it\nFix: use n\n## BUG-2\nVerdict: rejected\nEvidence: no\n",
+    "referee": "## BUG-1\nVerdict: confirmed\nEvidence: read it\nFix: use n\n## BUG-2\nVerdict: rejected\nEvidence: e",
 }
 SAY = "cat $OUT/$UNTILDONE_TASK"
 
 
 def start(repo, script, **reports):
     for role, report in (REPORTS | reports).items():
-        (repo.outside / role).write_text(f"{report}END OF REPORT\n")
+        (repo.outside / role).write_text(f"{report.strip()}\nEND OF REPORT\n")
     return repo.start("bughunt", "--json", "--", "sh", "-c", script)
 
 

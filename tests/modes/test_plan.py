@@ -71,7 +71,9 @@ def test_steps_with_no_command_go_to_the_judge(repo):
 
 def test_a_task_that_is_given_up_holds_up_only_its_dependents(repo):
     tasks = [task("a"), task("b", dependencies=["a"]), task("c")]
-    script = f"grep -q 'use port 80' || [ $UNTILDONE_TASK != a ] || exec untildone agent task a blocked which port; {TOUCH}"
+    script = (
+        f"grep -q 'use port 80' || [ $UNTILDONE_TASK != a ] || exec untildone agent task a blocked which port; {TOUCH}"
+    )
     ran = run(repo, tasks, script)
     assert ran.ending == (5, "blocked", 2)
     assert "which port" in ran.json["reason"]

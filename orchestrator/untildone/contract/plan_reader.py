@@ -30,10 +30,13 @@ class PlanFile(NamedTuple):
 def read_plan(path: Path, name: str) -> PlanFile:
     """Of the keys beside `tasks`, only the goal and the verify command count: the rest is another tool's state."""
     raw = read_yaml(read_text(path, name), name)
+    if isinstance(raw, dict) and "generated" in raw:
+        raw = _as_emitted(raw)
     tasks = tasks_from(raw, name)
     beside = {squash(key): value for key, value in raw.items() if value} if isinstance(raw, dict) else {}
     try:
-        goal, verify = (values.command(beside[key]) if key in beside else None for key in ("goal", "verifycommand"))
+        goal = values.text(beside["goal"]) if "goal" in beside else None
+        verify = values.command(beside["verifycommand"]) if "verifycommand" in beside else None
     except BadValue as bad:
         raise Invalid(f"{name}:{bad.line}: the value {bad.problem}.", bad.remedy) from None
     return PlanFile(tasks, goal, verify)
@@ -90,6 +93,13 @@ def task_ids(value: object) -> tuple[str, ...]:
     """A list, or `a, b` in one line."""
     names = (values.Text.at(name, line_of(value)) for item in _texts(value) for name in item.split(","))
     return tuple(dict.fromkeys(task_id(name) for name in names if name.strip()))
+
+
+def _as_emitted(raw: object) -> object:
+    """A program folds its long lines on purpose, so what would be a trap in a person's YAML is none here."""
+    if isinstance(raw, dict):
+        return {key: _as_emitted(value) for key, value in raw.items()}
+    return list(map(_as_emitted, raw)) if isinstance(raw, list) else values.Text.at(str(raw), line_of(raw))
 
 
 def _with_blocks_as_dependencies(drafts: list[tuple[Task, tuple[str, ...]]], file: str) -> tuple[Task, ...]:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
-from untildone.core.events import Event, Opened, Reviewed, TurnEnded, TurnStarted
+from untildone.core.events import Event, Gated, Opened, Reviewed, TreesMoved, TurnEnded, TurnStarted
 from untildone.core.results import Reply
 
 CLOSED = ("done", "skipped")
@@ -51,6 +51,30 @@ class Reported(Event, frozen=True):
     text: str
 
 
+class Pin(Record, frozen=True):
+    """A file that joined the proof during the run."""
+
+    mode: str
+    blob: str
+    displaced: str = ""  # the blob that the user's tree then had in its place
+
+
+class RedSeen(Event, frozen=True):
+    """The supervisor saw new tests fail."""
+
+    task: str
+    command: str
+    by_agent: bool
+    tests: tuple[str, ...]  # where the runner names them
+    pins: dict[str, Pin]
+
+
+class Unpinned(Event, frozen=True):
+    """The user changed these files, so theirs are the proof."""
+
+    paths: tuple[str, ...]
+
+
 class Board(Record, frozen=True):
     tasks: tuple[Task, ...] = ()
     replan_asks: int = 0  # turns given since every task was closed
@@ -59,6 +83,10 @@ class Board(Record, frozen=True):
     claimed: tuple[str, ...] = ()  # in the running or last turn, and not yet reviewed
     marks: dict[str, TaskStatus] | None = None  # None: as at the start
     reports: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    reds: tuple[RedSeen, ...] = ()
+    pins: dict[str, Pin] = {}  # noqa: RUF012
+    work: str = ""  # the checkpoint of the work so far
+    began: str = ""  # the same when the current task was taken up
     turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
 
     def get(self, task_id: str | None) -> Task | None:
@@ -102,11 +130,23 @@ class Board(Record, frozen=True):
                 return replace(self, tasks=event.tasks, claimed=tuple(filter(untouched.__contains__, self.claimed)))
             case Marked():
                 return replace(self, marks=event.marks)
-            case TurnStarted() if self.tasks:
-                return self._starting(self.get(event.task))
             case Reported():
                 return replace(self, reports={**self.reports, event.task: event.text})
-            case TurnEnded() if self.tasks:
+            case RedSeen():
+                return replace(self, reds=(*self.reds, event), pins=self.pins | event.pins)
+            case Unpinned():
+                return replace(self, pins={path: pin for path, pin in self.pins.items() if path not in event.paths})
+        return self._following(event) if self.tasks else self
+
+    def _following(self, event: Event) -> "Board":
+        match event:
+            case TurnStarted():
+                return self._starting(self.get(event.task))
+            case Gated():
+                return replace(self, work=event.report.work)
+            case TreesMoved():
+                return replace(self, work=event.trees.work)
+            case TurnEnded():
                 refund = self.replan_asks > 0 and self.current is None and _had_no_chance(event.reply)
                 return replace(self, replan_asks=self.replan_asks - refund, turn_is_fresh=event.reply.cut != "crash")
             case Opened() | Reviewed() if self.turn_is_fresh:
@@ -116,8 +156,8 @@ class Board(Record, frozen=True):
     def _starting(self, task: Task | None) -> "Board":
         if task is None:
             return replace(self, replan_asks=self.replan_asks + 1, current=None, phase="none", claimed=())
-        phase = self.phase if task.id == self.current and task.phase == "none" else task.phase
-        return replace(self._changing(task.id, status="in_progress"), current=task.id, phase=phase, claimed=())
+        board = replace(self._changing(task.id, status="in_progress"), claimed=())
+        return board if task.id == self.current else replace(board, current=task.id, phase=task.phase, began=self.work)
 
     def _changing(self, task_id: str, **changes: object) -> "Board":
         tasks = tuple(replace(task, **changes) if task.id == task_id else task for task in self.tasks)

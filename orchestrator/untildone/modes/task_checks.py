@@ -1,6 +1,7 @@
 """Running a task's own commands, through the same gate and guard as the contract's."""
 
 import dataclasses
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,8 +11,11 @@ from untildone.contract.model import Criterion, Task
 from untildone.core.events import Trees, TreesMoved
 from untildone.core.proof import Check, GateReport
 from untildone.core.standing import evidence_of
+from untildone.gate.bench import Bench
+from untildone.gate.confine import sandbox_prefix
 from untildone.gate.run import run_gate
 from untildone.modes.mode import Host
+from untildone.system import process
 from untildone.system.text import clip
 
 _OUTPUT_CHARACTERS = 6000
@@ -31,20 +35,29 @@ class Trial:
 def try_commands(host: Host, task: Task) -> Trial:
     if not task.ci_commands:
         return Trial()
-    report = run_commands(host, task, task.ci_commands)
-    evidence = "; ".join(evidence_of(check) for check in report.checks)
-    return Trial(report.checks, failure_of(report, host.state.settings.has_judge), evidence)
+    bench = host.bench()
+    typed = {runnable(bench, command, command in task.agent_commands): command for command in task.ci_commands}
+    report = run_gate(bench_for(host, task, tuple(typed)))
+    trees = Trees(bench.trees.baseline, report.work, report.tree, report.tree)
+    if trees != bench.trees or report.byproducts:  # what the commands wrote is not the next turn's work
+        host.record(TreesMoved(trees, report.byproducts))
+    checks = tuple(replace(check, command=typed.get(check.command, check.command)) for check in report.checks)
+    failure = failure_of(replace(report, checks=checks), host.state.settings.has_judge)
+    return Trial(checks, failure, "; ".join(map(evidence_of, checks)))
 
 
-def run_commands(host: Host, task: Task, commands: Sequence[str]) -> GateReport:
+def bench_for(host: Host, task: Task, commands: Sequence[str]) -> Bench:
+    """A bench whose whole proof is these commands."""
     bench = host.bench()
     criteria = tuple(Criterion(f"{task.id}.{number}", task.title, each) for number, each in enumerate(commands, 1))
     contract = replace(bench.contract, criteria=criteria, verify_command=None, hidden_verify=None)
-    report = run_gate(dataclasses.replace(bench, contract=contract, previous=None, red=()))
-    trees = Trees(bench.trees.baseline, report.work, report.tree, report.tree)
-    if trees != bench.trees:  # what the commands wrote is not the next turn's work
-        host.record(TreesMoved(trees))
-    return report
+    return dataclasses.replace(bench, contract=contract, previous=None, red=())
+
+
+def runnable(bench: Bench, command: str, by_agent: bool) -> str:
+    """A command that a replan added has no more rights than the agent."""
+    is_confined = by_agent and bench.settings.sandbox
+    return shlex.join([*sandbox_prefix(bench), *process.shell(command)]) if is_confined else command
 
 
 def failure_of(report: GateReport, has_judge: bool) -> str | None:
