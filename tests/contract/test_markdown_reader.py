@@ -41,8 +41,9 @@ def test_a_whole_contract(read):
         SAMPLE.encode("utf-16-le"),
         SAMPLE.replace("\n", "  \n").encode(),
         SAMPLE.replace("\n   ", "\n\t").encode(),
+        SAMPLE.replace(" ", "\xa0").encode(),
     ],
-    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "no-bom", "trailing-spaces", "tabs"],
+    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "no-bom", "trailing-spaces", "tabs", "no-break-spaces"],
 )
 def test_however_it_is_saved(read, saved):
     assert read(saved) == read(SAMPLE)

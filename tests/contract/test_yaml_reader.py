@@ -30,10 +30,15 @@ def test_a_whole_contract(read):
     assert (contract.ask_before, settings.judge) == (("git push", "npm publish"), "anthropic/claude-sonnet-4-5")
 
 
+@pytest.mark.parametrize("pasted", [f"```yaml\n{SAMPLE}```\n", SAMPLE.replace(" ", "\xa0")], ids=["fence", "nbsp"])
+def test_pasted_from_a_web_page(read, pasted):
+    assert read(pasted, "c.yaml") == read(SAMPLE, "c.yaml")
+
+
 @pytest.mark.parametrize("name", ["c.json", "contract"])
 def test_json_with_tabs_and_escapes(read, name):
     text = json.dumps({"$schema": "x", "goal": "ship 🚀 \\ud83d", "verify": "a\tb", "plan": None}, indent="\t")
-    contract = read(text, name).contract
+    contract = read(text.replace("\n", "\n// a comment\n", 1), name).contract
     assert (contract.goal, contract.verify_command) == ("ship 🚀 \\ud83d", "a\tb")
 
 

@@ -1,6 +1,7 @@
 """Finding and decoding the files that people write."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +47,17 @@ def read_text(path: Path, name: str) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_typed(pasted: str, *languages: str) -> str:
+    """Without what a web page or a chat adds: no-break spaces, and a fence round the whole file. Lines stay put."""
+    text = pasted.replace("\xa0", " ")
+    head, _, rest = text.lstrip().partition("\n")
+    fence = re.fullmatch(rf"(`{{3,}})(?:{'|'.join(languages)}) *", head)
+    body, _, last = rest.rstrip().rpartition("\n")
+    if not fence or last != fence[1]:
+        return text
+    return "\n" * text[: text.index(head)].count("\n") + f"\n{body}\n"
 
 
 def contracts_in(directory: Path) -> list[str]:

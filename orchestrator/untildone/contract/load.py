@@ -106,12 +106,15 @@ def _numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criter
 def _refuse_unused_work(contract: Contract) -> None:
     if contract.checklist and contract.mode != "punchlist":
         raise Invalid(f"A checklist has no use in {contract.mode} mode.", "Use --mode punchlist, or leave it out.")
+    if contract.tdd and contract.mode != "dev":
+        raise Invalid(f"--tdd has no use in {contract.mode} mode.", "Leave out the mode or --tdd.")
     if (contract.plan or contract.tasks) and contract.mode != "dev":
         raise Invalid(f"A plan has no use in {contract.mode} mode.", "Leave out the mode or the plan.")
 
 
 def _require_something_to_check(contract: Contract) -> None:
-    if contract.kind == "dev" and not (contract.criteria or contract.verify_command or contract.hidden_verify):
+    has_work = contract.mode != "dev" or contract.plan or contract.tasks
+    if not (has_work or contract.criteria or contract.verify_command or contract.hidden_verify):
         if not contract.source:
             raise Invalid("There is nothing to check.", "Give --verify CMD, --criterion TEXT or --contract FILE.")
         remedy = "Add a line such as Verify: `pytest -q`, or a list under a heading such as `## Done when`."

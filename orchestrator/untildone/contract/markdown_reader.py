@@ -7,7 +7,7 @@ import itertools
 import re
 
 from untildone.contract import keys
-from untildone.contract.files import Reading
+from untildone.contract.files import Reading, as_typed
 from untildone.contract.markdown import criteria, labels
 from untildone.contract.markdown.blocks import Block, blocks_of
 from untildone.contract.markdown.criteria import Item, RawCriterion
@@ -28,7 +28,7 @@ _GENERIC_TITLE = re.compile(r"(?:(?:task|completion|agent) )?contract(?:\.md)?\s
 def read_markdown(source: str, file: str) -> Reading:
     reader = _Reader(file)
     try:
-        return reader.read(source)
+        return reader.read(as_typed(source, "markdown", "md"))
     except BadValue as bad:
         raise Invalid(f"{file}:{bad.line}: {bad.problem}.", bad.remedy) from None
 

@@ -131,8 +131,8 @@ class Contract(Record, frozen=True):
 
     @property
     def kind(self) -> str:
-        """The mode, with a dev loop that has tasks told apart as `plan`."""
-        return "plan" if self.mode == "dev" and (self.plan or self.tasks) else self.mode
+        """The mode, with a dev loop that has tasks, or makes them for `tdd`, told apart as `plan`."""
+        return "plan" if self.mode == "dev" and (self.plan or self.tasks or self.tdd) else self.mode
 
     @property
     def prose(self) -> tuple[Criterion, ...]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from untildone.contract.files import as_typed
 from untildone.contract.values import Text
 from untildone.errors import Invalid
 
@@ -27,7 +28,6 @@ _SURROGATE_PAIR = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})"
 _WRAP_COLUMN = 50  # a line whose next word would have fitted in this was not broken for its length
 _REMEDIES = {
     r"^ *\t": "Indent with spaces, not tabs.",
-    r"^ *\xa0": "Indent with plain spaces: these are no-break spaces.",
     r"^\s*- \[.?\] ": "YAML has no checkboxes: remove the box, or write the contract in Markdown.",
     r"^\s*(check|exists):": "Start the item above with `- text:`, and quote a value with special characters.",
 }
@@ -40,7 +40,9 @@ class _Anchored(NamedTuple):
 
 def read_yaml(source: str, file: str, first_line: int = 1) -> object:
     """Nested dicts, lists and `Text`. Keys with no value are left out."""
-    if source.lstrip().startswith(("{", "[")):  # what JSON allows and YAML does not
+    source = as_typed(source, "yaml", "yml", "json", "")
+    if re.match(r"(?:\s|//.*)*+[{\[]", source):  # what JSON files have and YAML does not allow
+        source = re.sub(r"(?m)^[ \t]*//.*", "", source)
         source = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[1]}"') if pair[1] else pair[0], source)
         source = re.sub(r"(?m)^[ \t]+", lambda indent: " " * len(indent[0]), source)
     reader = _Reader(source, file, first_line)
@@ -139,7 +141,8 @@ class _Reader:
 
     def _scalar(self, event: Any) -> Text:
         if event.style == '"' and _CONTROL.search(event.value):
-            raise self._refusal(event, "in double quotes, YAML turns a backslash into a control character", QUOTE_IT)
+            remedy = "If you mean a backslash, write two."
+            raise self._refusal(event, "in double quotes, this backslash makes a control character", remedy)
         text = Text.at(event.value.encode(errors="replace").decode(), self._first_line + event.start_mark.line)
         if event.style in ("|", ">"):
             text.line += 1
