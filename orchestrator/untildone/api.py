@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from untildone.announce import announce, notify_settings
+from untildone.contract.model import Settings
 from untildone.core.events import Ending, Event
 from untildone.core.outcome import Outcome
 from untildone.core.state import State
-from untildone.errors import Invalid, Refusal
+from untildone.errors import Invalid, Refusal, StorageError
 from untildone.loop import start
 from untildone.loop.request import Request
 from untildone.loop.run import Run
@@ -40,22 +42,30 @@ def run(
     options = {name: value for name, value in keys.items() if value is not None}
     request = Request(agent, folder, None if contract is None else os.fspath(contract), options, fresh)
     audience = audience or Audience(lambda event, _: on_event(event) if on_event else None)
-    return supervise(lambda watching: start.wrap(request, watching), audience)
+    return supervise(lambda watching: start.wrap(request, watching), audience, request)
 
 
-def supervise(begin: Callable[[Audience], Run], audience: Audience) -> Result:
+def supervise(begin: Callable[[Audience], Run], audience: Audience, request: Request | None = None) -> Result:
     run_id = None
+    settings: Settings | None = None
 
     def observe(event: Event, state: State) -> None:
-        nonlocal run_id
-        run_id = state.start.run
+        nonlocal run_id, settings
+        run_id, settings = state.start.run, state.settings
         audience.observe(event, state)
 
     try:
         ended = begin(replace(audience, observe=observe))
         write_exports(ended)
-        return result_of_run(ended)
-    except Invalid:
-        raise
-    except Refusal as refusal:
-        return result_of_ending(Ending(Outcome(refusal.outcome), refusal.cause, refusal.remedy), run_id)
+        result = result_of_run(ended)
+    except Exception as error:
+        refusal = error if isinstance(error, Refusal) else StorageError(f"untildone failed: {error!r}.")
+        result = result_of_ending(Ending(Outcome(refusal.outcome), refusal.cause, refusal.remedy), run_id)
+        if settings is None and request:
+            settings = notify_settings(request)
+        announce(result, None, settings, request.cwd if request else None)
+        if isinstance(error, Invalid) or error is not refusal:
+            raise
+        return result
+    announce(result, ended, ended.state.settings)
+    return result

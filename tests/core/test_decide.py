@@ -18,7 +18,6 @@ from untildone.core.state import begin
 from untildone.core.tasks import TaskMoved
 from untildone.loop.codec import decode, encode
 
-
 FAULTS = [None] * 12 + [Fault(kind, kind) for kind in ("login", "limit", "transient", "context", "denied", "other")]
 MOST_STEPS = 3000
 
@@ -119,7 +118,9 @@ class World:
     def gate(self, worker):
         chance, tree = self.chance, self.disk[worker]
         status = chance.choice(["pass"] * 12 + ["fail"] * 20 + ["error"])
-        findings = chance.choice([()] * 6 + [(Finding(weight, "proof", key="k"),) for weight in ("refused", "judgeable")])
+        findings = chance.choice(
+            [()] * 6 + [(Finding(weight, "proof", key="k"),) for weight in ("refused", "judgeable")]
+        )
         check = Check("verify", status, status, tests=Counts(chance.randrange(5), chance.randrange(5)))
         if not worker:
             excused = all(each.weight == "judgeable" and self.state.settings.has_judge for each in findings)

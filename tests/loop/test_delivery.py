@@ -94,7 +94,11 @@ def test_commit_takes_only_the_runs_own_changes(repo):
     repo.write("staged", "new\n")
     repo.git("add", "staged")
     repo.write("untracked", "mine\n")
-    repo.write(".git/hooks/pre-commit", "#!/bin/sh\ngit diff --cached --no-renames --name-only > $OUT/hooked\n", executable=True)
+    repo.write(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ngit diff --cached --no-renames --name-only > $OUT/hooked\n",
+        executable=True,
+    )
     script = "touch ok; rm gone; sed s/bottom/agent/ both > b; mv b both; echo agent >> untracked"
     ran = repo.wrap(script, "--commit", verify="date > report; test -f ok")
     assert (ran.code, "untracked" in ran.json["delivered"]) == (0, True)

@@ -132,7 +132,9 @@ def test_a_300_kb_prompt_arrives_whole(repo, delivery):
 def test_a_prompt_as_an_argument_stays_text(repo):
     script = 'printf %s "$1" > $OUT/got; touch ok'
     goal = "$(touch pwned) `touch pwned` {prompt_file} {{ 7 * 7 }}"
-    repo.run("wrap", "--goal", goal, "--verify", "test -f ok", "--judge", "none", "--", "sh", "-c", script, "-", "{prompt}")
+    repo.run(
+        "wrap", "--goal", goal, "--verify", "test -f ok", "--judge", "none", "--", "sh", "-c", script, "-", "{prompt}"
+    )
     assert (goal in (repo.outside / "got").read_text(), repo.has("pwned")) == (True, False)
 
 

@@ -112,6 +112,8 @@ def run_cli(arguments: list[str]) -> int:
             remedy = "Free some disk space, then run the same command again: the run continues."
             return _fail(arguments, "internal_error", f"Cannot write: {error.strerror}.", remedy)
         return _fail(arguments, "internal_error", f"This is a bug in untildone: {error!r}.", _log_bug())
+    finally:
+        _flush_streams()
 
 
 def _fail(arguments: list[str], outcome: str, cause: str, remedy: str, signal: int = 0) -> int:
@@ -130,6 +132,15 @@ def _log_bug() -> str:
         open_log(log).error("internal error", version=__version__, exc_info=True)
         return f"The details are in {log}. The same command continues the run."
     return "Its log could not be written."
+
+
+def _flush_streams() -> None:
+    """If the reader has gone, Python's own flush at exit would fail and change the exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _open_closed_streams() -> None:

@@ -1,6 +1,6 @@
 """Printing results. A reader that has gone away changes no exit code."""
 
-import os
+import contextlib
 import sys
 from typing import TYPE_CHECKING, TextIO
 
@@ -11,11 +11,8 @@ if TYPE_CHECKING:
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
-    stream = stream or sys.stdout
-    try:
-        print(text, file=stream, flush=True)
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # else Python's own flush at exit fails too
+    with contextlib.suppress(OSError):
+        print(text, file=stream or sys.stdout, flush=True)
 
 
 def show_result(result: "Result", *, as_json: bool, quiet: bool = False) -> int:
@@ -26,7 +23,7 @@ def show_result(result: "Result", *, as_json: bool, quiet: bool = False) -> int:
     if result.lane is None and result.goal is None:  # nothing ran, so there is only a message
         say(plain(f"untildone: {result.reason} {result.need}".strip()), sys.stderr)
     elif not as_json and not (quiet and result.exit_code == 0):
-        say(closing_report(result))
+        say(closing_report(result, sys.stdout))
     return result.exit_code
 
 

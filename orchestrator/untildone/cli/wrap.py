@@ -11,10 +11,11 @@ from untildone.cli.output import show_result
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
 @key_options(*OPTIONS)
 @click.option("--fresh", is_flag=True, help="Start a new run even if this command has one")
+@click.option("--dry-run", is_flag=True, help="Show the contract, the command and the first prompt, and stop")
 @json_option
 @quiet_option
 @click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="-- AGENT [ARGS]...")
-def wrap(agent: tuple[str, ...], fresh: bool, as_json: bool, quiet: bool, **options: Any) -> int:
+def wrap(agent: tuple[str, ...], fresh: bool, dry_run: bool, as_json: bool, quiet: bool, **options: Any) -> int:
     """Run an agent again and again until the work is proved, or more turns cannot help.
 
     \b
@@ -22,6 +23,10 @@ def wrap(agent: tuple[str, ...], fresh: bool, as_json: bool, quiet: bool, **opti
       untildone wrap --contract CONTRACT.md --judge anthropic/claude-sonnet-4-5 -- pi
       untildone wrap --goal 'make it build' --verify make --judge none -- ./any-agent
     """
+    if dry_run:
+        from untildone.cli.dry_run import show_preview
+
+        return show_preview(agent, given(options), as_json=as_json)
     from untildone import api
     from untildone.views.progress import showing_progress
 

@@ -12,7 +12,7 @@ from untildone.core.events import Event, Trees
 from untildone.core.outcome import Outcome
 from untildone.core.results import Reply
 from untildone.core.state import Note, State, Turn
-from untildone.core.tasks import TaskAnnotated, TaskMoved
+from untildone.core.tasks import Reported, TaskAnnotated, TaskMoved
 from untildone.core.trouble import trouble_after
 from untildone.core.words import gate_summary
 
@@ -102,12 +102,13 @@ def _user_acted(state: State) -> State:
 
 
 def _turn_started(state: State, event: on.TurnStarted) -> State:
+    turn = Turn(event.turn, event.call, event.agent, event.task, answers=state.gave_up)
     return replace(
         state,
         stage="turn",
         spend=replace(state.spend, turns=state.spend.turns + 1),
         calls=state.calls + 1,
-        history=(*state.history, Turn(event.turn, event.call, event.agent, event.task))[-REMEMBERED_TURNS:],
+        history=(*state.history, turn)[-REMEMBERED_TURNS:],
         gave_up="",
         request=None,
         answered=False,
@@ -137,6 +138,8 @@ def _turn_ended(state: State, event: on.TurnEnded) -> State:
         conversations[turn.agent] = reply.conversation
 
     nothing_happened = free and not touched
+    if nothing_happened and turn.answers:  # the user's answer has yet to reach the agent
+        state = replace(state, gave_up=turn.answers, answered=True)
     return replace(
         state,
         stage="rest" if nothing_happened else "gate",
@@ -292,6 +295,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.HaltAsked: _halt_asked,
     on.Ended: _ended,
     TaskMoved: _task_moved,
+    Reported: lambda s, _: replace(s, progress=replace(s.progress, idle=0)),  # a read-only role changes no file
     on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
     on.Reviewed: lambda s, _: replace(s, review_due=False),
     on.TreesMoved: _trees_moved,

@@ -38,6 +38,7 @@ class Turn(Record, frozen=True):
     changed: int = 0
     paths: tuple[str, ...] = ()
     undone: tuple[Finding, ...] = ()
+    answers: str = ""  # why the turn before gave up, which the user has since answered
     counts: bool = True  # toward a stall
     result: str = ""  # the gate's answer, in a line; "" until it has run
 

@@ -69,11 +69,16 @@ def _past(turn: Turn) -> dict[str, object]:
         "task": turn.task,
         "changed": turn.changed,
         "paths": turn.paths,
-        "said": reply.message if reply else "",
+        "said": _without_markers(reply.message) if reply else "",
         "claimed_done": bool(reply and reply.claims_done),
         "cut": reply.cut if reply else None,
         "result": turn.result,
     }
+
+
+def _without_markers(message: str) -> str:
+    """A line of the prompt that the agent prints counts as an echo, so an old marker would hide a new one."""
+    return message.replace("CONTRACT_BLOCKED", "Gave up").removesuffix("CONTRACT_MET").strip()
 
 
 def _budget(state: State) -> dict[str, object]:

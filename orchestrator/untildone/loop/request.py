@@ -13,6 +13,7 @@ from untildone.errors import Invalid
 from untildone.gate.judges.choose import choose, default_spec
 from untildone.loop.turn import agents_of
 from untildone.modes.registry import mode_of
+from untildone.system import sandbox
 
 DEFAULT_TURNS = 20
 TURNS_PER_TASK = 3
@@ -67,6 +68,8 @@ def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
     for agent in agents_of(settings):
         agent.require_installed(cwd)
     choose(settings, cwd)
+    if settings.sandbox:
+        sandbox.require()
 
 
 def require_judge_for_prose(contract: Contract, settings: Settings) -> None:

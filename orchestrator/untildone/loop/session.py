@@ -38,7 +38,7 @@ class Audience:
     """Whoever started the run."""
 
     observe: Callable[[Event, State], None] = lambda _event, _state: None
-    confirm: Callable[[str], bool] | None = None  # puts a question to the user, where there is one to answer
+    confirm: Callable[[str], bool | None] | None = None  # puts a question to the user; None if nobody answers
     indexing: Callable[[int, int], None] = lambda _done, _total: None  # files, in the first checkpoint of a large tree
     signals: Signals = field(default_factory=Signals)
 

@@ -17,10 +17,12 @@ from untildone.core.results import Cut, Fault, Reply
 from untildone.core.state import State
 from untildone.core.steps import TakeTurn
 from untildone.gate import guard
+from untildone.loop.boundaries import confine
 from untildone.loop.briefing import render_prompt
 from untildone.loop.inbox import Inbox
 from untildone.loop.session import Session
 from untildone.system.paths import private_dir
+from untildone.system.secrets import redact
 from untildone.system.text import clip
 
 _MESSAGE_CHARACTERS = 4000
@@ -32,7 +34,7 @@ def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
     started = opening(session.state, step)
     inbox = Inbox(session)
     agent, job, launch = stage_turn(session, evolve(session.state, started), step.fresh_context)
-    launch = dataclasses.replace(launch, env={**launch.env, **inbox.open(launch.env.get("PATH"))})
+    launch = confine(session, inbox, job, launch)
     session.record(started)
     session.log("launch", argv=launch.argv)
     return lambda: _run_agent(session, inbox, agent, job, launch)
@@ -110,5 +112,5 @@ def turn_outcome(session: Session, reply: Reply, suspected: Fault | None) -> Tur
     tree, undone = guard.undo_trespass(session.bench())
     paths = [change.path for change in session.workspace.checkpoints.changes(session.state.trees.disk, tree)]
     fault = reply.fault or (None if paths or undone else suspected)
-    reply = replace(reply, message=clip(reply.message, _MESSAGE_CHARACTERS), fault=fault)
+    reply = replace(reply, message=clip(redact(reply.message), _MESSAGE_CHARACTERS), fault=fault)
     return TurnEnded(reply, tree, len(paths), tuple(paths[:_PATHS_KEPT]), undone)
