@@ -10,6 +10,8 @@ from untildone.errors import Invalid
 from untildone.system.talkback import ask_supervisor
 
 _LONGEST_REPLAN = 200_000  # the inbox takes 256 KiB
+# Text may start with a dash, and click would find the option -h in any such text that has an h.
+_FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 @click.group()
@@ -17,21 +19,21 @@ def agent() -> None:
     """Talk back to the supervisor from inside a turn."""
 
 
-@agent.command(context_settings={"ignore_unknown_options": True})
+@agent.command(context_settings=_FREE_TEXT)
 @click.argument("text", nargs=-1, required=True)
 def note(text: tuple[str, ...]) -> None:
     """Leave a note that later turns will see."""
     _send(kind="note", text=" ".join(text))
 
 
-@agent.command(context_settings={"ignore_unknown_options": True})
+@agent.command(context_settings=_FREE_TEXT)
 @click.argument("reason", nargs=-1, required=True)
 def block(reason: tuple[str, ...]) -> None:
     """Give up, with the one question that the user must answer."""
     _send(kind="block", text=" ".join(reason))
 
 
-@agent.command()
+@agent.command(context_settings=_FREE_TEXT)
 @click.argument("task_id", metavar="ID")
 @click.argument("status", required=False, type=click.Choice(["done", "blocked"]))
 @click.argument("reason", nargs=-1)
@@ -42,7 +44,7 @@ def task(task_id: str, status: str | None, reason: tuple[str, ...], **lessons: t
     _send(kind="task", id=task_id, status=status, text=" ".join(reason), **lessons)
 
 
-@agent.command(context_settings={"ignore_unknown_options": True})
+@agent.command(context_settings=_FREE_TEXT)
 @click.argument("reason")
 @click.argument("operations", required=False)
 def replan(reason: str, operations: str | None) -> None:

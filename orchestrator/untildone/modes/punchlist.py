@@ -30,8 +30,10 @@ class Punchlist(TaskMode):
             raise Invalid("Punchlist mode needs a checklist.", "Give --checklist FILE.")
         if contract.plan or contract.tasks:
             raise Invalid("Both a plan and a checklist are given.", "Keep one of them.")
-        goal = f"Complete every item of {contract.checklist}" if contract.goal == DEFAULT_GOAL else contract.goal
-        return replace(contract, goal=goal, tasks=read_checklist(cwd / contract.checklist, contract.checklist).tasks)
+        path = Path(contract.checklist)
+        name = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)  # a copy of the tree uses its own
+        goal = f"Complete every item of {name}" if contract.goal == DEFAULT_GOAL else contract.goal
+        return replace(contract, goal=goal, checklist=name, tasks=read_checklist(cwd / name, name).tasks)
 
     def require(self, contract: Contract, settings: Settings) -> None:
         unchecked = [task for task in contract.tasks if task.status != "done" and not task.ci_commands]
