@@ -16,8 +16,19 @@ KEY = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *KEY_LINES, "-----END R
 
 @pytest.mark.parametrize(
     "name",
-    "ANTHROPIC_API_KEY GH_TOKEN PGPASSWORD MYSQL_PWD DB_PASS AWS_SECRET_ACCESS_KEY npm_config__authToken "
-    "SECRET_KEY_BASE SLACK_WEBHOOK_URL APIKEY TOKEN2".split(),
+    [
+        "ANTHROPIC_API_KEY",
+        "GH_TOKEN",
+        "PGPASSWORD",
+        "MYSQL_PWD",
+        "DB_PASS",
+        "AWS_SECRET_ACCESS_KEY",
+        "npm_config__authToken",
+        "SECRET_KEY_BASE",
+        "SLACK_WEBHOOK_URL",
+        "APIKEY",
+        "TOKEN2",
+    ],
 )
 def test_a_secret_variable(name):
     assert redact(f"got {VALUE}.", {name: VALUE + "\n"}) == f"got [redacted {name}]."
@@ -78,7 +89,20 @@ def test_a_harmless_variable(name, value):
 @pytest.mark.parametrize(
     "token",
     [
-        *(start + BODY for start in "sk-ant-api03- sk-proj- sk- sk_live_ ghp_ github_pat_ glpat- xoxb- AIza".split()),
+        *(
+            start + BODY
+            for start in [
+                "sk-ant-api03-",
+                "sk-proj-",
+                "sk-",
+                "sk_live_",
+                "ghp_",
+                "github_pat_",
+                "glpat-",
+                "xoxb-",
+                "AIza",
+            ]
+        ),
         *(start + BODY for start in ("npm_", "hf_", "pypi-AgE")),
         "AKIA" + BODY[:16].upper(),
         f"eyJ{BODY}.eyJ{BODY}.{BODY}",

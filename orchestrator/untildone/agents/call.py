@@ -9,15 +9,16 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from untildone.agents import placeholders
 from untildone.agents.adapter import Activity, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
 from untildone.agents.faults import suspect
 from untildone.core.results import Conversation, Cut, Fault, Reply, Usage
 from untildone.system import process
 from untildone.system.capture import Lines, Tail
-from untildone.system.text import clip, one_line, plain
+from untildone.system.secrets import redact
+from untildone.system.text import one_line, plain
 
 LINGER_SECONDS = 5.0  # between its closing event and our ending it
-LONGEST_ARGUMENT_BYTES = 131_000
 _TAIL_BYTES = 256 << 10
 _GAVE_UP = re.compile(r"[*_`]{0,3}CONTRACT_BLOCKED[*_`]{0,3}(?::[*_`]{0,3}\s*(.*?)[*_]{0,3})?")
 
@@ -40,7 +41,7 @@ class Answer:
 def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Watcher) -> Answer:
     launch.prepare()
     prompt = job.prompt_file.read_text(encoding="utf-8")
-    argv = _with_prompt(launch.argv, prompt, job)
+    argv = placeholders.fill(launch.argv, prompt, job.prompt_file)
     stdin = job.prompt_file if argv == launch.argv else None
     command = process.Command(argv, launch.cwd or job.cwd, job.scratch / "output.log", timeout, launch.env, stdin)
     listener = _Listener(launch, watcher)
@@ -61,14 +62,14 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
         exit_code=code,
         seconds=ended.seconds,
         message=message.strip() or (stderr.strip() if code else ""),
-        fault=_with_remedy(fault, profile),
+        fault=_for_the_user(fault, profile),
         cut=cut,
         conversation=_conversation(listener, job),
         model=listener.model,
         blocked=blocked,
         claims_done=claims_done,
     )
-    return Answer(reply, _with_remedy(suspected, profile))
+    return Answer(reply, _for_the_user(suspected, profile))
 
 
 def read_claims(message: str, prompt: str) -> tuple[str, bool]:
@@ -80,17 +81,12 @@ def read_claims(message: str, prompt: str) -> tuple[str, bool]:
     return blocked, last_line.strip("*_`. ") == "CONTRACT_MET"
 
 
-def _with_prompt(argv: list[str], prompt: str, job: Job) -> list[str]:
-    if any("{prompt}" in word for word in argv):
-        room = LONGEST_ARGUMENT_BYTES - max(len(word.encode(errors="replace")) for word in argv) - 100
-        while len(prompt.encode()) > room:  # UNTILDONE_PROMPT_FILE still has the whole of it
-            prompt = clip(prompt, len(prompt) * 9 // 10 - 100)
-    filling = {"{prompt}": prompt, "{prompt_file}": str(job.prompt_file)}
-    return [re.sub(r"\{prompt(?:_file)?\}", lambda found: filling[found[0]], word) for word in argv]
-
-
-def _with_remedy(fault: Fault | None, profile: Profile) -> Fault | None:
-    return replace(fault, remedy=profile.login_remedy) if fault and fault.kind == "login" else fault
+def _for_the_user(fault: Fault | None, profile: Profile) -> Fault | None:
+    """With its remedy, and without the key that a provider may quote."""
+    if fault is None:
+        return None
+    remedy = profile.login_remedy if fault.kind == "login" else fault.remedy
+    return replace(fault, message=redact(fault.message), remedy=remedy)
 
 
 def _conversation(listener: "_Listener", job: Job) -> Conversation | None:

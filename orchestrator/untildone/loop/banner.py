@@ -66,7 +66,8 @@ def _about(judge: Judge, agent: Agent, state: State) -> str:
     if same_name and (judge.model or judge.profile == agent.profile):
         notes.append("this is the same model that does the work")
     if state.settings.max_cost and not judge.profile.reports_cost:
-        notes.append("it reports no cost, so --max-cost leaves it out")
+        priced = "--max-cost counts it only if its model has a list price"
+        notes.append("it reports no cost, so --max-cost leaves it out" if judge.is_local else priced)
     return "; ".join(notes)
 
 

@@ -118,3 +118,10 @@ def test_codex_keeps_the_model_that_its_flags_choose(model, wrap):
     [judged] = model.answered(JUDGE)
     assert judged.body["model"] == "chosen"
     assert "FOR-THE-AGENT" not in judged.text
+
+
+def test_an_api_judge_that_is_the_agents_model_is_pointed_out(model, wrap):
+    model.script(*FIX, judge_step())
+    ran = wrap("claude", "--model", "claude-sonnet-4-5", judge="anthropic/claude-sonnet-4-5")
+    assert ran.ending == (0, "done", 1)
+    assert "judge: anthropic/claude-sonnet-4-5; this is the same model that does the work" in ran.err

@@ -73,14 +73,23 @@ def provider_of(spec: str) -> Provider:
     return provider
 
 
-def _api(spec: str) -> Judge:
-    name, _, model = spec.partition("/")
+def lack_of(spec: str) -> Invalid | None:
+    """What an API judge is missing here."""
     provider = provider_of(spec)
     if importlib.util.find_spec(provider.sdk) is None:
         remedy = "Install untildone with its `api` extra: ./install.sh does, and so does `pip install '.[api]'`."
-        raise Invalid(f"The judge {spec} needs the {provider.sdk} package.", remedy)
+        return Invalid(f"The judge {spec} needs the {provider.sdk} package.", remedy)
     if provider.needs_key() and not any(os.environ.get(variable) for variable in provider.key_variables):
-        raise Invalid(f"The judge {spec} has no API key.", f"Set {provider.key_variables[0]}, or choose another judge.")
+        remedy = f"Set {provider.key_variables[0]}, or choose another judge."
+        return Invalid(f"The judge {spec} has no API key.", remedy)
+    return None
+
+
+def _api(spec: str) -> Judge:
+    if lack := lack_of(spec):
+        raise lack
+    name, _, model = spec.partition("/")
+    provider = provider_of(spec)
     # A process of its own keeps the SDK out of the supervisor's memory, and lets a timeout end it.
     argv = process.own_module("untildone.gate.judges.request", name.lower(), model)
     profile = Profile(spec, login_remedy=f"Check {provider.key_variables[0]}.")

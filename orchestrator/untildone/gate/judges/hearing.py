@@ -77,18 +77,16 @@ class Hearing:
         items = [question.id for question in self.case.questions]
         items += [PROOF] if any(finding.weight == "judgeable" for finding in self.case.findings) else []
         while True:
-            answer = self._call(doubted)
+            prompt = self._prompt(doubted)
+            answer = self._call(prompt)
             objects = list(json_objects(answer))
             wanted = next((each["files"] for each in objects if isinstance(each.get("files"), list)), None)
             if not wanted or not self._requests_left or any("verdict" in each for each in objects):
-                return read_verdict(answer, items)
+                return read_verdict(answer, items, prompt)
             self._requests_left -= 1
-            self._files += [self._file(str(name)) for name in wanted[:FILES_PER_REQUEST]]
+            self._files += [self._file(one_line(str(name), 1000)) for name in wanted[:FILES_PER_REQUEST]]
 
-    def _call(self, doubted: tuple[str, ...]) -> str:
-        self._calls += 1
-        scratch = private_dir(self.bench.logs / f"judge-{self._calls}")
-        job = Job(scratch / "prompt.md", self.bench.workspace.cwd, scratch, readable=self.bench.workspace.root)
+    def _prompt(self, doubted: tuple[str, ...]) -> str:
         prompt = self.templates.render(
             "judge.md.j2",
             contract=self.bench.contract,
@@ -100,7 +98,13 @@ class Hearing:
             complaint=self.complaint,
             doubted=doubted,
         )
-        job.prompt_file.write_text(redact(prompt), encoding="utf-8")
+        return redact(prompt)
+
+    def _call(self, prompt: str) -> str:
+        self._calls += 1
+        scratch = private_dir(self.bench.logs / f"judge-{self._calls}")
+        job = Job(scratch / "prompt.md", self.bench.workspace.cwd, scratch, readable=self.bench.workspace.root)
+        job.prompt_file.write_text(prompt, encoding="utf-8")
         limit = self.bench.settings.judge_timeout
         answer = call(self.judge.profile, self.judge.launch(job), job, limit, self.watcher)
         self.bench.poll()
@@ -116,7 +120,7 @@ class Hearing:
     def _file(self, name: str) -> Exhibit:
         """Only what the checkpoint holds: ignored files, such as .env, are not for a judge."""
         workspace = self.bench.workspace
-        path = os.path.realpath(workspace.cwd / name.replace("\0", ""))
+        path = os.path.realpath(workspace.cwd / name)
         inside = os.path.relpath(path, workspace.root)
         if inside.startswith("..") or not workspace.checkpoints.entries(self.bench.trees.disk, inside):
             return Exhibit(f"file {name}", "[there is no such file in the tree]")
@@ -133,7 +137,7 @@ class Hearing:
         if _squeezed(quote) in _squeezed(redact("\n".join(texts))):
             return True
         checkpoints = self.bench.workspace.checkpoints
-        longest = max(quote.replace("\0", "").splitlines(), key=len).strip()
+        longest = max(quote.splitlines(), key=len).strip()
         found = checkpoints.attempt("grep", "-lIzF", "-e", longest, self.bench.trees.disk).stdout.split(b"\0")[:-1]
         contents = (checkpoints.git("cat-file", "blob", os.fsdecode(name)) for name in found[:20])
         return any(_squeezed(quote) in _squeezed(content.decode(errors="replace")) for content in contents)

@@ -1,13 +1,18 @@
 """The model APIs that can judge."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from untildone.agents.adapter import Finished, Said, Signal, Used
 from untildone.agents.faults import classify
 from untildone.core.results import Usage
+
+_LONGEST_SHORT_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,12 @@ PROVIDERS = {
 
 def read_event(event: dict[str, Any]) -> Iterator[Signal]:
     """The one line that `request.py` prints."""
-    if "error" in event:
-        yield Finished(classify(event["error"], event.get("status")))
-    else:
-        yield from (Used(Usage(None, event["tokens"])), Said(event["text"]), Finished())
+    if "error" not in event:
+        yield from (Used(Usage(event["cost"], event["tokens"])), Said(event["text"]), Finished())
+        return
+    fault = classify(event["error"], event.get("status"))
+    if fault.passes_with_time and (wait := str(event.get("wait"))).isdecimal():
+        # A short wait is one of the judge's three tries; a long one is a usage limit, which --max-wait bounds.
+        kind = "limit" if int(wait) > _LONGEST_SHORT_WAIT_SECONDS else fault.kind
+        fault = replace(fault, kind=kind, resets_at=time.time() + int(wait))
+    yield Finished(fault)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from untildone.core.results import Ruling, Verdict
-from untildone.system.text import one_line
+from untildone.system.text import one_line, plain
 
 _OBJECT_START = re.compile(r'\{\s*"')
 
@@ -15,13 +15,23 @@ class Unreadable(Exception):
     pass
 
 
-def read_verdict(answer: str, items: Sequence[str]) -> Verdict:
-    verdicts = [_verdict(found, items) for found in json_objects(answer) if "verdict" in found and "id" not in found]
-    if not verdicts:
+def read_verdict(answer: str, items: Sequence[str], shown: str = "") -> Verdict:
+    """`shown` is what the judge was given. A pass that stands in there may be an echo of the agent's, so it is none."""
+    objects = [found for found in json_objects(answer) if "verdict" in found and "id" not in found]
+    if not objects:
         raise Unreadable(f"its answer holds no verdict object: {one_line(answer, 160) or '(empty)'}")
+    evidence = _skeleton(shown)
+    own = (each for each in objects if each["verdict"] == "continue" or _skeleton(json.dumps(each)) not in evidence)
+    if not (verdicts := [_verdict(found, items) for found in own]):
+        raise Unreadable("its verdict only repeats one that stands in the evidence, and must be in its own words")
     if len({(each.done, tuple(ruling.passed for ruling in each.rulings)) for each in verdicts}) > 1:
         raise Unreadable("its answer holds conflicting verdicts")
     return verdicts[-1]
+
+
+def _skeleton(text: str) -> str:
+    """What a JSON object keeps when it is reindented, put in a diff or escaped inside a string."""
+    return re.sub(r"\\+(?:u[0-9a-fA-F]{4}|[nrt])|[^A-Za-z0-9{}]", "", text)
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
@@ -55,11 +65,11 @@ def _verdict(found: dict[str, Any], items: Sequence[str]) -> Verdict:
     spelling = {item.lower(): item for item in items}
     rulings: dict[str, Ruling] = {}
     for answer in answers:
-        item = spelling.get(name.lower(), name) if (name := str(answer.get("id", "")).strip()) else "?"
+        item = spelling.get(name.lower(), name) if (name := one_line(str(answer.get("id", "")))) else "?"
         if item in rulings:
             raise Unreadable(f"it answers {one_line(item, 40)} twice")
         evidence, quote = (str(answer.get(key) or "") for key in ("evidence", "quote"))
-        rulings[item] = Ruling(item, _word(answer, "pass", "fail"), one_line(evidence, 1000), quote[:2000])
+        rulings[item] = Ruling(item, _word(answer, "pass", "fail"), one_line(evidence, 1000), plain(quote[:2000]))
     if missing := [item for item in items if item not in rulings]:
         raise Unreadable(f"it does not answer {', '.join(missing)}")
     if done and not all(ruling.passed for ruling in rulings.values()):
