@@ -38,7 +38,11 @@ def test_a_denial_is_not_asked_about_again(repo):
     pushed = add_remote(repo)
     repo.wrap(PUSH)
     repo.run("deny")
-    assert (repo.wrap(f"{PUSH} || true").json["outcome"], pushed(), len(repo.events(Requested))) == ("stalled", False, 1)
+    assert (repo.wrap(f"{PUSH} || true").json["outcome"], pushed(), len(repo.events(Requested))) == (
+        "stalled",
+        False,
+        1,
+    )
     assert "The user has said no" in (repo.outside / "said").read_text()
 
 

@@ -32,13 +32,13 @@ def _command_rules(script: str) -> Iterator[str]:
     from untildone.system.shell_syntax import parse  # slow to load, and only Claude needs it
 
     for command in parse(script).commands:
-        length = _open_after(command.words)
+        length = open_after(command.words)
         rule = _escaped(" ".join([*command.assignments, *command.typed[:length]]))
         # A `*` in a rule is a wildcard, and cannot be combined with the `:*` that allows more arguments.
         yield f"{rule}:*" if length and "*" not in rule else rule
 
 
-def _open_after(words: list[str]) -> int | None:
+def open_after(words: list[str]) -> int | None:
     """After how many words any arguments may follow. Never after a bare `python`, nor for `rm` and the like."""
     names = [os.path.basename(word) for word in words[:_LONGEST_RUNNER]]
     if _LAUNCHER.fullmatch(names[0]):
