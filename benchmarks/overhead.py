@@ -7,7 +7,6 @@ import functools
 import json
 import os
 import platform
-import shlex
 import statistics
 import subprocess
 import sys
@@ -94,7 +93,7 @@ def startup():
 
     def hook(command):
         request = json.dumps({"tool_name": "Bash", "tool_input": {"command": command}})
-        return partial(run, *hook_argv(DEFAULT_ASK_BEFORE), stdin=request.encode())
+        return partial(run, *hook_argv(DEFAULT_ASK_BEFORE, "hook"), stdin=request.encode())
 
     jobs = {
         "`--help`": partial(run, UNTILDONE, "--help"),
@@ -102,7 +101,9 @@ def startup():
         "The hook before `pytest -q`": hook("pytest -q"),
         "The hook before `git merge-base a b`, which it parses": hook("git merge-base a b"),
     }
-    *ours, python = interleaved(41, *jobs.values(), partial(run, sys.executable, "-c", "import argparse, json, subprocess"))
+    *ours, python = interleaved(
+        41, *jobs.values(), partial(run, sys.executable, "-c", "import argparse, json, subprocess")
+    )
     for what, seconds in zip(jobs, ours, strict=True):
         row(f"{what}, against bare Python", seconds, python, 2.5)
 
@@ -191,7 +192,9 @@ def main():
     os.environ.update(HOME=str(SCRATCH), PATH=path, UNTILDONE_STATE_DIR=str(SCRATCH / "state"))
     (SCRATCH / ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n[gc]\nauto = 0\n")
     git = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
-    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}")
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}"
+    )
     print("\n| What | untildone | Baseline | Ratio | Goal | |\n|---|--:|--:|--:|--:|---|")
     try:
         for name in sys.argv[1:] or everything:

@@ -115,6 +115,9 @@ def _proved_and_delivered(state: State) -> Step | None:
     step = None if state.hired and state.hired.role != "attempt" else _proved(state)
     if not isinstance(step, Ending):
         return step
+    if state.contract.measures:
+        has_checks = state.verdict or (state.gate and state.gate.checks)
+        step = Ending(step.outcome, state.lab.outcome(state.contract) + (f"; {step.reason}" if has_checks else ""))
     delivered = state.delivered
     if state.hired:
         return Collect(state.hired.worker)
@@ -313,7 +316,7 @@ def _gap(state: State) -> str:
     if state.gate and not state.gate.passes_up_to_judge(state.settings.has_judge):
         return f"Still red: {gate_summary(state.gate).rstrip('.')}."
     if state.contract.measures:
-        return "The metric has not reached its goal."
+        return state.lab.gap(state.contract)
     return "The checks were green from the start, and no turn has both changed the tree and ended cleanly."
 
 

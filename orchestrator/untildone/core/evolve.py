@@ -308,7 +308,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Requested: lambda s, e: replace(s, request=s.request or e),
     on.BudgetSet: lambda s, e: replace(s, turn_cap=e.turns),
     on.Delivered: lambda s, e: replace(s, delivered=e, home=e.home or s.home),
-    on.Pulled: lambda s, e: replace(s, trees=e.trees, home=e.home, pulls=s.pulls + 1),
+    on.Pulled: lambda s, e: replace(s, trees=e.trees, home=e.home, pulls=s.pulls + 1, review_due=True),
     on.Hired: _hired,
     on.Relayed: _relayed,
     on.Retired: _retired,

@@ -98,7 +98,8 @@ def _review(session: Session) -> None:
 def _ask_judge(session: Session) -> None:
     contract, gate = session.state.contract, session.state.gate
     assert gate
-    session.record(session.hear(contract.goal, contract.prose, gate.checks, gate.findings))
+    checks = (*gate.checks, *session.state.lab.evidence(contract))
+    session.record(session.hear(contract.goal, contract.prose, checks, gate.findings))
 
 
 def _wait(session: Session, step: Wait) -> None:

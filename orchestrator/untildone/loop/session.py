@@ -25,6 +25,7 @@ from untildone.loop.signals import Signals
 from untildone.modes.mode import Undecided
 from untildone.modes.registry import mode_of
 from untildone.system import mailbox
+from untildone.system.checkpoints import Entry
 from untildone.system.diagnostics import open_log
 from untildone.system.process import Halted
 from untildone.system.templates import Templates
@@ -102,6 +103,7 @@ class Session:
             byproducts=state.byproducts,
             red=state.progress.red,
             approved=state.approved,
+            pinned={path: Entry(pin.mode, pin.blob) for path, pin in state.board.pins.items()},
             poll=self.poll,
             active=self.show_activity,
         )

@@ -124,6 +124,11 @@ class Checkpoints:
             self.attempt("update-index", "--add", "--replace", "-z", "--stdin", stdin=_joined(present))
             self._latest = None
 
+    def forget(self, paths: Iterable[str]) -> None:
+        """Stop following these files, if the ignore rules cover them."""
+        self.git("update-index", "--force-remove", "-z", "--stdin", stdin=_joined(paths))
+        self._latest = None
+
     def changes(self, before: str, after: str) -> list[Change]:
         if before == after:
             return []
