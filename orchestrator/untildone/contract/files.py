@@ -71,3 +71,13 @@ def find_contract(directory: Path) -> str | None:
     if len(names) > 1:
         raise Invalid(f"Several contracts are here: {', '.join(names)}.", "Choose one with --contract FILE.")
     return names[0] if names else None
+
+
+def write_new(path: Path, name: str, text: str) -> None:
+    """Never over a file, or through a link, that is there already."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except OSError as error:
+        raise Invalid(f"Cannot create {name}: {error.strerror}.", "Move it away, or give --output FILE.") from None

@@ -52,6 +52,8 @@ def load_in_full(
         from_file, left_out = read_contract(read_text(cwd / file, file) if source is None else source, file)
     defaults = dict(sourced_defaults(cwd))
     fields = _merged(*defaults.values(), from_file, given)
+    if fields.get("mode") == "bughunt" and "verify_command" not in from_file | given:
+        fields.pop("verify_command", None)  # a hunt changes no code, so the usual proof says nothing about it
     fields["criteria"] = _numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
     fields["source"] = file and os.path.relpath(cwd / file, cwd)
     if prompt and prompt != fields.setdefault("goal", prompt):
