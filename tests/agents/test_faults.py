@@ -1,0 +1,88 @@
+import pytest
+
+from untildone.agents.faults import classify, suspect
+
+LIMIT = "You've hit your limit · resets 4:50am (Europe/Rome)"
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        (LIMIT, "limit"),
+        (f"  ⎿  {LIMIT}\n     /upgrade to increase your usage limit.", "limit"),
+        ("Claude usage limit reached. Your limit will reset at 5pm (America/New_York).", "limit"),
+        ("[2026-08-20T10:00:00] ERROR: You’ve hit your usage limit. Upgrade, or try again at 5:31 PM.", "limit"),
+        ("[API Error: You have exhausted your capacity on this model. Your quota will reset after 1h.]", "limit"),
+        ("You exceeded your current quota, please check your plan. Please retry in 34s.", "limit"),
+        ('{"type":"result","is_error":true,"result":"Claude AI usage limit reached|1750708800"}', "limit"),
+        ("You exceeded your current quota, please check your plan and billing details.", "credit"),
+        ("Your credit balance is too low to access the Anthropic API.", "credit"),
+        ("mycli: error: not logged in", "login"),
+        ("Incorrect API key provided: sk-…", "login"),
+        ("401 Unauthorized", "login"),
+        ('API Error: 529 {"type":"error","error":{"type":"overloaded_error"}}', "transient"),
+        ("API Error: 500 Internal server error", "transient"),
+        ("429 Too Many Requests", "transient"),
+        ("openai.RateLimitError: Error code: 429", "transient"),
+        ("Error: Request failed with status code 503", "transient"),
+        ("stream disconnected before completion: connection reset", "transient"),
+        ("Prompt is too long", "context"),
+    ],
+)
+def test_an_error_on_the_last_line_of_either_stream(line, kind, exit_code):
+    assert suspect(f"Working.\n{line}\n", "", exit_code, "").kind == kind
+    assert suspect("", f"{line}\n", exit_code, "").kind == kind
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "installed @upstash/ratelimit",
+        "I added a test for the 429 Too Many Requests case.",
+        "Rate limit exceeded errors are now retried.",
+        "Too many requests are rejected early.",
+        "Not logged in users are sent to /login.",
+        "Invalid API key handling is unchanged.",
+        "Overloaded operators compile.",
+        "429 tests passed",
+        "500 services checked",
+        "Error: 500 tests failed",
+        f'    message = "{LIMIT}"',
+        f"# {LIMIT}",
+        f"docs/errors.md:12:{LIMIT}",
+        f"+{LIMIT}",
+        "FAILED test_api.py::test_auth - 401 Unauthorized",
+        '{"error": {"message": "Invalid API key"}}',
+        "{" * 100_000,
+    ],
+    ids=lambda line: str(line)[:40],
+)
+def test_a_mention_is_no_error(line, exit_code):
+    assert suspect(line, "", exit_code, "") is None
+
+
+def test_only_the_last_lines_are_read():
+    assert suspect(f"{LIMIT}\nThat is what the file says.", "", 0, "") is None
+    assert suspect(f"{LIMIT}\nGiving up.", "", 1, "").kind == "limit"
+    assert suspect(LIMIT + "\nmore" * 4, "", 1, "") is None
+
+
+def test_an_echo_of_the_prompt_is_no_error_but_an_error_that_the_prompt_quotes_is():
+    prompt = "".join(f"line {number}\n" for number in range(9)) + LIMIT
+    assert suspect(prompt, "", 1, prompt) is None
+    assert suspect(LIMIT, "", 1, prompt).kind == "limit"
+
+
+def test_a_quota_that_gemini_is_still_retrying_is_not_final():
+    line = "Your quota will reset after 21h34m10s. Retrying after 5000ms..."
+    assert suspect("", line, 0, "") is None
+    assert (classify(line).kind, classify(line).resets_at) == ("transient", None)
+
+
+@pytest.mark.parametrize(
+    ("status", "kind"), [(401, "login"), (402, "credit"), (429, "transient"), (529, "transient"), (400, "other")]
+)
+def test_an_unknown_message_goes_by_its_status(status, kind):
+    assert classify("no", status).kind == kind
