@@ -1,6 +1,11 @@
 """Any command, run as typed."""
 
+from dataclasses import replace
+
 from untildone.agents.adapter import Job, Launch, Profile
+from untildone.system.process import own_module
+
+_RELAY = own_module("untildone.system.pty_relay")
 
 
 class Generic:
@@ -16,3 +21,8 @@ class Generic:
         return Launch([*launcher, *arguments])
 
     consult = work
+
+
+def on_terminal(launch: Launch) -> Launch:
+    """The same command with a terminal for its input and output."""
+    return launch if launch.argv[: len(_RELAY)] == _RELAY else replace(launch, argv=[*_RELAY, *launch.argv])
