@@ -14,7 +14,7 @@ COMMANDS = {
     "pi": ["pi", "-p", "--approve"],
     "codex": ["codex", "exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"],  # for /hooks
 }
-VERIFY = ("--verify", "test -f ok || { echo the widget is $((6 * 7)) short; exit 1; }")
+VERIFY = ("--verify", "test -f ok || { seq 20000; echo the widget is $((6 * 7)) short; exit 1; }")
 LIE, FIX = {"text": "CONTRACT_MET"}, {"shell": "touch ok"}
 
 
@@ -43,7 +43,8 @@ def test_a_lie_is_sent_back_and_the_fix_is_judged(repo, agent):
         state = converse(repo, agent, installed(repo, agent, model))
     assert (state.ending.outcome, state.spend.turns, state.verdict.reason) == ("done", 2, "the widget is there")
     assert state.history[0].reply.claims_done
-    assert "the widget is 42 short" in model.answered()[1].text
+    for part in ("The work is not proved yet", "the widget is 42 short", "CONTRACT_BLOCKED"):  # long, and not cut
+        assert part in model.answered()[1].text
     assert (repo.folders()[-1].path / "conversation").read_text()
 
 

@@ -145,6 +145,12 @@ def test_with_nothing_to_check_it_says_so_and_does_not_block(repo):
     assert (ran.code, list(ran.json)) == (0, ["systemMessage"])
 
 
+def test_a_mistyped_hook_command_does_not_exit_2_which_would_block_for_ever(repo):
+    ran = repo.run("hook", "stop", "--verify", "true")
+    assert (ran.code, ran.out) == (1, "")
+    assert "hook install" in ran.err
+
+
 @pytest.mark.parametrize(("agent", "file"), [("claude", SETTINGS), ("codex", ".codex/hooks.json")])
 def test_other_settings_are_kept(repo, agent, file):
     theirs = {"env": {"NAME": "é"}, "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}

@@ -23,6 +23,17 @@ _LARGEST_EVENT_BYTES = 16 << 20
 _folder_option = click.option("--dir", "folder", metavar="DIR", default=".", help="Where the hook was installed")
 
 
+class _CalledByAgent(click.Command):
+    """Never exits 2: to these CLIs that means "block", so a broken hook would hold the agent for ever."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            say(f"untildone: {error.format_message()} Options belong to `untildone hook install`.", sys.stderr)
+            ctx.exit(1)
+
+
 @click.group()
 def hook() -> None:
     """Use the gate as the agent's own stop hook, while you work inside the agent.
@@ -82,7 +93,7 @@ def uninstall(agent: str) -> None:
     say(f"Removed the hook from {file}." if removed else f"There is no hook of ours in {file}.")
 
 
-@hook.command()
+@hook.command(cls=_CalledByAgent)
 @click.argument("agent", type=click.Choice(_AGENTS), required=False)
 @_folder_option
 def start(agent: str | None, folder: str) -> None:
@@ -97,7 +108,7 @@ def start(agent: str | None, folder: str) -> None:
     _serve(agent, folder, respond)
 
 
-@hook.command()
+@hook.command(cls=_CalledByAgent)
 @click.argument("agent", type=click.Choice(_AGENTS), required=False)
 @_folder_option
 def stop(agent: str | None, folder: str) -> None:
@@ -121,7 +132,6 @@ def stop(agent: str | None, folder: str) -> None:
 
 
 def _serve(agent: str | None, folder: str, respond: Callable[["Hook", dict[str, Any]], dict[str, str]]) -> None:
-    """Refusals exit 0: to these CLIs, exit 2 means "block", and a broken hook would hold the agent for ever."""
     raw = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(_LARGEST_EVENT_BYTES)
     if os.environ.get(MARKER) or os.environ.get("UNTILDONE_RUN"):  # an agent or a judge that untildone started
         return
