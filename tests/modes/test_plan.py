@@ -129,6 +129,25 @@ def test_a_killed_run_goes_on_with_the_task_that_it_had(repo):
     assert order(repo) == ["a", "b"]
 
 
+def test_a_rollback_reopens_the_tasks_whose_work_it_undoes(repo):
+    tasks = [task("a"), task("b"), task("c")]
+    assert run(repo, tasks, TOUCH, "--max-iterations", "2").code == 3
+    assert repo.run("rollback", "1").code == 0
+    assert statuses(repo) == {"a": "done", "b": "pending", "c": "pending"}
+    assert repo.run("resume").code == 0
+    assert order(repo) == ["a", "b", "b", "c"]
+
+
+def test_a_command_that_a_replan_adds_runs_in_the_sandbox(repo):
+    need("bwrap")
+    insert = "insert: {id: n, title: t, ciCommands: [touch ok; echo x >> plan.yaml]}"
+    script = f"[ $UNTILDONE_TASK = n ] || {{ touch a; untildone agent replan why '{insert}'; }}"
+    run(repo, [task("a")], script, "--sandbox", "--max-iterations", "2", verify="test -f ok")
+    assert repo.has("ok")
+    assert "Read-only file system" in repo.state().board.get("n").evidence
+    assert json.loads(repo.read("plan.yaml")) == [task("a")]
+
+
 def test_the_export_is_redacted_and_loads_as_a_plan(repo):
     tasks = [task("a", title='say "é": s3cr3t-value\n\u2028next', context=[{"path": "x", "why": "y"}])]
     assert run(repo, tasks, TOUCH, env={"API_TOKEN": "s3cr3t-value"}).code == 0

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 
 from untildone.errors import Invalid
+from untildone.system.text import plain
 
 REASON_LABEL = "untildone:"
 
@@ -18,8 +19,9 @@ _BULLET = r"(?:[-*+•◦▪‣·●○■–—][ \t\xa0]*|\(?(?:\d{1,9}(?:\.\d
 _MARK = r"[ \t\xa0]{0,3}(?:[^\s\[\]]\ufe0f?|[^\w\s\[\]]{2,3})?[ \t\xa0]{0,3}"
 _ITEM = re.compile(rf"(?P<bullet>(?:\#{{1,6}} +)?{_BULLET}{{0,2}})[*_]{{0,2}}\[(?P<mark>{_MARK})\](?!\(\S*\)|:\s*\S+$)")
 _PLAIN_BULLET = re.compile(r"(?:[-*+•◦▪‣·●○■–—]|\(?\d{1,9}[.)])[ \t\xa0]+")
+_CODE = re.compile(r"`[^`]*`")
 _BOX = re.compile(r"\[[ xX~!]\]")
-_TABLE_BOX = re.compile(r"\|[ \t-]*\[[ xX~!]\]")
+_STRAY_BOX = re.compile(r"(?:[^\w\[]*|[-*+\d].{0,24}\s|\|.*\|[ \t-]*)\[[ ~!]\](?:\s|$)")
 _LABEL = r"[*_]{0,2}(check|exists)[*_]{0,2} ?:[*_]{0,2}"
 _CHECK_LINE = re.compile(rf"{_LABEL}(.*)", re.IGNORECASE)
 _INLINE_CHECK = re.compile(rf"(?<![\w`]){_LABEL} *(`+)(?!`)(.+?)\2(?!`)\)?", re.IGNORECASE)
@@ -94,7 +96,7 @@ class _Scanner:
                 self._headings[token.map[0]] = (int(token.tag[1]), tokens[index + 1].content[:300])
         opened = None
         for number, line in enumerate(self._lines):
-            if opened is None and number not in self._hidden and "<!--" in re.sub(r"`[^`]*`", "", line):
+            if opened is None and number not in self._hidden and "<!--" in _CODE.sub("", line):
                 opened = number + (not line.lstrip().startswith("<!--"))
             if opened is not None and "-->" in line:
                 self._hidden.update(range(opened, number + 1))
@@ -109,7 +111,7 @@ class _Scanner:
             found = None  # a footnote, such as [1]
         bullet = _PLAIN_BULLET.match(body)
         last = self._parents[-1] if self._parents else None
-        if last and not (found or bullet) and number == last.last_line + 1 and not _is_label(body):
+        if last and not (found or bullet or _looks_like_an_item(body)) and number == last.last_line + 1 and not _is_label(body):
             self._add_text(last, number, body)
             last.last_line = number
             return
@@ -123,10 +125,10 @@ class _Scanner:
             return
         if found:
             self._add_item(number, found, margin, depth)
+        elif _looks_like_an_item(body):  # to pass over it would score it as finished
+            raise self._invalid(number, "this box cannot be read as an item", "Start the line with `- [ ] `.")
         elif self._parents:
             self._add_detail(self._parents[-1], number, body[bullet.end() if bullet else 0 :], wraps=not bullet)
-        elif body.startswith("|") and _TABLE_BOX.search(body):
-            raise self._invalid(number, "a checkbox in a table cannot be an item", "Write it as `- [ ] text`.")
 
     def _legend_is_over(self, number: int) -> bool:
         """A label, unlike a heading, covers only the list that follows it."""
@@ -137,7 +139,7 @@ class _Scanner:
 
     def _add_item(self, number: int, found: re.Match[str], margin: str, depth: int) -> None:
         text = found.string[found.end() :].strip()
-        if text.startswith("=") or len(set(_BOX.findall(re.sub(r"`[^`]*`", "", found.string)))) > 2:
+        if text.startswith("=") or len(_kinds_of_box(found.string)) > (2 if found["bullet"] else 1):
             return  # a legend: "[x] = done", or "[ ] open, [x] done, [~] partial"
         is_heading = found["bullet"].startswith("#")
         indent = margin + " " * (2 if is_heading else max(2, len(found["bullet"].expandtabs(4))))
@@ -181,6 +183,15 @@ class _Scanner:
 
     def _invalid(self, number: int, problem: str, remedy: str) -> Invalid:
         return Invalid(f"{self._file}:{number + 1}: {problem}.", remedy)
+
+
+def _kinds_of_box(text: str) -> set[str]:
+    return set(_BOX.findall(_CODE.sub("", text)))
+
+
+def _looks_like_an_item(text: str) -> bool:
+    is_ours = text.startswith(f"- {REASON_LABEL}")
+    return not is_ours and len(_kinds_of_box(text)) == 1 and bool(_STRAY_BOX.match(_CODE.sub("", plain(text))))
 
 
 def _is_label(text: str) -> bool:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
-from untildone.core.events import Event, Gated, Opened, Reviewed, TreesMoved, TurnEnded, TurnStarted
+from untildone.core.events import Event, Gated, Opened, Relayed, Reviewed, RolledBack, TreesMoved, TurnEnded, TurnStarted
 from untildone.core.results import Reply
 
 CLOSED = ("done", "skipped")
@@ -87,6 +87,8 @@ class Board(Record, frozen=True):
     pins: dict[str, Pin] = {}  # noqa: RUF012
     work: str = ""  # the checkpoint of the work so far
     began: str = ""  # the same when the current task was taken up
+    turn: int = 0
+    closed_in: dict[str, int] = {}  # noqa: RUF012 (the turn, for each task that the run closed)
     turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
 
     def get(self, task_id: str | None) -> Task | None:
@@ -116,6 +118,8 @@ class Board(Record, frozen=True):
         match event:
             case TaskMoved():
                 board = self._changing(event.task, status=event.status, evidence=event.evidence)
+                if event.status in CLOSED:
+                    board = replace(board, closed_in={**self.closed_in, event.task: self.turn})
                 return replace(board, claimed=tuple(each for each in self.claimed if each != event.task))
             case TaskClaimed() if event.task not in self.claimed:
                 return replace(self, claimed=(*self.claimed, event.task))
@@ -141,7 +145,11 @@ class Board(Record, frozen=True):
     def _following(self, event: Event) -> "Board":
         match event:
             case TurnStarted():
-                return self._starting(self.get(event.task))
+                return replace(self._starting(self.get(event.task)), turn=event.turn)
+            case Relayed(event=TurnStarted(turn=turn)):
+                return replace(self, turn=turn)
+            case RolledBack(turn=int(turn)):
+                return self._as_after(turn)
             case Gated():
                 return replace(self, work=event.report.work)
             case TreesMoved():
@@ -158,6 +166,15 @@ class Board(Record, frozen=True):
             return replace(self, replan_asks=self.replan_asks + 1, current=None, phase="none", claimed=())
         board = replace(self._changing(task.id, status="in_progress"), claimed=())
         return board if task.id == self.current else replace(board, current=task.id, phase=task.phase, began=self.work)
+
+    def _as_after(self, turn: int) -> "Board":
+        """A task whose work was rolled back is open again."""
+        undone = {task for task, closed_in in self.closed_in.items() if closed_in > turn}
+        why = f"the tree was rolled back to turn {turn}"
+        tasks = tuple(replace(t, status="pending", evidence=why) if t.id in undone else t for t in self.tasks)
+        reds = tuple(seen for seen in self.reds if seen.task not in undone)
+        pins = {path: pin for seen in reds for path, pin in seen.pins.items() if path in self.pins}
+        return replace(self, tasks=tasks, reds=reds, pins=pins, current=None)
 
     def _changing(self, task_id: str, **changes: object) -> "Board":
         tasks = tuple(replace(task, **changes) if task.id == task_id else task for task in self.tasks)
