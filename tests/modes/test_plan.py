@@ -1,6 +1,8 @@
 import json
+import os
 
 from tests.support.repo import finish, judge_saying, wait_until
+from tests.support.tools import need
 from untildone.contract.plan_reader import read_plan
 
 TOUCH = "echo $UNTILDONE_TASK >> $OUT/order; touch $UNTILDONE_TASK"
@@ -138,8 +140,8 @@ def test_a_rollback_reopens_the_tasks_whose_work_it_undoes(repo):
     assert order(repo) == ["a", "b", "b", "c"]
 
 
-def test_a_command_that_a_replan_adds_runs_in_the_sandbox(repo):
-    need("bwrap")
+def test_a_command_that_a_replan_adds_runs_in_the_sandbox(repo, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{need('bubblewrap/bin/bwrap').parent}")
     insert = "insert: {id: n, title: t, ciCommands: [touch ok; echo x >> plan.yaml]}"
     script = f"[ $UNTILDONE_TASK = n ] || {{ touch a; untildone agent replan why '{insert}'; }}"
     run(repo, [task("a")], script, "--sandbox", "--max-iterations", "2", verify="test -f ok")
