@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -11,12 +12,7 @@ from tests.support.real_agents import AGENTS, aim
 from tests.support.repo import finish, wait_until
 from tests.support.tools import need
 from untildone.errors import Invalid
-from untildone.gate.confine import run_confined
-from untildone.loop.run import Run
-from untildone.loop.session import Audience, Session
 from untildone.system import sandbox
-from untildone.system.store import Project
-from untildone.system.workspace import Workspace
 
 CONTRACT = "goal: make ok\nverifyCommand: test -f ok\nprotect: [spec/deep/rules.txt]\n"
 
@@ -66,12 +62,12 @@ def test_nothing_outlives_a_sandboxed_turn(repo, locked):
 
 
 def test_a_command_that_a_replan_added_runs_inside_too(repo, locked):
-    repo.wrap("touch ok", *locked, verify=None)
-    bench = Session(Run.open(repo.folders()[-1]), Workspace.in_place(Project(repo.path), ""), Audience()).bench()
-    check = run_confined(bench, "T1", "touch free; echo x >> contract.yaml")
-    assert (check.status, check.command) == ("fail", "touch free; echo x >> contract.yaml")
-    assert "Read-only file system" in check.output
-    assert repo.has("free")
+    repo.commit({"plan.yaml": "tasks:\n  - {id: T1, title: first, ciCommands: [test -f first]}\n"})
+    added = {"id": "N1", "title": "more", "ciCommands": ["touch $UNTILDONE_STATE_DIR/new 2> $OUT/said; touch ok"]}
+    (repo.outside / "operations").write_text(json.dumps([{"insert": added}]))
+    script = 'touch first; untildone agent replan more "$(cat $OUT/operations)"; true'
+    repo.wrap(script, *locked, "--plan", "plan.yaml", "--max-iterations", "2", verify=None)
+    assert "Read-only file system" in (repo.outside / "said").read_text()
 
 
 @pytest.mark.parametrize("cli", AGENTS)

@@ -17,6 +17,7 @@ from untildone.agents.flags import Grammar, Parsed, prompt_from
 from untildone.agents.tools import describe_tool
 from untildone.core.results import Fault, FaultKind, Usage
 from untildone.system.paths import write_atomically
+from untildone.system.text import one_line
 
 _GRAMMAR = Grammar(
     one="--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file --effort "
@@ -32,6 +33,9 @@ _CONVERSATION_FLAGS = ("-c", "--continue", "-r", "--resume", "--session-id", "--
 _MODEL_FLAGS = ("--model", "--fallback-model", "--effort", "--betas")
 # The user's own settings stay, because their login may be there. --safe-mode alone would apply the tree's `env`.
 _ISOLATION = "--safe-mode --setting-sources user --strict-mcp-config --no-session-persistence"
+_EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_ALLOW_EDITS = "Add `--permission-mode acceptEdits` to the claude command, and `--allowedTools` for its commands."
+_ALLOW_FOLDER = "For a file outside the working folder, add `--add-dir FOLDER` to the claude command."
 _ERRORS: dict[str, FaultKind] = {"authentication_failed": "login", "billing_error": "credit"}
 _TOKEN_FIELDS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _ENV = {
@@ -85,7 +89,7 @@ class Claude:
             warnings=tuple(warnings),
             asks_through="a hook" if hooked else "",
             prepare=prepare,
-            on_event=_Stream(job).read,
+            on_event=_Stream(job, accepts_edits=bool(granted) or "acceptEdits" in arguments).read,
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
@@ -119,7 +123,9 @@ def _settings_flag(settings: dict[str, Any] | None, job: Job) -> tuple[list[str]
 
 
 class _Stream:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, accepts_edits: bool = False) -> None:
+        self._denial_remedy = _ALLOW_FOLDER if accepts_edits else _ALLOW_EDITS
+        self._edits_tried = 0
         self._earlier = job.conversation.usage if job.conversation else Usage()
         self._settled = Usage()  # the sum of the result events
         self._pending_tokens = 0  # input seen since
@@ -152,6 +158,7 @@ class _Stream:
             yield Used(self._settled + Usage(None, self._pending_tokens))
         for block in message.get("content", []):
             if block.get("type") == "tool_use":
+                self._edits_tried += block.get("name") in _EDIT_TOOLS
                 yield Activity(describe_tool(block.get("name"), block.get("input")))
             elif block.get("type") == "text":
                 yield Said(block.get("text", ""))
@@ -177,11 +184,12 @@ class _Stream:
             message = result.get("result") or " ".join(result.get("errors") or [result.get("subtype", "")])
             fault = classify(message, result.get("api_error_status"), kind)
             return replace(fault, resets_at=self._resets_at or fault.resets_at)
-        denied = sorted({denial.get("tool_name", "") for denial in result.get("permission_denials") or []})
-        if {"Edit", "Write", "MultiEdit", "NotebookEdit"}.intersection(denied):
-            remedy = "Add `--permission-mode acceptEdits` to the claude command, and `--allowedTools` for its commands."
-            return Fault("denied", f"claude was denied {', '.join(denied)}", remedy)
-        return None
+        denials = result.get("permission_denials") or []
+        edits = [denial for denial in denials if denial.get("tool_name") in _EDIT_TOOLS]
+        if not edits or len(edits) < self._edits_tried:
+            return None
+        target = describe_tool(edits[0]["tool_name"], edits[0].get("tool_input"))
+        return Fault("denied", f"claude was denied every edit ({one_line(target)})", self._denial_remedy)
 
 
 def _tokens(usage: dict[str, Any]) -> int:

@@ -21,6 +21,7 @@ _TOP_LEVEL_FLAGS = ("-a", "--ask-for-approval", "--search", "--no-alt-screen", "
 _RESUME_FLAGS = ("--last", "--all")
 _MODEL_FLAGS = ("-m", "--model", "-p", "--profile", "--oss", "--local-provider", "--ignore-user-config")
 _MODEL_SETTING = re.compile(r"\s*(?:model(?!_instructions)|\w+_base_url|oss_provider|service_tier|\w*(?:auth|login))")
+_COUNTS_HISTORY = "codex counts the earlier tokens of a conversation that you resume, so the totals will be too high"
 _ISOLATION = "--skip-git-repo-check -s read-only --ephemeral --disable hooks"
 _ISOLATING_SETTINGS = ('approval_policy="never"', 'web_search="disabled"', "project_doc_max_bytes=0")
 
@@ -56,8 +57,13 @@ class Codex:
             argv += ["-c", f'hooks.PreToolUse=[{{matcher="Bash",hooks=[{{{fields}}}]}}]']
         resumed = None if given.has("--ephemeral") else job.conversation
         argv += ["resume", resumed.id] if resumed else _subcommand(given)[0]
-        asks_through = "a hook" if hooked else ""
-        return Launch([*argv, "-"], granted=granted, asks_through=asks_through, on_event=_Stream(job).read)
+        return Launch(
+            [*argv, "-"],
+            granted=granted,
+            warnings=(_COUNTS_HISTORY,) if _subcommand(given)[0] else (),
+            asks_through="a hook" if hooked else "",
+            on_event=_Stream(job).read,
+        )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _GRAMMAR.parse(arguments)

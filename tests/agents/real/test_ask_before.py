@@ -90,3 +90,13 @@ def test_a_hook_that_cannot_start_lets_nothing_through(repo, model, wrap, way, m
     model.script({"from": push_without_the_hook}, {"from": put_it_back})
     assert wrap(cli, *flags, options=["--max-iterations", "1"]).ending == (3, "budget", 1)
     assert not pushed()
+
+
+def test_the_shims_reach_the_supervisor_from_codexs_sandbox_and_default_model(repo, model, wrap):
+    pushed = add_remote(repo)
+    wrap.aim("codex")
+    config = Path.home() / ".codex/config.toml"
+    config.write_text(config.read_text().removeprefix('model = "scripted"'))
+    model.script({"shell": "git push origin main"}, {"text": "Waiting."})
+    assert (wrap("codex").ending, pushed()) == ((5, "blocked", 1), False)
+    assert model.requests[0].body["model"] != "scripted"

@@ -1,6 +1,7 @@
 """The real claude, pi and codex as the agent. Only the model is scripted."""
 
 import time
+from pathlib import Path
 
 import pytest
 
@@ -96,18 +97,22 @@ def test_a_full_context_goes_on_in_a_fresh_one(repo, model, wrap, cli):
 @every_cli
 def test_a_refused_key_ends_the_run_without_the_clis_retries(repo, model, wrap, cli):
     model.script({"status": 401, "error": {"type": "authentication_error", "message": "invalid x-api-key"}})
+    wrap.aim(cli)
+    if cli == "codex":
+        config = Path.home() / ".codex/config.toml"
+        config.write_text(config.read_text().partition("request_max_retries")[0])
     ran = wrap(cli)
     assert ran.ending == (6, "agent_error", 0)
     assert "login" in ran.json["need"]
     assert len(replies(repo)) == 1
-    assert len(model.requests) <= 3  # claude alone would try 11 times
+    assert len(model.requests) <= 4  # alone, claude tries 11 times and codex 6
 
 
 @every_cli
 def test_with_no_login_at_all(repo, model, wrap, cli):
     wrap.aim(cli)
     if cli == "pi":
-        (repo.path.home() / ".pi/agent/models.json").unlink()
+        (Path.home() / ".pi/agent/models.json").unlink()
     ran = wrap(cli, env={"ANTHROPIC_API_KEY": None, "SCRIPTED_API_KEY": None})
     assert ran.ending == (6, "agent_error", 0)
     assert len(replies(repo)) == 1
@@ -200,3 +205,33 @@ def test_claudes_own_session_id_serves_every_turn(repo, model, wrap):
     assert wrap("claude", "--session-id", chosen).ending == (0, "done", 2)
     assert [reply.conversation.id for reply in replies(repo)] == [chosen, chosen]
     assert repo.state().spend.usage.tokens == 3 * CALL_TOKENS
+
+
+def test_codex_goes_on_with_a_conversation_that_the_user_names(repo, model, wrap):
+    model.script(LIE, *FIX)
+    wrap("codex", options=["--max-iterations", "1"])
+    earlier = replies(repo)[0].conversation.id
+    ran = wrap("codex", "exec", "resume", "--last", "now really", options=["--fresh"])
+    assert (ran.ending, repo.state().contract.goal) == ((0, "done", 1), "now really")
+    assert replies(repo)[0].conversation.id == earlier
+
+
+@every_cli
+@pytest.mark.parametrize("failure", [{"status": 500}, {"drop": True}], ids=["500", "cut stream"])
+def test_a_passing_error_costs_no_turn(repo, model, wrap, cli, failure):
+    model.script({"from": lambda _: {"shell": "touch ok"} if replies(repo) else failure}, {"when": "touch ok", **LIE})
+    assert wrap(cli, env={"CLAUDE_CODE_MAX_RETRIES": "0"}).ending == (0, "done", 1)
+    assert replies(repo)[0].fault.kind == "transient"
+
+
+def test_one_denied_edit_among_others_is_no_fault(repo, model, wrap):
+    outside = {"write": str(repo.outside / "file"), "content": "x"}
+    model.script(outside, {"text": "Denied."}, outside, *FIX)
+    assert "--add-dir" in wrap("claude").json["need"]
+    assert wrap("claude", options=["--fresh"]).ending == (0, "done", 1)
+    assert replies(repo)[0].is_clean
+
+
+def test_claude_started_from_inside_claude(model, wrap):
+    model.script(*FIX)
+    assert wrap("claude", env={"CLAUDECODE": "1"}).ending == (0, "done", 1)
