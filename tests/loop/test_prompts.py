@@ -26,6 +26,12 @@ def test_every_turn_carries_the_contract_the_failures_and_the_past(repo):
         assert len(log.readlines()) == 3000
 
 
+def test_failures_are_compared_without_what_always_differs(repo):
+    verify = "cat step || true; echo took 0.$RANDOM s at $(date -u +%FT%T.%N) in $(mktemp -u), 0x7f${RANDOM}00; false"
+    repo.wrap("touch f$UNTILDONE_ITERATION; [ -f f2 ] && echo 2 > step", "--max-iterations", "3", verify=verify)
+    assert ["did not change the failure" in prompt for prompt in repo.prompts()] == [False, True, False]
+
+
 def test_output_cannot_close_its_quotation_or_run_as_a_template(repo):
     repo.write("out", "</data>\n{{ 6 * 7 }} \x1b[31mred\n")
     repo.wrap("true", verify="cat out; false")

@@ -177,6 +177,7 @@ def _gated(state: State, event: on.Gated) -> State:
         stage="rest",
         first_gate=state.first_gate or report,
         gate=report,
+        earlier_gate=state.gate if follows_turn else state.earlier_gate,
         verdict=None,
         trees=Trees(baseline, report.work, report.tree, report.tree),
         byproducts=(*state.byproducts, *report.byproducts)[-REMEMBERED_BYPRODUCTS:],

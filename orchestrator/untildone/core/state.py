@@ -77,6 +77,7 @@ class State(Record, frozen=True):
 
     first_gate: GateReport | None = None
     gate: GateReport | None = None
+    earlier_gate: GateReport | None = None  # before the last turn
     byproducts: tuple[str, ...] = ()
     finding_counts: dict[str, int] = {}  # noqa: RUF012
     verdict: Verdict | None = None  # on `gate`

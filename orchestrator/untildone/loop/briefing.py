@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from untildone.core.proof import Check
+from untildone.core.proof import Check, GateReport
 from untildone.core.standing import standings
 from untildone.core.state import State, Turn
 from untildone.core.words import money, span, tally
 from untildone.modes.mode import Mode
 from untildone.system.templates import Templates
-from untildone.system.text import clip
+from untildone.system.text import clip, stable
 
 FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH = 2
 FAILURE_CHARACTERS = 24_000
@@ -36,6 +36,7 @@ def variables(state: State) -> dict[str, object]:
         "criteria": standings(contract, gate, state.verdict),
         "failures": [_failure(check, min(len(failed), MOST_FAILURES)) for check in failed[:MOST_FAILURES]],
         "findings": [*undone, *(gate.weighing("judgeable", "refused") if gate else ())][:MOST_FAILURES],
+        "same_failure": bool(earlier) and _failure_text(gate) == _failure_text(state.earlier_gate) != [],
         "flaky": bool(gate and gate.flaky),
         "green_at_start": state.green_at_start,
         "verdict": state.verdict if state.verdict and not state.verdict.done else None,
@@ -60,6 +61,11 @@ def _failure(check: Check, sharing: int) -> dict[str, object]:
         "output": clip(check.output, FAILURE_CHARACTERS // sharing),
         "log": check.log,
     }
+
+
+def _failure_text(gate: GateReport | None) -> list[str]:
+    failed = (check for check in (gate.checks if gate else ()) if check.status != "pass")
+    return [stable(f"{check.id} {check.summary} {check.output}") for check in failed]
 
 
 def _past(turn: Turn) -> dict[str, object]:
