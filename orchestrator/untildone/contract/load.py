@@ -11,6 +11,7 @@ from untildone.contract import keys
 from untildone.contract.defaults import sourced_defaults
 from untildone.contract.file_reader import read_contract
 from untildone.contract.files import find_contract, read_text
+from untildone.contract.measuring import check_measuring
 from untildone.contract.model import Contract, Criterion, Settings
 from untildone.contract.values import line_of
 from untildone.errors import Invalid
@@ -57,13 +58,14 @@ def load_in_full(
     fields["criteria"] = _numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
     fields["source"] = file and os.path.relpath(cwd / file, cwd)
     if prompt and prompt != fields.setdefault("goal", prompt):
-        fields["instructions"] = f"{fields.get('instructions', '')}\n\n{prompt}".strip()
+        fields["instructions"] = f"{prompt}\n\n{fields.get('instructions', '')}".strip()
     if "checklist" in fields:
         fields.setdefault("mode", "punchlist")
     _settle_judge(fields)
     contract = Contract(**{name: fields[name] for name in Contract.__struct_fields__ if name in fields})
     settings = Settings(**{name: fields[name] for name in Settings.__struct_fields__ if name in fields})
     _refuse_unused_work(contract)
+    check_measuring(contract)
     _require_something_to_check(contract)
     return Loaded(contract, settings, left_out, list(defaults))
 
