@@ -111,7 +111,12 @@ class _Scanner:
             found = None  # a footnote, such as [1]
         bullet = _PLAIN_BULLET.match(body)
         last = self._parents[-1] if self._parents else None
-        if last and not (found or bullet or _looks_like_an_item(body)) and number == last.last_line + 1 and not _is_label(body):
+        if (
+            last
+            and not (found or bullet or _looks_like_an_item(body))
+            and number == last.last_line + 1
+            and not _is_label(body)
+        ):
             self._add_text(last, number, body)
             last.last_line = number
             return

@@ -115,14 +115,10 @@ def _proved_and_delivered(state: State) -> Step | None:
     step = None if state.hired and state.hired.role != "attempt" else _proved(state)
     if not isinstance(step, Ending):
         return step
-    if state.contract.measures:
-        has_checks = state.verdict or (state.gate and state.gate.checks)
-        step = Ending(step.outcome, state.lab.outcome(state.contract) + (f"; {step.reason}" if has_checks else ""))
-    delivered = state.delivered
     if state.hired:
         return Collect(state.hired.worker)
     is_owed = state.settings.commit or state.settings.worktree
-    return Deliver() if is_owed and not (delivered and delivered.work == state.trees.work) else step
+    return Deliver() if is_owed and not (state.delivered and state.delivered.work == state.trees.work) else step
 
 
 def _proved(state: State) -> Step | None:
@@ -137,12 +133,21 @@ def _proved(state: State) -> Step | None:
     if has_judge and (state.contract.prose or gate.weighing("judgeable") or not _untouched(state)):
         if state.verdict is None:
             return AskJudge()
-        return Ending(Outcome.DONE, "the checks passed and the judge agreed") if state.verdict.done else None
-    if _untouched(state):
-        return Ending(Outcome.DONE, "the checks passed with no turn needed")
-    if _green_proves_little(state):
-        return Ending(Outcome.DONE, "the checks were green from the start, so only that nothing broke was proved")
-    return Ending(Outcome.DONE, "the checks passed")
+        if not state.verdict.done:
+            return None
+    return Ending(Outcome.DONE, _what_was_proved(state))
+
+
+def _what_was_proved(state: State) -> str:
+    contract = state.contract
+    if _green_proves_little(state) and not state.verdict:
+        return "the checks were green from the start, so only that nothing broke was proved"
+    own = {"plan": "every task is closed", "punchlist": "every item is closed", "bughunt": "the reports are complete"}
+    aim = state.lab.outcome(contract) if contract.measures else own.get(contract.kind)
+    gate = ["the checks passed"] if state.gate and state.gate.checks else []
+    gate += ["the judge agreed"] if state.verdict else []
+    proof = "; ".join(filter(None, (aim, " and ".join(gate))))
+    return f"{proof} with no turn needed" if _untouched(state) else proof
 
 
 def _work_is_complete(state: State) -> bool:

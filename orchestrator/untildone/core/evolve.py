@@ -10,7 +10,7 @@ from untildone.core import crew
 from untildone.core import events as on
 from untildone.core.events import Event, Trees
 from untildone.core.outcome import Outcome
-from untildone.core.results import Reply
+from untildone.core.results import Fault, Reply
 from untildone.core.state import Note, State, Turn
 from untildone.core.tasks import Reported, TaskAnnotated, TaskMoved
 from untildone.core.trouble import trouble_after
@@ -121,15 +121,17 @@ def _turn_started(state: State, event: on.TurnStarted) -> State:
 def _turn_ended(state: State, event: on.TurnEnded) -> State:
     reply, turn = event.reply, state.history[-1]
     touched = bool(event.changed or event.undone)
-    free = _costs_no_turn(reply, was_resumed=turn.agent in state.conversations)
+    free = _costs_no_turn(reply, touched, was_resumed=turn.agent in state.conversations)
     instant = not (free or touched or reply.cut or reply.blocked) and _failed_at_once(reply)
     counts = not (free or instant or reply.cut in ("halt", "crash"))
     turn = replace(turn, reply=reply, changed=event.changed, paths=event.paths, undone=event.undone, counts=counts)
 
     trouble = {agent: each for agent, each in state.agent_trouble.items() if agent != turn.agent}
     if reply.fault and (reply.fault.passes_with_time or reply.fault.is_fatal):
-        earlier = None if touched else state.agent_trouble.get(turn.agent)
+        earlier = state.agent_trouble.get(turn.agent) if free else None
         trouble[turn.agent] = trouble_after(earlier, reply.fault, event.at)
+    elif instant and 0 < turn.agent <= len(state.settings.fallback):  # a broken fallback is only set aside
+        trouble[turn.agent] = trouble_after(None, reply.fault or Fault("other", f"exit {reply.exit_code}"), event.at)
 
     conversations = dict(state.conversations)
     if instant or (reply.fault and reply.fault.kind == "context"):
@@ -154,8 +156,10 @@ def _turn_ended(state: State, event: on.TurnEnded) -> State:
     )
 
 
-def _costs_no_turn(reply: Reply, was_resumed: bool) -> bool:
+def _costs_no_turn(reply: Reply, touched: bool, was_resumed: bool) -> bool:
     fault = reply.fault
+    if touched and fault and fault.kind == "transient":  # else work that always ends in an error would have no bound
+        return False
     return bool(fault and (fault.passes_with_time or fault.is_fatal or (fault.kind == "context" and was_resumed)))
 
 

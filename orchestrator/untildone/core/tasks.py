@@ -3,7 +3,17 @@
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
-from untildone.core.events import Event, Gated, Opened, Relayed, Reviewed, RolledBack, TreesMoved, TurnEnded, TurnStarted
+from untildone.core.events import (
+    Event,
+    Gated,
+    Opened,
+    Relayed,
+    Reviewed,
+    RolledBack,
+    TreesMoved,
+    TurnEnded,
+    TurnStarted,
+)
 from untildone.core.results import Reply
 
 CLOSED = ("done", "skipped")

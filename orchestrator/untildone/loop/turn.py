@@ -68,7 +68,7 @@ def opening(state: State, step: TakeTurn) -> TurnStarted:
 
 
 def agents_of(settings: Settings) -> list[Agent]:
-    return [identify(settings.agent), *map(identify, settings.fallback + settings.rivals)]
+    return [identify(command, settings.pty) for command in (settings.agent, *settings.fallback, *settings.rivals)]
 
 
 def stage_turn(session: Session, state: State, fresh_context: bool = False) -> tuple[Agent, Job, Launch]:
