@@ -38,7 +38,7 @@ export default (pi) => {
     if (event.outcome !== "completed" || event.continue) return;
     const answer = await call("stop", ctx, { last_assistant_message: lastWords(event.context.contextMessages) });
     if (answer.decision !== "block") return;
-    const reason = { type: "custom_message", customType: "untildone", content: answer.reason, display: false };
+    const reason = { type: "custom_message", customType: "untildone", content: answer.reason, display: true };
     return { continue: true, entries: [...event.entries, reason] };
   });
 };
