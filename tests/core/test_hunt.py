@@ -24,6 +24,11 @@ def test_a_report_in_a_models_own_markdown_is_complete():
     assert [(bug, each["title"]) for bug, each in upheld(FINDER, FINDINGS).items()] == [("BUG-1", "off by one")]
 
 
+@pytest.mark.parametrize("form", ["```markdown\n{}\n```", "Here:\n    {}"])
+def test_a_report_may_be_fenced_or_indented_as_a_whole(form):
+    assert flaws(FINDER, form.format("## BUG-1: x\n    Location: a\n    Evidence: b\n    END OF REPORT"), "") == []
+
+
 @pytest.mark.parametrize(
     ("role", "report", "flaw"),
     [

@@ -112,8 +112,8 @@ def test_a_replan_applies_whole_or_not_at_all_and_is_logged(repo):
 
 
 def test_a_command_that_a_replan_adds_waits_for_approval(repo):
-    script = "touch a; untildone agent replan why 'insert: {id: n, title: t, ciCommands: [touch out]}'; true"
-    how = (repo, [task("a")], script, "--ask-before", "touch out")
+    script = "touch a; untildone agent replan why 'insert: {id: n, title: t, ciCommands: [cp a out]}'; true"
+    how = (repo, [task("a")], script, "--ask-before", "cp")
     assert run(*how, verify="test -f out").ending == (5, "blocked", 1)
     assert (statuses(repo), repo.has("out")) == ({"a": "done"}, False)
     assert repo.run("approve").code == 0

@@ -30,9 +30,10 @@ ADVERSARY = Role(
 REFEREE = Role("referee", "Rule on each finding", ".verdict.md", ("verdict", "evidence"), ("confirmed", "rejected"))
 ROLES = {role.name: role for role in (FINDER, ADVERSARY, REFEREE)}
 
-_HEADING = re.compile(r" {0,3}(?:#{1,6} +[*_]{0,2}|\*\*)BUG[- ]?0*(\d{1,6})\b[*_:.\s–—-]*(.*)", re.IGNORECASE)
+_HEADING = re.compile(r"(?:# +| *#{2,6} +| *(?=\*\*))[*_]{0,2}BUG[- ]?0*(\d{1,6})\b[*_:.\s–—-]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(r"[\s>*_-]{0,9}(location|severity|evidence|verdict|fix)[*_]{0,2}:[*_]{0,2}(.*)", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)")
+_WRAPPED = re.compile(r"(`{3,})(?:markdown|md)?\n(.*)\n\1", re.DOTALL)
 
 Section = dict[str, str]  # by field, and "title"
 
@@ -89,7 +90,8 @@ def _inert(text: str) -> str:
 def _sections(report: str) -> list[tuple[str, Section]]:
     sections: list[tuple[str, Section]] = []
     field = fence = ""
-    for line in report.split("\n"):
+    wrapped = _WRAPPED.fullmatch(report.strip())
+    for line in (wrapped[2] if wrapped else report).split("\n"):
         marker = _FENCE.fullmatch(line)
         if marker and (not fence or (marker[1].startswith(fence) and not marker[2].strip())):
             fence = "" if fence else marker[1]
