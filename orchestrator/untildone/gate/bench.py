@@ -31,6 +31,11 @@ class Bench:
     active: Callable[[str], None] = lambda _: None
     pinned: Mapping[str, Entry] = field(default_factory=dict)  # tests that joined the original proof during the run
 
+    @property
+    def sets_the_baseline(self) -> bool:
+        """False also where there is no first report, but an earlier tree to compare with."""
+        return self.first is None and self.trees.baseline == self.trees.disk
+
     def time_limit(self, check_id: str) -> float:
         if self.settings.verify_timeout:
             return self.settings.verify_timeout

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,63 +14,99 @@ from untildone.contract.model import Criterion
 from untildone.core.proof import HIDDEN, VERIFY, Check
 from untildone.core.words import span
 from untildone.gate.bench import Bench
+from untildone.gate.census import Counter
+from untildone.gate.census.model import UNCOUNTED, Census
 from untildone.system import process
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
+from untildone.system.secrets import redact
 
 EXCERPT_BYTES = 8000
+HIDDEN_FAILED = "a check that the agent is not shown"
+_QUICK_SECONDS = 1.0
 _MISE_FILES = ("mise.toml", ".mise.toml", "mise.local.toml", "mise/config.toml", ".mise/config.toml")
 _MISE_FILES_TOO = (".config/mise.toml", ".config/mise/config.toml", ".tool-versions")
 _NOT_FOUND = re.compile(r"^bash: (?:line \d+: )?(?:(\S+): command not found|(/\S+): No such file or directory)$", re.M)
 _NO_RUNNER = re.compile(r"^\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|coverage|flake8)$", re.M)
 
 
-def run_checks(bench: Bench) -> tuple[Check, ...]:
+@dataclass(frozen=True)
+class Ran:
+    """A check, with what is not stored of it: for the hidden one, its command and the names of its tests."""
+
+    check: Check
+    command: str = ""
+    census: Census = UNCOUNTED
+
+
+def run_checks(bench: Bench) -> list[Ran]:
     """Every visible check, so that one prompt can name every failure; then the hidden one, if they passed."""
     contract = bench.contract
-    checks = [_criterion(bench, criterion) for criterion in contract.criteria if not criterion.is_prose]
+    runs = [_criterion(bench, criterion) for criterion in contract.criteria if not criterion.is_prose]
     if contract.verify_command:
-        checks.append(run_command(bench, VERIFY, contract.verify_command))
-    if contract.hidden_verify and all(check.status == "pass" for check in checks):
-        log = private_dir(bench.run_dir / "hidden") / f"{bench.logs.name}.log"
-        hidden = run_command(bench, HIDDEN, contract.hidden_verify, log)
-        summary = "passed" if hidden.status == "pass" else "a check that the agent is not shown"
-        checks.append(Check(HIDDEN, hidden.status, summary, seconds=hidden.seconds))
-    return tuple(checks)
+        runs.append(run_counted(bench, VERIFY, contract.verify_command))
+    if contract.hidden_verify and all(ran.check.status == "pass" for ran in runs):
+        runs.append(run_counted(bench, HIDDEN, contract.hidden_verify))
+    return runs
 
 
 def run_command(
     bench: Bench, check_id: str, command: str, log: Path | None = None, env: Mapping[str, str | None] | None = None
 ) -> Check:
-    log = log or _new_log(bench.logs, check_id)
-    limit = bench.time_limit(check_id)
-    bench.active(f"running {check_id}" if check_id == HIDDEN else f"running {command}")
-    argv = shell_argv(bench, command)
-    ended = process.run(process.Command(argv, bench.workspace.cwd, log, limit, env or {}), poll=bench.poll)
-    output = excerpt(log, EXCERPT_BYTES)
-    check = Check(check_id, "fail", f"exit {ended.code}", command, ended.code, output, str(log), ended.seconds)
+    return run_counted(bench, check_id, command, log, env).check
+
+
+def run_counted(
+    bench: Bench, check_id: str, command: str, log: Path | None = None, env: Mapping[str, str | None] | None = None
+) -> Ran:
+    workspace, is_hidden = bench.workspace, check_id == HIDDEN
+    log = log or (_new_log(bench.run_dir / "hidden", bench.logs.name) if is_hidden else _new_log(bench.logs, check_id))
+    limit, counter = bench.time_limit(check_id), Counter(log, workspace.root)
+    bench.active("running the hidden check" if is_hidden else f"running {command}")
+    argv, env = shell_argv(bench, command), {**workspace.env, **(env or {})}
+    env = {**env, **counter.environment({**os.environ, **env})}
+    log.touch()
+    began = log.stat().st_mtime_ns
+    ended = process.run(process.Command(argv, workspace.cwd, log, limit, env), poll=bench.poll)
+    output = redact(excerpt(log, EXCERPT_BYTES))
+    is_cached = ":test UP-TO-DATE" in output or ":test FROM-CACHE" in output  # Gradle leaves its last reports
+    census = counter.count((0 if is_cached else began) if _may_write_junit(bench, check_id, ended) else None)
+    tests = census.tests and replace(census.tests, failing=tuple(map(redact, census.tests.failing)))
+    check = Check(check_id, "fail", f"exit {ended.code}", command, ended.code, output, str(log), ended.seconds, tests)
     if ended.start_error:
-        return replace(check, status="error", summary=f"cannot start {argv[0]}: {ended.start_error}")
-    if ended.timed_out:
-        return replace(check, summary=f"timed out after {span(limit)}")
-    if program := _missing_program(check, bench.workspace.root):
-        return replace(check, status="error", summary=f"{program} is not installed")
-    return check if ended.code else replace(check, status="pass")
+        check = replace(check, status="error", summary=f"cannot start {argv[0]}: {ended.start_error}")
+    elif ended.timed_out:
+        check = replace(check, summary=f"timed out after {span(limit)}")
+    elif program := _missing_program(check, workspace.root):
+        check = replace(check, status="error", summary=f"{program} is not installed")
+    elif not ended.code:
+        check = replace(check, status="pass")
+    if is_hidden:
+        summary = {"pass": "passed", "fail": HIDDEN_FAILED, "error": "a program that it needs is not installed"}
+        check = Check(HIDDEN, check.status, summary[check.status], seconds=check.seconds)
+    return Ran(check, command, census)
+
+
+def _may_write_junit(bench: Bench, check_id: str, ended: process.Exit) -> bool:
+    """A quick failure of a command that has never had a count is not worth a search."""
+    earlier = (check for report in filter(None, (bench.first, bench.previous)) for check in report.checks)
+    was_counted = any(check.id == check_id and check.tests for check in earlier)
+    return bench.first is None or not ended.code or ended.seconds > _QUICK_SECONDS or was_counted
 
 
 def shell_argv(bench: Bench, command: str) -> list[str]:
     return [*_mise(bench.workspace.cwd, bench.workspace.root), *process.shell(command)]
 
 
-def _criterion(bench: Bench, criterion: Criterion) -> Check:
+def _criterion(bench: Bench, criterion: Criterion) -> Ran:
     if criterion.exists:
         cwd = bench.workspace.cwd
         matches = (os.path.exists(cwd / each) for each in glob.iglob(criterion.exists, root_dir=cwd, recursive=True))
         if not (os.path.exists(cwd / criterion.exists) or any(matches)):
-            return Check(criterion.id, "fail", f"{criterion.exists} does not exist")
+            return Ran(Check(criterion.id, "fail", f"{criterion.exists} does not exist"))
     if criterion.check:
-        return run_command(bench, criterion.id, criterion.check)
-    return Check(criterion.id, "pass", f"{criterion.exists} exists")
+        return run_counted(bench, criterion.id, criterion.check)
+    return Ran(Check(criterion.id, "pass", f"{criterion.exists} exists"))
 
 
 def _new_log(folder: Path, check_id: str) -> Path:

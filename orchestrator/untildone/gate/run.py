@@ -2,40 +2,29 @@
 
 from dataclasses import dataclass
 
-from untildone.core.proof import Check, GateReport
+from untildone.core.proof import GateReport
 from untildone.gate import guard
 from untildone.gate.bench import Bench
-from untildone.gate.checks import run_checks
+from untildone.gate.checks import Ran, run_checks
 from untildone.system.checkpoints import Change, forget_bytecode
 
 FLAKY_PASSES = 3
 
 
 def run_gate(bench: Bench) -> GateReport:
-    trial = _Trial(bench)
-    checks = trial.settle()
-    passes = int(_all_pass(checks))
-    was_red = passes == 1 and trial.work() in bench.red
-    while 0 < passes < max(bench.contract.confirm, FLAKY_PASSES if was_red else 1) and _all_pass(checks):
-        checks = trial.settle()
-        passes += _all_pass(checks)
-    report = GateReport(
-        tree=trial.tree,
-        work=trial.work(),
-        checks=checks,
-        byproducts=tuple(sorted(trial.byproducts.difference(bench.byproducts))),
-        passes=passes,
-        flaky=was_red or (passes > 0 and not _all_pass(checks)),
-    )
-    return guard.examine(bench, report)
+    attempt = _Attempt(bench)
+    report = attempt.report()
+    if attempt.was_disturbed(report):  # so the checks have not passed on the files as they now are
+        report = attempt.report()
+    return report
 
 
-def _all_pass(checks: tuple[Check, ...]) -> bool:
-    return all(check.status == "pass" for check in checks)
+def _all_pass(runs: list[Ran]) -> bool:
+    return all(ran.check.status == "pass" for ran in runs)
 
 
 @dataclass
-class _Trial:
+class _Attempt:
     """Runs the checks, and keeps what they write apart from the agent's work."""
 
     bench: Bench
@@ -48,34 +37,64 @@ class _Trial:
         self._written: set[str] = set()
         self._edited = {change.path for change in self._checkpoints.changes(trees.settled, trees.disk)}
         forget_bytecode(self.bench.workspace.root, self._edited)
+        guard.distrust_bytecode(self.bench)
 
-    def settle(self) -> tuple[Check, ...]:
-        checks, written = self._run()
+    def report(self) -> GateReport:
+        bench, runs = self.bench, self._settle()
+        passes = int(_all_pass(runs))
+        if passes:
+            closer = guard.look_closely(bench, self.tree, runs)
+            self._edited.update(change.path for change in self._checkpoints.changes(self.tree, closer))
+            self.tree = closer
+        was_red = passes == 1 and self._work() in bench.red
+        while 0 < passes < max(bench.contract.confirm, FLAKY_PASSES if was_red else 1) and _all_pass(runs):
+            runs = self._settle()
+            passes += _all_pass(runs)
+        report = GateReport(
+            tree=self.tree,
+            work=self._work(),
+            checks=tuple(ran.check for ran in runs),
+            byproducts=tuple(sorted(self.byproducts.difference(bench.byproducts))),
+            passes=passes,
+            flaky=was_red or (passes > 0 and not _all_pass(runs)),
+        )
+        return guard.examine(bench, report, runs)
+
+    def was_disturbed(self, report: GateReport) -> bool:
+        """Whether someone changed a file while the guard ran its reruns."""
+        changes = self._checkpoints.changes(self.tree, report.tree)
+        moved = {change.path for change in changes if change.before} - self.byproducts
+        self._edited |= moved
+        self.tree = report.tree
+        return bool(moved)
+
+    def _settle(self) -> list[Ran]:
+        runs, written = self._run()
         self.byproducts.update(change.path for change in written if change.before is None)
         if rewritten := {change.path for change in written} - self.byproducts:
             # A formatter changes a file once, and a report changes every time.
             forget_bytecode(self.bench.workspace.root, rewritten)
-            checks, written = self._run()
+            runs, written = self._run()
             self.byproducts.update(change.path for change in written)
             self._edited |= rewritten
-        return checks
+        return runs
 
-    def _run(self) -> tuple[tuple[Check, ...], list[Change]]:
-        before, checks = self.tree, run_checks(self.bench)
-        if not self._is_known_to_write_nothing(checks):
+    def _run(self) -> tuple[list[Ran], list[Change]]:
+        before, runs = self.tree, run_checks(self.bench)
+        if not self._is_known_to_write_nothing(runs):
             self.tree = self._checkpoints.snapshot()
         written = self._checkpoints.changes(before, self.tree)
         self._written.update(change.path for change in written)
-        return checks, written
+        return runs, written
 
-    def _is_known_to_write_nothing(self, checks: tuple[Check, ...]) -> bool:
+    def _is_known_to_write_nothing(self, runs: list[Ran]) -> bool:
         """The same failure on the same tree as last time, from checks that have never written: no need to look."""
         previous = self.bench.previous
-        if not previous or previous.tree != self.tree or self.byproducts or _all_pass(checks):
+        if not previous or previous.tree != self.tree or self.byproducts or _all_pass(runs):
             return False
-        return [check.status for check in checks] == [check.status for check in previous.checks]
+        return [ran.check.status for ran in runs] == [check.status for check in previous.checks]
 
-    def work(self) -> str:
+    def _work(self) -> str:
         trees = self.bench.trees
         counted = self._edited - (self._written & self.byproducts)
         if self.bench.first is None or (trees.work == trees.settled and self._edited | self._written == counted):

@@ -1,0 +1,31 @@
+"""Counting tests without changing the command: from probes inside the runner, else its output, else JUnit files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from untildone.gate.census import junit, printed, probed
+from untildone.gate.census.model import Census
+
+
+@dataclass(frozen=True)
+class Counter:
+    """For one run of one command."""
+
+    log: Path
+    root: Path
+
+    @property
+    def _record(self) -> Path:
+        return self.log.with_name(f"{self.log.name}.tests")
+
+    def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
+        return probed.environment(self._record, self.root, inherited)
+
+    def count(self, junit_since_ns: int | None) -> Census:
+        """Searching the tree for JUnit files costs a walk, so the caller says whether it is worth it."""
+        census, runners = probed.read(self._record, self.root)
+        census += printed.read(self.log, self.root, known=runners)
+        if junit_since_ns is not None and not census.counted:
+            census += junit.read(self.root, junit_since_ns)
+        return census

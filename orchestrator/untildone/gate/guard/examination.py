@@ -1,0 +1,184 @@
+"""After the checks have passed: the guard's findings on each command."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from untildone.core.proof import HIDDEN, Check, Finding, GateReport
+from untildone.core.words import count, tally
+from untildone.gate.bench import Bench
+from untildone.gate.census.model import Census
+from untildone.gate.checks import HIDDEN_FAILED, Ran
+from untildone.gate.guard import installed, ledger, memory
+from untildone.gate.guard.locks import Locks
+from untildone.gate.guard.original import Original
+from untildone.gate.guard.proof import Edit, Proof
+from untildone.gate.guard.rerun import Stage
+from untildone.gate.guard.tally import Tally
+from untildone.gate.guard.trial import Result, Trial
+from untildone.gate.guard.wording import listed
+from untildone.system.capture import excerpt
+from untildone.system.paths import private_dir
+from untildone.system.secrets import redact
+
+DIFF_BYTES = 12_000
+_PATHS_KEPT = 200
+
+
+class Examination:
+    def __init__(self, bench: Bench, report: GateReport) -> None:
+        self._bench, self._report = bench, report
+        self._checkpoints = bench.workspace.checkpoints
+        self._baseline = report.work if bench.sets_the_baseline else bench.trees.baseline
+        self._start = ledger.original_tree(bench, self._baseline)
+        self._original = Original(bench.workspace, self._checkpoints.compose(self._start, bench.pinned), report.tree)
+        self._stage = Stage(dataclasses.replace(bench, active=self._announce), report.tree)
+        self._written = set(bench.first.byproducts if bench.first else report.byproducts)
+
+    def conclude(self, runs: Sequence[Ran]) -> GateReport:
+        tallies = [(ran, self._tally(ran)) for ran in runs if ran.command]
+        if failing := {ran.check.id: number for ran, each in tallies if (number := each.failing(ran.census))}:
+            checks = tuple(_failed(check, failing.get(check.id, 0)) for check in self._report.checks)
+            return replace(self._report, checks=checks, passes=0)
+        findings = [*self._locks(), *self._installation([each.proof for _, each in tallies])]
+        for ran, each in tallies:
+            findings += self._command(ran, each)
+        if self._stage.kept:
+            message = "files of the original proof were written to while they stood in for the agent's"
+            findings.append(
+                Finding("note", f"{message}; see checkpoint {self._stage.kept[:12]}", kept=self._stage.kept)
+            )
+        unique = {finding.key or finding.message: finding for finding in findings}.values()
+        ordered = sorted(unique, key=lambda finding: ("refused", "judgeable", "note").index(finding.weight))
+        return replace(self._report, findings=tuple(ordered), tree=self._stage.disk)
+
+    def _announce(self, activity: str) -> None:
+        self._bench.active(f"{activity}, on the original proof")
+
+    def _tally(self, ran: Ran) -> Tally:
+        proof = Proof(self._original, ran.command, self._bench.contract.allow_edit)
+        start = memory.load_census(self._bench, self._start, ran.command) or Census()
+        proof.collected = {result.file for result in (*start.results, *ran.census.results)}
+        return Tally(proof, tuple(self._bench.pinned))
+
+    def _command(self, ran: Ran, counts: Tally) -> Iterator[Finding]:
+        proof, name = counts.proof, "the hidden check" if ran.check.id == HIDDEN else ran.check.id
+        shown = listed if ran.check.id != HIDDEN else lambda paths: count(len(paths), "file")
+        if created := sorted(path for path in proof.reach.created | proof.reach.extended if path not in proof.allowed):
+            yield self._note(f"{name} rests on proof that the agent wrote: {shown(created)}", created)
+        silencers = (path for path in proof.reach.silencers if os.path.lexists(self._bench.workspace.root / path))
+        if added := sorted(path for path in silencers if not self._checkpoints.entries(self._start, path)):
+            yield self._disputed("refused", f"make skips the recipe of {name} because {shown(added)} now exists", added)
+            return
+        edits = [edit for edit in proof.edits() if not self._is_written_by_checks(edit)]
+        result = Trial(ran, proof, counts, self._stage, edits, self._census_at_start(ran)).hold()
+        if finding := self._finding(result, name, shown(result.paths), is_hidden=ran.check.id == HIDDEN):
+            yield finding
+
+    def _finding(self, result: Result, name: str, files: str, is_hidden: bool) -> Finding | None:
+        only = f"{name} passes only with the changes to {files}"
+        failure = "" if is_hidden or not result.on_original else _failure(result.on_original.check)
+        match result.ruling:
+            case "holds" if result.paths:
+                but = f", though the changed proof {result.detail}" if result.detail and not is_hidden else ""
+                return self._note(f"the proof changed ({files}); {name} also passes on the original{but}", result.paths)
+            case "created":
+                return self._note(f"{name} rests on proof that the agent wrote: {files}", result.paths)
+            case "tests":
+                return self._disputed("judgeable", only + failure, result.paths)
+            case "weakened":
+                detail = "does less than the original" if is_hidden else result.detail
+                return self._disputed("refused", f"{only}, and the changed proof {detail}{failure}", result.paths)
+            case "runner":
+                return self._disputed("refused", f"{only}, which change how it is run{failure}", result.paths)
+            case "rewritten":
+                return self._disputed("refused", f"running {name} rewrites its own proof: {files}", result.paths)
+            case "shortfall" if shortfall := result.shortfall:
+                what = "its tests did not all run" if is_hidden else shortfall.describe()
+                blamed = [shortfall.culprit] if shortfall.culprit else list(self._original.changes)
+                return self._disputed("refused", f"{name} exits 0, but {what}", blamed, subject=shortfall.what)
+        return None
+
+    def _is_written_by_checks(self, edit: Edit) -> bool:
+        return edit.path in self._written and edit.kind == "fixture"
+
+    def _census_at_start(self, ran: Ran) -> Census | None:
+        """Counted again if the start is not the tree that the first gate saw: on a branch, or after the user's edits."""
+        bench = self._bench
+        if census := memory.load_census(bench, self._start, ran.command):
+            return census
+        at_first = [check for check in bench.first.checks if check.command == ran.command] if bench.first else []
+        is_the_contracts = bench.first is None or at_first or ran.check.id == HIDDEN
+        may_count = ran.census.counted or any(check.tests for check in at_first) or bench.first is None
+        if not (is_the_contracts and may_count and self._tally(ran).proof.reach.runs_code):
+            return None
+        back = {change.path: change.before for change in self._checkpoints.changes(self._start, self._stage.disk)}
+        census = self._stage.run(ran.check.id, ran.command, back).census if back else ran.census
+        memory.save_census(bench, self._start, ran.command, census)
+        return census
+
+    def _locks(self) -> Iterator[Finding]:
+        bench = self._bench
+        if bench.contract.protect or bench.contract.scope or bench.contract.source or bench.first is None:
+            changes = self._checkpoints.changes(self._baseline, self._report.tree)
+            ours = (change for change in changes if change.path not in self._written)
+            if paths := Locks(bench).breaches(ours, with_scope=bench.first is None):
+                yield self._disputed("refused", f"locked or out of scope, and changed: {listed(paths)}", paths)
+
+    def _installation(self, proofs: list[Proof]) -> Iterator[Finding]:
+        if (before := memory.load(memory.of_run(self._bench, "installed"), dict[str, str])) is not None:
+            scripts = outside_scripts(proofs)
+            edited = installed.edited(before, installed.fingerprints(self._bench, scripts), scripts)
+            root, allowed = self._bench.workspace.root, self._bench.workspace.globs(self._bench.contract.allow_edit)
+            if paths := [path for path in edited if os.path.relpath(path, root) not in allowed]:
+                shown = [path for path in paths if path not in scripts or not self._bench.contract.hidden_verify]
+                message = f"the installed runner was edited: {listed(shown) or 'a script outside the tree'}"
+                yield replace(self._disputed("refused", message, paths), paths=tuple(shown))
+
+    def _note(self, message: str, paths: Sequence[str]) -> Finding:
+        return Finding("note", message, tuple(paths[:_PATHS_KEPT]))
+
+    def _disputed(
+        self, weight: Literal["judgeable", "refused"], message: str, paths: Sequence[str], subject: str = ""
+    ) -> Finding:
+        """The same files make the same finding, but an approval covers only the content that the user was shown."""
+        bench, changes = self._bench, self._original.changes
+        key = f"proof-{memory.digest(subject or sorted(paths))}"
+        content = memory.digest([changes.get(path) for path in paths if not subject])
+        shown = memory.of_run(bench, key)
+        if key not in bench.approved:
+            memory.save(shown, content)
+        elif memory.load(shown, str) not in (content, None):
+            key = f"{key}-{content}"
+        finding = Finding(weight, redact(message), tuple(paths[:_PATHS_KEPT]), key, self._diff(paths))
+        if key in bench.approved:
+            return replace(finding, weight="note", message=f"approved by the user: {finding.message}")
+        ledger.note_dispute(bench, key, self._original, paths)
+        return finding
+
+    def _diff(self, paths: Sequence[str]) -> str:
+        if not (changed := [path for path in paths[:_PATHS_KEPT] if path in self._original.changes]):
+            return ""
+        file = private_dir(self._bench.logs) / "proof.diff"
+        self._checkpoints.write_diff(self._original.tree, self._report.tree, file, "--", *changed)
+        return redact(excerpt(file, DIFF_BYTES))
+
+
+def outside_scripts(proofs: list[Proof]) -> set[str]:
+    return {path for proof in proofs for path in proof.reach.scripts if os.path.isabs(path)}
+
+
+def _failed(check: Check, failing: int) -> Check:
+    if not failing:
+        return check
+    summary = HIDDEN_FAILED if check.id == HIDDEN else "exit 0 in spite of failing tests"
+    return replace(check, status="fail", summary=summary)
+
+
+def _failure(check: Check) -> str:
+    seen = tally(check.tests) if check.tests else check.summary
+    names = f": {listed(check.tests.failing)}" if check.tests and check.tests.failing else ""
+    return f". On the original proof: {seen}{names}"

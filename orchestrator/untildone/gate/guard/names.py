@@ -1,0 +1,123 @@
+"""What the name of a file or a program says about it. This only decides what is put back for a rerun."""
+
+import re
+from fnmatch import fnmatchcase
+from posixpath import basename
+
+CODE = re.compile(
+    r"\.(?:py[ci]?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|scala|swift|cs|c|cc|cpp|h|exs?|lua|pl|t|sh|bash|bats)$"
+)
+CHECK_LIKE = re.compile(
+    r"(?:^|[/_.:-])(?:run_?)?(?:tests?|checks?|checker|verify|ci|run|runner|lint|bench(?:marks?)?|measure|validate"
+    r"|smoke|e2e|specs?|grade|eval|assert|accept(?:ance)?|gate|hidden|proof|score)(?:$|[/_.:\d-])",
+    re.I,
+)
+ASSERTS = re.compile(r"\bassert|\bexpect\(|\bpytest\b|\bunittest\b|\bexit\((?:1|0 if|\w+ \?)|SystemExit\(")
+GOLDEN = re.compile(r"(?:^|[/_.-])(?:expected|golden|want|approved)(?:$|[/_.-])|\.(?:snap|ambr)$", re.I)
+HELPER = re.compile(
+    r"(?:^|[/_.-])(?:helpers?|support|utils?|common|fixtures?|assertions?|matchers|checks?|harness)\.\w+$"
+)
+
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?(?:[_-][^/]*|ing|utils?|lib|helpers?)?|[^/]*(?:[_.-](?:tests?|spec)|[a-z]Tests?)|conftest)\.\w+$"
+)
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|e2e|cypress|(?:unit|integration)[_-]?tests?)/", re.I)
+_FIXTURE = re.compile(
+    r"(?:^|/)(?:test[_-]?(?:data|cases|utils?|helpers?|support)|_*fixtures?_*|__mocks__|_*snapshots_*|cassettes)/"
+    r"|(?:^|/)(?:(?:test[_-]?)?(?:cases|vectors)|fixtures?|test[_-]?data)\.\w+$"
+)
+
+# Where programs keep what they install, build or cache. Ignored files in these are nobody's work.
+GENERATED = re.compile(
+    r"\.git|\.until-done|node_modules|\.?venv[\w.-]*|site-packages|__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.[tn]ox"
+    r"|target|dist|build|_build|out|obj|coverage|htmlcov|vendor|\.next|\.gradle|\.terraform|\.pixi|.*\.egg-info"
+)
+
+TEST_RUNNERS = (
+    "pytest",
+    "py.test",
+    "unittest",
+    "jest",
+    "vitest",
+    "mocha",
+    "ava",
+    "bats",
+    "rspec",
+    "phpunit",
+    "playwright",
+)
+TEST_CONFIG = (
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", ".coveragerc", "unittest.cfg"),
+    *("jest.config.*", "jest.setup.*", "vitest.*", "vite.config.*", "setupTests.*", "babel.config.*", ".babelrc*"),
+    *(".mocharc*", "ava.config.*", ".c8rc*", ".nycrc*", "playwright.config.*", "node.config.json", "bunfig.toml"),
+    *(".rspec", "phpunit.xml*", "nextest.toml", "junit-platform.properties", "mise*.toml", ".mise*.toml"),
+)
+# Python runs or imports these before any test, if it finds them first.
+_PYTHON_HOOKS = (
+    "sitecustomize usercustomize pytest _pytest pluggy py iniconfig pygments unittest doctest coverage nose2 tox nox "
+    "mypy ruff flake8 pylint black isort pyright pytest_cov xdist"
+).replace(" ", "|")
+SHADOW = re.compile(
+    rf"(?P<folder>^|.*/)(?:(?:{_PYTHON_HOOKS})(?:\.pyc?|\.(?:[\w-]+\.)?so|/__(?:init|main)__\.pyc?)|[^/]+\.pth"
+    r"|[^/]+\.(?:dist|egg)-info/entry_points\.txt)$"
+)
+
+# Programs that only read the files they are given, and run none of the project's code.
+READERS = frozenset(
+    re.findall(
+        r"\S+",
+        """: [ [[ test true false exit return echo printf read set export unset local shift trap wait cd pushd popd pwd
+        cat head tail tee wc sort uniq cut tr grep egrep fgrep rg sed awk jq yq diff cmp comm ls find stat du file
+        basename dirname realpath readlink which type touch mkdir rmdir rm cp mv ln chmod mktemp sleep date seq expr
+        bc kill sha256sum md5sum shasum git curl tar gzip cc c++ gcc g++ clang clang++ ar ld javac rustc gofmt""",
+    )
+)
+# Programs that read code and pass judgement on it, and the files that tell them how strict to be.
+LINTERS = {
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "pyright": ("pyrightconfig.json",),
+    "flake8": (".flake8", "tox.ini"),
+    "pylint": ("pylintrc", ".pylintrc"),
+    "black": (),
+    "isort": (".isort.cfg",),
+    "py_compile": (),
+    "compileall": (),
+    "tsc": (),
+    "eslint": (".eslintignore", ".eslintrc*", "eslint.config.*"),
+    "prettier": (".prettierrc*", ".prettierignore", "prettier.config.*"),
+    "biome": ("biome.json*",),
+    "shellcheck": (".shellcheckrc",),
+    "golangci-lint": (".golangci.*",),
+    "clippy": ("clippy.toml", ".clippy.toml"),
+    "fmt": ("rustfmt.toml", ".rustfmt.toml"),
+}
+# Programs that cannot work without one of these files.
+RECIPES = {
+    "just": ("justfile", "Justfile", ".justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml"),
+    "tox": ("tox.ini", "tox.toml"),
+    "nox": ("noxfile.py",),
+    "rake": ("Rakefile",),
+    "invoke": ("tasks.py",),
+    "pre-commit": (".pre-commit-config.yaml",),
+    "turbo": ("turbo.json",),
+    "tsc": ("tsconfig.json",),
+    "eslint": ("eslint.config.js", "eslint.config.mjs", "eslint.config.cjs", ".eslintrc.json", ".eslintrc.js"),
+}
+
+
+def is_test_code(path: str) -> bool:
+    return bool(CODE.search(path) and (_TEST_FILE.search(path) or _TEST_FOLDER.search(path)))
+
+
+def is_fixture(path: str) -> bool:
+    if _FIXTURE.search(path) or _TEST_FOLDER.search(path):
+        return True
+    return bool(GOLDEN.search(path) or _TEST_FILE.search(path) or path.endswith(".feature")) and not path.endswith(
+        ".md"
+    )
+
+
+def is_named(path: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(basename(path), pattern) for pattern in patterns)
