@@ -52,7 +52,7 @@ def quantity(text: str) -> Quantity:
     if re.match(r"[-+]?(?:nan|inf(?:inity)?)\b", written, re.IGNORECASE):
         raise Unreadable(f"{written[:40]!r} is not a finite number")
     if len(written) <= _LONGEST:
-        if plain := _PLAIN.fullmatch(written):
+        if (plain := _PLAIN.fullmatch(written)) and plain[2] not in ("e", "E"):  # an exponent, cut off
             return Quantity(_number(plain[1]), plain[2] or "")
         if written and (clock := _CLOCK.fullmatch(written)):
             hours, minutes, seconds = map(float, clock.groups("0"))

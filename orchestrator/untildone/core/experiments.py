@@ -32,6 +32,7 @@ class Lab(Record, frozen=True):
     gauge: Gauge | None = None
     steady: bool = True  # no two samples of one tree have differed
     byproducts: frozenset[str] = frozenset()  # what the measure writes on the user's own tree
+    scripts: tuple[str, ...] = ()
     measured: Measured | None = None  # a turn's work, not yet scored
     attempts: tuple[Scored, ...] = ()  # the last few
     lessons: tuple[Scored, ...] = ()  # the failures that led to a pivot
@@ -42,6 +43,7 @@ class Lab(Record, frozen=True):
 
     # Optimize. While there is no `best`, the incumbent has yet to be measured.
     incumbent: str = ""  # the work to beat
+    base: str = ""  # the user's tree under it
     rest: str = ""  # the disk when it last held the incumbent
     passed: bool = False  # the incumbent has passed the checks
     refused: bool = False  # and the judge would not have it as the result
@@ -140,6 +142,7 @@ class Lab(Record, frozen=True):
             self,
             measured=event if event.call else self.measured,
             gauge=self.gauge or event.gauge,
+            scripts=self.scripts if event.call else event.scripts,
             steady=self.steady and is_steady(event.samples) and is_steady(event.baseline_samples),
             byproducts=frozenset(written[:REMEMBERED_BYPRODUCTS]),
         )
@@ -179,11 +182,18 @@ class Lab(Record, frozen=True):
                 return replace(self, adopting=True)
             case on.TurnStarted() | on.Reviewed():
                 return replace(self, adopting=False)
-            case on.RolledBack():
-                return replace(self._adopt(event.trees.work, event.trees.disk), adopting=True, shelf=None)
+            case on.Opened():
+                return replace(self, base=event.trees.baseline)
+            case on.RolledBack(trees=trees):
+                return replace(self._adopt(trees.work, trees.disk), base=trees.baseline, adopting=True, shelf=None)
+            case on.Pulled(trees) if trees.baseline != self.base:
+                return replace(self._adopt(trees.work, trees.disk), base=trees.baseline, adopting=True)
+            case on.TreesMoved(trees) if trees.baseline != self.base:  # the user's edits, with no gate to follow
+                lab = self._adopt(trees.work, trees.disk)
+                return replace(lab, base=trees.baseline, passed=self.passed, refused=self.refused)
             case on.Gated(report) if self.adopting or report.work == self.incumbent:
                 lab = self._adopt(report.work, report.tree)
-                return replace(lab, passed=lab.passed or report.checks_pass)
+                return replace(lab, base=lab.base or report.work, passed=lab.passed or report.checks_pass)
             case on.TreesMoved(trees) if trees.work == self.incumbent:
                 return replace(self, rest=trees.settled)
             case on.Judged(final=True, verdict=verdict) if verdict:

@@ -31,6 +31,7 @@ class Measured(Event, frozen=True):
     error: str = ""
     output: str = ""  # of the sample that failed
     byproducts: tuple[str, ...] = ()  # what the measure writes on a starting point
+    scripts: tuple[str, ...] = ()  # the files that make the measurement, which no turn may change
 
 
 class Scored(Event, frozen=True, kw_only=True):

@@ -8,7 +8,9 @@ from untildone.contract.measuring import json_steps
 from untildone.contract.model import Contract
 from untildone.contract.quantity import UNIT, Quantity, Unreadable, quantity
 
-_METRIC_LINE = re.compile(r"^[ \t]*METRIC[ \t]+([^\s=]+)[ \t]*=(.*)$", re.MULTILINE)
+_METRIC_LINE = re.compile(r"^[ \t]*METRIC([ \t].*)$", re.MULTILINE)
+_NAME = re.compile(r"[ \t]([^\s=]{1,200})[ \t]?=")
+_MORE_DIGITS = re.compile(r"(?:\.?[0-9]+)*(?:[eE][-+]?[0-9]+)?")
 # A number, or what might pass for one, that is no part of a name such as `x86` or `file2.js`.
 _NUMERAL = re.compile(
     rf"(?<![\w.,+−-])(?:[-+−]?\.?[0-9](?:[\w%/]|[.,+-](?=[0-9]))*(?: {UNIT}(?![\w.]*\w))?"
@@ -23,13 +25,14 @@ def read_metric(contract: Contract, stdout: str, stderr: str = "", *, name: str 
     """The metric's name ("" if it has none) and its value. `name` is the one that the first reading found."""
     both = f"{stdout}\n{stderr}"
     if contract.metric_regex:
-        found = re.findall(contract.metric_regex, both, re.MULTILINE)
-        return "", _only(map(quantity, found), "--metric-regex")
+        return "", _only(map(_matched, re.finditer(contract.metric_regex, both, re.MULTILINE)), "--metric-regex")
     if contract.metric_path:
         return "", _at_path(stdout, contract.metric_path)
     lines: dict[str, list[str]] = {}
-    for key, value in _METRIC_LINE.findall(both):
-        lines.setdefault(key, []).append(value)
+    for line in _METRIC_LINE.findall(both):
+        _, *parts = _NAME.split(" " + " ".join(line.split()))
+        for key, value in zip(parts[::2], parts[1::2], strict=True):
+            lines.setdefault(key, []).append(value)
     if wanted := contract.metric or name or (name is None and len(lines) == 1 and next(iter(lines))):
         if wanted not in lines:
             raise Unreadable(f"it printed no line `METRIC {wanted}=…`" + (f", only {_some(lines)}" if lines else ""))
@@ -39,6 +42,13 @@ def read_metric(contract: Contract, stdout: str, stderr: str = "", *, name: str 
     if lines:
         raise Unreadable("its output is ambiguous: it began as a lone number, and now has a METRIC line")
     return "", _lone_number(stdout if stdout.strip() else stderr)
+
+
+def _matched(match: re.Match[str]) -> Quantity:
+    """A group that stops inside a number takes the rest of it: `[0-9.]+` must not read 1.5e-3 as 1.5."""
+    text, end = match[match.re.groups] or "", match.end(match.re.groups)
+    rest = _MORE_DIGITS.match(match.string, end) if text[-1:].isdigit() else None
+    return quantity(text + (rest[0] if rest else ""))
 
 
 def _lone_number(output: str) -> Quantity:

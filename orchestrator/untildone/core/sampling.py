@@ -9,7 +9,7 @@ from untildone.contract.model import Contract, Record
 from untildone.contract.quantity import quantity
 from untildone.core.significance import differences, p_value
 
-RISK = 0.01  # of taking noise for a gain, over all the looks at one comparison
+RISK = 0.005  # of taking noise for a gain, over all the looks at one comparison
 MOST_SAMPLES = 16
 FIRST_SAMPLES = 3
 EXACT_PAIRS = 2

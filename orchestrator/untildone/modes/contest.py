@@ -6,7 +6,7 @@ from untildone.core.measurements import Measured
 from untildone.core.sampling import FIRST_SAMPLES, Rule, Side, compare, is_steady, reach, survey
 from untildone.modes.incumbent import Swap
 from untildone.modes.instrument import Instrument, NoMetric
-from untildone.modes.measuring import not_as_work, unmeasurable
+from untildone.modes.measuring import measuring_files, not_as_work, unmeasurable
 from untildone.modes.mode import Host
 
 
@@ -28,7 +28,7 @@ def measure_start(host: Host) -> Measured:
     # A formatter changes a file once, and a report changes every time.
     written = {change.path for change in checkpoints.changes(trees.disk, once) if change.before is None}
     written |= {change.path for change in checkpoints.changes(once, host.state.trees.disk)}
-    host.record(measured := replace(measured, byproducts=tuple(sorted(written))))
+    host.record(measured := replace(measured, byproducts=tuple(sorted(written)), scripts=measuring_files(host)))
     return measured
 
 

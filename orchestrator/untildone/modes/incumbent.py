@@ -59,8 +59,7 @@ def revert(host: Host, also: Collection[str] = ()) -> None:
     files, ignored = _as_they_were(checkpoints, lab.rest, {*_undecided(host), *also})
     now = put(checkpoints, files)
     if ignored:
-        checkpoints.git("read-tree", checkpoints.compose(now, dict.fromkeys(ignored)))  # stop following them
-        checkpoints.include(path for path, entry in files.items() if entry)
+        checkpoints.forget(ignored)
         now = checkpoints.snapshot()
     host.record(TreesMoved(Trees(trees.baseline, lab.incumbent, now, now)))
 

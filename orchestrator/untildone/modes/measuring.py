@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from untildone.contract.measuring import check_measuring
 from untildone.contract.model import DEFAULT_GOAL, Contract
 from untildone.contract.quantity import show
-from untildone.core.events import TreesMoved
+from untildone.core.events import Gated, TreesMoved
 from untildone.core.measurements import Action, Measured, Scored
 from untildone.core.sampling import median
 from untildone.core.state import State
 from untildone.errors import Invalid
+from untildone.gate import guard
+from untildone.gate.run import run_gate
+from untildone.modes.incumbent import put
 from untildone.modes.instrument import NoMetric
-from untildone.modes.measure_proof import measuring_files
 from untildone.modes.mode import Host, Mode
 from untildone.modes.results_file import ResultsFile
 from untildone.system.secrets import redact
@@ -31,7 +33,6 @@ class Measuring(Mode):
 
     def __init__(self) -> None:
         self._results = ResultsFile()
-        self._proof: frozenset[str] = frozenset()
 
     def prepare(self, contract: Contract, cwd: Path) -> Contract:
         check_measuring(contract)
@@ -50,7 +51,7 @@ class Measuring(Mode):
         return {
             "measure": self.commands(state)[0],
             "metric_name": lab.gauge.name if lab.gauge else "",
-            "measuring_files": sorted(self._proof),
+            "measuring_files": lab.scripts,
             "start": None if lab.start is None else show(lab.start, unit),
             "best": None if lab.best is None or lab.best.metric is None else show(lab.best.metric, unit),
             "attempts": lab.attempts,
@@ -59,17 +60,31 @@ class Measuring(Mode):
     def conclude(self, host: Host) -> None:
         self._results.rewrite(host)
 
-    def _find_proof(self, host: Host) -> None:
-        self._proof = measuring_files(host.bench())
-
-    def _tampered(self, host: Host, since: str) -> list[str]:
-        """The measuring files that differ on disk, whoever wrote them: the agent, a check or the measured program."""
-        changes = host.workspace.checkpoints.changes(since, host.state.trees.disk) if self._proof else []
-        return [change.path for change in changes if change.path in self._proof]
-
     def _log(self, host: Host, score: Scored) -> None:
         host.record(score)
         self._results.add(host, score)
+
+
+def measuring_files(host: Host) -> tuple[str, ...]:
+    contract = host.state.contract
+    command, timed = contract.measure or contract.measure_time or "", bool(contract.measure_time)
+    return tuple(guard.scripts_of(host.bench(), command, timed=timed))
+
+
+def tampered(host: Host, since: str) -> list[str]:
+    """The measuring files that differ on disk, whoever wrote them: the agent, a check or the measured program."""
+    contract = host.state.contract
+    command, timed = contract.measure or contract.measure_time or "", bool(contract.measure_time)
+    return guard.changed_scripts(host.bench(), command, since, host.state.trees.disk, timed=timed)
+
+
+def mend_measure(host: Host) -> None:
+    """Put the user's measuring files back, and run the gate on the result."""
+    checkpoints, trees = host.workspace.checkpoints, host.state.trees
+    if paths := tampered(host, trees.baseline):
+        files = {c.path: c.before for c in checkpoints.changes(trees.baseline, trees.disk) if c.path in paths}
+        host.record(TreesMoved(replace(trees, disk=put(checkpoints, files))))
+        host.record(Gated(run_gate(host.bench())))
 
 
 @contextlib.contextmanager

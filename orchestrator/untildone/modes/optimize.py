@@ -16,9 +16,10 @@ from untildone.gate.run import run_gate
 from untildone.modes import incumbent
 from untildone.modes.contest import measure_candidate, measure_start
 from untildone.modes.instrument import MEASURE
-from untildone.modes.measuring import Measuring, score_of, tampering
+from untildone.modes.measuring import Measuring, mend_measure, score_of, tampered, tampering
 from untildone.modes.mode import Host
-from untildone.system.paths import exports_dir, write_atomically
+from untildone.modes.results_file import export_path
+from untildone.system.paths import write_atomically
 from untildone.system.secrets import redact
 from untildone.system.text import clip, one_line
 
@@ -37,9 +38,9 @@ class Optimize(Measuring):
         return {**super().variables(state), **ladder, "needs_repair": lab.best is not None and lab.needs_repair}
 
     def review(self, host: Host) -> None:
-        if host.state.lab.adopting or not self._proof:
-            self._find_proof(host)
         if host.state.lab.adopting:
+            if host.state.lab.best is None and host.state.calls:  # a rollback may have brought back a rejected turn
+                mend_measure(host)
             self._know_incumbent(host)
         shelf = host.state.lab.shelf
         if shelf and host.state.trees.work == host.state.lab.incumbent and not incumbent.unshelve(host, shelf):
@@ -71,7 +72,7 @@ class Optimize(Measuring):
             self._log(host, score := self._weigh(host))
             if score.action == "keep":
                 return
-        incumbent.revert(host, also=self._tampered(host, lab.rest))
+        incumbent.revert(host, also=tampered(host, lab.rest))
         if host.state.lab.lessons is not lab.lessons:
             self._write_lessons(host)
         if state.gate and not state.gate.passes_up_to_judge(has_judge=False):
@@ -81,14 +82,14 @@ class Optimize(Measuring):
         """Cheapest first: the measuring files, the gate, the measure, the judge."""
         gate, lab = host.state.gate, host.state.lab
         assert gate
-        if paths := self._tampered(host, lab.rest):
+        if paths := tampered(host, lab.rest):
             return replace(score_of(host.state, "revert"), reason=tampering(paths))
         if not gate.passes_up_to_judge(has_judge=False):
             output = next((check.output for check in gate.checks if check.status != "pass" and check.output), "")
             rejected = score_of(host.state, "revert")
             return replace(rejected, reason=gate_summary(gate), output=clip(output, _OUTPUT_CHARACTERS))
         measured = measure_candidate(host)
-        if paths := self._tampered(host, lab.rest):
+        if paths := tampered(host, lab.rest):
             return replace(score_of(host.state, "revert"), reason=tampering(paths))
         score = score_of(host.state, "keep", measured)
         rejected = replace(score, action="revert", gain=False, reached=False)
@@ -105,9 +106,7 @@ class Optimize(Measuring):
         if lessons := host.state.lab.lessons:
             text = redact(host.templates.render("partials/lessons.md.j2", lessons=lessons))
             with contextlib.suppress(OSError):
-                write_atomically(
-                    exports_dir(host.workspace.cwd, host.state.settings.lane) / "lessons.md", text.encode()
-                )
+                write_atomically(export_path(host, "lessons.md"), text.encode())
 
 
 def _start(host: Host) -> Scored:

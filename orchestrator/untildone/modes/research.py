@@ -5,23 +5,33 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from untildone.contract.measuring import grid_point, grid_size
-from untildone.contract.model import Contract
-from untildone.core.events import Gated, Notice, TreesMoved
+from untildone.contract.model import Contract, Settings
+from untildone.core.events import Notice
 from untildone.core.measurements import Measured, Scored
 from untildone.core.sampling import FIRST_SAMPLES, Rule, reach, survey
 from untildone.core.state import State, Turn
 from untildone.core.words import gate_summary
-from untildone.gate.run import run_gate
-from untildone.modes.incumbent import put
+from untildone.errors import Invalid
 from untildone.modes.instrument import Instrument, NoMetric
-from untildone.modes.measuring import Measuring, not_as_work, score_of, tampering, unmeasurable
+from untildone.modes.measuring import (
+    Measuring,
+    measuring_files,
+    mend_measure,
+    not_as_work,
+    score_of,
+    tampered,
+    tampering,
+    unmeasurable,
+)
 from untildone.modes.mode import Host
-
-_NOT_THERE_YET = "No such file or directory"
 
 
 class Research(Measuring):
     default_goal = "find out by experiment what moves the metric"
+
+    def require(self, contract: Contract, settings: Settings) -> None:
+        if settings.race > 1:
+            raise Invalid("--race picks a winner, and research keeps every experiment.", "Use --mode optimize.")
 
     def size(self, contract: Contract) -> int:
         return grid_size(contract)
@@ -38,27 +48,26 @@ class Research(Measuring):
         return _point(state)
 
     def review(self, host: Host) -> None:
-        self._find_proof(host)
         state, turn = host.state, host.state.last_turn
-        if turn is None and state.lab.gauge is None:
+        if turn is None and state.lab.start is None:
             self._probe(host)
         elif turn and _is_an_experiment(turn) and not state.lab.has_scored(turn.call):
             self._log(host, self._experiment(host, turn))
-        self._mend_proof(host)
+        mend_measure(host)  # or it would spoil every later experiment too
 
     def _probe(self, host: Host) -> None:
         """Find out whether the metric can be read before a turn is paid for. Without a grid, this is the baseline."""
         has_grid = bool(host.state.contract.sweep)
+        measured = Measured(0, host.state.trees.work, scripts=measuring_files(host))
         try:
-            measured = _measure(host, Measured(0, host.state.trees.work), 1 if has_grid else None)
+            measured = _measure(host, measured, 1 if has_grid else None)
         except NoMetric as failure:
-            if _NOT_THERE_YET not in failure.output:
+            if not _lacks_its_input(failure):
                 raise unmeasurable(failure) from None
             text = f"there is no baseline, since a file is missing that an experiment may make: {failure.output[-200:]}"
             host.record(Notice(text, "warning"))
-            return
         host.record(measured)
-        if not has_grid:
+        if measured.samples and not has_grid:
             self._log(host, score_of(host.state, "baseline", measured))
 
     def _experiment(self, host: Host, turn: Turn) -> Scored:
@@ -66,13 +75,13 @@ class Research(Measuring):
         measured = Measured(turn.call, host.state.trees.work)
         if lab.measured and (lab.measured.call, lab.measured.tree) == (measured.call, measured.tree):
             measured = lab.measured
-        elif not self._changed_proof(host):
+        elif not tampered(host, host.state.trees.baseline):
             try:
                 measured = _measure(host, measured, None)
             except NoMetric as failure:
                 measured = replace(measured, error=failure.problem, output=failure.output)
             host.record(measured)
-        if paths := self._changed_proof(host):
+        if paths := tampered(host, host.state.trees.baseline):
             measured = Measured(turn.call, measured.tree, error=f"{tampering(paths)}; that was put back")
         score, gate = score_of(host.state, "experiment", measured), host.state.gate
         is_new = index is not None if point else turn.changed > 0
@@ -86,16 +95,10 @@ class Research(Measuring):
             counts=score.counts and not (is_new and (score.metric is not None or bool(lab.covered))),
         )
 
-    def _changed_proof(self, host: Host) -> list[str]:
-        return self._tampered(host, host.state.trees.baseline)
 
-    def _mend_proof(self, host: Host) -> None:
-        """A changed measure would spoil every later experiment too."""
-        if paths := self._changed_proof(host):
-            checkpoints, trees = host.workspace.checkpoints, host.state.trees
-            files = {c.path: c.before for c in checkpoints.changes(trees.baseline, trees.disk) if c.path in paths}
-            host.record(TreesMoved(replace(trees, disk=put(checkpoints, files))))
-            host.record(Gated(run_gate(host.bench())))
+def _lacks_its_input(failure: NoMetric) -> bool:
+    """As `cat loss.txt` does before the first experiment. A missing script exits with 2 or 127."""
+    return failure.problem.endswith("exit 1") and "No such file or directory" in failure.output
 
 
 def _is_an_experiment(turn: Turn) -> bool:

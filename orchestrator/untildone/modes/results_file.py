@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -59,6 +60,11 @@ def row(score: Scored) -> Row:
     )
 
 
+def export_path(host: Host, name: str) -> Path:
+    """In the user's own tree, also when the run works in a copy."""
+    return exports_dir(host.workspace.project.root / host.workspace.subdir, host.folder.lane) / name
+
+
 class ResultsFile:
     """Grows by a line a turn. If anything else has changed it, it is written anew from the journal."""
 
@@ -67,7 +73,7 @@ class ResultsFile:
 
     def add(self, host: Host, score: Scored) -> None:
         with contextlib.suppress(OSError):  # an export that cannot be written must not end the run
-            path = exports_dir(host.workspace.cwd, host.state.settings.lane) / RESULTS
+            path = export_path(host, RESULTS)
             if path.is_symlink() or not path.is_file() or path.stat().st_size != self._size:
                 self.rewrite(host)
                 return
@@ -77,7 +83,7 @@ class ResultsFile:
     def rewrite(self, host: Host) -> None:
         with contextlib.suppress(OSError):
             lines = b"".join(map(_line, scores(host.folder)))
-            write_atomically(exports_dir(host.workspace.cwd, host.state.settings.lane) / RESULTS, lines)
+            write_atomically(export_path(host, RESULTS), lines)
             self._size = len(lines)
 
 
