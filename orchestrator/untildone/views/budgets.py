@@ -21,7 +21,9 @@ def budgets(state: State, now: float) -> Iterator[Budget]:
     yield Budget("turns", f"{spend.turns:,}/{caps.turns:,}", spend.turns / caps.turns)
     yield Budget("time", f"{span(int(seconds))}/{span(caps.seconds)}", seconds / caps.seconds)
     if caps.cost:
-        yield Budget("cost", f"~{money(cost or 0)}/{money(caps.cost)}", (cost or 0) / caps.cost)
+        yield Budget(
+            "cost", f"{'?' if cost is None else '~' + money(cost)}/{money(caps.cost)}", (cost or 0) / caps.cost
+        )
     elif cost:
         yield Budget("cost", f"~{money(cost)}", None)
     if caps.tokens:

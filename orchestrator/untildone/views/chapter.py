@@ -96,11 +96,14 @@ class Chapter:
 
 
 def agent_facts(event: on.TurnEnded) -> list[str]:
+    work = f"{count(event.changed, 'file')} changed in {span(event.reply.seconds)}"
+    return [work, *(["claims it is done"] if event.reply.claims_done else []), *mishaps(event)]
+
+
+def mishaps(event: on.TurnEnded) -> list[str]:
     reply = event.reply
-    facts = [f"{count(event.changed, 'file')} changed in {span(reply.seconds)}"]
-    facts += [_CUTS[reply.cut]] if reply.cut else [f"exit {reply.exit_code}"] if reply.exit_code else []
-    facts += [reply.fault.message] if reply.fault else []
-    facts += ["claims it is done"] if reply.claims_done else ["gives up"] if reply.blocked else []
+    facts = [_CUTS[reply.cut]] if reply.cut else [f"exit {reply.exit_code}"] if reply.exit_code else []
+    facts += [reply.fault.message] if reply.fault else ["gave up"] if reply.blocked else []
     return [*facts, *(finding.message for finding in event.undone)]
 
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from untildone.core.standing import standings
@@ -28,19 +27,19 @@ _MOST_ITEMS = 12
 
 
 def scrollback(line: Line, console: Console) -> RenderableType:
-    """A turn keeps to one row, and the log has the rest. Anything else wraps, since it is said only once."""
-    mark = _for(console, Text(_MARKS[line.status], colour_of(line.status)))
-    text = Text(safe.line(line.text, 600), "" if line.label else colour_of(line.status))
-    if line.label:
-        text = Text.assemble((safe.line(line.label), "bold"), "  ", text)
+    """What does not fit wraps under its own beginning."""
+    colour = colour_of(line.status)
+    head = Text.assemble((_MARKS[line.status], colour), (f" {safe.line(line.label)}".rstrip(), "bold"))
+    text = Text(safe.line(line.text, 400), "" if line.label else colour)
     if line.aside:
-        text.append(SEPARATOR + safe.line(line.aside), "dim")
-        return _fitted(Text.assemble(mark, " ", text), console)
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    grid.add_row(mark, text)
-    return grid
+        text.append(SEPARATOR + line.aside, "dim")
+    indent = len(head) + (2 if line.label else 1)
+    if console.width < 2 * indent:
+        return _for(console, Text.assemble(head, " ", text))
+    rows = text.wrap(console, console.width - indent)
+    for row in rows:
+        row.rstrip()
+    return _for(console, Text.assemble(head, " " * (indent - len(head)), Text("\n" + " " * indent).join(rows)))
 
 
 def dashboard(scene: Scene, console: Console) -> RenderableType:

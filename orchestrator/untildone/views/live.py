@@ -36,6 +36,9 @@ class LiveView:
         self._painter.join()
         self._scene.finish()
         self._draw(with_dashboard=False)
+        if self._scene.state:
+            with contextlib.suppress(OSError, ValueError):
+                self._console.line()
 
     def observe(self, event: Event, state: State) -> None:
         with self._changing:

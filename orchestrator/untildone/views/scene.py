@@ -7,7 +7,8 @@ from typing import NamedTuple
 from untildone.core import events as on
 from untildone.core.events import Event
 from untildone.core.state import State
-from untildone.views.chapter import Chapter
+from untildone.core.words import count, money, span
+from untildone.views.chapter import Chapter, mishaps
 from untildone.views.lines import describe
 from untildone.views.timeline import Timeline, unwrap
 
@@ -62,4 +63,11 @@ class Scene:
 
 
 def _line_of(chapter: Chapter) -> Line:
-    return Line(chapter.status, chapter.label, chapter.result or "not checked", chapter.effort)
+    if (ended := chapter.ended) is None:
+        return Line(chapter.status, chapter.label, chapter.result or "not finished")
+    trouble = ", ".join(mishaps(ended))
+    text = "; ".join(filter(None, (chapter.result, trouble and f"agent: {trouble}"))) or "not checked"
+    aside = [count(ended.changed, "file"), span(ended.reply.seconds)]
+    aside += [f"~{money(chapter.usage.cost)}"] if chapter.usage.cost else []
+    aside += ["claims done"] if ended.reply.claims_done else []
+    return Line(chapter.status, chapter.label, text, ", ".join(aside))
