@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.repo import finish, is_running, judge_saying, wait_until
 from untildone.core.events import Retired, WaitStarted
+from untildone.core.measurements import Scored
 
 ONE_FILE_EACH = "echo $UNTILDONE_TASK >> $OUT/calls; echo $UNTILDONE_TASK > $UNTILDONE_TASK.txt"
 
@@ -171,3 +172,14 @@ def test_a_winner_never_overwrites_the_users_edit(repo):
 def test_what_cannot_work_is_refused_before_any_turn(repo, options, cause):
     ran = repo.wrap("echo >> $OUT/calls", *options)
     assert (ran.code, cause in ran.err, repo.count("calls")) == (2, True, 0)
+
+
+def test_optimize_candidates_are_written_together_and_measured_one_at_a_time(repo):
+    repo.commit({"value": "100\n"})
+    script = f"{together(3)}; echo $(( 100 - 10 * (UNTILDONE_ITERATION % 3) )) > value; touch by$UNTILDONE_ITERATION"
+    measure = "mkdir $OUT/measuring; cat value; rmdir $OUT/measuring"
+    options = ("--mode", "optimize", "--measure", measure, "--direction", "lower", "--race", "3", "--max-iterations", "3")
+    ran = repo.wrap(script, *options, verify="true")
+    assert (ran.ending, repo.read("value"), repo.has("by2"), repo.has("by3")) == ((0, "done", 3), "80\n", True, False)
+    assert sorted(event.turn for event in repo.events(Scored) if event.action != "baseline") == [1, 2, 3]
+    assert_nothing_is_left(repo)
