@@ -178,7 +178,18 @@ def test_optimize_candidates_are_written_together_and_measured_one_at_a_time(rep
     repo.commit({"value": "100\n"})
     script = f"{together(3)}; echo $(( 100 - 10 * (UNTILDONE_ITERATION % 3) )) > value; touch by$UNTILDONE_ITERATION"
     measure = "mkdir $OUT/measuring; cat value; rmdir $OUT/measuring"
-    options = ("--mode", "optimize", "--measure", measure, "--direction", "lower", "--race", "3", "--max-iterations", "3")
+    options = (
+        "--mode",
+        "optimize",
+        "--measure",
+        measure,
+        "--direction",
+        "lower",
+        "--race",
+        "3",
+        "--max-iterations",
+        "3",
+    )
     ran = repo.wrap(script, *options, verify="true")
     assert (ran.ending, repo.read("value"), repo.has("by2"), repo.has("by3")) == ((0, "done", 3), "80\n", True, False)
     assert sorted(event.turn for event in repo.events(Scored) if event.action != "baseline") == [1, 2, 3]

@@ -16,7 +16,8 @@ def page():
 
 
 def report(repo):
-    assert repo.run("report", "--output", file := repo.outside / "report.html", env=SECRET).code == 0
+    file = repo.outside / "report.html"
+    assert repo.run("report", "--output", file, env=SECRET).code == 0
     return file
 
 

@@ -115,16 +115,22 @@ def _halt(name: str | None, how: Literal["pause", "stop", "cancel"]) -> None:
 def _answer(name: str | None, as_json: bool, approved: bool) -> int:
     import json
 
+    from untildone.cli.draft import answer_pending
     from untildone.core.decide import awaited
     from untildone.core.events import Answered
+    from untildone.gate.guard import forgive
     from untildone.loop.steering import find_run, steer
 
-    _, run = find_run(name)
+    if name is None and (code := answer_pending(approved, as_json)) is not None:
+        return code
+    project, run = find_run(name)
     if not (subjects := awaited(run.state)):
         raise Invalid(
             f"The run {run.folder.name} waits for no approval.", "A question is answered by `untildone tell`."
         )
     steer(run.folder, Answered(approved, subjects))
+    if approved:
+        forgive(project, subjects)
     answer = json.dumps({"run": run.folder.id, "approved": approved, "subjects": subjects})
     say(answer if as_json else f"{'Approved' if approved else 'Denied'}.{_how_to_go_on(run)}")
     return 0

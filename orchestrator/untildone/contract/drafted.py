@@ -66,7 +66,7 @@ def commands_of(contract: Contract, settings: Settings) -> Iterator[tuple[str, s
 
 def _keep_to_the_budget(fields: dict[str, Any], usual: Mapping[str, Any]) -> None:
     if "max_turns" in fields:
-        asked = keys.convert({"maxTurns": fields["max_turns"]}, "draft")["max_turns"]
+        asked: Any = keys.convert({"maxTurns": fields["max_turns"]}, "draft")["max_turns"]
         fields["max_turns"] = min(asked, usual.get("max_turns", _MOST_DRAFTED_TURNS))
 
 

@@ -27,6 +27,7 @@ DEFAULT_ASK_BEFORE = (
 Mode = Literal["dev", "punchlist", "optimize", "research", "bughunt"]
 TaskStatus = Literal["pending", "in_progress", "done", "blocked", "skipped"]
 Phase = Literal["analysis", "bootstrap", "red", "green", "refactor", "none"]
+Verb = Literal["insert", "remove", "replace", "split", "merge", "reorder"]
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):
@@ -88,6 +89,16 @@ class Task(Record, frozen=True):
     line: int = 0  # in the file it came from
     agent_commands: tuple[str, ...] = ()  # those of `ci_commands` that a replan added
     evidence: str = ""  # why it has its status
+
+
+class Operation(Record, frozen=True):
+    """One step of a replan."""
+
+    verb: Verb
+    targets: tuple[str, ...] = ()  # the tasks that it changes or takes away
+    tasks: tuple[Task, ...] = ()  # those that it brings
+    blocks: tuple[tuple[str, str], ...] = ()  # a new task, and one that must wait for it
+    dependencies: tuple[str, ...] = ()  # of a reorder
 
 
 class Axis(Record, frozen=True):

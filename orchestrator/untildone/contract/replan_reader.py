@@ -1,27 +1,18 @@
 """The operations of `untildone agent replan`, from YAML or JSON."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 from untildone.contract import values
 from untildone.contract.keys import fields_of
-from untildone.contract.model import Record, Task
+from untildone.contract.model import Operation, Verb
 from untildone.contract.plan_reader import task_from, task_id, task_ids
 from untildone.contract.values import BadValue
 from untildone.contract.yaml_reader import read_yaml
 from untildone.errors import Invalid
 
-Verb = Literal["insert", "remove", "replace", "split", "merge", "reorder"]
 MOST_OPERATIONS = 100
 _SECOND_KEY = {"replace": "with", "split": "into", "merge": "into", "reorder": "dependencies"}
 _HELP = "See `untildone agent replan --help`."
-
-
-class Operation(Record, frozen=True):
-    verb: Verb
-    targets: tuple[str, ...] = ()  # the tasks that it changes or takes away
-    tasks: tuple[Task, ...] = ()  # those that it brings
-    blocks: tuple[tuple[str, str], ...] = ()  # a new task, and one that must wait for it
-    dependencies: tuple[str, ...] = ()  # of a reorder
 
 
 def read_operations(source: str) -> tuple[Operation, ...]:

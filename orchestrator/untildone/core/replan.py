@@ -6,8 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from untildone.contract.graph import flaw_of
-from untildone.contract.model import Contract, Phase, Task
-from untildone.contract.replan_reader import Operation
+from untildone.contract.model import Contract, Operation, Phase, Task
 from untildone.core.tasks import CLOSED, proves_test_first, users_commands
 from untildone.errors import Invalid
 

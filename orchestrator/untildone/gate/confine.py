@@ -8,4 +8,5 @@ from untildone.system import sandbox
 
 
 def sandbox_prefix(bench: Bench, *writable: Path) -> list[str]:
-    return sandbox.prefix(bench.workspace.root, guard.locked_paths(bench), writable, bench.run_dir)
+    root = bench.workspace.root
+    return sandbox.prefix(root, (root / path for path in guard.locked_paths(bench)), writable, bench.run_dir)

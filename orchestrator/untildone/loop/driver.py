@@ -22,6 +22,7 @@ from untildone.core.steps import (
     Wait,
     Work,
 )
+from untildone.gate import guard
 from untildone.gate.run import run_gate
 from untildone.loop.collecting import collect
 from untildone.loop.crew import Crew
@@ -85,6 +86,8 @@ def close(session: Session, ending: Ending) -> None:
     # What the halted step left is the run's; what changes from here on is the user's.
     is_cut_short = ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED) and not session.state.standing
     tree = session.workspace.checkpoints.snapshot() if is_cut_short else session.state.trees.disk
+    if ending.outcome == Outcome.DONE:
+        guard.acquit(session.bench())
     session.record(Ended(ending, tree, git.head(session.workspace.project.root)))
 
 

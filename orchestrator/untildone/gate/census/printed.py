@@ -116,7 +116,8 @@ def _node_spec(lines: list[str], root: Path) -> Census | None:
         if opened := re.fullmatch(r"( *)▶ (.*)(?<!ms\))", line):
             suites[len(opened[1])] = opened[2]
         elif not repeating and (test := re.fullmatch(r"( *)([✔✖﹣]) (.*) \([\d.]+ms\)( # .*)?", line)):
-            if suites.pop(len(test[1]), None) != test[3]:
+            is_a_suite = suites.pop(len(test[1]), None) == test[3]
+            if not is_a_suite:
                 results.append(_node_result(suites, len(test[1]), test[3], _outcome(test[4] or test[2]), root))
     return Census(tuple(results))
 

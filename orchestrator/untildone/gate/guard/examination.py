@@ -106,7 +106,7 @@ class Examination:
         return edit.path in self._written and edit.kind == "fixture"
 
     def _census_at_start(self, ran: Ran) -> Census | None:
-        """Counted again if the start is not the tree that the first gate saw: on a branch, or after the user's edits."""
+        """Counted again if the first gate saw another tree: on a branch, or after the user's edits."""
         bench = self._bench
         if census := memory.load_census(bench, self._start, ran.command):
             return census

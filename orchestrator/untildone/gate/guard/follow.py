@@ -5,6 +5,7 @@ import posixpath
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Literal
 
 from untildone.gate.guard import makefiles, names
@@ -143,7 +144,7 @@ class _Follower:
 
     def _loaded(self, arguments: list[str], place: _Place) -> None:
         words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-        for option, value in zip(words, words[1:], strict=False):
+        for option, value in pairwise(words):
             spellings = (value, value.replace(".", "/") + ".py") if option in _LOADS else ()
             for path in filter(None, (self._find(each, place) for each in spellings)):
                 self._keep(path)
