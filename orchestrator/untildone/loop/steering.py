@@ -15,7 +15,7 @@ from untildone.loop.recovery import clear_up
 from untildone.loop.run import Run
 from untildone.system import git, mailbox
 from untildone.system.lock import try_lock
-from untildone.system.reaping import MARKER
+from untildone.system.reaping import is_marked
 from untildone.system.store import Project, RunFolder
 
 PATIENCE_SECONDS = 60.0
@@ -35,7 +35,7 @@ def find_folder(name: str | None) -> tuple[Project, RunFolder]:
 def find_run(name: str | None) -> tuple[Project, Run]:
     project, folder = find_folder(name)
     run = Run.open(folder)
-    if run.state.supervisor in os.environ.get(MARKER, ""):  # a check or a judge is inside the run too
+    if is_marked(os.environ, run.state.supervisor):  # a check or a judge is inside the run too
         raise _from_inside()
     return project, run
 

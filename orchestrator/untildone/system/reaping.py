@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Mapping
 
 MARKER = "UNTILDONE_KEEPER"
 _PR_SET_CHILD_SUBREAPER = 36
@@ -29,6 +30,11 @@ def has_children() -> bool:
     return True
 
 
+def is_marked(environment: Mapping[str, str], marker: str) -> bool:
+    """Only whole marks count, `SUPERVISOR` or `SUPERVISOR-KEEPER`: a damaged marker must not match a stranger."""
+    return any(marker in (mark, mark.partition("-")[0]) for mark in environment.get(MARKER, "").split())
+
+
 def started_by_us(*, descendants: bool, marker: str | None, session: int | None = None) -> set[int]:
     """Live processes below this one, or carrying `marker` in their environment, or in `session`."""
     import psutil
@@ -37,7 +43,7 @@ def started_by_us(*, descendants: bool, marker: str | None, session: int | None 
     if marker is not None:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if os.getsid(process.pid) == session or marker in process.environ().get(MARKER, ""):
+                if os.getsid(process.pid) == session or is_marked(process.environ(), marker):
                     found.add(process.pid)
     for pid in list(found):
         with contextlib.suppress(psutil.Error):
