@@ -21,7 +21,7 @@ def show(file: str | None, as_json: bool) -> None:
     """Print what untildone reads in FILE, or in the one contract here, and what it leaves out. Runs nothing."""
     from untildone.contract.files import find_contract
     from untildone.contract.load import load_in_full
-    from untildone.modes.registry import mode_of
+    from untildone.modes.mode import mode_of
     from untildone.views.contract import loaded_json, loaded_text
 
     if not (file := file or find_contract(Path.cwd())):

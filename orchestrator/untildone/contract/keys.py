@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from untildone.contract import values
+from untildone.contract.kinds import MODES
 from untildone.contract.model import Criterion, Evidence, Surface
 from untildone.contract.values import BadValue, Text, line_of
 from untildone.errors import Invalid
@@ -111,7 +112,7 @@ KEYS = (
     Key("goal_type", values.choice("ticket", "exploratory"), "Planned up front, or with replans expected"),
     Key("surfaces", _surfaces, "Logs, dashboards and other places with evidence"),
     Key("styleguide_rules", values.texts, "Replaces the default style rules of a plan"),
-    Key("mode", values.choice("dev", "punchlist", "optimize", "research", "bughunt"), "The kind of loop"),
+    Key("mode", values.choice(*MODES), "The kind of loop"),
     Key("plan", values.text, "A file with a task graph"),
     Key("tasks", values.listed, "A task graph, written in place"),  # load.py hands these to the plan reader
     Key("checklist", values.text, "The file with the items of punchlist mode"),

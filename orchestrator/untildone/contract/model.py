@@ -24,7 +24,6 @@ DEFAULT_ASK_BEFORE = (
     "docker push",
 )
 
-Mode = Literal["dev", "punchlist", "optimize", "research", "bughunt"]
 TaskStatus = Literal["pending", "in_progress", "done", "blocked", "skipped"]
 Phase = Literal["analysis", "bootstrap", "red", "green", "refactor", "none"]
 Verb = Literal["insert", "remove", "replace", "split", "merge", "reorder"]
@@ -124,7 +123,7 @@ class Contract(Record, frozen=True):
     surfaces: tuple[Surface, ...] = ()
     styleguide_rules: tuple[str, ...] | None = None  # None: the template's own
     source: str | None = None  # the contract's file; like `plan` and `checklist`, from the working folder
-    mode: Mode = "dev"
+    mode: str = "dev"  # one of `kinds.MODES`
     plan: str | None = None
     checklist: str | None = None
     tasks: tuple[Task, ...] = ()  # as they were at the start

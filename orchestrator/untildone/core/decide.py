@@ -1,5 +1,6 @@
 """Every rule for what a run does next and when it stops. The first rule that answers wins."""
 
+from untildone.contract.kinds import KINDS
 from untildone.core.crew import role_of_workers, view
 from untildone.core.events import Ending, Event
 from untildone.core.evolve import evolve
@@ -142,8 +143,7 @@ def _what_was_proved(state: State) -> str:
     contract = state.contract
     if _green_proves_little(state) and not state.verdict:
         return "the checks were green from the start, so only that nothing broke was proved"
-    own = {"plan": "every task is closed", "punchlist": "every item is closed", "bughunt": "the reports are complete"}
-    aim = state.lab.outcome(contract) if contract.measures else own.get(contract.kind)
+    aim = state.lab.outcome(contract) if contract.measures else KINDS[contract.kind].proves
     gate = ["the checks passed"] if state.gate and state.gate.checks else []
     gate += ["the judge agreed"] if state.verdict else []
     proof = "; ".join(filter(None, (aim, " and ".join(gate))))

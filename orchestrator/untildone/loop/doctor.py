@@ -17,7 +17,7 @@ from untildone.core.words import count
 from untildone.errors import Refusal
 from untildone.gate.judges.choose import choose
 from untildone.loop.request import require_judge_for_prose
-from untildone.modes.registry import mode_of
+from untildone.modes.mode import mode_of
 from untildone.system import process
 from untildone.system.capture import Tail
 from untildone.system.paths import state_dir

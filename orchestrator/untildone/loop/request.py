@@ -7,12 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from untildone.agents.registry import identify
+from untildone.contract.kinds import KINDS
 from untildone.contract.load import load
 from untildone.contract.model import Contract, Settings
 from untildone.errors import Invalid
 from untildone.gate.judges.choose import choose, default_spec
 from untildone.loop.turn import agents_of
-from untildone.modes.registry import mode_of
+from untildone.modes.mode import mode_of
 from untildone.system import sandbox
 
 DEFAULT_TURNS = 20
@@ -52,9 +53,9 @@ def _side_by_side(contract: Contract, settings: Settings) -> Settings:
         raise Invalid(f"A race of {race} has no room for every rival.", "Raise --race, or name fewer rivals.")
     if settings.jobs > 1 and race > 1:
         raise Invalid("--jobs and --race do not go together.", "Keep one of them.")
-    if settings.jobs > 1 and contract.kind not in ("plan", "punchlist"):
+    if settings.jobs > 1 and not KINDS[contract.kind].has_tasks:
         raise Invalid("--jobs needs tasks to run side by side.", "Give --plan FILE or --checklist FILE, or use --race.")
-    if race > 1 and contract.kind in ("research", "bughunt"):
+    if race > 1 and not KINDS[contract.kind].can_race:
         raise Invalid(f"There is nothing to race for in {contract.kind} mode.", "Leave --race out.")
     for path in settings.share + settings.copy:
         if path.startswith(("/", "~")) or not path.strip("./"):

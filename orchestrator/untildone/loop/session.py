@@ -22,8 +22,7 @@ from untildone.gate.judges.hearing import Hearing
 from untildone.loop.codec import decode
 from untildone.loop.run import Run
 from untildone.loop.signals import Signals
-from untildone.modes.mode import Undecided
-from untildone.modes.registry import mode_of
+from untildone.modes.mode import Undecided, mode_of
 from untildone.system import mailbox
 from untildone.system.checkpoints import Entry
 from untildone.system.diagnostics import open_log

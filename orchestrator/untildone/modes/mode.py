@@ -1,9 +1,11 @@
 """What a mode may use, and the points at which the driver calls it. The base class is the dev loop."""
 
+import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
+from untildone.contract.kinds import KINDS
 from untildone.contract.model import Contract, Criterion, Settings, Task
 from untildone.core.events import Event
 from untildone.core.proof import Check
@@ -83,3 +85,8 @@ class Mode:
 
     def conclude(self, host: Host) -> None:
         """Before any ending is recorded: leave the tree as it should stay, and write the mode's exports."""
+
+
+def mode_of(contract: Contract) -> Mode:
+    mode: Mode = pkgutil.resolve_name(f"untildone.modes.{KINDS[contract.kind].mode_class}")()
+    return mode
