@@ -15,16 +15,20 @@ from untildone.core.outcome import Outcome
 from untildone.core.proof import GateReport
 from untildone.core.results import Verdict
 from untildone.core.words import gate_summary
+from untildone.gate import guard
 from untildone.gate.bench import Bench
 from untildone.gate.judges.case import build_case
 from untildone.gate.judges.choose import Judge, choose
 from untildone.gate.judges.hearing import Hearing
 from untildone.gate.run import run_gate
+from untildone.loop import branch
 from untildone.loop.request import require_judge_for_prose
 from untildone.system import git
 from untildone.system.store import Project
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.workspace import Workspace
+
+_IF_THE_PROOF_MUST_CHANGE = "If the goal needs this change to the proof, name the files with --allow-edit."
 
 
 @dataclass(frozen=True)
@@ -35,27 +39,41 @@ class Checked:
     verdict: Verdict | None = None
 
 
-def check(cwd: Path, contract: Contract, settings: Settings, active: Callable[[str], None]) -> Checked:
+def check(
+    cwd: Path, contract: Contract, settings: Settings, active: Callable[[str], None], base: str | None = None
+) -> Checked:
+    """With `base`, what has changed since the branch left that ref is held to the proof as it was there."""
     if settings.judge in ("", "same") and not settings.agent:
         settings = structs.replace(settings, judge="none")
     require_judge_for_prose(contract, settings)
     judge = choose(settings, cwd)
     project = Project(git.tree_root(cwd))
-    workspace = Workspace.in_place(project, "/".join(cwd.relative_to(project.root).parts))
-    with project.exclusive(), tempfile.TemporaryDirectory(dir=project.path) as scratch:
-        workspace.checkpoints.prepare()
-        workspace.checkpoints.recover()
-        trees = Trees.at_rest(workspace.checkpoints.first_snapshot())
-        bench = Bench(contract, settings, workspace, trees, Path(scratch) / "logs", Path(scratch), active=active)
-        report = run_gate(bench)
-        if broken := next((each for each in report.checks if each.status == "error"), None):
-            reason = f"{broken.id} cannot run: {broken.summary}"
-            return Checked(contract, Ending(Outcome.INVALID, reason, "Install it, or correct the command."), report)
-        if not report.passes_up_to_judge(judge is not None):
-            return Checked(contract, Ending(Outcome.NOT_DONE, gate_summary(report)), report)
-        if judge is None:
-            return Checked(contract, Ending(Outcome.DONE, "the checks passed"), report)
-        return _judged(judge, replace(bench, trees=Trees.at_rest(report.tree), byproducts=report.byproducts), report)
+    commit = None if base is None else branch.merge_base(project.root, base)
+    workspace = Workspace.in_place(project, project.subdir(cwd))
+    checkpoints = workspace.checkpoints
+    with project.exclusive(), tempfile.TemporaryDirectory(dir=project.path) as folder:
+        scratch = Path(folder)
+        checkpoints.prepare()
+        checkpoints.recover()
+        trees = Trees.at_rest(checkpoints.first_snapshot())
+        bench = Bench(contract, settings, workspace, trees, scratch / "logs", scratch, active=active)
+        disk = guard.prepare(bench)
+        baseline = branch.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk
+        return _gated(judge, replace(bench, trees=Trees(baseline, disk, disk, disk)))
+
+
+def _gated(judge: Judge | None, bench: Bench) -> Checked:
+    contract, report = bench.contract, run_gate(bench)
+    if broken := next((each for each in report.checks if each.status == "error"), None):
+        reason = f"{broken.id} cannot run: {broken.summary}"
+        return Checked(contract, Ending(Outcome.INVALID, reason, "Install it, or correct the command."), report)
+    if not report.passes_up_to_judge(judge is not None):
+        need = _IF_THE_PROOF_MUST_CHANGE if report.checks_pass else ""
+        return Checked(contract, Ending(Outcome.NOT_DONE, gate_summary(report), need), report)
+    if judge is None:
+        return Checked(contract, Ending(Outcome.DONE, "the checks passed"), report)
+    trees = structs.replace(bench.trees, settled=report.tree, disk=report.tree)
+    return _judged(judge, replace(bench, trees=trees, byproducts=report.byproducts), report)
 
 
 def _judged(judge: Judge, bench: Bench, report: GateReport) -> Checked:
