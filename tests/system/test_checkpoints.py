@@ -72,3 +72,15 @@ def test_a_file_against_a_folder_is_a_conflict(shadow):
     ours, theirs = shadow.compose(base, {"a": entry}), shadow.compose(base, {"a/b": entry, "c": entry})
     assert merge(shadow, base, ours, theirs) == ({"c": entry}, {"a/b": entry})
     assert merge(shadow, base, theirs, ours) == ({}, {"a": entry})
+
+
+def test_a_later_start_sees_edits_and_files_that_the_user_has_forced_in(repo, shadow):
+    repo.commit({".gitignore": "build/\n*.log\n", "gone": "x", "build0": "x"})
+    for name in ("build/forced", "build/other", "forced.log", "forced.log.log"):
+        repo.write(name)
+    before = shadow.first_snapshot()
+    repo.git("add", "--force", "build/forced", "forced.log")
+    repo.write("README.md", "edited")
+    (repo.path / "gone").unlink()
+    changed = [change.path for change in shadow.changes(before, shadow.first_snapshot())]
+    assert changed == ["README.md", "build/forced", "forced.log", "gone"]

@@ -32,20 +32,17 @@ _PHRASES: dict[FaultKind, str] = {
         | request\ timed\ out | fetch\ failed | socket\ hang\ up | (?:unable\ to|cannot)\ connect(?:\ to\ api)?""",
 }
 _FLAGS = re.IGNORECASE | re.VERBOSE
-_ANYWHERE = {kind: re.compile(phrase, _FLAGS) for kind, phrase in _PHRASES.items()}
 _ANY_PHRASE = "|".join(_PHRASES.values())
 _CODE = r"(?:40[12]|429|5\d\d)\b"
 _STATUS = re.compile(rf"(?:^|status:? |error:? |HTTP |code\W{{1,3}}|\()({_CODE})", re.IGNORECASE)
 _LABEL = r"""(?:(?:[\w-]{1,30}:\ )?(?:api\ |stream\ |fatal\ )?error(?:\ code)?|(?:litellm|openai|anthropic)\.\w+|http
     |unexpected\ status|request\ failed\ with\ status(?:\ code)?)\W{1,4}"""
 # A line that is itself an error message. "Not logged in users see a banner" only starts like one.
-_ERROR_LINE = re.compile(
-    rf"""[^\w#>"'`/*+-]{{0,6}}(?:\[[\d:.TZ -]+\]\ )?(?:
+# It stays text until needed, because compiling it would slow every start.
+_ERROR_LINE = rf"""[^\w#>"'`/*+-]{{0,6}}(?:\[[\d:.TZ -]+\]\ )?(?:
           (?:{_ANY_PHRASE})(?!\w|[ -][a-z])
         | (?:{_LABEL}){{1,3}}(?:{_ANY_PHRASE}|(?:request\ rejected\ \()?{_CODE}(?!\ (?:tests?|lines?|files?)))
-        | {_CODE}\W{{1,2}}(?:\{{|(?:unauthorized|payment\ required|bad\ gateway|{_ANY_PHRASE})(?!\w|\ [a-z])))""",
-    _FLAGS,
-)
+        | {_CODE}\W{{1,2}}(?:\{{|(?:unauthorized|payment\ required|bad\ gateway|{_ANY_PHRASE})(?!\w|\ [a-z])))"""
 _REMEDIES: dict[FaultKind, str] = {
     "credit": "Add credit to the account, then run the same command again.",
     "context": "Shorten the contract, or choose a model with a larger context.",
@@ -58,7 +55,8 @@ def classify(message: str, status: int | None = None, kind: FaultKind | None = N
     text = one_line(message, 2000)
     if status is None and (quoted := _STATUS.search(text)):
         status = int(quoted[1])
-    kind = kind or next((name for name, phrase in _ANYWHERE.items() if phrase.search(text)), None) or _by_status(status)
+    phrased = (name for name, phrase in _PHRASES.items() if re.search(phrase, text, _FLAGS))
+    kind = kind or next(phrased, None) or _by_status(status)
     resets_at = reset_time(text, time.time()) if kind in ("limit", "transient", "credit") else None
     if kind == "credit" and resets_at:  # Google words a quota that refills as OpenAI words an empty account
         kind = "limit"
@@ -74,7 +72,8 @@ def suspect(stdout: str, stderr: str, exit_code: int, prompt: str) -> Fault | No
         lines = [line for line in map(str.strip, output.split("\n")) if line and not line.startswith("/")]
         last = lines[-_LINES_READ_AFTER_FAILURE if exit_code else -1 :]
         for index, line in enumerate(last):
-            fault = classify(" ".join(last[index:])) if _ERROR_LINE.match(line[:500]) else _error_event(line)
+            is_error = re.match(_ERROR_LINE, line[:500], _FLAGS)
+            fault = classify(" ".join(last[index:])) if is_error else _error_event(line)
             if fault and not _is_echo(line, lines, prompt) and (exit_code or "retrying" not in line.lower()):
                 return fault
     return None

@@ -25,7 +25,7 @@ from untildone.loop.signals import Signals
 from untildone.modes.mode import Undecided, mode_of
 from untildone.system import mailbox
 from untildone.system.checkpoints import Entry
-from untildone.system.diagnostics import open_log
+from untildone.system.diagnostics import log_soon
 from untildone.system.process import Halted
 from untildone.system.templates import Templates
 from untildone.system.workspace import Workspace
@@ -51,7 +51,6 @@ class Session:
         self.audience = audience
         self.templates = templates or Templates(run.folder.templates)
         self.mode = mode_of(run.state.contract)
-        self._log = open_log(run.folder.log)
         self._recording = threading.RLock()  # workers record from their threads
 
     @property
@@ -65,7 +64,7 @@ class Session:
             self.audience.observe(event, self.state)
 
     def log(self, message: str, **facts: object) -> None:
-        self._log.info(message, turn=self.state.spend.turns, **facts)
+        log_soon(self.folder.log, message, turn=self.state.spend.turns, **facts)
 
     def show_activity(self, text: str) -> None:
         self.record(Notice(text, "activity"))

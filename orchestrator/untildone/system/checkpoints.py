@@ -9,6 +9,7 @@ import re
 import stat
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +54,7 @@ class Checkpoints:
         self.git_dir = git_dir
         self.root = root
         self.skipped: set[str] = set()  # unreadable, too large, or a repository with no commit
+        self.ignored_at_start: list[str] | None = None
         self._index = git_dir / index
         self._excludes = git_dir / f"{index}.exclude"
         self._owed = git_dir / f"{index}.owed"
@@ -79,8 +81,7 @@ class Checkpoints:
 
     def leave_out_changes_since(self, tree: str) -> None:
         """After setting a copy up: new files are ignored from now on, and changed ones go back."""
-        listing = self.git("ls-files", "-z", "--others", "--exclude-standard", "--directory")
-        self._ignore(os.fsdecode(name) for name in listing.split(b"\0") if name)
+        self._ignore(self._others("--directory"))
         self.restore(self.snapshot(), tree)
 
     def discard(self) -> None:
@@ -90,28 +91,30 @@ class Checkpoints:
 
     def first_snapshot(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> str:
         """A start's snapshot. It also takes in the files that the user tracks in spite of their ignore rules."""
-        new = self._new_files()
-        for done in range(0, len(new) if len(new) > _BATCH_FILES else 0, _BATCH_FILES):
-            progress(done, len(new))
-            batch = _joined(new[done : done + _BATCH_FILES])
-            # One pack is much faster to write than as many loose objects.
-            self.attempt("-c", "core.bigFileThreshold=1", "update-index", "--add", "-z", "--stdin", stdin=batch)
-        if len(new) > _BATCH_FILES:
-            progress(len(new), len(new))
-        listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-        tracked = git.ask(self.root, *listing, *(f"--exclude={rule}" for rule in NEVER_WORK[1:]))
-        self.include(path for path in tracked.split("\0") if path)
-        return self.snapshot()
+        with ThreadPoolExecutor() as walks:  # each takes about as long as `git status`
+            updated, ignored = walks.submit(self._add, "--update"), walks.submit(self.ignored)
+            new = self._others()
+        updated.result()
+        if new:
+            self._pack(self._without_large(new), progress)
+            self._add("--all")
+        self.ignored_at_start = self.ignored() if new else ignored.result()
+        tracked = git.tracked_among(self.root, [path for path in self.ignored_at_start if path != f"{EXPORTS}/"])
+        self.include(path for path in tracked if path not in self.skipped)
+        return self.latest()
 
     def snapshot(self) -> str:
-        added = self.attempt("add", "-A", "-v", "--ignore-errors")
-        problems = os.fsdecode(added.stderr)
-        if added.returncode > 1 or "No space left" in problems or "unable to write" in problems:
-            git.output(added)
-        self.skipped.update(re.findall(r"error: (?:unable to index file )?'(.+)'(?: does not have|$)", problems, re.M))
-        if added.stdout or self._latest is None:
-            self._latest = self.git("write-tree").decode().strip()
+        self._add("--all")
+        return self.latest()
+
+    def latest(self) -> str:
+        """The last snapshot, with the files included since. The disk is not looked at."""
+        self._latest = self._latest or self.git("write-tree").decode().strip()
         return self._latest
+
+    def ignored(self) -> list[str]:
+        """What no snapshot takes in. A folder that is ignored whole ends in `/`."""
+        return self._others("--ignored", "--directory")
 
     def thorough_snapshot(self) -> str:
         """Reread every file: a same-size edit within one second can escape the cached file times."""
@@ -230,15 +233,37 @@ class Checkpoints:
         }
         return git.call(*arguments, cwd=self.root, env=env, stdin=stdin, isolated=True)
 
-    def _new_files(self) -> list[str]:
-        """The plain files that no checkpoint has yet. Those too large to keep are ignored from now on."""
+    def _others(self, *options: str) -> list[str]:
+        return os.fsdecode(self.git("ls-files", "-z", "--others", "--exclude-standard", *options)).split("\0")[:-1]
+
+    def _add(self, which: str) -> None:
+        added = self.attempt("add", which, "-v", "--ignore-errors")
+        problems = os.fsdecode(added.stderr)
+        if added.returncode > 1 or "No space left" in problems or "unable to write" in problems:
+            git.output(added)
+        self.skipped.update(re.findall(r"error: (?:unable to index file )?'(.+)'(?: does not have|$)", problems, re.M))
+        if added.stdout:
+            self._latest = None
+
+    def _pack(self, files: list[str], progress: Callable[[int, int], None]) -> None:
+        """For many files, one pack is much faster to write than as many loose objects."""
+        if len(files) > _BATCH_FILES:
+            for done in range(0, len(files), _BATCH_FILES):
+                progress(done, len(files))
+                batch = _joined(files[done : done + _BATCH_FILES])
+                self.attempt("-c", "core.bigFileThreshold=1", "update-index", "--add", "-z", "--stdin", stdin=batch)
+            progress(len(files), len(files))
+            self._latest = None
+
+    def _without_large(self, paths: list[str]) -> list[str]:
+        """The plain files among `paths`. Those too large to keep are ignored from now on."""
         large: list[str] = []
         small: list[str] = []
-        for name in filter(None, self.git("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")):
+        for path in paths:
             with contextlib.suppress(OSError):
-                status = os.lstat(os.path.join(os.fsencode(self.root), name))
+                status = os.lstat(os.path.join(self.root, path))
                 if stat.S_ISREG(status.st_mode):
-                    (large if status.st_size > LARGEST_FILE_BYTES else small).append(os.fsdecode(name))
+                    (large if status.st_size > LARGEST_FILE_BYTES else small).append(path)
         self.skipped.update(large)
         self._ignore(large)
         return small

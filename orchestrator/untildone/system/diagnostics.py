@@ -1,10 +1,16 @@
 """The diagnostic log: what the supervisor did, for finding our own bugs."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import structlog
+from typing import TYPE_CHECKING
 
 from untildone.system.secrets import redact
+
+if TYPE_CHECKING:
+    import structlog
+
+# structlog takes as long to import as a third of untildone, so the loop does not wait for it.
+_writer = ThreadPoolExecutor(1, thread_name_prefix="diagnostics")
 
 
 class _Appender:
@@ -18,8 +24,15 @@ class _Appender:
     error = info
 
 
-def open_log(path: Path) -> structlog.BoundLogger:
+def log_soon(path: Path, message: str, **facts: object) -> None:
+    """A log that cannot be written is no reason to stop a run."""
+    _writer.submit(lambda: open_log(path).info(message, **facts))
+
+
+def open_log(path: Path) -> "structlog.BoundLogger":
     """JSON lines. Tracebacks are plain, because rich ones print local variables, keys included."""
+    import structlog
+
     processors: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),

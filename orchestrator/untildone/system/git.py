@@ -3,7 +3,8 @@
 import contextlib
 import os
 import subprocess
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from untildone.errors import Invalid, StorageError
@@ -60,6 +61,16 @@ def ask(directory: Path, *arguments: str) -> str:
 
 def head(directory: Path) -> str:
     return ask(directory, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def tracked_among(root: Path, paths: Sequence[str]) -> list[str]:
+    """The user's tracked files that are one of `paths`, or lie in one that ends in `/`."""
+    if not paths:
+        return []
+    tracked = sorted(ask(root, "ls-files", "-z").split("\0"))
+    # In sorted order a folder's files stand together: `0` is the character after `/`.
+    spans = ((path, f"{path[:-1]}0" if path.endswith("/") else f"{path}\0") for path in paths)
+    return [file for first, end in spans for file in tracked[bisect_left(tracked, first) : bisect_left(tracked, end)]]
 
 
 def checkout_id(root: Path) -> str:

@@ -34,13 +34,14 @@ __all__ = [
 
 
 def prepare(bench: Bench) -> str:
-    """Called at every start, before any check or turn. Returns the checkpoint of the disk."""
+    """Called at every start, between its snapshot and any check or turn. Returns the checkpoint of the disk."""
     memory.mark_time(bench)
     Locks(bench).take_stock()
     proofs = _proofs(bench, bench.trees.disk, ledger.commands_of(bench))
-    newly_seen = unseen.ignored_proof(bench, proofs)
-    bench.workspace.checkpoints.include(newly_seen)
-    disk = bench.workspace.checkpoints.snapshot()
+    checkpoints = bench.workspace.checkpoints
+    newly_seen = unseen.ignored_proof(bench, proofs, checkpoints.ignored_at_start)
+    checkpoints.include(newly_seen)
+    disk = checkpoints.latest()
     ledger.carry_over(bench, disk, newly_seen)
     if any(proof.reach.programs - names.READERS for proof in proofs):
         found = installed.fingerprints(bench, outside_scripts(proofs))

@@ -13,7 +13,9 @@ from untildone.system.checkpoints import LARGEST_FILE_BYTES
 _MOST_FILES_IN_A_FOLDER = 50_000
 
 
-def ignored_files(bench: Bench, enters: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
+def ignored_files(
+    bench: Bench, enters: Callable[[str], bool] = lambda _: False, listing: list[str] | None = None
+) -> Iterator[str]:
     """Folders of dependencies, builds and caches are left out, unless `enters` wants one by its name."""
     checkpoints, root = bench.workspace.checkpoints, bench.workspace.root
 
@@ -29,20 +31,19 @@ def ignored_files(bench: Bench, enters: Callable[[str], bool] = lambda _: False)
             folders[:] = [] if is_foreign else filter(is_wanted, folders)
             yield from (os.path.relpath(os.path.join(folder, name), root) for name in files + links if not is_foreign)
 
-    listing = checkpoints.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    for path in os.fsdecode(listing).split("\0")[:-1]:
+    for path in checkpoints.ignored() if listing is None else listing:
         if all(map(is_wanted, path.split("/")[:-1])):
             yield from itertools.islice(walk(path), _MOST_FILES_IN_A_FOLDER) if path.endswith("/") else [path]
 
 
-def ignored_proof(bench: Bench, proofs: list[Proof]) -> list[str]:
+def ignored_proof(bench: Bench, proofs: list[Proof], listing: list[str] | None = None) -> list[str]:
     """Ignored data in a test folder is mostly what the tests write, so only golden files among it count."""
 
     def is_proof(path: str, proof: Proof) -> bool:
         kind = proof.kind(path)
         return kind is not None and (kind != "fixture" or bool(names.GOLDEN.search(path) or names.CODE.search(path)))
 
-    found = (path for path in ignored_files(bench) if any(is_proof(path, proof) for proof in proofs))
+    found = (path for path in ignored_files(bench, listing=listing) if any(is_proof(path, proof) for proof in proofs))
     return [path for path in found if fits(bench, path)]
 
 
