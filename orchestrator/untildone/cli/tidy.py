@@ -42,6 +42,7 @@ def gc(days: int, dry_run: bool) -> None:
     """Delete the old runs of every tree, and the checkpoints that no run needs.
 
     Live runs stay, and so does the newest run of each lane, unless it is archived or its tree is gone.
+    A tree that a newer untildone has worked in is left alone.
     """
     from untildone.core.words import count
     from untildone.loop.steering import refuse_inside_any_run

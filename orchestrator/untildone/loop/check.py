@@ -23,6 +23,7 @@ from untildone.gate.judges.hearing import Hearing
 from untildone.gate.run import run_gate
 from untildone.loop import branch
 from untildone.loop.request import require_judge_for_prose
+from untildone.loop.run import require_known_format
 from untildone.system import git
 from untildone.system.store import Project
 from untildone.system.templates import OVERRIDES, Templates
@@ -48,6 +49,7 @@ def check(
     require_judge_for_prose(contract, settings)
     judge = choose(settings, cwd)
     project = Project(git.tree_root(cwd))
+    require_known_format(project)
     commit = None if base is None else branch.merge_base(project.root, base)
     workspace = Workspace.in_place(project, project.subdir(cwd))
     checkpoints = workspace.checkpoints

@@ -7,7 +7,7 @@ from untildone.errors import Busy, Refusal
 from untildone.loop.crew import Worker
 from untildone.loop.opening import holding
 from untildone.loop.places import workspace_of
-from untildone.loop.run import Run
+from untildone.loop.run import Run, require_known_format
 from untildone.loop.session import Audience, Session
 from untildone.loop.turn import finish_crashed_turn
 from untildone.system import copies, git
@@ -18,6 +18,7 @@ from untildone.system.store import Project, RunFolder
 
 def clear_up(project: Project) -> None:
     """Locked files go back before anything else is read, so that no start takes up a contract the agent wrote."""
+    require_known_format(project)
     newest = {folder.lane: folder for folder in project.runs()}
     for folder in newest.values():
         if not (folder.is_live() or folder.is_hook) and (run := _readable(folder)) and not run.state.ending:

@@ -15,7 +15,7 @@ from untildone.errors import Invalid, StorageError
 from untildone.loop.codec import decode, encode
 from untildone.system.journal import Journal
 from untildone.system.paths import private_dir, write_atomically
-from untildone.system.store import RunFolder
+from untildone.system.store import Project, RunFolder
 
 _SHORTCUT_EVERY_EVENTS = 200
 
@@ -51,10 +51,8 @@ class Run:
 
     @classmethod
     def open(cls, folder: RunFolder, *, replay_all: bool = False) -> "Run":
-        first = next(Journal(folder.journal).read(), b"")
+        first = _first_line(folder)
         with _reading(folder):
-            if (header := msgspec.json.decode(first, type=_Header)).format > FORMAT:
-                raise _from_a_newer_version(folder, header.version)
             run = cls(folder, begin(msgspec.json.decode(first, type=Started)), len(first))
         with contextlib.suppress(OSError, msgspec.DecodeError):
             shortcut = msgspec.json.decode((folder.path / "state.json").read_bytes(), type=_Shortcut)
@@ -96,7 +94,22 @@ class Run:
         return written
 
 
+def require_known_format(project: Project) -> None:
+    """The runs of a tree share its checkpoints, so one from a newer version keeps us from changing any of it."""
+    for folder in {folder.lane: folder for folder in project.runs()}.values():
+        _first_line(folder)
+
+
+def _first_line(folder: RunFolder) -> bytes:
+    first = next(Journal(folder.journal).read(), b"")
+    with contextlib.suppress(msgspec.DecodeError):  # damage is reported by whatever reads the rest
+        if (header := msgspec.json.decode(first, type=_Header)).format > FORMAT:
+            raise _from_a_newer_version(folder, header.version)
+    return first
+
+
 def events_of(folder: RunFolder) -> Iterator[Event]:
+    _first_line(folder)
     with _reading(folder):
         yield from map(decode, Journal(folder.journal).read())
 
@@ -117,5 +130,5 @@ def _reading(folder: RunFolder) -> Iterator[None]:
 def _from_a_newer_version(folder: RunFolder, version: str) -> Invalid:
     return Invalid(
         f"The run {folder.name} was written by a newer untildone ({version}; this is {__version__}).",
-        "It is left untouched. Upgrade with ./update.sh.",
+        "It is left untouched. Upgrade with ./update.sh, or set UNTILDONE_STATE_DIR to another folder.",
     )

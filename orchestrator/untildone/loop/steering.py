@@ -12,7 +12,7 @@ from untildone.core.state import State
 from untildone.errors import Busy, Invalid
 from untildone.loop.codec import decode, encode
 from untildone.loop.recovery import clear_up
-from untildone.loop.run import Run
+from untildone.loop.run import Run, require_known_format
 from untildone.system import git, mailbox
 from untildone.system.lock import try_lock
 from untildone.system.reaping import is_marked
@@ -26,6 +26,7 @@ def find_folder(name: str | None) -> tuple[Project, RunFolder]:
     project = Project.around(Path.cwd())
     if not project.runs():
         refuse_inside_any_run()  # an agent in a copy of the tree is better told why
+    require_known_format(project)
     folder = project.find(name)
     if os.environ.get("UNTILDONE_RUN") == folder.id:
         raise _from_inside()

@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from untildone.errors import Busy
+from untildone.errors import Busy, Invalid
 from untildone.loop.opening import holding
+from untildone.loop.run import require_known_format
 from untildone.system import copies
 from untildone.system.checkpoints import Checkpoints
 from untildone.system.paths import state_dir
@@ -28,6 +29,10 @@ def collect_garbage(days: int, dry_run: bool) -> Iterator[str]:
     """Over every tree. The newest run of a lane stays as long as its tree does, since cron depends on it."""
     for record in sorted(state_dir().glob("trees/*/root")):
         project = Project.stored_at(record.parent)
+        try:
+            require_known_format(project)
+        except Invalid:
+            continue
         newest = {folder.lane: folder.id for folder in project.runs()}
         for folder in project.runs():
             is_current = newest[folder.lane] == folder.id and project.root.exists() and not folder.archived.exists()
