@@ -18,7 +18,7 @@ def results(name: str | None, as_csv: bool, as_json: bool) -> None:
     from untildone.loop.codec import encode
     from untildone.loop.run import Run
     from untildone.system.store import Project
-    from untildone.views import results_table
+    from untildone.views import results_table, safe
 
     if as_csv and as_json:
         raise Invalid("--csv and --json each choose the format.", "Keep one.")
@@ -29,7 +29,7 @@ def results(name: str | None, as_csv: bool, as_json: bool) -> None:
         raise Invalid(f"The run {folder.name} is a {state.contract.kind} loop, and has no measurements.", remedy)
     rows, metric = results_table.rows_of(folder), results_table.metric_of(state)
     if as_json:
-        say(encode({"schema": 1, "run": folder.id, "metric": metric, "results": rows}).decode())
+        say(safe.inert_json(encode({"schema": 1, "run": folder.id, "metric": metric, "results": rows}).decode()))
     elif as_csv:
         say(results_table.as_csv(rows).removesuffix("\n"))
     else:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from untildone.core import events as on
 from untildone.core.events import Event
+from untildone.core.measurements import Scored
 from untildone.core.proof import GateReport
 from untildone.core.results import Usage
 from untildone.core.tasks import TaskMoved
@@ -15,6 +16,7 @@ _CUTS = {
     "halt": "was stopped",
     "crash": "was cut by a crash",
 }
+FATES = {"keep": "kept", "revert": "reverted", "unchanged": "unchanged"}
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Chapter:
     ended: on.TurnEnded | None = None
     gate: GateReport | None = None
     judged: list[on.Judged] = field(default_factory=list)
+    score: Scored | None = None
     outcomes: list[str] = field(default_factory=list)  # what the mode made of it
     remarks: list[str] = field(default_factory=list)  # what the agent left word of
     fate: str = ""  # where the mode's word on the turn counts for more than the gate's
@@ -39,10 +42,12 @@ class Chapter:
         match event:
             case on.TurnEnded():
                 self.ended = event
-            case on.Gated():
+            case on.Gated() if self.fate != "reverted":  # the gate after a revert is the incumbent's
                 self.gate = event.report
             case on.Judged():
                 self.judged = [*self.judged[-9:], event]
+            case Scored() if event.action != "baseline" or not self.call:
+                self.score, self.fate = event, FATES.get(event.action, "fail" if event.metric is None else "")
             case on.Spent():
                 self.usage += event.usage
             case on.Noted():
@@ -70,7 +75,7 @@ class Chapter:
 
     @property
     def status(self) -> str:
-        """pass, fail, pending where the gate has not spoken, or its fate: closed, kept or reverted."""
+        """pass, fail, pending where the gate has not spoken, or its fate: closed, kept, reverted or unchanged."""
         if self.fate or self.gate is None:
             return self.fate or "pending"
         verdict = self.judged[-1].verdict if self.judged else None
@@ -92,7 +97,10 @@ class Chapter:
     def result(self) -> str:
         """What came of it."""
         facts = [gate_summary(self.gate)] if self.gate else []
-        return "; ".join([*self.outcomes, *facts, *map(judge_said, self.judged[-1:])])
+        if self.score:  # a turn's score gives the gate's word, where that decided
+            facts = [self.score.summary] if self.call else [*facts, self.score.summary]
+        judged = [] if self.fate == "reverted" else self.judged[-1:]
+        return "; ".join([*self.outcomes, *facts, *map(judge_said, judged)])
 
 
 def agent_facts(event: on.TurnEnded) -> list[str]:

@@ -10,16 +10,18 @@ from untildone.views.glance import countdown
 from untildone.views.ink import Ink, colour_of
 from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title
 from untildone.views.result import Snapshot
+from untildone.views.results_table import table
 
 _FILES_SHOWN = 12
 _TASKS_SHOWN = 20
+_RESULTS_SHOWN = 20
 _OUTPUT_LINES_SHOWN = 12
 _WIDEST_ID = 12
 
 
 def closing_report(result: Snapshot, stream: TextIO | None = None) -> str:
     """Coloured and wrapped if `stream`, where it will be printed, is a terminal."""
-    ink, sections = Ink(stream), (_headline, _accepted, _evidence, _failure, _facts, _need)
+    ink, sections = Ink(stream), (_headline, _accepted, _evidence, _results, _failure, _facts, _need)
     return "\n\n".join(filter(None, ("\n".join(section(result, ink)) for section in sections)))
 
 
@@ -56,6 +58,12 @@ def _evidence(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield f"  … and {count(len(tasks) - len(shown), 'more task')}: `untildone tasks` lists them all"
     if result.flaky:
         yield f"  {ink.paint(FLAKY, 'yellow')}"
+
+
+def _results(result: Snapshot, ink: Ink) -> Iterator[str]:
+    lines = table(result.results, result.metric, _RESULTS_SHOWN)
+    yield ink.paint(ink.wrap(next(lines, ""), 0), "bold")
+    yield from map(ink.cut, lines)
 
 
 def _failure(result: Snapshot, ink: Ink) -> Iterator[str]:

@@ -6,19 +6,22 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from untildone.contract.quantity import change, show
 from untildone.core.standing import standings
 from untildone.core.state import State
 from untildone.core.words import span
 from untildone.views import safe
 from untildone.views.budgets import Budget, budgets
+from untildone.views.chapter import FATES
 from untildone.views.glance import SEPARATOR, countdown
 from untildone.views.headline import place, task_label
 from untildone.views.ink import colour_of
 from untildone.views.items import Item, gate_items
+from untildone.views.results_table import metric_of
 from untildone.views.scene import Line, Scene
 
 _MARKS = {"pass": "✓", "fail": "✗", "error": "!", "warning": "!", "pending": "○", "note": "·"}
-_MARKS |= {"closed": "✓", "kept": "✓", "reverted": "↩"}
+_MARKS |= {"closed": "✓", "kept": "✓", "reverted": "↩", "unchanged": "·"}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _LEVELS = "▁▂▃▄▅▆▇█"
 _ASCII = str.maketrans(f"✓✗↩○·━─…{_SPINNER}{_LEVELS}", "+x<o-=-~" + "|/-\\|/-\\|/" + "_.:-=+*#")
@@ -49,7 +52,7 @@ def dashboard(scene: Scene, console: Console) -> RenderableType:
     if (state := scene.state) is None:
         return _fitted(Text(f"{_spinner()} taking a first checkpoint", "dim"), console)
     width = console.width
-    below = [*_trend(scene, width), *_budgets(state, width), *_doing(scene, state)]
+    below = [*_trend(scene, width), *_metric(state), *_budgets(state, width), *_doing(scene, state)]
     room = min(console.height - len(below) - 4, _MOST_ITEMS)
     rows = [Text(), _row("Goal", Text(safe.line(state.contract.goal), "bold")), *_items(state, room), *below]
     return Group(*(_fitted(row, console) for row in rows[: max(1, console.height - 1)]))
@@ -78,6 +81,23 @@ def _trend(scene: Scene, width: int) -> Iterator[Text]:
         was = f", from {counts[0]:,}" if counts[0] != counts[-1] else ""
         line = Text(_sparkline(counts), "red" if counts[-1] else "green")
         yield _row("Tests", Text.assemble(line, f" {counts[-1]:,} failing", (was, "dim")))
+
+
+def _metric(state: State) -> Iterator[Text]:
+    """The best so far, and a mark for each of the last attempts."""
+    if (metric := metric_of(state)) is None or (
+        value := metric.baseline if metric.best is None else metric.best
+    ) is None:
+        return
+    facts = [f"target {metric.target}"] if metric.target else []
+    if metric.baseline is not None and metric.baseline != value:
+        facts.insert(0, f"{change(value, metric.baseline)} from {show(metric.baseline, metric.unit)}")
+    fates = [FATES[each.action] for each in state.lab.attempts if each.action in FATES]
+    marks = Text.assemble(*((_MARKS[fate], colour_of(fate)) for fate in fates))
+    best = safe.line(f"{metric.name} {show(value, metric.unit)}")
+    yield _row(
+        "Metric", Text("  ").join(filter(None, (Text(best, "bold"), Text(safe.line(", ".join(facts)), "dim"), marks)))
+    )
 
 
 def _sparkline(counts: Sequence[int]) -> str:

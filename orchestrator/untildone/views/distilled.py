@@ -11,6 +11,7 @@ from untildone.system.store import RunFolder
 from untildone.views.items import FLAKY, listed, open_findings, proof_items, spending, task_items, title
 from untildone.views.markup import bullets, prose, section
 from untildone.views.result import Snapshot
+from untildone.views.results_table import headline
 
 _MOST_ENTRIES = 60
 _FILES_SHOWN = 50
@@ -23,6 +24,10 @@ def distilled(state: State, result: Snapshot, folder: RunFolder) -> str:
     learnings, gotchas = _lessons(folder)
     learnings += [f"{task.id}: {each}" for task in tasks for each in task.learnings]
     gotchas += [f"{task.id}: {each}" for task in tasks for each in task.gotchas]
+    for each in result.results:
+        if each.hypothesis and each.action in ("keep", "revert"):
+            lessons, fate = (learnings, "Kept") if each.action == "keep" else (gotchas, "Reverted")
+            lessons.append(f"{fate}: {each.hypothesis} ({each.reason})")
     gotchas += [finding.message for finding in open_findings(result)] + ([FLAKY] if result.flaky else [])
     problem = [f"{criterion.id}: {criterion.text}" for criterion in contract.criteria]
     problem += [f"Constraint: {each}" for each in contract.constraints]
@@ -61,6 +66,8 @@ def _lessons(folder: RunFolder) -> tuple[list[str], list[str]]:
 def _solution(result: Snapshot) -> Iterable[str]:
     yield f"Files changed: {listed(result.files_changed, _FILES_SHOWN) or 'none'}"
     yield from (f"{task.id}: {task.title}" for task in result.tasks if task.status == "done")
+    if result.metric and result.results:
+        yield headline(result.metric)
     if result.verdict and result.verdict.done:
         yield f"The judge: {result.verdict.reason}"
     if result.last_message:

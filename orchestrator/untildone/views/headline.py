@@ -45,6 +45,8 @@ def news(state: State) -> str:
         return "pausing after this turn" if state.halt.how == "pause" else "stopping"
     if state.verdict and not state.verdict.done:
         return f"the judge refused: {state.verdict.reason}"
+    if state.lab.attempts:
+        return f"turn {state.lab.attempts[-1].turn}, {state.lab.attempts[-1].summary}"
     return gate_summary(state.gate) if state.gate else "running the first checks"
 
 

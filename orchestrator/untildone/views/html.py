@@ -10,6 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from untildone import __version__
+from untildone.contract.quantity import show
 from untildone.core.proof import Finding
 from untildone.core.standing import evidence_of
 from untildone.core.words import money
@@ -18,12 +19,13 @@ from untildone.system.capture import excerpt
 from untildone.system.store import RunFolder
 from untildone.system.text import clip
 from untildone.views import charts, items, safe
-from untildone.views.chapter import Chapter, judge_said
+from untildone.views.chapter import FATES, Chapter, judge_said
 from untildone.views.charts import Chart, Sample, chart
 from untildone.views.diffs import diff_excerpt, work_span
 from untildone.views.ink import colour_of
 from untildone.views.patch import kind_of
 from untildone.views.result import Snapshot
+from untildone.views.results_table import comparison
 from untildone.views.timeline import in_order
 
 TURNS_PER_GROUP = 50
@@ -33,6 +35,7 @@ _FULL_CHARACTERS = 40_000  # of one prompt, diff or output
 _SHARED_CHARACTERS = 3_000_000  # of all the other turns' prompts, and as much for diffs and for outputs
 _WHOLE_DIFF_CHARACTERS = 400_000
 _MOST_FINDINGS = 100
+_MOST_RESULTS = 50
 
 
 class Entry(NamedTuple):
@@ -63,7 +66,8 @@ def html(run: Run, snapshot: Snapshot) -> str:
         items=items,
         findings=_findings(snapshot, entries),
         frame=charts,
-        charts=list(filter(None, _charts(entries))),
+        charts=list(filter(None, (_metric_chart(snapshot, entries), *_charts(entries)))),
+        measurements=comparison(snapshot.results, snapshot.metric, _MOST_RESULTS),
         groups=[entries[start : start + TURNS_PER_GROUP] for start in range(0, len(entries), TURNS_PER_GROUP)],
         whole_diff=diff_excerpt(folder, *work_span(run.state), _WHOLE_DIFF_CHARACTERS),
         diff_of=lambda entry: diff_excerpt(folder, entry.chapter.before, entry.chapter.after, entry.limit),
@@ -87,6 +91,19 @@ def _findings(snapshot: Snapshot, entries: Sequence[Entry]) -> list[Finding]:
     """Those on the tree as it is, and what any turn had undone."""
     undone = (finding for entry in entries if entry.chapter.ended for finding in entry.chapter.ended.undone)
     return list({each.message: each for each in (*items.open_findings(snapshot), *undone)}.values())[:_MOST_FINDINGS]
+
+
+def _metric_chart(snapshot: Snapshot, entries: Sequence[Entry]) -> Chart | None:
+    if (metric := snapshot.metric) is None:
+        return None
+    anchors = {chapter.score.turn: anchor for anchor, chapter, _ in reversed(entries) if chapter.score}
+    samples = [
+        Sample(each.turn, each.metric, anchors.get(each.turn, "turns"), FATES.get(each.action, ""))
+        for each in snapshot.results
+        if each.metric is not None
+    ]
+    title = (metric.name or "Metric") + (f" ({metric.direction} is better)" if metric.direction else "")
+    return chart(title, samples, lambda value: show(value, metric.unit), from_zero=False)
 
 
 def _charts(entries: Sequence[Entry]) -> Iterator[Chart | None]:

@@ -6,7 +6,7 @@ from typing import TextIO
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _GOOD = ("pass", "done", "closed", "kept")
-_COLOURS = {"running": "cyan", "pending": "dim", "skipped": "dim", "note": "dim"}
+_COLOURS = {"running": "cyan", "pending": "dim", "skipped": "dim", "note": "dim", "unchanged": "dim"}
 _BAD = ("fail", "error", "refused", "not_done", "agent_error", "gate_error", "internal_error", "invalid", "crashed")
 _NARROWEST_TEXT = 20
 
@@ -29,6 +29,10 @@ class Ink:
         if not (self._is_coloured and styles and text):
             return text
         return f"\x1b[{';'.join(_CODES[style] for style in styles)}m{text}\x1b[0m"
+
+    def cut(self, text: str) -> str:
+        """For the row of a table, which wrapping would break up."""
+        return text[: self._width - 1] + "…" if _NARROWEST_TEXT <= self._width < len(text) else text
 
     def wrap(self, text: str, indent: int) -> str:
         """For text that starts at column `indent`."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from untildone.core import events as on
 from untildone.core.events import Event
+from untildone.core.measurements import Scored
 from untildone.core.state import State
 from untildone.core.tasks import PhaseSet, Replanned, TaskMoved
 from untildone.core.words import count, gate_summary, span
@@ -71,8 +72,10 @@ def _loop(event: Event, state: State) -> str | None:
 
 
 def _work(event: Event) -> str | None:
-    """Tasks, workers, and where the work goes."""
+    """Measurements, tasks, workers, and where the work goes."""
     match event:
+        case Scored():
+            return event.summary
         case TaskMoved():
             return f"task {event.task}: {event.status}. {event.evidence}"
         case Replanned():

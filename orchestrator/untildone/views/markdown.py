@@ -9,6 +9,7 @@ from untildone.views.chapter import Chapter
 from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title
 from untildone.views.markup import block, bullets, prose, section, table, text
 from untildone.views.result import Snapshot
+from untildone.views.results_table import comparison
 from untildone.views.timeline import chapters_of
 
 _TURNS_SHOWN = 50
@@ -16,7 +17,7 @@ _TASKS_SHOWN = 200
 _FILES_SHOWN = 50
 _OUTPUTS_SHOWN = 5
 _MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️", "pending": "⏳", "skipped": "➖"}
-_MARKS |= {"closed": "✅", "kept": "✅", "reverted": "↩️"}
+_MARKS |= {"closed": "✅", "kept": "✅", "reverted": "↩️", "unchanged": "➖"}
 
 
 def markdown(result: Snapshot, folder: RunFolder | None = None) -> str:
@@ -30,6 +31,7 @@ def markdown(result: Snapshot, folder: RunFolder | None = None) -> str:
         bullets(_facts(result)),
         section("To finish", *(prose(line, 1000) for line in result.need.splitlines())),
         section("Evidence", _table(items), FLAKY if result.flaky else ""),
+        section("Measurements", *_measurements(result)),
         section("Guard findings", bullets(findings)),
         section("Tasks", _table(tasks[:_TASKS_SHOWN]), _left_out(len(tasks) - _TASKS_SHOWN, "more task")),
         *(section(f"Output of {text(item.id)}", block(item.output)) for item in failed),
@@ -58,6 +60,14 @@ def _facts(result: Snapshot) -> list[str]:
 def _table(items: list[Item]) -> str:
     rows = [(f"{_MARKS[it.status]} {it.status}", text(it.id), prose(it.text), prose(it.evidence)) for it in items]
     return table(("Status", "Item", "What must hold", "Evidence"), list(rows))
+
+
+def _measurements(result: Snapshot) -> Iterable[str]:
+    if compared := comparison(result.results, result.metric, _TURNS_SHOWN):
+        rows = [(*map(text, cells), prose(why)) for cells, why in compared.rows]
+        yield text(compared.headline)
+        yield table((*map(text, compared.header), "why not"), rows)
+        yield compared.footnote
 
 
 def _turns(chapters: Iterable[Chapter]) -> tuple[str, str]:

@@ -15,11 +15,13 @@ from untildone.core.state import State
 from untildone.loop.check import Checked
 from untildone.loop.codec import encode
 from untildone.loop.run import Run
+from untildone.modes.results_file import Row
 from untildone.system.secrets import redact
 from untildone.system.store import RunFolder
 from untildone.views import safe
 from untildone.views.diffs import checkpoints_of, unmerged_spans, work_span
 from untildone.views.glance import AWAITS_THE_AGENT
+from untildone.views.results_table import Metric, metric_of, rows_of
 
 SCHEMA = 1
 T = TypeVar("T")
@@ -82,6 +84,8 @@ class Snapshot(Record, frozen=True, kw_only=True):
     delivered: str = ""
     withheld: str = ""  # says so, where work lies in checkpoints alone
     workers: Sequence[WorkerResult] = ()
+    metric: Metric | None = None
+    results: Sequence[Row] = ()
 
     @property
     def condition(self) -> str:
@@ -162,6 +166,8 @@ def _run(run: Run) -> dict[str, Any]:
         "delivered": state.delivered.summary if state.delivered else "",
         "withheld": _withheld(state, run.folder),
         "workers": [_worker(name, each) for name, each in state.workers.items()],
+        "metric": metric_of(state),
+        "results": rows_of(run.folder) if state.contract.measures else (),
     }
 
 

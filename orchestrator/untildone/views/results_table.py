@@ -3,13 +3,16 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from untildone.contract.model import Record
 from untildone.contract.quantity import Unreadable, change, quantity, show
 from untildone.core.state import State
+from untildone.core.words import count
 from untildone.modes.results_file import Row, row, scores
 from untildone.system.store import RunFolder
 from untildone.system.text import one_line
+from untildone.views import safe
 
 _CSV_COLUMNS = ("turn", "action", "metric", "baseline", "delta", "samples", "hypothesis", "checks", "unit", "reason")
 _HYPOTHESIS_WIDTH = 70
@@ -51,23 +54,43 @@ def headline(metric: Metric) -> str:
     return f"{name}{f' ({metric.direction} is better)' if metric.direction else ''}: {', '.join(parts)}"
 
 
-def table(rows: Sequence[Row], metric: Metric | None, most: int | None = None) -> Iterator[str]:
-    """Aligned lines, under the headline. With `most`, earlier rows give way, but never the best one."""
+class Comparison(NamedTuple):
+    """The table's text, for each format to lay out."""
+
+    headline: str
+    header: list[str]
+    rows: list[tuple[list[str], str]]  # the cells, and why the turn came to nothing
+    footnote: str
+
+
+def comparison(rows: Sequence[Row], metric: Metric | None, most: int | None = None) -> Comparison | None:
+    """With `most`, earlier rows give way, but never the best one."""
     if metric is None or not rows:
-        return
+        return None
     cut = max(0, len(rows) - most) if most else 0
     shown = [*(each for each in rows[:cut] if _is_best(each, metric)), *rows[cut:]]
-    keys = _keys(rows)
-    header = ["", "turn", "action", *keys, "metric", "change", "samples", "checks", "hypothesis"]
-    lines = [header, *(_cells(each, keys, metric) for each in shown)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    yield headline(metric)
-    for cells, each in zip(lines, [None, *shown], strict=True):
+    keys, left_out = _keys(rows), len(rows) - len(shown)
+    return Comparison(
+        headline(metric),
+        ["", "turn", "action", *keys, "metric", "change", "samples", "checks", "hypothesis"],
+        [(_cells(each, keys, metric), _why_in_vain(each)) for each in shown],
+        f"Left out: {count(left_out, 'earlier row')}. `untildone results` has them all." if left_out else "",
+    )
+
+
+def table(rows: Sequence[Row], metric: Metric | None, most: int | None = None) -> Iterator[str]:
+    """Aligned lines, under the headline."""
+    if (compared := comparison(rows, metric, most)) is None:
+        return
+    lines = [(compared.header, ""), *compared.rows]
+    widths = [max(map(len, column)) for column in zip(*(cells for cells, _ in lines), strict=True)]
+    yield safe.inert(compared.headline)
+    for cells, why in lines:
         yield "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
-        if each and each.reason and (each.action == "revert" or each.metric is None or each.checks == "fail"):
-            yield f"{'':{widths[0] + widths[1] + 4}}{one_line(each.reason, 200)}"
-    if left_out := len(rows) - len(shown):
-        yield f"{left_out:,} earlier rows are left out: `untildone results` has them all."
+        if why:
+            yield f"{'':{widths[0] + widths[1] + 4}}{why}"
+    if compared.footnote:
+        yield compared.footnote
 
 
 def as_csv(rows: Sequence[Row]) -> str:
@@ -85,13 +108,17 @@ def _cells(each: Row, keys: list[str], metric: Metric) -> list[str]:
         "*" if _is_best(each, metric) else "",
         str(each.turn),
         each.action,
-        *(one_line(each.point.get(key, ""), 40) for key in keys),
+        *(safe.line(each.point.get(key, ""), 40) for key in keys),
         "-" if each.metric is None else show(each.metric, each.unit),
         change(each.metric, each.baseline),
         str(len(each.samples) or ""),
         each.checks,
-        one_line(each.hypothesis, _HYPOTHESIS_WIDTH),
+        safe.line(each.hypothesis, _HYPOTHESIS_WIDTH),
     ]
+
+
+def _why_in_vain(each: Row) -> str:
+    return safe.line(each.reason) if each.action == "revert" or each.metric is None or each.checks == "fail" else ""
 
 
 def _is_best(each: Row, metric: Metric) -> bool:
@@ -108,7 +135,7 @@ def _csv_cell(value: object) -> object:
         return len(value)
     if not isinstance(value, str):
         return value
-    text = one_line(value, 2000)
+    text = safe.line(value, 2000)
     try:
         is_number = not quantity(text).unit
     except Unreadable:

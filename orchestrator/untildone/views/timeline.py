@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from untildone.core import events as on
 from untildone.core.crew import view
 from untildone.core.events import Event
+from untildone.core.measurements import Scored
 from untildone.core.state import State
 from untildone.core.tasks import TaskMoved
 from untildone.system.store import RunFolder
@@ -24,7 +25,7 @@ class Timeline:
     @staticmethod
     def tells(event: Event) -> bool:
         """Whether a chapter, or the closing report, says all that this event has to say."""
-        return isinstance(event, _TOLD)
+        return isinstance(event, _TOLD) or (isinstance(event, Scored) and event.action != "baseline")
 
     def feed(self, event: Event, state: State) -> list[Chapter]:
         worker, event, state = unwrap(event, state)
@@ -41,6 +42,8 @@ class Timeline:
                 closed = self._close(worker)
                 self._open[worker] = Chapter(event.turn, event.at, state.trees.disk, event.call, event.task, worker)
             case on.TurnEnded() | on.Gated() if worker not in self._open:
+                self._open[worker] = _taken_up(event, state, worker)
+            case Scored() if worker not in self._open and event.action != "baseline":
                 self._open[worker] = _taken_up(event, state, worker)
         if worker in self._open:
             self._open[worker].take(event)
