@@ -24,6 +24,8 @@ def banner(session: Session) -> Iterator[Notice]:
     yield Notice(f"goal: {one_line(state.contract.goal)}")
     if state.contract.verify_command:
         yield Notice(f"proof: {one_line(state.contract.verify_command)}")
+    if measure := state.contract.measure or state.contract.measure_time:
+        yield Notice(f"measure: {one_line(measure)}")
     job = job_for(session, state)
     for index, agent in enumerate(agents):
         launch = agent.work(job)

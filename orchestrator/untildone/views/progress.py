@@ -68,8 +68,8 @@ def showing_progress(quiet: bool) -> Iterator[Audience]:
             """The supervisor hears nothing while it waits for an answer, so any word for it ends the wait."""
             return bool(signals.received or (keeper.folder and any(keeper.folder.control.glob("*.msg"))))
 
-        def confirm(question: str) -> bool:
+        def confirm(question: str) -> bool | None:
             with shown.aside():
-                return bool(ask(question, is_called_off))
+                return ask(question, is_called_off)
 
         yield Audience(observe, confirm if can_ask() else None, shown.indexing, signals)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from untildone.core import events as on
 from untildone.core.events import Event
+from untildone.core.measurements import Scored
 from untildone.core.state import State
 from untildone.core.words import count, money, span
 from untildone.views.chapter import Chapter, mishaps
@@ -52,6 +53,8 @@ class Scene:
             self._timeline.flush()
             text = str(describe(inner, own)).removeprefix("gate: ")
             self.owed.append(Line("note" if inner.report.checks_pass else "fail", "baseline", text))
+        elif isinstance(inner, Scored) and inner.action == "baseline":
+            self.owed.append(Line("note", "baseline", inner.summary.replace("baseline:", "measures", 1)))
         elif not Timeline.tells(inner) and (text := describe(event, state) or ""):
             if not state.workers and isinstance(inner, on.WaitStarted | on.Delivered):
                 self.finish()
