@@ -1,6 +1,8 @@
 import json
 import os
 
+import pytest
+
 from tests.support.repo import finish, judge_saying, wait_until
 from tests.support.tools import need
 from untildone.contract.plan_reader import read_plan
@@ -170,3 +172,18 @@ def test_a_plan_that_is_wrong_or_proves_nothing_starts_no_run(repo):
     assert "cycle" in run(repo, [task("a", dependencies=["a"])], TOUCH).json["reason"]
     assert "nothing to check" in run(repo, [task("a", ciCommands=[])], TOUCH, verify=None).json["reason"]
     assert repo.folders() == []
+
+
+@pytest.mark.parametrize("judge", ["none", judge_saying()])
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        [],
+        [task("a", ciCommands=[])],
+        [task("a", status="done")],
+        [task("a", status="skipped"), task("b", ciCommands=[])],
+        [task("a", ciCommands=[], phase="analysis", validationSteps=["it is understood"])],
+    ],
+)
+def test_a_plan_that_would_end_on_the_agents_word_alone_is_invalid(repo, tasks, judge):
+    assert run(repo, tasks, TOUCH, verify=None, judge=judge).ending == (2, "invalid", 0)

@@ -95,3 +95,86 @@ def test_with_no_plan_the_goal_gets_a_red_and_a_green_task_and_any_runner_will_d
     assert ran.ending == (0, "done", 2)
     assert "30 lines" in repo.prompts()[0]
     assert [event.tests for event in repo.state().board.reds] == [()]
+
+
+def test_a_red_test_may_be_added_to_a_file_but_may_not_disarm_its_old_tests(repo):
+    red = r"""printf 'def test_add():\n    pass\ndef test_double():\n    import calc; assert calc.double(2) == 4\n' \
+        >> test_calc.py"""
+    green = f"echo 'add = max' > calc.py; {IMPLEMENT}"
+    assert run(repo, "--max-iterations", "2", red=red, green=green).code == 3
+    assert "passes only with the changes to test_calc.py" in task(repo, "green").evidence
+
+
+def test_a_red_task_cannot_bring_a_hook_into_the_proof(repo):
+    hook = "def pytest_collection_modifyitems(items): items[:] = [i for i in items if i.name != 'test_add']"
+    red, green = f'{NEW_TEST}; echo "{hook}" > conftest.py', f"echo 'add = max' > calc.py; {IMPLEMENT}"
+    assert run(repo, "--max-iterations", "2", red=red, green=green).code == 3
+    assert "conftest.py" in task(repo, "green").evidence
+
+
+def test_a_red_test_may_bring_its_fixture(repo):
+    red = r"""printf 'import pytest\n@pytest.fixture\ndef two():\n    return 2\n' > conftest.py
+        printf 'import calc\ndef test_double(two):\n    assert calc.double(two) == 4\n' > test_new.py"""
+    assert run(repo, red=red, green=IMPLEMENT).ending == (0, "done", 2)
+
+
+def test_a_test_that_was_failing_already_is_not_new(repo):
+    repo.commit({"calc.py": "add = max\n"})
+    assert run(repo, "--max-iterations", "1", red="echo 'def test_new(): pass' > test_new.py", green="true").code == 3
+    assert "no test that is new fails" in task(repo, "red").evidence
+
+
+def test_each_green_task_answers_for_its_own_red_task(repo):
+    plan = [
+        {"id": "r1", "phase": "red"},
+        {"id": "r2", "phase": "red"},
+        {"id": "g1", "phase": "green", "dependencies": ["r1"]},
+        {"id": "g2", "phase": "green", "dependencies": ["r2"]},
+    ]
+    repo.write("plan.yaml", json.dumps([{"title": "do it", **each} for each in plan]))
+    script = r"""case $UNTILDONE_TASK in
+        r*) n=g${UNTILDONE_TASK#r}; printf "def test_$n():\n    from calc import $n\n" >> test_calc.py;;
+        g*) echo "$UNTILDONE_TASK = 1" >> calc.py;; esac"""
+    assert repo.wrap(script, "--plan", "plan.yaml", "--tdd", verify=PYTEST).ending == (0, "done", 4)
+    assert "sees a new test fail" in repo.prompts()[0]
+    assert "task r1 done" not in repo.prompts()[0]
+
+
+def test_a_red_test_that_verify_leaves_out_must_still_pass_at_the_end(repo):
+    own = [f"{PYTEST} test_new.py"]
+    plan = [{"id": name, "title": "do it", "phase": name, "ciCommands": own} for name in ("red", "green")]
+    repo.write("plan.yaml", json.dumps(plan))
+    script = f"case $UNTILDONE_TASK in red) {NEW_TEST};; green) {IMPLEMENT};; *) touch ok; git checkout calc.py;; esac"
+    assert repo.wrap(script, "--plan", "plan.yaml", "--tdd").ending == (0, "done", 4)
+    assert "as it wrote them, do not pass" in repo.prompts()[3]
+
+
+@pytest.mark.parametrize(("test", "code"), [("from calc import double", 0), ("def double(:", 3)])
+def test_unittest_fails_on_an_import_and_not_on_its_syntax(repo, test, code):
+    case = f"import unittest\n{test}\nclass T(unittest.TestCase):\n    def test(self):\n        assert double(2) == 4\n"
+    (repo.outside / "test_new.py").write_text(case)
+    how = {"red": "cp $OUT/test_new.py .", "green": IMPLEMENT, "verify": "python3 -m unittest"}
+    assert run(repo, "--max-iterations", "2", **how).code == code
+
+
+def test_an_analysis_spares_what_the_user_changed_between_its_turns(repo):
+    analysis = "[ $UNTILDONE_ITERATION = 1 ] || untildone agent task analysis done"
+    assert run(repo, "--max-iterations", "1", analysis=analysis, verify="true").code == 3
+    repo.write("calc.py", "mine = True\n")
+    assert repo.run("resume", "--json").ending == (0, "done", 2)
+    assert repo.read("calc.py") == "mine = True\n"
+
+
+@pytest.mark.parametrize("options", [("--worktree",), ("--race", "2")])
+def test_in_a_copy_of_the_tree(repo, options):
+    assert run(repo, *options, red=NEW_TEST, green=f"grep -q double calc.py || {IMPLEMENT}").code == 0
+    assert "double" in repo.read("calc.py")
+    assert repo.has("test_new.py")
+
+
+def test_what_cannot_be_proved_test_first_starts_no_run(repo):
+    assert "no task has one" in run(repo, none="true").json["reason"]
+    assert "beside others" in run(repo, "--jobs", "2", red="true").json["reason"]
+    assert "No command" in repo.wrap("true", "--tdd", "--criterion", "nice", verify=None, judge="cat -").json["reason"]
+    assert "something to write a test for" in repo.wrap("true", "--tdd").json["reason"]
+    assert repo.folders() == []

@@ -12,7 +12,7 @@ from untildone.core.events import Event, Trees
 from untildone.core.outcome import Outcome
 from untildone.core.results import Fault, Reply
 from untildone.core.state import Note, State, Turn
-from untildone.core.tasks import Reported, TaskAnnotated, TaskMoved
+from untildone.core.tasks import Reported, TaskAnnotated, TaskMoved, Unpinned
 from untildone.core.trouble import trouble_after
 from untildone.core.words import gate_summary
 
@@ -106,6 +106,7 @@ def _turn_started(state: State, event: on.TurnStarted) -> State:
     return replace(
         state,
         stage="turn",
+        board=state.board.begun(state.trees),
         spend=replace(state.spend, turns=state.spend.turns + 1),
         calls=state.calls + 1,
         history=(*state.history, turn)[-REMEMBERED_TURNS:],
@@ -300,6 +301,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.HaltAsked: _halt_asked,
     on.Ended: _ended,
     TaskMoved: _task_moved,
+    Unpinned: lambda s, _: replace(s, stage="gate"),  # the last gate held the tree to another proof
     Reported: lambda s, _: replace(s, progress=replace(s.progress, idle=0)),  # a read-only role changes no file
     on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
     on.Reviewed: lambda s, _: replace(s, review_due=False),

@@ -5,12 +5,11 @@ from msgspec.structs import replace
 from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
 from untildone.core.events import (
     Event,
-    Gated,
     Opened,
     Relayed,
     Reviewed,
     RolledBack,
-    TreesMoved,
+    Trees,
     TurnEnded,
     TurnStarted,
 )
@@ -95,8 +94,8 @@ class Board(Record, frozen=True):
     reports: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
     reds: tuple[RedSeen, ...] = ()
     pins: dict[str, Pin] = {}  # noqa: RUF012
-    work: str = ""  # the checkpoint of the work so far
-    began: str = ""  # the same when the current task was taken up
+    began: str = ""  # the checkpoint of the work when the current task was taken up
+    began_on: str = ""  # and of the baseline
     turn: int = 0
     closed_in: dict[str, int] = {}  # noqa: RUF012 (the turn, for each task that the run closed)
     turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
@@ -123,6 +122,10 @@ class Board(Record, frozen=True):
         """After the user has answered, what was given up gets another go."""
         tasks = tuple(replace(task, status="pending") if task.status == "blocked" else task for task in self.tasks)
         return replace(self, tasks=tasks, replan_asks=0)
+
+    def begun(self, trees: Trees) -> "Board":
+        """At the start of a turn. A task's first turn sets what its changes are measured from."""
+        return self if self.began or not self.current else replace(self, began=trees.work, began_on=trees.baseline)
 
     def apply(self, event: Event) -> "Board":
         match event:
@@ -160,10 +163,6 @@ class Board(Record, frozen=True):
                 return replace(self, turn=turn)
             case RolledBack(turn=int(turn)):
                 return self._as_after(turn)
-            case Gated():
-                return replace(self, work=event.report.work)
-            case TreesMoved():
-                return replace(self, work=event.trees.work)
             case TurnEnded():
                 refund = self.replan_asks > 0 and self.current is None and _had_no_chance(event.reply)
                 return replace(self, replan_asks=self.replan_asks - refund, turn_is_fresh=event.reply.cut != "crash")
@@ -175,7 +174,7 @@ class Board(Record, frozen=True):
         if task is None:
             return replace(self, replan_asks=self.replan_asks + 1, current=None, phase="none", claimed=())
         board = replace(self._changing(task.id, status="in_progress"), claimed=())
-        return board if task.id == self.current else replace(board, current=task.id, phase=task.phase, began=self.work)
+        return board if task.id == self.current else replace(board, current=task.id, phase=task.phase, began="")
 
     def _as_after(self, turn: int) -> "Board":
         """A task whose work was rolled back is open again."""

@@ -1,5 +1,6 @@
 """A dev loop with a task graph: each turn gets the next task that is ready."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,10 +8,13 @@ from msgspec.structs import replace
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task
 from untildone.contract.plan_reader import read_plan
 from untildone.core.state import State
-from untildone.core.tasks import users_commands
+from untildone.core.tasks import CLOSED, RedSeen, proves_test_first, users_commands
+from untildone.core.tdd import DEFAULT_PLAN, owed
 from untildone.errors import Invalid
+from untildone.modes import phases
 from untildone.modes.mode import Host
-from untildone.modes.task_checks import try_commands
+from untildone.modes.red import red_commands, see_red, still_red
+from untildone.modes.task_checks import Trial, try_commands
 from untildone.modes.task_mode import TaskMode, did_work, gave_up, move, task_in_hand
 
 
@@ -22,33 +26,102 @@ class Plan(TaskMode):
         if contract.plan:
             tasks, goal, verify = read_plan(cwd / contract.plan, contract.plan)
             contract = replace(contract, tasks=tasks, verify_command=contract.verify_command or verify)
+        if contract.tdd and not contract.tasks:
+            if contract.goal == DEFAULT_GOAL and not contract.criteria:
+                raise Invalid("--tdd needs something to write a test for.", "Give --goal TEXT or --plan FILE.")
+            return replace(contract, tasks=DEFAULT_PLAN)
         if contract.goal == DEFAULT_GOAL:
             contract = replace(contract, goal=goal or "Complete every task of the plan")
         return contract
 
     def require(self, contract: Contract, settings: Settings) -> None:
-        has_gate = contract.verify_command or contract.criteria or contract.hidden_verify or settings.has_judge
-        if not (has_gate or any(task.ci_commands for task in contract.tasks)):
-            raise Invalid(
-                "The plan has nothing to check.", "Give its tasks ciCommands, give --verify, or choose a judge."
-            )
+        has_gate = contract.verify_command or contract.criteria or contract.hidden_verify
+        todo = [task for task in contract.tasks if task.status not in CLOSED]
+        if not (has_gate or any(task.ci_commands or _is_judged(task, settings) for task in todo)):
+            remedy = "Give --verify CMD, or give an open task ciCommands, or validationSteps and a judge."
+            raise Invalid("The plan has nothing to check.", remedy)
+        if contract.tdd:
+            phases.require_provable(contract, settings)
 
     def template(self, state: State) -> str:
         return "plan.md.j2"
 
+    def variables(self, state: State) -> Mapping[str, object]:
+        task = state.task
+        return {
+            **super().variables(state),
+            "red_commands": red_commands(state.contract, task) if task and _is_red(state, task) else (),
+            "task_has_red_tests": bool(task and _is_green(state, task)),
+        }
+
     def goes_to_judge(self, state: State, task: Task) -> bool:
-        """An analysis leaves nothing in the tree that a judge could look at."""
-        is_unproved = bool(task.validation_steps) and not users_commands(task)
-        return is_unproved and state.settings.has_judge and task.phase != "analysis"
+        return _is_judged(task, state.settings) and not (_is_red(state, task) and proves_test_first(state.contract))
 
     def review(self, host: Host) -> None:
-        state, task = host.state, task_in_hand(host.state)
-        if task and (reason := gave_up(state)):
-            move(host, task, "blocked", reason)
-        elif task and did_work(state.last_turn) and (task.ci_commands or self.goes_to_judge(state, task)):
-            self._try_to_close(host, task)
+        phases.follow_the_users_tests(host)
+        if task := task_in_hand(host.state):
+            self._review_turn(host, task)
         for claimed in filter(None, map(host.state.board.get, host.state.board.claimed)):
             self._try_to_close(host, claimed)
+        state = host.state
+        if state.board.reds and not state.board.open and state.gate and state.gate.checks_pass:
+            _review_test_first(host, just_checked=task is not None)
+
+    def _review_turn(self, host: Host, task: Task) -> None:
+        state = host.state
+        is_analysis = task.phase == "analysis" and proves_test_first(state.contract)
+        undone = phases.undo_production_changes(host) if is_analysis else None
+        has_proof = (
+            task.ci_commands or self.goes_to_judge(state, task) or _is_red(state, task) or _is_green(state, task)
+        )
+        if reason := gave_up(state):
+            move(host, task, "blocked", reason)
+        elif undone:
+            move(host, task, "in_progress", undone)
+        elif did_work(state.last_turn) and has_proof:
+            self._try_to_close(host, task)
 
     def _try_to_close(self, host: Host, task: Task) -> None:
-        self.settle(host, task, try_commands(host, task))
+        state = host.state
+        if _is_red(state, task) and task.id == state.board.current:
+            trial = see_red(host, task, phases.own_changes(host))
+            if not trial.failure:
+                return move(host, task, "done", trial.evidence)
+            if proves_test_first(state.contract) or task.id not in state.board.claimed:
+                return self.settle(host, task, trial)
+        return self.settle(host, task, _with_red_tests(host, task, try_commands(host, task)))
+
+
+def _is_judged(task: Task, settings: Settings) -> bool:
+    """An analysis leaves nothing in the tree that a judge could look at."""
+    is_unproved = bool(task.validation_steps) and not users_commands(task)
+    return is_unproved and settings.has_judge and task.phase != "analysis"
+
+
+def _is_red(state: State, task: Task) -> bool:
+    return state.contract.tdd and task.phase == "red" and bool(red_commands(state.contract, task))
+
+
+def _is_green(state: State, task: Task) -> bool:
+    return task.phase == "green" and bool(owed(state.board, task))
+
+
+def _with_red_tests(host: Host, task: Task, trial: Trial) -> Trial:
+    if trial.failure or not (reds := owed(host.state.board, task)):
+        return trial
+    passed = f"the tests of {', '.join(seen.task for seen in reds)} pass as they were written"
+    return Trial(trial.checks, _first_still_red(host, reds), "; ".join(filter(None, (trial.evidence, passed))))
+
+
+def _first_still_red(host: Host, reds: Sequence[RedSeen]) -> str | None:
+    return next(filter(None, (still_red(host, seen) for seen in reds)), None)
+
+
+def _review_test_first(host: Host, just_checked: bool) -> None:
+    """The run is about to end. The last task that may change code answers for what is amiss."""
+    board = host.state.board
+    done = sorted((task for task in board.tasks if task.status == "done"), key=lambda t: board.closed_in.get(t.id, 0))
+    builders = [task for task in done if task.phase not in ("red", "analysis")]
+    failure = _first_still_red(host, board.reds) if builders and not just_checked else None
+    if failure := failure or phases.weakened_by_red(host):
+        move(host, (builders or done)[-1], "in_progress", failure)
