@@ -2,6 +2,9 @@
 
 import posixpath
 
+from msgspec.structs import replace
+
+from untildone.contract.model import Task
 from untildone.core.events import Delivered, Retired, Trees, TreesMoved
 from untildone.core.steps import Collect
 from untildone.core.words import gate_summary
@@ -76,13 +79,24 @@ def _breakage(lead: Session, worker: Worker, merged: Trees) -> str | None:
     with worker.supposing(merged):
         checkpoints.restore(before.trees.disk, merged.disk)
         unseen = [t for t in lead.state.board.tasks if t.id in before.merged_meanwhile]
-        for task in (*before.board.tasks, *unseen):
-            if failure := worker.mode.examine(worker, task):
-                return f"The patch merged cleanly, and then the checks of task {task.id} failed:\n{failure}"
+        if failure := _failure_among(worker, [*before.board.tasks, *unseen]):
+            return f"The patch merged cleanly, and then {failure}"
         if before.gate and before.gate.checks_pass and not (report := run_gate(worker.bench())).checks_pass:
             output = next(check.output for check in report.checks if check.status != "pass")
             return f"The patch merged cleanly, and then {gate_summary(report)}:\n{output[-4000:]}"
     return None
+
+
+def _failure_among(worker: Worker, tasks: list[Task]) -> str | None:
+    """Tasks often share a command, so all run as one check; only a failure is worth finding the task for."""
+    commands = tuple(dict.fromkeys(command for task in tasks for command in task.ci_commands))
+    by_agent = tuple(command for task in tasks for command in task.agent_commands)
+    if not (failure := worker.mode.examine(worker, replace(tasks[0], ci_commands=commands, agent_commands=by_agent))):
+        return None
+    for task in tasks:
+        if own := worker.mode.examine(worker, task):
+            return f"the checks of task {task.id} failed:\n{own}"
+    return f"the checks of the merged tasks failed together:\n{failure}"
 
 
 def _patch(worker: Worker, base: str, work: str) -> str:

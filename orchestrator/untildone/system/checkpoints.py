@@ -4,6 +4,7 @@ A checkpoint is a git tree id. Paths are relative to the root, with `/`.
 """
 
 import contextlib
+import functools
 import os
 import re
 import stat
@@ -59,6 +60,8 @@ class Checkpoints:
         self._excludes = git_dir / f"{index}.exclude"
         self._owed = git_dir / f"{index}.owed"
         self._latest: str | None = None
+        # Checkpoints never change, and one step of the loop compares the same two many times.
+        self._diff = functools.lru_cache(4)(functools.partial(self.git, "diff-tree", "-r", "-z", "--no-renames"))
 
     def prepare(self, also_ignore: Iterable[str] = ()) -> None:
         """Make ready for snapshots, taking the user's ignore rules as they are now. Needs the tree's lock."""
@@ -135,7 +138,7 @@ class Checkpoints:
     def changes(self, before: str, after: str) -> list[Change]:
         if before == after:
             return []
-        fields = self.git("diff-tree", "-r", "-z", "--no-renames", before, after).split(b"\0")
+        fields = self._diff(before, after).split(b"\0")
         found = []
         for header, path in zip(fields[0::2], fields[1::2], strict=False):
             old_mode, new_mode, old_blob, new_blob, _ = header.decode().lstrip(":").split()
