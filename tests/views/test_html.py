@@ -56,4 +56,4 @@ def test_a_thousand_turns_stay_in_reach(repo, page):
     page.click(".group:nth-of-type(11) > summary")
     page.click(".group:nth-of-type(11) > .turn > summary")
     shown = page.value("document.querySelector('.turn[open]').innerText")
-    assert all(text in shown for text in ("turn 500", "lesson 500", "diff --git a/f b/f", "200", "Prompt"))
+    assert all(text in shown for text in ("turn 501", "lesson 501", "diff --git a/f b/f", "200", "Prompt"))

@@ -49,7 +49,9 @@ _LOOKS_RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z]\d{2}")
 
 def redact(text: str, environ: Mapping[str, str] | None = None) -> str:
     """`text` without the values of secret-looking variables, and without what has the shape of a credential."""
-    for value, name in _known_secrets(tuple((os.environ if environ is None else environ).items())):
+    # Decoding os.environ at every call would cost many times the rest, so its raw form is the cache's key.
+    variables = getattr(os.environ, "_data", os.environ) if environ is None else environ
+    for value, name in _known_secrets(tuple(variables.items())):
         text = text.replace(value, f"[redacted {name}]")
     for shape in _SHAPES:
         text = shape.sub(_hide, text)
@@ -66,10 +68,10 @@ def _hide_if_secret(found: re.Match[str]) -> str:
 
 
 @functools.lru_cache(maxsize=2)
-def _known_secrets(variables: tuple[tuple[str, str], ...]) -> list[tuple[str, str]]:
+def _known_secrets(variables: tuple[tuple[str | bytes, str | bytes], ...]) -> list[tuple[str, str]]:
     """The longest first, so that a secret inside another leaves no remainder."""
     secrets = {}
-    for name, value in variables:
+    for name, value in (map(os.fsdecode, variable) for variable in variables):
         values = [unquote(password) for password in _URL_PASSWORD.findall(value) if not password.isalpha()]
         values += [value.strip()] if _is_secret(name, value.strip()) else []
         secrets.update({form: name for each in values if len(each) >= _SHORTEST_SECRET for form in _forms(each)})

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -57,7 +58,7 @@ def html(run: Run, snapshot: Snapshot) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"colour": colour_of, "stretches": _stretches, "line": safe.line, "time": _time}
-    environment.filters |= {"evidence": evidence_of, "said": judge_said}
+    environment.filters |= {"evidence": evidence_of, "said": judge_said, "tally": _tally}
     environment.filters["clip"] = lambda text, limit: clip(safe.clean(text), limit)
     page = environment.get_template("report.html.j2").render(
         version=__version__,
@@ -68,7 +69,7 @@ def html(run: Run, snapshot: Snapshot) -> str:
         frame=charts,
         charts=list(filter(None, (_metric_chart(snapshot, entries), *_charts(entries)))),
         measurements=comparison(snapshot.results, snapshot.metric, _MOST_RESULTS),
-        groups=[entries[start : start + TURNS_PER_GROUP] for start in range(0, len(entries), TURNS_PER_GROUP)],
+        groups=_groups(entries),
         whole_diff=diff_excerpt(folder, *work_span(run.state), _WHOLE_DIFF_CHARACTERS),
         diff_of=lambda entry: diff_excerpt(folder, entry.chapter.before, entry.chapter.after, entry.limit),
         prompt_of=lambda entry: _prompt(folder, entry),
@@ -85,6 +86,18 @@ def _entries(chapters: Sequence[Chapter]) -> list[Entry]:
         limit = _FULL_CHARACTERS if age <= _FULL_TURNS else share if age <= DETAILED_TURNS else 0
         entries.append(Entry(f"row-{index}", chapter, limit))
     return entries
+
+
+def _groups(entries: list[Entry]) -> list[list[Entry]]:
+    """The baseline comes on top of the first group's turns, so that the groups begin at round numbers."""
+    starts = [0, *range(TURNS_PER_GROUP + 1, len(entries), TURNS_PER_GROUP), len(entries)]
+    return [entries[start:end] for start, end in itertools.pairwise(starts) if start < end]
+
+
+def _tally(group: Sequence[Entry]) -> str:
+    """`47 reverted, 3 kept`."""
+    statuses = Counter(entry.chapter.status for entry in group if entry.chapter.call)
+    return ", ".join(f"{number} {status}" for status, number in statuses.most_common())
 
 
 def _findings(snapshot: Snapshot, entries: Sequence[Entry]) -> list[Finding]:

@@ -15,7 +15,6 @@ from untildone.system.text import one_line
 from untildone.views import safe
 
 _CSV_COLUMNS = ("turn", "action", "metric", "baseline", "delta", "samples", "hypothesis", "checks", "unit", "reason")
-_HYPOTHESIS_WIDTH = 70
 
 
 class Metric(Record, frozen=True):
@@ -113,7 +112,7 @@ def _cells(each: Row, keys: list[str], metric: Metric) -> list[str]:
         change(each.metric, each.baseline),
         str(len(each.samples) or ""),
         each.checks,
-        safe.line(each.hypothesis, _HYPOTHESIS_WIDTH),
+        safe.line(each.hypothesis, 300),
     ]
 
 
