@@ -110,6 +110,11 @@ def test_a_passing_error_is_retried_and_costs_no_turn(repo):
     assert repo.count("calls") == 3
 
 
+def test_a_quota_that_gemini_is_still_retrying_is_not_waited_for(repo):
+    retrying = printing("Your quota will reset after 21h34m10s. Retrying after 5000ms...") + "; exit 1"
+    assert repo.wrap(in_order(retrying, "touch ok"), "--max-wait", "10s").ending == (0, "done", 1)
+
+
 @pytest.mark.slow
 def test_passing_errors_back_off_a_bounded_number_of_times(repo):
     ran = repo.wrap(OVERLOADED)
@@ -165,8 +170,13 @@ class TestJudge:
 
     @pytest.mark.parametrize(
         ("failure", "ending"),
-        [(TOMORROW, (75, "limited", 1)), (printing("Invalid API key"), (7, "gate_error", 1))],
-        ids=["limit", "login"],
+        [
+            (TOMORROW, (75, "limited", 1)),
+            (printing("Your quota will reset after 21h34m10s."), (75, "limited", 1)),
+            (printing("Invalid API key"), (7, "gate_error", 1)),
+            (printing("Credit balance is too low"), (7, "gate_error", 1)),
+        ],
+        ids=["limit", "limit-with-exit-0", "login", "credit"],
     )
     def test_the_next_start_asks_only_the_judge(self, repo, failure, ending):
         agent, judge = in_order("touch ok"), in_order(failure, judge_saying(), counter="asked")
@@ -174,6 +184,10 @@ class TestJudge:
         assert repo.count("asked") == 1
         assert repo.wrap(agent, judge=judge).ending == (0, "done", 1)
         assert (repo.count("calls"), repo.count("asked")) == (1, 2)
+
+    def test_passing_errors_have_three_tries(self, repo):
+        assert repo.wrap("touch ok", judge=in_order(OVERLOADED)).ending == (7, "gate_error", 1)
+        assert repo.count("calls") == 3
 
     def test_a_verdict_about_limits_is_a_verdict(self, repo):
         judge = f"{judge_saying()}; echo 'Rate limit exceeded.'"

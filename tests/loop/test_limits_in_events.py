@@ -168,3 +168,9 @@ def test_the_banner_names_a_key_that_overrides_a_login_and_never_its_value(repo)
     ran = wrap_cli(repo, install(repo, "claude", SUCCESS), env={"ANTHROPIC_API_KEY": "dummy-value-of-the-key"})
     assert "ANTHROPIC_API_KEY is set" in ran.err
     assert "dummy-value" not in ran.err + ran.out
+
+
+def test_the_banner_names_a_key_that_the_judge_would_bill(repo):
+    judge = f"{install(repo, 'claude', printing(INIT, result(AGREES)))} --model opus"
+    ran = repo.wrap("touch ok", judge=judge, env={"ANTHROPIC_API_KEY": "dummy-value-of-the-key"})
+    assert (ran.ending, ran.err.count("ANTHROPIC_API_KEY is set, so claude bills")) == ((0, "done", 1), 1)

@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from untildone.agents.adapter import Profile
 from untildone.agents.registry import Agent
 from untildone.core.events import Notice
 from untildone.core.state import State
@@ -38,6 +39,8 @@ def banner(session: Session) -> Iterator[Notice]:
     if judge:
         consulted = judge.launch(dataclasses.replace(job, readable=session.workspace.root))
         yield from (Notice(text, "warning") for text in consulted.warnings)
+        if judge.profile not in (agent.profile for agent in agents):
+            yield from (Notice(text, "warning") for text in _billed_keys(judge.profile))
     if state.settings.sandbox:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.bench()))
@@ -58,8 +61,12 @@ def _caveats(agent: Agent, state: State) -> Iterator[str]:
         yield f"--max-tokens cannot be enforced: {agent.name} reports no tokens"
     if settings.session == "resume" and not profile.resumes:
         yield f"--session resume has no effect: {agent.name} has no conversation id"
+    yield from _billed_keys(profile)
+
+
+def _billed_keys(profile: Profile) -> Iterator[str]:
     for variable in filter(os.environ.get, profile.key_variables):
-        yield f"{variable} is set, so {agent.name} bills that key and not a subscription login"
+        yield f"{variable} is set, so {profile.name} bills that key and not a subscription login"
 
 
 def _about(judge: Judge, agent: Agent, state: State) -> str:
