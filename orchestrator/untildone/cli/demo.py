@@ -12,6 +12,7 @@ import click
 from untildone.cli.options import json_option, quiet_option
 from untildone.cli.output import say, show_result
 
+_PYTHON = Path(sys.executable)
 _OPENING = """This is the real loop, in a temporary folder. The agent and the judge are scripted: no model is called.
 The project has a bug and a failing test. The scripted agent will
   1. claim success and change nothing,
@@ -41,8 +42,8 @@ def demo(as_json: bool, quiet: bool) -> int:
             cwd=folder,
             audience=audience,
             goal=GOAL,
-            verify=shlex.join([sys.executable, "-m", "unittest"]),
-            judge_cmd=shlex.join(own_module("untildone.demo.scripted_judge")),
+            verify=shlex.join([_PYTHON.name, "-m", "unittest"]),
+            judge_cmd=shlex.join([_PYTHON.name, *own_module("untildone.demo.scripted_judge")[1:]]),
             ask_before=(),
         )
     code = show_result(result, as_json=as_json, quiet=quiet)
@@ -69,6 +70,7 @@ def _scratch_project() -> Iterator[Path]:
         for name in [name for name in os.environ if name.startswith("UNTILDONE_")]:
             del os.environ[name]
         os.environ.update(UNTILDONE_STATE_DIR=f"{scratch}/state", UNTILDONE_CONFIG_DIR=f"{scratch}/config")
+        os.environ["PATH"] = f"{_PYTHON.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"  # for short commands
         try:
             yield folder
         finally:

@@ -34,14 +34,17 @@ def scrollback(line: Line, console: Console) -> RenderableType:
     colour = colour_of(line.status)
     head = Text.assemble((_MARKS[line.status], colour), (f" {safe.line(line.label)}".rstrip(), "bold"))
     text = Text(safe.line(line.text, 400), "" if line.label else colour)
-    if line.aside:
-        text.append(SEPARATOR + line.aside, "dim")
+    aside = Text(line.aside and SEPARATOR + line.aside, "dim")
     indent = len(head) + (2 if line.label else 1)
     if console.width < 2 * indent:
-        return _for(console, Text.assemble(head, " ", text))
+        return _for(console, Text.assemble(head, " ", text, aside))
     rows = text.wrap(console, console.width - indent)
     for row in rows:
         row.rstrip()
+    if indent + len(rows[-1]) + len(aside) <= console.width:
+        rows[-1].append(aside)
+    else:
+        rows.extend(Text(line.aside, "dim").wrap(console, console.width - indent))
     return _for(console, Text.assemble(head, " " * (indent - len(head)), Text("\n" + " " * indent).join(rows)))
 
 
