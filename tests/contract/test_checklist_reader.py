@@ -22,6 +22,11 @@ def test_any_bullet_or_numbering(bullet):
     assert titles(f"{bullet}[ ] one\n{bullet}[x] two\n") == ["one", "two"]
 
 
+def test_no_break_spaces_are_spaces_even_in_a_check_or_a_heading():
+    typed = "- [ ] fix it\n  - check: `make a`\n\n## Nice to have\n- [ ] more\n"
+    assert read(typed.replace(" ", "\xa0")) == read(typed)
+
+
 def test_marks():
     marks = {" ": "pending", "": "pending", "x": "done", "X": "done", " x": "done", "~": "pending", "!": "blocked"}
     marks |= {"?": "pending", "-": "pending", "✔️": "pending", "\xa0": "pending"}

@@ -42,8 +42,9 @@ def test_a_whole_contract(read):
         SAMPLE.replace("\n", "  \n").encode(),
         SAMPLE.replace("\n   ", "\n\t").encode(),
         SAMPLE.replace(" ", "\xa0").encode(),
+        "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in SAMPLE.splitlines()).encode(),
     ],
-    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "no-bom", "trailing-spaces", "tabs", "no-break-spaces"],
+    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "no-bom", "trailing-spaces", "tabs", "no-break-spaces", "colour"],
 )
 def test_however_it_is_saved(read, saved):
     assert read(saved) == read(SAMPLE)

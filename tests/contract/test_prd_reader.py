@@ -35,6 +35,11 @@ def test_a_bad_story_is_named(refusal, old, new, message):
     assert message in str(refusal(SAMPLE.replace(old, new), "prd.json"))
 
 
+def test_given_as_a_plan_it_names_the_right_option(repo):
+    repo.write("prd.json", SAMPLE)
+    assert "--contract prd.json" in repo.wrap("true", "--plan", "prd.json").json["need"]
+
+
 @pytest.mark.parametrize(("ruling", "outcome"), [("pass", "done"), ("fail", "blocked")])
 def test_a_story_that_says_it_passes_is_still_judged(repo, ruling, outcome):
     repo.commit({"prd.json": SAMPLE.replace('"passes": false', '"passes": true')})

@@ -15,10 +15,10 @@ from untildone.system.text import plain
 
 REASON_LABEL = "untildone:"
 
-_BULLET = r"(?:[-*+•◦▪‣·●○■–—][ \t\xa0]*|\(?(?:\d{1,9}(?:\.\d{1,9})*[.):]?|[A-Za-z][.)]|[ivxIVX]{1,6}[.)])[ \t\xa0]+)"
-_MARK = r"[ \t\xa0]{0,3}(?:[^\s\[\]]\ufe0f?|[^\w\s\[\]]{2,3})?[ \t\xa0]{0,3}"
+_BULLET = r"(?:[-*+•◦▪‣·●○■–—][ \t]*|\(?(?:\d{1,9}(?:\.\d{1,9})*[.):]?|[A-Za-z][.)]|[ivxIVX]{1,6}[.)])[ \t]+)"
+_MARK = r"[ \t]{0,3}(?:[^\s\[\]]\ufe0f?|[^\w\s\[\]]{2,3})?[ \t]{0,3}"
 _ITEM = re.compile(rf"(?P<bullet>(?:\#{{1,6}} +)?{_BULLET}{{0,2}})[*_]{{0,2}}\[(?P<mark>{_MARK})\](?!\(\S*\)|:\s*\S+$)")
-_PLAIN_BULLET = re.compile(r"(?:[-*+•◦▪‣·●○■–—]|\(?\d{1,9}[.)])[ \t\xa0]+")
+_PLAIN_BULLET = re.compile(r"(?:[-*+•◦▪‣·●○■–—]|\(?\d{1,9}[.)])[ \t]+")
 _CODE = re.compile(r"`[^`]*`")
 _BOX = re.compile(r"\[[ xX~!]\]")
 _STRAY_BOX = re.compile(r"(?:[^\w\[]*|[-*+\d].{0,24}\s|\|.*\|[ \t-]*)\[[ ~!]\](?:\s|$)")
@@ -54,7 +54,7 @@ class Item:
 
 
 def find_items(lines: list[str], file: str) -> list[Item]:
-    return _Scanner(lines, file).scan()
+    return _Scanner([line.replace("\xa0", " ") for line in lines], file).scan()
 
 
 class _Scanner:
@@ -75,7 +75,7 @@ class _Scanner:
             if heading := self._headings.get(number):
                 self._sections = [*(each for each in self._sections if each[0] < heading[0]), heading]
                 self._parents, self._label_skips = [], False
-            if number not in self._hidden and line.strip(" \t\xa0>"):
+            if number not in self._hidden and line.strip(" \t>"):
                 self._read_line(number, line)
         return self._items
 
@@ -104,7 +104,7 @@ class _Scanner:
         self._headings = {number: each for number, each in self._headings.items() if number not in self._hidden}
 
     def _read_line(self, number: int, line: str) -> None:
-        margin = line[: len(line) - len(line.lstrip(" \t\xa0>"))]
+        margin = line[: len(line) - len(line.lstrip(" \t>"))]
         body, depth = line[len(margin) :].rstrip(), len(margin.expandtabs(4))
         found = _ITEM.match(line, len(margin))
         if found and not found["bullet"] and found["mark"].strip() not in "xX~!":

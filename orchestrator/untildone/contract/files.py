@@ -8,6 +8,7 @@ from typing import NamedTuple
 from untildone.errors import Invalid
 
 LARGEST_FILE_BYTES = 1 << 20
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Reading(NamedTuple):
@@ -50,8 +51,8 @@ def read_text(path: Path, name: str) -> str:
 
 
 def as_typed(pasted: str, *languages: str) -> str:
-    """Without what a web page or a chat adds: no-break spaces, and a fence round the whole file. Lines stay put."""
-    text = pasted.replace("\xa0", " ")
+    """Without what pasting adds: no-break spaces, colour codes, and a fence round the whole file. Lines stay put."""
+    text = _COLOUR.sub("", pasted.replace("\xa0", " "))
     head, _, rest = text.lstrip().partition("\n")
     fence = re.fullmatch(rf"(`{{3,}})(?:{'|'.join(languages)}) *", head)
     body, _, last = rest.rstrip().rpartition("\n")

@@ -13,6 +13,7 @@ from untildone.contract.files import read_text
 from untildone.contract.graph import flaw_of
 from untildone.contract.keys import fields_of, squash
 from untildone.contract.model import Phase, Prerequisite, Reference, Task, TaskStatus
+from untildone.contract.prd_reader import is_prd
 from untildone.contract.values import BadValue, line_of
 from untildone.contract.yaml_reader import read_yaml
 from untildone.errors import Invalid
@@ -32,6 +33,8 @@ def read_plan(path: Path, name: str) -> PlanFile:
     raw = read_yaml(read_text(path, name), name)
     if isinstance(raw, dict) and "generated" in raw:
         raw = _as_emitted(raw)
+    if isinstance(raw, dict) and is_prd(raw):
+        raise Invalid(f"{name} holds user stories, which are a whole contract.", f"Give it as --contract {name}.")
     tasks = tasks_from(raw, name)
     beside = {squash(key): value for key, value in raw.items() if value} if isinstance(raw, dict) else {}
     try:

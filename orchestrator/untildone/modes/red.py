@@ -17,14 +17,13 @@ from untildone.modes.mode import Host
 from untildone.modes.task_checks import Trial, runnable
 from untildone.system.checkpoints import Change, Entry
 from untildone.system.secrets import redact
-from untildone.system.text import clip
+from untildone.system.text import clip, stable
 
 _OUTPUT_CHARACTERS = 4000
 _NAMES_KEPT = 200
 _IMPORT = re.compile(r"\s*(?:(?:import|from|use|using|require|#include)\b|.*\brequire\(|$)")
 # Node calls the import of a name that does not exist yet a SyntaxError too.
 _SYNTAX_ERROR = re.compile(r"^(?:E|#)?\s*(?:Syntax|Indentation|Tab)Error\b(?!.*\bexport)|: [Ss]yntax error", re.M)
-_VARYING = re.compile(r"0x[0-9a-f]+|/tmp\S*|[\d.]+")
 
 
 def red_commands(contract: Contract, task: Task) -> tuple[str, ...]:
@@ -117,7 +116,7 @@ def _fails_in_a_new_way(now: Ran, without: Ran) -> bool:
         return False
     if now.census.counted:
         return now.census.unnamed.failed > without.census.unnamed.failed
-    return not _fails(without) or _VARYING.sub("", now.check.output) != _VARYING.sub("", without.check.output)
+    return not _fails(without) or stable(now.check.output) != stable(without.check.output)
 
 
 def _still_fails(alone: Ran, new: list[str]) -> bool:
