@@ -73,7 +73,8 @@ def draft(
         raise Invalid("Both --tdd and --no-tdd are given.", "Keep one.")
     keys.convert(typed := given(options) | ({"tdd": False} if no_tdd else {}))
     fields = {key.field: value for name, value in typed.items() if (key := keys.key_named(name))}
-    own = {field: fields.pop(field) for field in Contract.__struct_fields__ if field in fields}
+    # The contract's file will be in the tree, where the agent could read a hidden check.
+    own = {name: fields.pop(name) for name in Contract.__struct_fields__ if name in fields and name != "hidden_verify"}
     project = Project(git.tree_root(Path.cwd()))
     asked = Draft(wanted, agent, "/".join(Path.cwd().relative_to(project.root).parts), own, fields, output)
     return Drafting(Desk(project), as_json, quiet).begin(asked, answers, yes=yes, fresh=fresh)
@@ -89,7 +90,13 @@ def answer_pending(approved: bool, as_json: bool) -> int | None:
     from untildone.system.store import Project
 
     desk = Desk(Project(git.tree_root(Path.cwd())))
-    if not (waiting := desk.find()) or not waiting.awaits_approval or os.environ.get("UNTILDONE_RUN"):
+    if not (waiting := desk.find()) or os.environ.get("UNTILDONE_RUN"):
+        return None
+    if waiting.awaits_answers and not desk.project.runs():
+        raise Invalid(
+            "The draft waits for answers.", "Run the same `untildone draft` again, with --answer TEXT for each."
+        )
+    if not waiting.awaits_approval:
         return None
     for folder in filter(None, map(desk.project.latest, {run.lane for run in desk.project.runs()})):
         if awaited(Run.open(folder).state):

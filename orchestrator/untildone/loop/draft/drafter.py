@@ -18,6 +18,7 @@ from untildone.contract.survey import propose_tests
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
 from untildone.core.results import Cut, Usage
+from untildone.core.tasks import proves_test_first
 from untildone.core.words import span
 from untildone.errors import Invalid
 from untildone.loop.draft.answer import MOST_QUESTIONS, Proposal, read_proposal
@@ -88,6 +89,8 @@ class Drafter:
         contract, _ = self._desk.check(draft)
         if contract.mode == "dev" and any(task.status != "pending" for task in contract.tasks):
             raise Invalid("A drafted task has no status yet.", "Leave it out.")
+        if proves_test_first(contract) and all(task.phase != "red" for task in contract.tasks):
+            raise Invalid("The work is test-first, and the plan has no red task.", "Add one, or set tdd to false.")
         return replace(draft, has_contract=True)
 
     def _job(self, attempt: int, complaint: str, last: str) -> Job:
@@ -184,7 +187,7 @@ class Drafter:
 
 
 def _by_name(fields: dict[str, object]) -> dict[str, object]:
-    return {key.name: fields[key.field] for key in keys.KEYS if key.field in fields and key.field != "hidden_verify"}
+    return {key.name: fields[key.field] for key in keys.KEYS if key.field in fields}
 
 
 def _listing(cwd: Path) -> list[str]:
