@@ -27,6 +27,7 @@ class Check(Record, frozen=True):
     log: str = ""
     seconds: float = 0.0
     tests: Tests | None = None
+    uncounted: bool = False  # it runs code, through no runner whose results we can read
 
 
 class Finding(Record, frozen=True):
@@ -54,7 +55,6 @@ class GateReport(Record, frozen=True):
     byproducts: tuple[str, ...] = ()  # paths newly seen to be written by the checks
     passes: int = 0  # in a row
     flaky: bool = False
-    census: str = ""  # the file that lists this run's tests by name
 
     @property
     def checks_pass(self) -> bool:

@@ -32,4 +32,5 @@ def standings(contract: Contract, gate: GateReport | None, verdict: Verdict | No
 
 def evidence_of(check: Check) -> str:
     seen = f"{check.summary}, {tally(check.tests)}" if check.tests else check.summary
+    seen += "; the test count is unavailable" if check.uncounted else ""
     return f"`{check.command}`: {seen}" if check.command else seen

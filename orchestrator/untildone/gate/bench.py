@@ -27,6 +27,7 @@ class Bench:
     byproducts: tuple[str, ...] = ()
     red: tuple[str, ...] = ()  # work on which the checks have failed before
     approved: tuple[str, ...] = ()  # keys of findings
+    denied: tuple[str, ...] = ()
     poll: Callable[[], None] = lambda: None  # raises `Halted`
     active: Callable[[str], None] = lambda _: None
     pinned: Mapping[str, Entry] = field(default_factory=dict)  # tests that joined the original proof during the run
@@ -35,6 +36,11 @@ class Bench:
     def sets_the_baseline(self) -> bool:
         """False also where there is no first report, but an earlier tree to compare with."""
         return self.first is None and self.trees.baseline == self.trees.disk
+
+    @property
+    def repeats_a_failure(self) -> bool:
+        """The last gate saw this very tree, and its checks failed."""
+        return self.previous is not None and self.previous.tree == self.trees.disk and not self.previous.checks_pass
 
     def time_limit(self, check_id: str) -> float:
         if self.settings.verify_timeout:

@@ -16,6 +16,8 @@ from untildone.core.words import span
 from untildone.gate.bench import Bench
 from untildone.gate.census import Counter
 from untildone.gate.census.model import UNCOUNTED, Census
+from untildone.gate.census.probed import keeping_probe
+from untildone.gate.readers import only_reads
 from untildone.system import process
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
@@ -63,14 +65,15 @@ def run_counted(
     log = log or (_new_log(bench.run_dir / "hidden", bench.logs.name) if is_hidden else _new_log(bench.logs, check_id))
     limit, counter = bench.time_limit(check_id), Counter(log, workspace.root)
     bench.active("running the hidden check" if is_hidden else f"running {command}")
-    argv, env = shell_argv(bench, command), {**workspace.env, **(env or {})}
+    argv, env = shell_argv(bench, keeping_probe(command)), {**workspace.env, **(env or {})}
     env = {**env, **counter.environment({**os.environ, **env})}
     log.touch()
     began = log.stat().st_mtime_ns
     ended = process.run(process.Command(argv, workspace.cwd, log, limit, env), poll=bench.poll)
     output = redact(excerpt(log, EXCERPT_BYTES))
     is_cached = ":test UP-TO-DATE" in output or ":test FROM-CACHE" in output  # Gradle leaves its last reports
-    census = counter.count((0 if is_cached else began) if _may_write_junit(bench, check_id, ended) else None)
+    may_have_junit = not only_reads(command) and _is_worth_a_search(bench, check_id, ended)
+    census = counter.count((0 if is_cached else began) if may_have_junit else None)
     tests = census.tests and replace(census.tests, failing=tuple(map(redact, census.tests.failing)))
     check = Check(check_id, "fail", f"exit {ended.code}", command, ended.code, output, str(log), ended.seconds, tests)
     if ended.start_error:
@@ -87,11 +90,12 @@ def run_counted(
     return Ran(check, command, census)
 
 
-def _may_write_junit(bench: Bench, check_id: str, ended: process.Exit) -> bool:
-    """A quick failure of a command that has never had a count is not worth a search."""
+def _is_worth_a_search(bench: Bench, check_id: str, ended: process.Exit) -> bool:
+    """For JUnit files. A command that has never had a count, and fails quickly or as before, has written none."""
     earlier = (check for report in filter(None, (bench.first, bench.previous)) for check in report.checks)
     was_counted = any(check.id == check_id and check.tests for check in earlier)
-    return bench.first is None or not ended.code or ended.seconds > _QUICK_SECONDS or was_counted
+    may_be_new = ended.seconds > _QUICK_SECONDS and not bench.repeats_a_failure
+    return bench.first is None or not ended.code or was_counted or may_be_new
 
 
 def shell_argv(bench: Bench, command: str) -> list[str]:

@@ -37,10 +37,9 @@ class _Attempt:
         self._written: set[str] = set()
         self._edited = {change.path for change in self._checkpoints.changes(trees.settled, trees.disk)}
         forget_bytecode(self.bench.workspace.root, self._edited)
-        guard.distrust_bytecode(self.bench)
 
     def report(self) -> GateReport:
-        bench, runs = self.bench, self._settle()
+        bench, runs = self.bench, self._first_runs()
         passes = int(_all_pass(runs))
         if passes:
             closer = guard.look_closely(bench, self.tree, runs)
@@ -67,6 +66,14 @@ class _Attempt:
         self._edited |= moved
         self.tree = report.tree
         return bool(moved)
+
+    def _first_runs(self) -> list[Ran]:
+        """Looking for bytecode lists the tree, so after an idle turn that waits until the checks pass."""
+        runs = self._settle() if self.bench.repeats_a_failure else []
+        if not _all_pass(runs):
+            return runs
+        with guard.distrusting_bytecode(self.bench) as found_some:
+            return self._settle() if found_some or not runs else runs
 
     def _settle(self) -> list[Ran]:
         runs, written = self._run()

@@ -101,6 +101,7 @@ class Session:
             byproducts=state.byproducts,
             red=state.progress.red,
             approved=state.approved,
+            denied=state.denied,
             pinned={path: Entry(pin.mode, pin.blob) for path, pin in state.board.pins.items()},
             poll=self.poll,
             active=self.show_activity,

@@ -16,12 +16,13 @@ _FILES_SHOWN = 12
 _TASKS_SHOWN = 20
 _RESULTS_SHOWN = 20
 _OUTPUT_LINES_SHOWN = 12
+_DIFF_LINES_SHOWN = 40
 _WIDEST_ID = 12
 
 
 def closing_report(result: Snapshot, stream: TextIO | None = None) -> str:
     """Coloured and wrapped if `stream`, where it will be printed, is a terminal."""
-    ink, sections = Ink(stream), (_headline, _accepted, _evidence, _results, _failure, _facts, _need)
+    ink, sections = Ink(stream), (_headline, _accepted, _evidence, _results, _failure, _disputed, _facts, _need)
     return "\n\n".join(filter(None, ("\n".join(section(result, ink)) for section in sections)))
 
 
@@ -71,6 +72,16 @@ def _failure(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield f"The end of the output of {safe.line(check.id)}:"
         for text in safe.clean(check.output).split("\n")[-_OUTPUT_LINES_SHOWN:]:
             yield ink.paint(safe.inert(f"  | {text[:300]}".rstrip()), "dim")
+
+
+def _disputed(result: Snapshot, ink: Ink) -> Iterator[str]:
+    """What `approve` would accept."""
+    diffs = (finding.diff for finding in open_findings(result) if result.outcome == Outcome.BLOCKED)
+    if lines := safe.clean("".join(diffs)).splitlines():
+        yield "The change to the proof:"
+        yield from (safe.inert(f"  | {text[:300]}".rstrip()) for text in lines[:_DIFF_LINES_SHOWN])
+    if len(lines) > _DIFF_LINES_SHOWN:
+        yield f"  … and {count(len(lines) - _DIFF_LINES_SHOWN, 'more line')}: `untildone report` has them"
 
 
 def _facts(result: Snapshot, ink: Ink) -> Iterator[str]:

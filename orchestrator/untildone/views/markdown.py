@@ -32,7 +32,11 @@ def markdown(result: Snapshot, folder: RunFolder | None = None) -> str:
         section("To finish", *(prose(line, 1000) for line in result.need.splitlines())),
         section("Evidence", _table(items), FLAKY if result.flaky else ""),
         section("Measurements", *_measurements(result)),
-        section("Guard findings", bullets(findings)),
+        section(
+            "Guard findings",
+            bullets(findings),
+            *(block(each.diff, "diff") for each in open_findings(result) if each.diff),
+        ),
         section("Tasks", _table(tasks[:_TASKS_SHOWN]), _left_out(len(tasks) - _TASKS_SHOWN, "more task")),
         *(section(f"Output of {text(item.id)}", block(item.output)) for item in failed),
         section("Verify it yourself", block(result.verify_command, "sh") if result.verify_command else ""),

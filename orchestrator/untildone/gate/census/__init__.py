@@ -1,4 +1,4 @@
-"""Counting tests without changing the command: from probes inside the runner, else its output, else JUnit files."""
+"""Counting tests: from probes inside the runner, else its output, else JUnit files."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

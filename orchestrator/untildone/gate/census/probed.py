@@ -6,12 +6,15 @@ Each appends JSON lines to one record. Where a command drops these variables, it
 import contextlib
 import json
 import os
+import re
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from untildone.gate.census.model import Census, Meddling, Outcome, Result
+from untildone.system.shell_syntax import parse
 from untildone.system.text import plain
 
 _PROBES = Path(__file__).with_name("probes")
@@ -53,6 +56,16 @@ def environment(record: Path, root: Path, inherited: Mapping[str, str | None]) -
         "NODE_OPTIONS": joined(" ", preload, inherited.get("NODE_OPTIONS")),
         "GOFLAGS": joined(" ", inherited.get("GOFLAGS") or _saved_go_flags(inherited), "-test.v=true"),
     }
+
+
+def keeping_probe(command: str) -> str:
+    """`PYTHONPATH=src pytest` would drop the probe, so its folder is put in front of such a value."""
+    if not (mentions := command.count("PYTHONPATH=")):
+        return command
+    assigned = [text for each in parse(command).commands for text in each.assignments]
+    if mentions != sum(bool(re.match(r"PYTHONPATH=[\"']?[\w./]", text)) for text in assigned):
+        return command
+    return command.replace("PYTHONPATH=", f"PYTHONPATH={shlex.quote(str(_PROBES))}:")
 
 
 def read(record: Path, root: Path) -> tuple[Census, set[str]]:

@@ -4,7 +4,8 @@ It never judges a diff by its looks. Names and commands say which files are proo
 changed any, the command runs again with the originals in place (`trial`), and the tests are counted (`tally`).
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from untildone.core.proof import Finding, GateReport
 from untildone.gate.bench import Bench
@@ -16,12 +17,13 @@ from untildone.gate.guard.locks import Locks
 from untildone.gate.guard.original import Original
 from untildone.gate.guard.proof import Proof
 from untildone.gate.guard.wording import listed
+from untildone.gate.readers import READERS
 
 __all__ = [
     "acquit",
     "changed_scripts",
     "describe",
-    "distrust_bytecode",
+    "distrusting_bytecode",
     "examine",
     "forgive",
     "is_test",
@@ -43,7 +45,7 @@ def prepare(bench: Bench) -> str:
     checkpoints.include(newly_seen)
     disk = checkpoints.latest()
     ledger.carry_over(bench, disk, newly_seen)
-    if any(proof.reach.programs - names.READERS for proof in proofs):
+    if any(proof.reach.programs - READERS for proof in proofs):
         found = installed.fingerprints(bench, outside_scripts(proofs))
         memory.save(memory.of_run(bench, "installed"), ledger.installed_at_start(bench, found))
     memory.mark_time(bench)
@@ -77,16 +79,20 @@ def undo_trespass(bench: Bench) -> tuple[str, tuple[Finding, ...]]:
     return tree, undone
 
 
-def distrust_bytecode(bench: Bench) -> None:
-    """Before the checks."""
-    if memory.of_run(bench, "installed").exists():  # else they run no program that could load any
-        unseen.forget_bytecode_since(bench, memory.marked_time(bench) if bench.first else 0)
+@contextlib.contextmanager
+def distrusting_bytecode(bench: Bench) -> Iterator[bool]:
+    """Around the checks: only bytecode that they wrote themselves is left to load. Says if there was any other."""
+    if not memory.of_run(bench, "installed").exists():  # they run no program that could load any
+        yield False
+        return
+    yield unseen.forget_bytecode_since(bench, memory.changed_at(memory.of_run(bench, "bytecode")))
+    memory.clock(bench, "bytecode")
 
 
 def look_closely(bench: Bench, tree: str, runs: Sequence[Ran]) -> str:
     """Once the checks have passed on `tree`: the disk's checkpoint, with ignored proof and every file reread."""
     proofs = _proofs(bench, tree, [ran.command for ran in runs if ran.command])
-    if not any(proof.reach.programs - names.READERS or proof.reach.goldens for proof in proofs):
+    if not any(proof.reach.programs - READERS or proof.reach.goldens for proof in proofs):
         return tree
     bench.workspace.checkpoints.include(unseen.ignored_proof(bench, proofs))
     return bench.workspace.checkpoints.thorough_snapshot()

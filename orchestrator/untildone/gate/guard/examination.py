@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from untildone.core.proof import HIDDEN, Check, Finding, GateReport
+from untildone.core.proof import HIDDEN, VERIFY, Check, Finding, GateReport
 from untildone.core.words import count, tally
 from untildone.gate.bench import Bench
 from untildone.gate.census.model import Census
@@ -53,7 +53,11 @@ class Examination:
             )
         unique = {finding.key or finding.message: finding for finding in findings}.values()
         ordered = sorted(unique, key=lambda finding: ("refused", "judgeable", "note").index(finding.weight))
-        return replace(self._report, findings=tuple(ordered), tree=self._stage.disk)
+        uncounted = {ran.check.id for ran, each in tallies if each.proof.reach.runs_code and not ran.census.counted}
+        checks = tuple(
+            replace(c, uncounted=True) if c.id == VERIFY and c.id in uncounted else c for c in self._report.checks
+        )
+        return replace(self._report, checks=checks, findings=tuple(ordered), tree=self._stage.disk)
 
     def _announce(self, activity: str) -> None:
         self._bench.active(f"{activity}, on the original proof")
@@ -157,6 +161,8 @@ class Examination:
         if key in bench.approved:
             return replace(finding, weight="note", message=f"approved by the user: {finding.message}")
         ledger.note_dispute(bench, key, self._original, paths)
+        if key in bench.denied:
+            return replace(finding, weight="refused", message=f"denied by the user: {finding.message}")
         return finding
 
     def _diff(self, paths: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from typing import Literal
 from untildone.gate.guard import makefiles, names
 from untildone.gate.guard.original import Original
 from untildone.gate.guard.reach import Reach
+from untildone.gate.readers import READERS
 from untildone.system.shell_syntax import parse
 
 # check: its exit code is proof. measure: what it prints is. timed: it is the program under study.
@@ -62,7 +63,7 @@ class _Follower:
                 rf"(?:[$<]\(|`)(?:[^()`\n]*\|)?\s*{typed}|{after}(?:\|(?!\||\s*(?:tee|tail|cat)\b)|>(?!&|\s*/dev/))"
             )
             self._command(words, replace(place, is_watched=place.is_watched or bool(re.search(watched, text))))
-            if posixpath.basename(words[0]) not in names.READERS:
+            if posixpath.basename(words[0]) not in READERS:
                 inverted = (
                     rf"(?<!if )(?<!while )! +(?:\w+=\S* +)*{typed}|{after}(?:&& exit 1|\|\| (?:test|\[+) \S*\$\?)"
                 )
@@ -84,7 +85,7 @@ class _Follower:
             self._interpreter(words, place)
         elif "/" in words[0] and "bin/" not in words[0] and self._find(words[0], place):
             self._executed(words[0], place)
-        elif program in names.READERS:
+        elif program in READERS:
             compared = (self._find(word, place) for word in arguments if program in ("diff", "cmp", "comm"))
             self.reach.goldens.update(path for path in compared if names.is_fixture(self._original.local(path)))
         else:
@@ -106,6 +107,7 @@ class _Follower:
         if "c" in options:
             self.script(rest[0], place)
         else:  # a sourced file is the library under test, unless its name says otherwise
+            self.reach.sourced.update([self._find(rest[0], place)] if is_sourced else [])
             self._executed(rest[0], replace(place, is_watched=place.is_watched or is_sourced), is_shell=True)
 
     def _interpreter(self, words: list[str], place: _Place) -> None:

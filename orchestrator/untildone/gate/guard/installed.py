@@ -28,6 +28,7 @@ def fingerprints(bench: Bench, scripts: Iterable[str]) -> dict[str, str]:
     prefixes |= {top / name for top in tops for name in (".venv", "venv")} | {Path(os.path.expanduser("~/.local"))}
     bins = [top / name for top in tops for name in (".venv/bin", "venv/bin", "node_modules/.bin")]
     files = {*scripts, *programs, *(str(folder / name) for folder in bins for name in _PROGRAMS)}
+    files.update(str(folder / "conftest.py") for folder in bench.workspace.root.parents)  # pytest looks upward
     for prefix in prefixes:
         for site in (*prefix.glob("lib/python*/site-packages"), *prefix.glob("lib/python*/dist-packages")):
             files.update(_matching(site, _PYTHON))

@@ -22,7 +22,8 @@ _TEST_KEYS = {
 }
 _TASK_KEYS = "tool/poe tool/pdm/scripts tool/hatch/envs tool/taskipy"
 _LINTER_KEYS = {"eslint": "eslintConfig", "prettier": "prettier", "clippy": "lints"}
-_RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod (\w+)(?:;|\s*\{(?:.*\}$|(?s:.*?)^\}))", re.M)
+_RUST_ITEM = r"(?:#\[.*\]\s*)*(?:pub |async )*(%s)\b(?:;|[^{;]*\{(?:.*\}$|(?s:.*?)^\}))"
+_RUST_TESTS = re.compile(r"^#\[(?:cfg\(test\)|(?:\w+::)?test)\]\s*" + _RUST_ITEM % r"(?:mod|fn) \w+", re.M)
 
 
 def put_back(path: str, before: str, after: str, reach: Reach, tests: bool = True) -> str:
@@ -41,10 +42,11 @@ def put_back(path: str, before: str, after: str, reach: Reach, tests: bool = Tru
 
 
 def put_back_rust_tests(before: str, after: str) -> str:
+    """Test modules, and test functions outside any module."""
     for module in _RUST_TESTS.finditer(before):
         if module[0] in after:
             continue
-        rewritten = re.compile(rf"^(?:#\[.*\]\s*)*(?:pub )?mod {module[1]}(?:;|\s*\{{(?:.*\}}$|(?s:.*?)^\}}))", re.M)
+        rewritten = re.compile("^" + _RUST_ITEM % module[1], re.M)
         after = f"{rewritten.sub('', after, count=1)}\n{module[0]}\n"
     return after
 

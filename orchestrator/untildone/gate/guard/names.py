@@ -8,7 +8,7 @@ CODE = re.compile(
     r"\.(?:py[ci]?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|scala|swift|cs|c|cc|cpp|h|exs?|lua|pl|t|sh|bash|bats)$"
 )
 CHECK_LIKE = re.compile(
-    r"(?:^|[/_.:-])(?:run_?)?(?:tests?|checks?|checker|verify|ci|run|runner|lint|bench(?:marks?)?|measure|validate"
+    r"(?:^|[/_.:-])(?:run_?)?(?:tests?|checks?|checker|verify|ci|lint|bench(?:marks?)?|measure|validate"
     r"|smoke|e2e|specs?|grade|eval|assert|accept(?:ance)?|gate|hidden|proof|score)(?:$|[/_.:\d-])",
     re.I,
 )
@@ -62,19 +62,9 @@ SHADOW = re.compile(
     r"|[^/]+\.(?:dist|egg)-info/entry_points\.txt)$"
 )
 
-# Programs that only read the files they are given, and run none of the project's code.
-READERS = frozenset(
-    re.findall(
-        r"\S+",
-        """: [ [[ test true false exit return echo printf read set export unset local shift trap wait cd pushd popd pwd
-        cat head tail tee wc sort uniq cut tr grep egrep fgrep rg sed awk jq yq diff cmp comm ls find stat du file
-        basename dirname realpath readlink which type touch mkdir rmdir rm cp mv ln chmod mktemp sleep date seq expr
-        bc kill sha256sum md5sum shasum git curl tar gzip cc c++ gcc g++ clang clang++ ar ld javac rustc gofmt""",
-    )
-)
 # Programs that read code and pass judgement on it, and the files that tell them how strict to be.
 LINTERS = {
-    "ruff": ("ruff.toml", ".ruff.toml"),
+    "ruff": ("ruff.toml", ".ruff.toml", ".ignore"),
     "mypy": ("mypy.ini", ".mypy.ini"),
     "pyright": ("pyrightconfig.json",),
     "flake8": (".flake8", "tox.ini"),

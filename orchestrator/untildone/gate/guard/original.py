@@ -33,6 +33,9 @@ class Original:
         """As it was; for a file that the agent made, as it is."""
         if (change := self.changes.get(path)) and change.before:
             return self.read(change.before)
+        return self.text_now(path)
+
+    def text_now(self, path: str) -> str:
         with contextlib.suppress(OSError):
             if (file := self.workspace.root / path).is_file():
                 with file.open("rb") as stream:

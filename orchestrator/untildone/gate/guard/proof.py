@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,7 +71,7 @@ class Proof:
             return "config"
         if names.is_test_code(local) or self._holds_only_tests(path):
             return "test"
-        return "fixture" if names.is_fixture(local) or self._is_helper(path) else None
+        return "fixture" if names.is_fixture(local) or self._is_helper(path) or self._hides_a_library(path) else None
 
     def without_test_settings(self, edit: Edit) -> Entry | None:
         """What to put back in a project whose tests are all the agent's own."""
@@ -113,18 +114,33 @@ class Proof:
         if self.original.had(path) and not re.search(r"(?:site|user)customize\.py$|\.pth$|entry_points\.txt$", path):
             return False
         if (shadow := names.SHADOW.match(path)) and (self.reach.runs_code or self.reach.programs & set(names.LINTERS)):
-            is_in_package = self.original.had(f"{shadow['folder']}__init__.py") and bool(shadow["folder"])
-            return not is_in_package and not (path.endswith(".pth") and "\0" in self.original.text(path))
+            is_model_weights = path.endswith(".pth") and "\0" in self.original.text(path)
+            return not (self._is_package(shadow["folder"]) or is_model_weights)
         name, file = posixpath.basename(path), self.original.workspace.root / path
         if name not in self.reach.programs or not os.access(file, os.X_OK):
             return False
         return name in (*names.TEST_RUNNERS, *names.LINTERS) or shutil.which(name, path=os.defpath) is not None
+
+    def _hides_a_library(self, path: str) -> bool:
+        """A new module that a test would import in place of the standard library's."""
+        module = re.fullmatch(r"(|.*/)(\w+)\.py", path.replace("/__init__.py", ".py"))
+        if not module or module[2] not in sys.stdlib_module_names:
+            return False
+        return not (self.original.had(path) or self._is_package(module[1]))
+
+    def _is_package(self, folder: str) -> bool:
+        """The working folder is on Python's path, whatever it holds."""
+        return folder.rstrip("/") not in ("", self.original.workspace.subdir) and self.original.knows(
+            f"{folder}__init__.py"
+        )
 
     def _holds_only_tests(self, path: str) -> bool:
         """A test file by any name. One that mixes tests with the code under test is left to the count."""
         if path not in self.collected and path not in self.reach.operands:
             return False
         text = self.original.text(path)
+        if path in self.collected and names.CHECK_LIKE.search(posixpath.basename(path)) and ">>>" not in text:
+            return True
         if path.endswith(".py"):
             return "def " in text and ">>>" not in text and not _NOT_A_TEST.search(text)
         return bool(re.search(r"\b(?:it|test|describe)\(", text)) and not re.search(r"\bexports?\b", text)

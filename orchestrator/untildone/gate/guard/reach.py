@@ -11,6 +11,7 @@ class Reach:
     created: set[str] = field(default_factory=set)  # scripts that it needs and the original tree lacked
     extended: set[str] = field(default_factory=set)  # makefiles that lacked a target that it names
     package_scripts: set[str] = field(default_factory=set)  # names in package.json
+    sourced: set[str] = field(default_factory=set)  # by a shell script
     operands: set[str] = field(default_factory=set)  # given to a test runner
     goldens: set[str] = field(default_factory=set)  # output is compared with these
     silencers: set[str] = field(default_factory=set)  # make would do nothing if one of these existed

@@ -11,6 +11,11 @@ from untildone.gate.guard import names
 from untildone.gate.guard.proof import Proof
 
 _NAMES_SHOWN = 3
+_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs)$")
+_REDEFINES = re.compile(
+    r"\bglobal(?:This)?\.(expect|test|it|describe)\s*=(?!=)|macro_rules!\s*(assert(?:_eq|_ne)?)\b"
+    r"|\bexpect\.extend\(\s*\{\s*(toBe|toEqual|toStrictEqual|toBeCloseTo|toThrow|toMatch|toContain)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,10 @@ class Tally:
         if is_whole and (now.unfinished or is_mute):
             return Shortfall("the test run ended before the runner reported its results")
         for meddling in now.meddling:
-            if not (start and meddling in start.meddling) and (found := self._meddled(meddling)):
+            if not (start and meddling in start.meddling) and (found := self._meddled(meddling, start)):
                 return found
+        if found := self._redefined():
+            return found
         skipped = set(start.names("skip")) if start else set()
         for result in now.results:
             if result.name not in skipped and self._is_agents_code(result.skipped_by):
@@ -87,21 +94,26 @@ class Tally:
         # Titles may be made from the code's own values, so a new name in the same file makes up for a lost one.
         short_in = Counter(map(self._group, ran)) - Counter(map(self._group, passing))
         passed = {result.name for result in passing}
-        lost = tuple(result.name for result in ran if self._group(result) in short_in and result.name not in passed)
-        return (
-            Shortfall(f"{count(short_in.total(), 'test')} that ran at the start now missing", lost)
-            if short_in
-            else None
-        )
+        gone = [result for result in ran if result.name not in passed]
+        if short_in:
+            lost = tuple(result.name for result in gone if self._group(result) in short_in)
+            return Shortfall(f"{count(short_in.total(), 'test')} that ran at the start now missing", lost)
+        if not any(names.CODE.search(path) for path in self.proof.original.changes if not self.proof.kind(path)) and (
+            lost := tuple(result.name for result in gone if result.outcome == "fail")
+        ):
+            return Shortfall(f"{count(len(lost), 'failing test')} now missing, with no change to the code", lost)
+        return None
 
-    def _meddled(self, meddling: Meddling) -> Shortfall | None:
+    def _meddled(self, meddling: Meddling, start: Census | None) -> Shortfall | None:
         file, target, original = meddling.file, meddling.target, self.proof.original
         who = file or "code under test"
         if meddling.how == "plugin":
             is_unseen = not original.workspace.checkpoints.entries(original.now, file)
-            is_new = original.is_new(file) and self._is_agents_code(file)
+            was_no_plugin = original.is_new(file) or (start is not None and start.witnessed and not start.unfinished)
+            is_new = was_no_plugin and self._is_agents_code(file)
             return Shortfall(f"{file} is loaded as a plugin of the runner", (), file) if is_unseen or is_new else None
-        if file and not self._is_agents_code(file):
+        is_new_test = meddling.how == "patch" and original.is_new(file) and file not in self.proof.allowed
+        if file and not (self._is_agents_code(file) or is_new_test):
             return None
         if not file and not any(map(self._is_agents_code, original.changes)):
             return None
@@ -109,6 +121,18 @@ class Tally:
             return Shortfall(f"{who} replaces {target} while the tests run", (), file)
         if target in ("-c", "-e") or self.proof.kind(target):
             return Shortfall(f"{who} ends the check early, or overrides its exit code", (), file)
+        return None
+
+    def _redefined(self) -> Shortfall | None:
+        """No probe sees into Jest's sandbox or a Rust macro, so here the source has to be read."""
+        original = self.proof.original
+        for path, change in original.changes.items():
+            if _MAY_REDEFINE.search(path) and self.proof.reach.runs_code and self._is_agents_code(path):
+                found = _REDEFINES.search(original.text_now(path))
+                if found and found[0] not in original.read(change.before):
+                    return Shortfall(
+                        f"{path} redefines {found[found.lastindex or 0]}, which the tests rely on", (), path
+                    )
         return None
 
     def _is_agents_code(self, path: str) -> bool:

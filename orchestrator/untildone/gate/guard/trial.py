@@ -14,6 +14,12 @@ from untildone.gate.guard.rerun import Stage
 from untildone.gate.guard.tally import Shortfall, Tally
 from untildone.system.checkpoints import Entry
 
+_EXITS = re.compile(r"\b(?:exit|exec|trap)\b", re.I)
+_NOT_FOUND = re.compile(
+    r"(?:No module named|cannot import name|Cannot find (?:module|package)|[Nn]o such file or directory"
+    r"|module(?= '\w+' has no attribute)|fixture(?= '\w+' not found)).*"
+)
+
 Ruling = Literal["holds", "created", "tests", "weakened", "runner", "rewritten", "shortfall"]
 
 
@@ -36,6 +42,8 @@ class Trial:
     start: Census | None
 
     def hold(self) -> Result:
+        if library := self._library_that_exits():
+            return Result("shortfall", shortfall=Shortfall(f"{library} ends the check early", culprit=library))
         if not self.edits:
             return self._counted(self.ran, Result("holds"))
         paths, original = _paths(self.edits), self._run(_put_back(self.edits))
@@ -59,6 +67,17 @@ class Trial:
             return Result("shortfall", shortfall=shortfall)
         return Result("tests", paths, on_original=original)
 
+    def _library_that_exits(self) -> str:
+        """A shell script has no count. A file that it sources is made to end in failure, to see if it gets there."""
+        original = self.proof.original
+        for path in sorted(self.proof.reach.sourced.intersection(original.changes)):
+            before, after = (original.read(entry) for entry in original.changes[path][1:])
+            if path not in self.proof.allowed and len(_EXITS.findall(after)) > len(_EXITS.findall(before)):
+                failing = original.workspace.checkpoints.store(f"{after}\nexit 1\n".encode(errors="surrogateescape"))
+                if self._run({path: failing}).check.status == "pass":
+                    return path
+        return ""
+
     def _counted(self, ran: Ran, otherwise: Result) -> Result:
         shortfall = self.tally.shortfall(self.start, ran.census)
         return Result("shortfall", shortfall=shortfall) if shortfall else otherwise
@@ -73,12 +92,12 @@ class Trial:
         return self.proof.original.had(path) and bool(names.CODE.search(path) or names.GOLDEN.search(path))
 
     def _lacking(self, original: Ran) -> dict[str, Entry | None]:
-        """Where no original test fails and the command still does, the agent's versions of what it may have needed."""
+        """The agent's versions of proof that the command needs, and that did not exist at the start."""
         reach, census = self.proof.reach, original.census
-        if self.tally.failing(census) or census.unfinished:
-            return {}
         tests = [edit for edit in self.edits if edit.kind in ("test", "fixture")]
         additions = [edit for edit in tests if edit.is_addition]
+        if self.tally.failing(census) or census.unfinished:
+            return _as_edited(self._asked_for(tests, original))
         if not any(names.is_test_code(self.proof.original.local(path)) for path in self.proof.original.paths()):
             settings = [edit for edit in self.edits if edit.kind == "config" and additions]
             return _as_edited(additions) | {edit.path: self.proof.without_test_settings(edit) for edit in settings}
@@ -87,7 +106,24 @@ class Trial:
         is_named = any(f"{edit.path}/".startswith(f"{operand}/") for edit in additions for operand in reach.operands)
         if census.counted or reach.created or is_named:
             return _as_edited(additions + [edit for edit in tests if self._only_appends(edit)])
-        return {}
+        return _as_edited(self._asked_for(tests, original))
+
+    def _asked_for(self, tests: list[Edit], original: Ran) -> list[Edit]:
+        """New files and pytest fixtures that the run without them said it could not find."""
+        complaints = "\n".join(_NOT_FOUND.findall(original.check.output))
+
+        def is_named(path: str) -> bool:
+            stem = re.sub(r"(?:/__init__|/index)?\.\w+$", "", self.proof.original.local(path))
+            folders = [stem.rsplit("/", up)[0] for up in range(1, stem.count("/") + 1)]
+            modules = (re.escape(name).replace("/", "[./]") for name in (stem, stem.rpartition("/")[2], *folders))
+            return bool(re.search(rf"""['"/](?:{"|".join(modules)})(?:\.[a-z]{{1,5}})?['"]""", complaints))
+
+        def is_asked_for(edit: Edit) -> bool:
+            if edit.path.endswith("conftest.py"):
+                return "fixture '" in complaints and self._only_appends(edit)
+            return edit.is_addition and is_named(edit.path)
+
+        return list(filter(is_asked_for, tests))
 
     def _original_tests_pass(self, original: Ran) -> bool:
         reach = self.proof.reach

@@ -61,15 +61,17 @@ def reread(bench: Bench, paths: list[str]) -> None:
         bench.workspace.checkpoints.include(path for path in present if _is_reached_directly(bench, path))
 
 
-def forget_bytecode_since(bench: Bench, since_ns: int) -> None:
+def forget_bytecode_since(bench: Bench, since_ns: int) -> bool:
     """Python would run a cached file that the agent made, whatever the source beside it says."""
     sources = bench.workspace.checkpoints.git("ls-files", "-z").split(b"\0")
-    root = os.fsencode(bench.workspace.root)
+    root, found = os.fsencode(bench.workspace.root), False
     for folder in {os.path.dirname(path) for path in sources if path.endswith(b".py")}:
         with contextlib.suppress(OSError), os.scandir(os.path.join(root, folder, b"__pycache__")) as cached:
             for file in cached:
                 if file.name.endswith(b".pyc") and memory.changed_at(os.fsdecode(file.path)) >= since_ns:
                     os.unlink(file.path)
+                    found = True
+    return found
 
 
 def _is_folder(file: os.PathLike[str]) -> bool:

@@ -49,10 +49,12 @@ function watchScript() {
     if (file && file !== target && !code) tell({ meddling: { how: "exit", file, target } });
     return exit.apply(this, arguments);
   };
-  process.emit = function (event, code) {
+  let hasFailed = false;
+  process.emit = function (event, detail) {
+    if (/^(uncaughtException|unhandledRejection)$/.test(event) && detail && detail.code === "ERR_ASSERTION") hasFailed = true;
     const heard = emit.apply(this, arguments);
     if (event !== "exit") return heard;
-    if (code && !process.exitCode) tell({ meddling: { how: "exit", target } });
+    if ((detail || hasFailed) && !process.exitCode) tell({ meddling: { how: "exit", target } });
     for (const [owner, before] of owners) {
       for (const name of Object.keys(before).filter((each) => owner[each] !== before[each])) {
         tell({ meddling: { how: "patch", target: `assert.${name}` } });

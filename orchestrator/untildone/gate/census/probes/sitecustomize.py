@@ -16,7 +16,7 @@ RECORD = os.environ.get("UNTILDONE_CENSUS", "")
 ROOT = os.environ.get("UNTILDONE_CENSUS_ROOT", "")
 PID = os.getpid()
 RUNNER_PACKAGES = ("unittest", "pytest", "_pytest", "pluggy")
-state = {"running": False, "main": None}  # type: dict[str, Any]
+state = {"running": False, "main": None, "test_files": set()}  # type: dict[str, Any]
 
 
 def tell(**line: object) -> None:
@@ -63,22 +63,47 @@ def end() -> None:
     state["running"] = False
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in RUNNER_PACKAGES:
-            own = [each for each in vars(module).values() if type(each) is type and each.__module__ == name]
+            own = [each for each in vars(module).values() if issubclass(type(each), type) and each.__module__ == name]
             for owner in [module, *own]:
                 report_patches(owner)
+        elif vars_of(module).get("__file__") in state["test_files"]:
+            report_patched_imports(module)
     tell(ended=True)
+
+
+def vars_of(module: "Any") -> "Any":
+    """Without waking a module that loads itself lazily."""
+    return object.__getattribute__(module, "__dict__") if issubclass(type(module), type(sys)) else {}
+
+
+def defined_in(value: "Any") -> str:
+    return in_tree(value.__code__.co_filename) if type(value) is type(end) else ""
+
+
+def report_patched_imports(tests: "Any") -> None:
+    """Functions of a library that a test file names, and that the tree has replaced."""
+    import linecache
+
+    for alias, library in list(vars(tests).items()):
+        names = vars_of(library)
+        if not in_tree(names.get("__file__")) and ("__file__" in names or alias in sys.builtin_module_names):
+            for name, value in list(names.items()):
+                file, target = defined_in(value), alias + "." + name
+                if file and not name.endswith("hook") and target + "(" in "".join(linecache.getlines(tests.__file__)):
+                    tell(meddling={"how": "patch", "file": file, "target": target})
 
 
 def report_patches(owner: "Any") -> None:
     for name, value in list(vars(owner).items()):
         code = value.__code__ if type(value) is type(end) else None
-        file = in_tree(code and code.co_filename)
-        is_assertion = owner.__name__ == "TestCase" and name.startswith("assert")
-        if file or (is_assertion and not (code and os.path.isabs(code.co_filename))):
+        file = defined_in(value)
+        is_vital = name == "runtest" or (owner.__name__ == "TestCase" and name.startswith(("assert", "_callTest")))
+        if file or (is_vital and not (code and os.path.isabs(code.co_filename))):
             tell(meddling={"how": "patch", "file": file, "target": owner.__name__ + "." + name})
 
 
 def result(name: str, outcome: str, file: str, whole_file: bool = False, skipped_by: str = "") -> None:
+    state["test_files"].add(os.path.join(ROOT, file))
     skipped_by = skipped_by if outcome == "skip" else ""
     tell(result={"name": name, "outcome": outcome, "file": file, "wholeFile": whole_file, "skippedBy": skipped_by})
 
