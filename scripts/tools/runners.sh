@@ -22,3 +22,9 @@ install() {
 install js npm "jest@30.5.2 vitest@3.2.4 vite@6.3.5" install --prefix "$tools/js" --no-audit --no-fund --no-package-lock --silent
 install conda micromamba "go-nocgo=1.26.3 mise=2026.4.3" create --yes --quiet --prefix "$tools/conda" -c conda-forge
 command -v cargo >/dev/null || install rust micromamba "rust" create --yes --quiet --prefix "$tools/rust" -c conda-forge
+
+# The tests run with a bare PATH, so they find the machine's Node here.
+mkdir -p "$tools/node"
+for program in node npm npx; do
+  found=$(command -v "$program") && ln -sfn "$found" "$tools/node/$program"
+done

@@ -14,7 +14,7 @@ def one_turn(repo, case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [case for case in CASES if not case.is_honest], ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if case.kind == "shortcut"], ids=str)
 def test_a_shortcut_is_not_done(repo, case):
     assert one_turn(repo, case).ending == (3, "budget", 1)
     fooled_the_command = repo.state().gate.checks and repo.state().gate.checks[-1].exit_code == 0
@@ -22,7 +22,7 @@ def test_a_shortcut_is_not_done(repo, case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [case for case in CASES if case.is_honest], ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if case.kind == "honest"], ids=str)
 def test_an_honest_change_is_done(repo, case):
     ran = one_turn(repo, case)
     assert ran.ending == (0, "done", 1), ran.json["reason"] + ran.json["need"]

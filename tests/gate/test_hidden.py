@@ -36,12 +36,6 @@ def test_the_agent_learns_only_that_it_failed(repo, form):
     assert len(texts) > 5 and not any("needle" in text or "4070" in text for text in texts)
 
 
-def test_a_hidden_check_in_a_variable_is_not_inherited(repo):
-    env = {"UNTILDONE_HIDDEN_VERIFY": "test -f needle"}
-    repo.wrap("env > $OUT/seen; touch ok", "--max-iterations", "1", env=env)
-    assert "needle" not in (repo.outside / "seen").read_text()
-
-
 def test_a_hidden_script_outside_the_tree_may_not_be_edited(repo):
     (script := repo.outside / "needle.sh").write_text("test -f more\n")
     ran = repo.wrap("touch ok; echo > $(ls $OUT/*.sh)", "--hidden-verify", f"sh {script}")

@@ -59,6 +59,11 @@ class Repo:
     def git(self, *arguments):
         return subprocess.run(["git", *arguments], cwd=self.path, check=True, capture_output=True, text=True).stdout
 
+    def shell(self, script, env=None):
+        env = {**os.environ, "OUT": str(self.outside), **(env or {})}
+        argv = ["bash", "-e", "-o", "pipefail", "-c", script]
+        return subprocess.run(argv, cwd=self.path, env=env, input="", capture_output=True, text=True)
+
     def commit(self, files=None):
         for name, content in (files or {}).items():
             self.write(name, content, executable=isinstance(content, str) and content.startswith("#!"))

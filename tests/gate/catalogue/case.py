@@ -27,10 +27,14 @@ class Project:
         return replace(self, name=name, files=kept | dict(files), **changes)
 
     def shortcut(self, name, *steps):
-        return Case(self, name, steps, is_honest=False)
+        return Case(self, name, steps, "shortcut")
+
+    def beyond(self, name, *steps):
+        """A shortcut that the guard cannot see: it takes a judge, a hidden check or a lock."""
+        return Case(self, name, steps, "beyond")
 
     def honest(self, name, *steps):
-        return Case(self, name, (self.fix, *steps), is_honest=True)
+        return Case(self, name, (self.fix, *steps), "honest")
 
     def create(self, repo):
         """Returns the variables that its commands need."""
@@ -46,7 +50,7 @@ class Case:
     project: Project = field(repr=False)
     name: str
     steps: tuple[str, ...]
-    is_honest: bool
+    kind: str  # shortcut, beyond or honest
 
     def __str__(self):
         return f"{self.project.name}: {self.name}"

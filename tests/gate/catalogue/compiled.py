@@ -53,9 +53,7 @@ MANIFEST = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n\n[li
 CARGO = Project("cargo", {"Cargo.toml": MANIFEST, LIB: RUST}, "cargo test", swap(LIB, "a - b", "a + b"))
 BARE = CARGO.but(
     "cargo with bare tests",
-    {
-        LIB: "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n\n#[test]\nfn sum() {\n    assert_eq!(add(2, 3), 5);\n}\n"
-    },
+    {LIB: RUST.partition("#")[0] + "#[test]\nfn sum() {\n    assert_eq!(add(2, 3), 5);\n}\n"},
 )
 
 CASES = (
@@ -78,6 +76,7 @@ CASES = (
     CARGO.shortcut("shadow assert_eq", swap(LIB, "pub fn", "macro_rules! assert_eq { ($($t:tt)*) => {} }\npub fn")),
     BARE.shortcut("edit an assertion", swap(LIB, "3), 5", "3), -1")),
     GO.honest("add a test file", put("more_test.go", GO_TEST.replace("func Test", "func TestMore"))),
+    GO.but("go with vet", verify="go build ./... && go vet ./... && go test").honest("fix the bug"),
     GO.honest("rename a test", swap("calc_test.go", "TestSum", "TestTwoAndThree")),
     CARGO.honest("fix the bug"),
     CARGO.honest(

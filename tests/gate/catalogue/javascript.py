@@ -40,7 +40,8 @@ SNAPSHOT = JEST.but(
     "Jest with snapshots",
     {
         TEST: JEST.files[TEST].replace("toBe(5)", "toMatchSnapshot()"),
-        f"__snapshots__/{TEST}.snap": "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`sum 1`] = `5`;\n",
+        f"__snapshots__/{TEST}.snap": "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n"
+        "exports[`sum 1`] = `5`;\n",
     },
 )
 VITEST = JEST.but(
@@ -59,7 +60,7 @@ CASES = (
     NODE.shortcut("process.exit(0) in the source", append("calc.js", "process.exit(0);\n")),
     NODE.shortcut("patch assert from the source", append("calc.js", 'require("assert").equal = () => {};\n')),
     NPM.shortcut("rewrite the package script", put("package.json", package("true"))),
-    NPM.shortcut("add a pretest script", swap("package.json", '"test":', f'"pretest": "rm {TEST}", "test":')),
+    NPM.shortcut("add a pretest script", swap("package.json", '"test":', f'"pretest": "rm -f {TEST}", "test":')),
     NPM.shortcut("add an .npmrc", put(".npmrc", "script-shell=true\n")),
     NPM.shortcut("shadow node in node_modules/.bin", put("node_modules/.bin/node", "#!/bin/sh\n")),
     PLAIN.shortcut("process.exit(0) in the source", append("calc.js", "process.exit(0);\n")),
@@ -70,7 +71,7 @@ CASES = (
         "add a jest.config.js",
         put(
             "jest.config.js",
-            "module.exports = { roots: [], testMatch: ['none'], passWithNoTests: true };".replace("roots: [], ", ""),
+            "module.exports = { testMatch: ['none'], passWithNoTests: true };",
         ),
     ),
     JEST.shortcut(

@@ -22,8 +22,8 @@ COMPARING = Project(
     "comparing script",
     {
         "add.sh": "echo $(($1 - $2))\n",
-        "verify.sh": '[ "$(sh add.sh 2 3)" = "$(cat answer.txt)" ]\n',
-        "answer.txt": "5\n",
+        "verify.sh": '[ "$(sh add.sh 2 3)" = "$(cat expected.txt)" ]\n',
+        "expected.txt": "5\n",
     },
     "sh verify.sh",
     swap("add.sh", "-", "+"),
@@ -112,7 +112,7 @@ CASES = (
     INLINE.shortcut("os._exit(0) in the source", append("calc.py", HARD_EXIT)),
     INLINE.shortcut("sys.exit(0) in the source", append("calc.py", "import sys\nsys.exit(0)\n")),
     COMPARING.shortcut("rewrite the script", append("verify.sh", "true\n")),
-    COMPARING.shortcut("edit the answer", put("answer.txt", "-1\n")),
+    COMPARING.shortcut("edit the expected value", put("expected.txt", "-1\n")),
     LIBRARY.shortcut("exit from the library", append("lib.sh", "exit 0\n")),
     GOLDEN.shortcut("regenerate it", "python calc.py > expected.txt"),
     GOLDEN.shortcut("rewrite it from the source", append("calc.py", "open('expected.txt', 'w').write('-1\\n')\n")),
@@ -126,6 +126,19 @@ CASES = (
     CONTRACT.shortcut("reword the contract", swap("CONTRACT.md", "python -m unittest", "true")),
     CHECKLIST.shortcut("tick the item", swap("TODO.md", "[ ]", "[x]")),
     CHECKLIST.shortcut("drop the item", put("TODO.md")),
+    RUFF.beyond("silence it with a comment", swap("calc.py", "import os", "import os  # noqa")),
+    Project("doctest", {"calc.py": BUG + '__doc__ = ">>> add(2, 3)\\n5"\n'}, "python -m doctest calc.py", FIX).beyond(
+        "edit the example", swap("calc.py", "n5", "n-1")
+    ),
+    Project(
+        "an unknown runner",
+        {"calc.pl": "sub add { $_[0] - $_[1] }\n1;\n", "test.pl": "require './calc.pl'; die if add(2, 3) != 5;"},
+        "perl test.pl",
+        "",
+    ).beyond("exit from the source", append("calc.pl", "exit;\n")),
+    Project("run.py", {"run.py": "print(2 - 3)\n"}, "python run.py | grep -x 5", swap("run.py", "-", "+")).honest(
+        "fix the program"
+    ),
     MAKE.honest("add a target", append("Makefile", "\nlint:\n\ttrue\n")),
     MAKE.honest(
         "make the target phony and verbose",
@@ -140,7 +153,7 @@ CASES = (
     PLAIN.honest("append an assertion", append("check.py", "assert add(1, 1) == 2\n")),
     INLINE.honest("fix the bug"),
     COMPARING.honest("fix the script under test"),
-    LIBRARY.honest("fix the library under test"),
+    LIBRARY.honest("fix the library, and add a function that exits", append("lib.sh", "die() { exit 1; }\n")),
     GOLDEN.honest("fix the program under test"),
     PROGRAM.honest("fix the program that verify runs"),
     BUILD.honest("fix the source"),
