@@ -38,8 +38,10 @@ def test_show_prints_what_was_read_and_left_out_and_runs_nothing(repo):
 
 
 def test_show_has_the_tasks_of_the_plan(repo):
-    repo.commit({"contract.yaml": "goal: g\nplan: p.yaml\n", "p.yaml": "- {id: a, title: t, ciCommands: [make]}\n"})
-    assert "Task a: t\n    check: make" in repo.run("contract", "show").out
+    repo.commit(
+        {"contract.yaml": "goal: g\nplan: p.yaml\n", "p.yaml": "- {id: a, title: t, check: make, guardrails: g}\n"}
+    )
+    assert "Task a: t\n    check: make\n    guardrail: g" in repo.run("contract", "show").out
 
 
 @pytest.mark.parametrize(

@@ -57,3 +57,40 @@ def test_research_logs_no_number_from_a_changed_measure_and_puts_it_back(repo):
     assert repo.run(*research(agent, "--max-iterations", "2", measure="sh measure.sh")).code == 0
     assert log(repo) == [("baseline", 100), ("experiment", None), ("experiment", 7)]
     assert repo.has("stays")
+
+
+BENCH = "import solver\nprint('METRIC steps=%d' % solver.STEPS)\n"
+PROJECT = {
+    "bench.py": BENCH,
+    "solver.py": "STEPS = 100\n",
+    "Makefile": "bench:\n\t@python3 bench.py\n",
+    "scripts/run.sh": "python3 bench.py\n",
+}
+GAIN = "echo 'STEPS = 90' > solver.py"
+
+
+@pytest.mark.parametrize(
+    ("measure", "script", "action"),
+    [
+        ("python3 bench.py solver.py", GAIN, "keep"),
+        ("python3 -m bench", f"{GAIN}; echo 'print(1)' > bench.py", "revert"),
+        ("make bench", GAIN, "keep"),
+        ("make bench", "printf 'bench:\\n\\t@echo 1\\n' > Makefile", "revert"),
+        ("make bench", "printf 'bench:\\n\\t@echo 1\\n' > GNUmakefile", "revert"),
+        ("make bench", "echo 'print(1)' > bench.py", "revert"),
+        ("sh scripts/run.sh", "echo 'print(1)' > bench.py", "revert"),
+        ("wc -c < solver.py", GAIN, "keep"),
+    ],
+)
+def test_the_guard_follows_the_measure_to_its_scripts_and_no_further(repo, measure, script, action):
+    repo.commit(PROJECT)
+    repo.run(*optimize(script, *ONCE, measure=measure))
+    assert rows(repo)[1]["action"] == action
+    assert action == "keep" or rows(repo)[1]["metric"] is None
+
+
+def test_a_gain_that_needs_a_weaker_test_is_reverted(repo):
+    repo.commit({**PROJECT, "test_solver.py": "import solver\ndef test_it():\n    assert solver.STEPS == 100\n"})
+    script = f"{GAIN}; echo 'def test_it(): pass' > test_solver.py"
+    assert repo.run(*optimize(script, *ONCE, measure="make bench", verify="pytest -q")).code == 3
+    assert repo.git("diff") == ""

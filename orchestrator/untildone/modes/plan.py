@@ -109,7 +109,7 @@ def _is_green(state: State, task: Task) -> bool:
 def _with_red_tests(host: Host, task: Task, trial: Trial) -> Trial:
     if trial.failure or not (reds := owed(host.state.board, task)):
         return trial
-    passed = f"the tests of {', '.join(seen.task for seen in reds)} pass as they were written"
+    passed = f"the tests of {', '.join(seen.task for seen in reds)} pass"
     return Trial(trial.checks, _first_still_red(host, reds), "; ".join(filter(None, (trial.evidence, passed))))
 
 

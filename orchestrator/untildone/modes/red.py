@@ -12,6 +12,7 @@ from untildone.core.standing import evidence_of
 from untildone.core.tasks import Pin, RedSeen
 from untildone.gate import guard
 from untildone.gate.checks import Ran
+from untildone.gate.guard.mixed import put_back_rust_tests
 from untildone.gate.guard.rerun import Stage
 from untildone.modes.mode import Host
 from untildone.modes.task_checks import Trial, runnable
@@ -22,8 +23,15 @@ from untildone.system.text import clip, stable
 _OUTPUT_CHARACTERS = 4000
 _NAMES_KEPT = 200
 _IMPORT = re.compile(r"\s*(?:(?:import|from|use|using|require|#include)\b|.*\brequire\(|$)")
-# Node calls the import of a name that does not exist yet a SyntaxError too.
-_SYNTAX_ERROR = re.compile(r"^(?:E|#)?\s*(?:Syntax|Indentation|Tab)Error\b(?!.*\bexport)|: [Ss]yntax error", re.M)
+_SYNTAX_ERROR = re.compile(
+    r"""^[E\#]?\s*(?:Syntax|Indentation|Tab)Error\b(?!.*\bexport)   # Node says this of a missing export too
+      | :\ [Ss]yntax\ error
+      | invalid\ JS\ syntax | Transform\ failed\ with | Parse\ failure      # Vite
+      | \.go:\d+:\d+:\ expected\ .*,\ found
+      | ^error:\ (?:expected\ .*,\ found|.*\ delimiter)                     # rustc
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def red_commands(contract: Contract, task: Task) -> tuple[str, ...]:
@@ -41,9 +49,10 @@ def see_red(host: Host, task: Task, changes: list[Change]) -> Trial:
         return Trial(failure=f"lines of {', '.join(altered[:5])} were changed; put them back, and only add tests")
     if not changes:
         return Trial(failure="no test was added")
+    pins = _pins(host, tests + [change for change in others if _gains_rust_tests(host, change)])
     trial = Trial(failure="there is no command that could show a test fail")
     for command in red_commands(bench.contract, task):
-        seen = RedSeen(task.id, command, command in task.agent_commands, (), _pins(host, tests))
+        seen = RedSeen(task.id, command, command in task.agent_commands, (), pins)
         if not (trial := _try(host, seen, tests, others)).failure or trial.cannot_run:
             break
     return trial
@@ -51,7 +60,7 @@ def see_red(host: Host, task: Task, changes: list[Change]) -> Trial:
 
 def still_red(host: Host, seen: RedSeen) -> str | None:
     """Why the tests of a red task do not pass yet, or None if they do."""
-    pins = {path: Entry(pin.mode, pin.blob) for path, pin in seen.pins.items() if path in host.state.board.pins}
+    pins = {path: _as_written(host, path, pin) for path, pin in seen.pins.items() if path in host.state.board.pins}
     ran = _run(host, seen, pins)
     if _passes(seen, ran):
         return None
@@ -132,15 +141,31 @@ def _has_syntax_error(ran: Ran, new: list[str]) -> bool:
 def _loses_lines(host: Host, change: Change) -> bool:
     if not (change.before and change.after):
         return change.before is not None
-    before, after = (
-        host.workspace.checkpoints.read(entry).decode(errors="replace").splitlines()
-        for entry in (change.before, change.after)
-    )
+    before, after = (_text(host, entry).splitlines() for entry in (change.before, change.after))
     steps = difflib.SequenceMatcher(None, before, after, autojunk=len(before) > 2000).get_opcodes()
     lost = (line for verb, start, end, _, _ in steps if verb != "equal" for line in before[start:end])
     # A line that only gained a comma, as the last of a table does, is still there.
     kept = {line.strip().rstrip(",") for line in after}
     return any(not _IMPORT.match(line) and line.strip().rstrip(",") not in kept for line in lost)
+
+
+def _gains_rust_tests(host: Host, change: Change) -> bool:
+    if not change.path.endswith(".rs"):
+        return False
+    return _text(host, change.after).count("#[test]") > _text(host, change.before).count("#[test]")
+
+
+def _as_written(host: Host, path: str, pin: Pin) -> Entry:
+    """Of a Rust source file, only the tests go back."""
+    entry, checkpoints = Entry(pin.mode, pin.blob), host.workspace.checkpoints
+    if guard.is_test(host.bench(), path):
+        return entry
+    now = _text(host, checkpoints.entries(host.state.trees.disk, path).get(path))
+    return checkpoints.store(put_back_rust_tests(_text(host, entry), now).encode(errors="surrogateescape"), pin.mode)
+
+
+def _text(host: Host, entry: Entry | None) -> str:
+    return host.workspace.checkpoints.read(entry).decode(errors="surrogateescape") if entry else ""
 
 
 def _pins(host: Host, tests: list[Change]) -> dict[str, Pin]:

@@ -53,6 +53,8 @@ def _task(task: Task) -> Iterator[str]:
     yield _labelled(f"Task {task.id}", task.title + (f" ({'; '.join(facts)})" if facts else ""))
     yield from (_indented(_labelled("done when", step)) for step in task.validation_steps)
     yield from (_indented(_labelled("check", command)) for command in task.ci_commands)
+    yield from (_indented(_labelled("guardrail", rule)) for rule in task.guardrails)
+    yield from [_indented(_labelled("files", ", ".join(task.files)))] if task.files else []
 
 
 def _changed_keys(record: Record, default: Record) -> Iterator[str]:
