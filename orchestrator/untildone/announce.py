@@ -29,6 +29,16 @@ NOTIFY_SECONDS = 30.0
 
 def announce(result: Result, run: Run | None, settings: Settings | None, cwd: Path | None = None) -> None:
     """Nothing that goes wrong here changes the outcome. `cwd` places an ending that has no run."""
+    report_to_actions(result, run)
+    if settings and settings.notify:
+        try:
+            folder = Path(run.state.start.root, run.state.start.subdir) if run else cwd or Path.cwd()
+            _notify_once(settings.notify, result, folder, settings.lane)
+        except (OSError, Refusal, KeyboardInterrupt) as error:
+            _warn(f"the notifier did not finish: {error or 'interrupted'}")
+
+
+def report_to_actions(result: Result, run: Run | None = None) -> None:
     if not os.environ.get(MARKER):  # else we are an agent's or a check's command, and the step is not ours to report
         if outputs := os.environ.get("GITHUB_OUTPUT"):
             _append(outputs, step_outputs(result))
@@ -36,12 +46,6 @@ def announce(result: Result, run: Run | None, settings: Settings | None, cwd: Pa
             from untildone.views.markdown import markdown
 
             _append(summary, markdown(result, run.folder if run else None) + "\n")
-    if settings and settings.notify:
-        try:
-            folder = Path(run.state.start.root, run.state.start.subdir) if run else cwd or Path.cwd()
-            _notify_once(settings.notify, result, folder, settings.lane)
-        except (OSError, Refusal, KeyboardInterrupt) as error:
-            _warn(f"the notifier did not finish: {error or 'interrupted'}")
 
 
 def notify_settings(request: Request) -> Settings:

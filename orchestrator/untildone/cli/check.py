@@ -23,9 +23,11 @@ def check(
         from untildone.cli.receipt import check_receipt
 
         return check_receipt(receipt, given({"contract": contract, "base": base, **options}), as_json, quiet)
+    from untildone.announce import report_to_actions
     from untildone.contract.load import load
     from untildone.loop.check import check as run_check
     from untildone.views.result import result_of_check
 
     checked = run_check(Path.cwd(), *load(Path.cwd(), contract, given(options)), active=lambda _: None, base=base)
-    return show_result(result_of_check(checked), as_json=as_json, quiet=quiet)
+    report_to_actions(result := result_of_check(checked))
+    return show_result(result, as_json=as_json, quiet=quiet)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from untildone.announce import report_to_actions
 from untildone.cli.output import say, show_result
 from untildone.errors import Invalid
 from untildone.views.audit import audit
@@ -18,4 +19,5 @@ def check_receipt(file: str, options: dict[str, Any], as_json: bool, quiet: bool
             say(text, sys.stderr)
 
     result = audit(Path.cwd(), Path(file).expanduser(), options.get("hidden_verify"), tell)
+    report_to_actions(result)
     return show_result(result, as_json=as_json, quiet=quiet)
