@@ -7,6 +7,7 @@ import time
 import pexpect
 import pytest
 
+from tests.support.measuring import by_turn, optimize
 from tests.support.repo import PATIENCE, UNTILDONE, finish
 from tests.support.runs import HOLDS, NASTY, SECRET, live_run, release
 from untildone.system.text import plain
@@ -97,6 +98,14 @@ def test_each_worker_has_a_row(repo, terminal):
     rows = "\n".join(what_stays(printed + until(child, pexpect.EOF)))
     assert re.search(r"✓ \[w1\] turn \d \(A\)", rows), rows
     assert re.search(r"✓ \[w2\] turn \d \(B\)", rows), rows
+
+
+def test_an_optimize_loop_shows_its_metric_and_the_fate_of_each_attempt(repo, terminal):
+    repo.commit({"score": "100\n"})
+    child = terminal(*optimize(by_turn("echo 80 > score", "echo 90 > score", "echo holding; sleep 999")))
+    rows = "\n".join(what_stays(until(child, "holding")))
+    assert re.search(r"✓ turn 1  keep: 80 against 100.*\n↩ turn 2  revert: 90 against 80", rows), rows
+    assert "Metric   80  -20.0% from 100  ✓↩" in rows
 
 
 def test_watch_attaches_and_ctrl_c_leaves_the_run_going(repo, terminal):
