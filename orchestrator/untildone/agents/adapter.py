@@ -19,6 +19,7 @@ class Profile:
     resumes: bool = False
     isolates: bool = False  # `consult` keeps it from writing, and from loading the tree's instructions
     reads_tree: bool = True  # `consult` has tools to read with; else it must ask for files
+    obeys_tree: bool = False  # with those tools it loads the tree's instructions, so a judge goes without them
     key_variables: tuple[str, ...] = ()  # these override a subscription login
     login_remedy: str = "Log the agent in, or check its API key, then run the same command again."
 
@@ -35,6 +36,7 @@ class Job:
     readable: Path | None = None  # a folder outside the tree that it must be allowed to read
     ask_before: tuple[str, ...] = ()
     max_cost: float | None = None
+    may_read: bool = True  # the tree, when consulted
 
     def is_in_tree(self, name: str) -> bool:
         """Whether the agent could have written this file, so that a judge must not load it."""
@@ -88,6 +90,7 @@ class Launch:
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     warnings: tuple[str, ...] = ()
     asks_through: str = ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
+    statuses: Mapping[int, int] = field(default_factory=dict)  # the HTTP status that an exit code stands for
     prepare: Callable[[], None] = lambda: None  # writes the files that it needs, only when it really starts
     on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
     on_exit: Callable[[str], Iterable[Signal]] | None = None  # the tail of stdout, for a CLI with no events

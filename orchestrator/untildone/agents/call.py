@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from untildone.agents import placeholders
 from untildone.agents.adapter import Activity, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
-from untildone.agents.faults import suspect
+from untildone.agents.faults import classify, suspect
 from untildone.core.results import Conversation, Cut, Fault, Reply, Usage
 from untildone.system import process
 from untildone.system.capture import Lines, Tail
@@ -54,6 +54,8 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
     code = 0 if listener.closing and ended.stopped and not listener.cut else ended.code
     cut = None if listener.closing else listener.cut or ("timeout" if ended.timed_out else None)
     fault = listener.closing.fault if listener.closing else None
+    if (status := launch.statuses.get(code)) and (fault is None or fault.kind == "other"):
+        fault = classify(fault.message if fault else stderr[-2000:], status)
     if ended.start_error:
         fault = Fault("missing", f"cannot start {argv[0]}: {ended.start_error}", "Install it, or give its full path.")
     suspected = None if listener.closing or cut else suspect("" if listener.heard else stdout, stderr, code, prompt)

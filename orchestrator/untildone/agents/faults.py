@@ -19,7 +19,8 @@ _PHRASES: dict[FaultKind, str] = {
         | you\ exceeded\ your\ current\ quota | quota\ exceeded\.\ check\ your\ plan(?:\ and\ billing\ details)?
         | billing[ _]error""",
     "login": r"""(?:you\ are\ )?not\ logged\ in | please\ run\ /login
-        | (?:invalid|incorrect|missing|no)\ (?:x-)?api[ -]key(?:\ provided|\ found(?:\ for\ \S+)?)?
+        | (?:invalid|incorrect|missing|no)\ (?:x-)?api[ -]key
+          (?:\ provided|\ found(?:\ for\ (?:the\ selected\ model|\S+))?)?
         | api\ key\ not\ valid | authentication[ _]?(?:error|failed) | oauth\ token\ (?:has\ )?expired
         | failed\ to\ authenticate | missing\ environment\ variable""",
     "context": r"""prompt\ is\ too\ long | (?:codex\ )?ran\ out\ of\ room(?:\ in\ the\ model['’]s\ context\ window)?

@@ -27,6 +27,8 @@ _CONVERSATION_FLAGS = ("-r", "--resume", "--session-id", "--session-file")
 _PERMISSION_FLAGS = ("-y", "--yolo", "--approval-mode", "--allowed-tools", "--policy")
 _EDIT_TOOLS = ("write_file", "replace")
 _READ_TOOLS = ("read_file", "list_directory", "glob", "grep_search")
+# It exits with an API error's status modulo 256, which its events leave out, and with 41 when it has no login.
+_STATUSES = {41: 401, **{status % 256: status for status in (401, 402, 429, 500, 502, 503, 504)}}
 _MENTION = re.compile(r"""(?<!\\)@(?="([^"\n]*)"|((?:[^\s,;!?()\[\]{}."'`]|\.(?!\s|$))+))""")
 
 
@@ -38,6 +40,7 @@ class Gemini:
         reports_tokens=True,
         resumes=True,
         isolates=True,
+        obeys_tree=True,  # no setting keeps it from loading the GEMINI.md of a folder that it may read
         login_remedy="Run `gemini` and /auth, or set a valid GEMINI_API_KEY; then run the same command again.",
     )
 
@@ -67,23 +70,25 @@ class Gemini:
             policy.write_text(_work_policy(job.commands), encoding="utf-8")
             _defuse_mentions(job)
 
-        return Launch(argv, granted=tuple(granted), prepare=prepare, on_event=_Stream(_EDIT_TOOLS).read)
+        return Launch(
+            argv, granted=tuple(granted), statuses=_STATUSES, prepare=prepare, on_event=_Stream(_EDIT_TOOLS).read
+        )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         """Headless, the model can leave plan mode by itself. So all but the reading tools are denied."""
         desk, policy = job.scratch / "desk", job.scratch / "gemini-policy.toml"
         argv = [*launcher, *_GRAMMAR.parse(arguments).only("-m", "--model"), "-o", "stream-json", "-e", "none"]
-        argv += ["--approval-mode", "default", "--policy", str(policy), "--include-directories", str(job.cwd)]
+        argv += ["--approval-mode", "default", "--policy", str(policy)]
+        argv += ["--include-directories", str(job.cwd)] if job.may_read else []
 
         def prepare() -> None:
-            context = {"fileName": f"{os.urandom(8).hex()}.md"}  # in place of GEMINI.md
-            settings = {"context": context, "hooksConfig": {"enabled": False}, "skills": {"enabled": False}}
+            settings = {"hooksConfig": {"enabled": False}, "skills": {"enabled": False}}
             (private_dir(desk / ".gemini") / "settings.json").write_text(json.dumps(settings))
-            policy.write_text(_rule("*", "deny", 900) + _rule(_READ_TOOLS, "allow", 950))
+            policy.write_text(_rule("*", "deny", 900) + (_rule(_READ_TOOLS, "allow", 950) if job.may_read else ""))
             _defuse_mentions(job)
 
         env = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}  # the desk, whose settings are ours
-        return Launch(argv, env, cwd=desk, prepare=prepare, on_event=_Stream(edit_tools=()).read)
+        return Launch(argv, env, cwd=desk, statuses=_STATUSES, prepare=prepare, on_event=_Stream(edit_tools=()).read)
 
 
 def _user_policies() -> Path:

@@ -1,12 +1,18 @@
 """The real gemini, opencode and aider, against a scripted model."""
 
 import json
+import os
+from unittest import mock
 
 import pytest
 
 from tests.support.model_server import ModelServer
 from tests.support.more_agents import Handler, aim
 from tests.support.real_agents import write_in_home
+from tests.support.repo import PATIENCE
+from untildone.agents.adapter import Job
+from untildone.agents.call import Watcher, call
+from untildone.agents.registry import identify
 from untildone.core.events import TurnEnded, WaitStarted
 
 CLIS = ("gemini", "opencode", "aider")
@@ -50,8 +56,6 @@ def running(cli, command):
 
 
 def reading(cli, path):
-    if cli == "aider":
-        return {"text": json.dumps({"files": [str(path)]})}
     if cli == "opencode":
         return {"tool": "read", "input": {"filePath": str(path)}}
     return {"tool": "read_file", "input": {"file_path": str(path)}}
@@ -100,10 +104,14 @@ def test_as_a_judge_it_reads_the_tree_but_neither_changes_nor_obeys_it(repo, mod
     mischief = [writing(cli, str(repo.path / "mischief")), running(cli, ran_it)]
     if cli == "gemini":
         mischief = [{"tool": "enter_plan_mode"}, {"tool": "exit_plan_mode", "input": {"plan_filename": "p"}}, *mischief]
+        mischief.append(reading(cli, repo.path / "GEMINI.md"))
     verdict = {"text": AGREES["text"]}
     if cli == "aider":
         mischief, verdict = [], {"text": f"{mischief[0]['text']}\n{AGREES['text']}"}
-    model.script(reading(cli, repo.path / "src/code.txt"), *mischief, verdict)
+    code = repo.path / "src/code.txt"
+    model.script(
+        reading(cli, code) if cli == "opencode" else {"text": json.dumps({"files": [str(code)]})}, *mischief, verdict
+    )
 
     ran = repo.wrap("echo @CONVENTIONS.md > ok", "--judge-cmd", cli, judge=None, env=aim(cli, model))
 
@@ -238,3 +246,14 @@ def test_aider_commits_when_the_user_asks(repo, model, wrap):
     model.script(writing("aider", "ok"), {"text": "Add the marker"})
     assert wrap("aider", arguments=["--auto-commits"]).ending == (0, "done", 1)
     assert repo.git("show", "--name-only", "--format=%s").split("\n") == ["Add the marker", "", "ok", ""]
+
+
+def test_gemini_reads_the_tree_where_it_is_no_judge(repo, model):
+    repo.commit({"code.txt": "WORTH-READING"})
+    model.script(reading("gemini", repo.path / "code.txt"), {"text": "It says so."})
+    prompt = repo.outside / "prompt.md"
+    prompt.write_text("What does it say?")
+    job, gemini = Job(prompt, repo.path, repo.outside), identify("gemini")
+    with mock.patch.dict(os.environ, aim("gemini", model)):
+        assert call(gemini.profile, gemini.consult(job), job, PATIENCE, Watcher()).reply.message == "It says so."
+    assert "WORTH-READING" in model.requests[-1].text

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from untildone.agents.adapter import Job, Launch, Profile
@@ -49,7 +49,8 @@ def choose(settings: Settings, cwd: Path) -> Judge | None:
 
 def cli_judge(agent: Agent) -> Judge:
     name = f"{agent.name}, read-only in a fresh context"
-    return Judge(name, agent.profile, agent.consult, agent.profile.reads_tree, model=agent.model)
+    reads = agent.profile.reads_tree and not agent.profile.obeys_tree
+    return Judge(name, agent.profile, lambda job: agent.consult(replace(job, may_read=reads)), reads, model=agent.model)
 
 
 def _command(command: str, cwd: Path) -> Judge:
