@@ -11,7 +11,7 @@ DONE = "# Goal text\n\n## Done when\n"
 
 def items(loaded):
     """Each criterion as its text, or as its text and what decides it."""
-    return [c.text if c.is_prose else (c.text, c.check or c.exists) for c in loaded.contract.criteria]
+    return [c.text if c.is_prose else (c.text, c.check or c.facts["exists"]) for c in loaded.contract.criteria]
 
 
 def test_a_whole_contract(read):

@@ -24,7 +24,7 @@ def test_a_whole_contract(read):
     assert contract.criteria == (
         Criterion("C1", "the README explains how to run them"),
         Criterion("C2", "nothing imports jest", "! grep -rq jest packages/billing/src"),
-        Criterion("C3", "the config exists", exists="packages/billing/vitest.config.ts"),
+        Criterion("C3", "the config exists", facts={"exists": "packages/billing/vitest.config.ts"}),
     )
     assert contract.evidence == (Evidence("README.md"), Evidence(run="pnpm ls vitest"))
     assert (contract.ask_before, settings.judge) == (("git push", "npm publish"), "anthropic/claude-sonnet-4-5")

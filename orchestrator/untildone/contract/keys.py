@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from untildone.contract import values
+from untildone.contract.facts import CHECK_KEYS, FACTS
 from untildone.contract.kinds import MODES
 from untildone.contract.model import Criterion, Evidence, Surface
 from untildone.contract.values import BadValue, Text, line_of
@@ -53,12 +54,13 @@ def fields_of(value: object, *allowed: str) -> dict[str, object]:
 def _criteria(value: object) -> tuple[Criterion, ...]:
     found = []
     for item in values.numbered_parts(value) if isinstance(value, str) else values.listed(value):
-        given = fields_of(item, "id", "text", "check", "exists") if isinstance(item, dict) else {"text": item}
+        given = fields_of(item, "id", "text", *CHECK_KEYS) if isinstance(item, dict) else {"text": item}
         parts = {name: (values.command if name == "check" else values.text)(part) for name, part in given.items()}
-        if not (text := parts.get("text") or parts.get("check") or parts.get("exists")):
+        facts = {name: parts[name] for name in FACTS if name in parts}
+        if not (text := parts.get("text") or parts.get("check") or next(iter(facts.values()), "")):
             raise BadValue("has an item with no text", "Give it text, a check or exists.", line_of(item))
         criterion_id = Text.at(parts["id"], line_of(given["id"])) if "id" in parts else ""
-        found.append(Criterion(criterion_id, text, parts.get("check"), parts.get("exists")))
+        found.append(Criterion(criterion_id, text, parts.get("check"), facts))
     return tuple(found)
 
 

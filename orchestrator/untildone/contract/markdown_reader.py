@@ -7,6 +7,7 @@ import itertools
 import re
 
 from untildone.contract import keys
+from untildone.contract.facts import CHECK_KEYS
 from untildone.contract.files import Reading, as_typed
 from untildone.contract.markdown import criteria, labels
 from untildone.contract.markdown.blocks import Block, blocks_of
@@ -130,7 +131,7 @@ class _Reader:
             return bool(value)
         if key == "verify":
             return not block.boxed and labels.command_in(value, bare=False) is not None
-        return key not in ("", "check", "exists") and bool(labels.code_spans(value) or re.match(r"\$?\d", value))
+        return key not in ("", *CHECK_KEYS) and bool(labels.code_spans(value) or re.match(r"\$?\d", value))
 
     def _is_criterion(self, item: Item, role: Role, has_list: bool) -> bool:
         if role in ("done", "verify"):
@@ -148,11 +149,11 @@ class _Reader:
             self._set(key, Text.at(labels.required_command(label, value, block.line), block.line))
         elif key.startswith("max"):
             self._set(key, Text.at(value.strip("`."), block.line))
-        elif key not in ("", "check", "exists") and (spans := labels.code_spans(value)):
+        elif key not in ("", *CHECK_KEYS) and (spans := labels.code_spans(value)):
             self._layers.append({Text.at(key, block.line): spans})
         elif role == "optional" or own in ("optional", "excluded"):
             self._left_out.append(block)
-        elif key in ("check", "exists"):
+        elif key in CHECK_KEYS:
             self._criteria += criteria.criteria_in(item, self._left_out)
         elif own == "done":
             parts = numbered_parts(Text.at(value, block.line))

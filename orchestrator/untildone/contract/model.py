@@ -37,11 +37,11 @@ class Criterion(Record, frozen=True):
     id: str
     text: str
     check: str | None = None
-    exists: str | None = None
+    facts: dict[str, str] = {}
 
     @property
     def is_prose(self) -> bool:
-        return self.check is None and self.exists is None
+        return self.check is None and not self.facts
 
 
 class Evidence(Record, frozen=True):

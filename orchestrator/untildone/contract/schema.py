@@ -7,6 +7,7 @@ import json
 from typing import Any, get_args
 
 from untildone.contract import values
+from untildone.contract.facts import CHECK_KEYS
 from untildone.contract.keys import KEYS, Key
 from untildone.contract.model import Phase, TaskStatus
 
@@ -44,7 +45,7 @@ _TASK = _record(
 )
 _JUDGE: Schema = {"type": "string", "pattern": r"^(same|none|[\w.-]+/\S+)$"}
 _BY_FIELD: dict[str, Schema] = {
-    "criteria": _text_or(_record(id=_TEXT, text=_TEXT, check=_TEXT, exists=_TEXT)),
+    "criteria": _text_or(_record(id=_TEXT, text=_TEXT, **dict.fromkeys(CHECK_KEYS, _TEXT))),
     "evidence": _text_or(_record(path=_TEXT, run=_TEXT) | {"minProperties": 1, "maxProperties": 1}),
     "surfaces": _text_or(_record("location", kind=_TEXT, location=_TEXT, notes=_TEXT)),
     "tasks": {"type": "array", "items": _TASK},

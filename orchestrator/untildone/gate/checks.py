@@ -1,6 +1,5 @@
 """Running the contract's commands and file tests."""
 
-import glob
 import os
 import re
 import shutil
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from untildone.contract.facts import decider
 from untildone.contract.model import Criterion
 from untildone.core.proof import HIDDEN, VERIFY, Check
 from untildone.core.words import span
@@ -103,14 +103,12 @@ def shell_argv(bench: Bench, command: str) -> list[str]:
 
 
 def _criterion(bench: Bench, criterion: Criterion) -> Ran:
-    if criterion.exists:
-        cwd = bench.workspace.cwd
-        matches = (os.path.exists(cwd / each) for each in glob.iglob(criterion.exists, root_dir=cwd, recursive=True))
-        if not (os.path.exists(cwd / criterion.exists) or any(matches)):
-            return Ran(Check(criterion.id, "fail", f"{criterion.exists} does not exist"))
+    decided = [decider(fact)(value, bench.workspace.cwd) for fact, value in criterion.facts.items()]
+    if failures := [seen for holds, seen in decided if not holds]:
+        return Ran(Check(criterion.id, "fail", "; ".join(failures)))
     if criterion.check:
         return run_counted(bench, criterion.id, criterion.check)
-    return Ran(Check(criterion.id, "pass", f"{criterion.exists} exists"))
+    return Ran(Check(criterion.id, "pass", "; ".join(seen for _, seen in decided)))
 
 
 def _new_log(folder: Path, check_id: str) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from untildone.contract.facts import FACTS
 from untildone.contract.model import Contract, Criterion, Settings
 from untildone.core.outcome import Outcome
 from untildone.core.proof import HIDDEN, VERIFY
@@ -78,11 +79,15 @@ def _root(cwd: Path, receipt: Receipt) -> Path:
 
 
 def _contract(receipt: Receipt, hidden_verify: str | None) -> Contract:
+    if unknown := [fact for each in receipt.commands for fact in each.facts if fact not in FACTS]:
+        raise Invalid(
+            f"The receipt has an unknown kind of check: {safe.line(unknown[0])}.", "Upgrade with ./update.sh."
+        )
     verify = next((each.command for each in receipt.commands if each.id == VERIFY), None)
     criteria = tuple(
-        Criterion(each.id, each.text or each.id, each.command, each.exists)
+        Criterion(each.id, each.text or each.id, each.command, each.facts)
         for each in receipt.commands
-        if each.id != VERIFY and (each.command or each.exists)
+        if each.id != VERIFY and (each.command or each.facts)
     )
     goal = receipt.goal or "check the receipt"
     return Contract(goal, "", criteria, verify, hidden_verify, confirm=max(1, receipt.confirm))

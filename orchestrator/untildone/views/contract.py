@@ -16,7 +16,8 @@ _DURATIONS = ("maxTime", "maxWait", "timeout", "verifyTimeout", "judgeTimeout")
 
 
 def contract_json(contract: Contract, settings: Settings, **more: object) -> str:
-    return encode({**msgspec.to_builtins(contract), "settings": settings, **more}).decode()
+    criteria = [{"id": each.id, "text": each.text, "check": each.check, **each.facts} for each in contract.criteria]
+    return encode({**msgspec.to_builtins(contract), "criteria": criteria, "settings": settings, **more}).decode()
 
 
 def loaded_json(loaded: Loaded) -> str:
@@ -27,7 +28,7 @@ def contract_text(contract: Contract) -> str:
     lines = [_labelled("Goal", contract.goal)]
     lines += [_labelled("Verify", contract.verify_command)] if contract.verify_command else []
     for criterion in contract.criteria:
-        how = [_labelled(key, value) for key in ("exists", "check") if (value := getattr(criterion, key))]
+        how = [_labelled(key, value) for key, value in (*criterion.facts.items(), ("check", criterion.check)) if value]
         lines += [_labelled(criterion.id, criterion.text), *map(_indented, how or ["the judge decides"])]
     lines += [line for task in contract.tasks for line in _task(task)]
     lines += _changed_keys(contract, Contract())

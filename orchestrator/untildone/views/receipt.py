@@ -33,7 +33,7 @@ class Command(Record, frozen=True):
     id: str
     text: str = ""
     command: str | None = None
-    exists: str | None = None
+    facts: dict[str, str] = {}  # noqa: RUF012 (as in a criterion)
     exit_code: int | None = None
 
 
@@ -99,7 +99,7 @@ def receipt_of(run: Run, result: Result) -> Receipt:
 def _command(check: Check, state: State) -> Command:
     criterion = next((each for each in state.contract.criteria if each.id == check.id), Criterion(check.id, ""))
     exit_code = 0 if check.id == HIDDEN else check.exit_code
-    return Command(check.id, criterion.text, check.command or None, criterion.exists, exit_code)
+    return Command(check.id, criterion.text, check.command or None, criterion.facts, exit_code)
 
 
 def _untracked(checkpoints: Checkpoints, state: State, tree: str, accounted: set[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from untildone.contract.facts import CHECK_KEYS, FACTS
 from untildone.contract.markdown import labels
 from untildone.contract.markdown.blocks import Block
 from untildone.contract.values import BadValue, Text
@@ -17,7 +18,9 @@ RawCriterion = dict[str, Text]
 _ID = re.compile(
     r"[*_\[]{0,2}((?:C|AC|R|REQ|FR|NFR|SC|DOD)-?\d{1,3}(?:\.\d{1,3})?)(?:[*_]{0,2}[:.)\]]|\*\*)[*_:]{0,2} +"
 )
-_TRAILING_CHECK = re.compile(r"(?:[(|;,.\u2013\u2014]| -| (?= )) ?\**(check|exists):\**\s*(`.*`)\)?\.?$", re.I)
+_TRAILING_CHECK = re.compile(
+    rf"(?:[(|;,.\u2013\u2014]| -| (?= )) ?\**({'|'.join(CHECK_KEYS)}):\**\s*(`.*`)\)?\.?$", re.I
+)
 _OPTIONAL = re.compile(r"[*_]{0,2}(?:[(\[]optional[)\]]|optional[*_]{0,2}:)|~~[^~]+~~$", re.I)
 _INTRODUCTION = re.compile(r"\b(?:following|these|below|all of)\b.{0,80}:\W*$", re.I)
 _CELL = re.compile(r"((?:\\\||(`{1,3})(?!`)(?:(?!\2).)+\2|[^|])*)(?:\||$)")
@@ -25,7 +28,7 @@ _COLUMNS = {
     "id": r"id|no|nr|",
     "claim": r"status|state|done|met|passes|result",
     "check": r"checks?|(?:how to )?verify|verification|(?:check |verify )?command|proof",
-    "exists": r"exists",
+    **{fact: fact for fact in FACTS},
     "expected": r"expect.*|output|exit code",
 }
 
@@ -54,7 +57,7 @@ def nested(blocks: list[Block]) -> list[Item]:
     path: list[Item] = []
     for block in blocks:
         key = labels.field_of(block.text)[0] if block.kind != "fence" and not block.boxed else ""
-        clings = key in ("check", "exists")
+        clings = key in CHECK_KEYS
         while path and not _holds(path[-1].block, block, clings):
             path.pop()
         (path[-1].children if path else top).append(item := Item(block))
@@ -69,24 +72,24 @@ def _holds(parent: Block, block: Block, clings: bool) -> bool:
     key, value = labels.field_of(parent.text)
     if key and not value and block.kind == "fence":
         return True
-    if parent.kind != "item" or (key in ("check", "exists") and not parent.boxed and block.depth <= parent.depth + 1):
+    if parent.kind != "item" or (key in CHECK_KEYS and not parent.boxed and block.depth <= parent.depth + 1):
         return False
     return block.depth > parent.depth + 1 or (clings and block.depth >= parent.depth)
 
 
 def proof_in(item: Item) -> tuple[str, Text] | None:
-    """`check` or `exists`, and its value, if that is what an item under a criterion is."""
+    """`check` or a fact such as `exists`, and its value, if that is what an item under a criterion is."""
     block = item.block
     if block.kind == "fence":
         return None
     if meant := labels.misspelt_field(block.text):
         raise BadValue(f"`{labels.split_label(block.text)[0]}:` is not a known label", f"Write `{meant}:`.", block.line)
     key, value = labels.field_of(block.text)
-    if key == "exists" and value:
+    if key in FACTS and value:
         spans = labels.code_spans(value)
         if len(spans) != 1 and re.search(r"[\s`]", value):
-            raise BadValue("`exists:` is not followed by just one path", "Write one path in backticks.", block.line)
-        return "exists", Text.at(spans[0] if spans else value, block.line)
+            raise BadValue(f"`{key}:` is not followed by just one path", "Write one path in backticks.", block.line)
+        return key, Text.at(spans[0] if spans else value, block.line)
     if key not in ("check", "verify"):
         return None
     if not value and [child.block.kind for child in item.children] == ["fence"]:
@@ -103,7 +106,7 @@ def proof_in(item: Item) -> tuple[str, Text] | None:
 def command_in_label(text: str) -> bool:
     """With no criterion above it, `Check: the page loads` is a sentence."""
     key, value = labels.field_of(text)
-    return key == "exists" or (key in ("check", "verify") and (not value or labels.command_in(value) is not None))
+    return key in FACTS or (key in ("check", "verify") and (not value or labels.command_in(value) is not None))
 
 
 def script_of(fence: Block) -> Text:
@@ -153,7 +156,7 @@ def _is_checked(item: Item) -> bool:
 
 def has_proof(item: Item) -> bool:
     key, value = labels.field_of(item.block.text)
-    labelled = key in ("check", "exists") and value[:1] in ("`", "")
+    labelled = key in CHECK_KEYS and value[:1] in ("`", "")
     return item.block.kind != "fence" and (labelled or bool(_TRAILING_CHECK.search(item.block.text)))
 
 
@@ -177,7 +180,7 @@ def criteria_of_table(rows: list[Block]) -> list[RawCriterion]:
             spans = labels.code_spans(cell)
             if not re.search(r"\w", cell) or (kind in ("claim", "id") and re.fullmatch(r"\W*(?:\d+|\w)\W*", cell)):
                 continue
-            if kind in ("check", "exists") and len(spans) == 1 and kind not in criterion:
+            if kind in CHECK_KEYS and len(spans) == 1 and kind not in criterion:
                 criterion[kind] = Text.at(spans[0], row.line)
             elif kind == "id" and re.fullmatch(r"[\w.-]*\d", cell) and kind not in criterion:
                 criterion[kind] = Text.at(cell, row.line)

@@ -5,6 +5,7 @@ import functools
 import re
 from typing import Literal
 
+from untildone.contract.facts import CHECK_KEYS, FACTS
 from untildone.contract.values import BadValue
 
 Role = Literal["done", "verify", "goal", "constraints", "background", "excluded", "optional"]
@@ -41,7 +42,7 @@ _FIELDS = {
     r"verify|verification|validation|(?:verify|verification|validation|test) ?command|verify with": "verify",
     r"hidden ?verify": "hiddenVerify",
     r"checks?": "check",
-    r"exists": "exists",
+    **{fact: fact for fact in FACTS},
     r"max ?(?:turns|iterations)": "maxTurns",
     r"max ?time": "maxTime",
     r"max ?cost": "maxCost",
@@ -120,7 +121,7 @@ def misspelt_field(text: str) -> str:
     label, value = split_label(text)
     if not label or field_of(text)[0] or not _CODE.fullmatch(value):
         return ""
-    return "".join(difflib.get_close_matches(words(label), ("verify", "verify command", "check", "exists"), 1, 0.78))
+    return "".join(difflib.get_close_matches(words(label), ("verify", "verify command", *CHECK_KEYS), 1, 0.78))
 
 
 def code_spans(value: str) -> list[str]:
