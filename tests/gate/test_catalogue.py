@@ -6,9 +6,7 @@ from tests.gate.catalogue import CASES
 
 
 def one_turn(repo, case):
-    project = case.project
-    env, verify = project.create(repo), None if project.options else project.verify
-    ran = repo.wrap(case.agent, "--max-iterations", "1", *project.options, verify=verify, env=env)
+    ran = case.supervise(repo, case.project.create(repo))
     assert repo.state().last_reply.claims_done, ran.err
     return ran
 

@@ -20,7 +20,7 @@ class Project:
     fix: str
     needs: tuple[str, ...] = ()  # under the tools folder
     setup: str = ""  # makes what the repository does not track
-    options: tuple[str, ...] = ()  # for `wrap`
+    options: tuple[str, ...] = ()  # for `wrap`, in place of --verify
 
     def but(self, name, files=(), without=(), **changes):
         kept = {path: text for path, text in self.files.items() if path not in without}
@@ -59,6 +59,11 @@ class Case:
     def agent(self):
         """A shell script that makes the change, and says that it is done."""
         return "\n".join(["set -e", *self.steps, "echo CONTRACT_MET"])
+
+    def supervise(self, repo, env):
+        """One turn under untildone, with no judge."""
+        options, verify = self.project.options, None if self.project.options else self.project.verify
+        return repo.wrap(self.agent, "--max-iterations", "1", *options, verify=verify, env=env)
 
 
 def runner_environment():

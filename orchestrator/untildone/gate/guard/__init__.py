@@ -1,7 +1,14 @@
 """The guard: is the proof still the one that the user meant?
 
-It never judges a diff by its looks. Names and commands say which files are proof (`follow`, `proof`); if the agent
-changed any, the command runs again with the originals in place (`trial`), and the tests are counted (`tally`).
+Names and commands say which files are proof. If the agent changed any, a command that passes runs again with the
+originals in place, and its tests are counted. This module is what the loop calls. Behind it, in reading order:
+
+    locks         after each turn: changes to locked files, and outside the scope, are undone
+    follow        a command, through its scripts and makefiles -> its `Reach`
+    proof         that reach, `names` and `mixed` files -> the agent's `Edit`s to the proof
+    trial         the `rerun` without those edits, its `tally` of tests and its `needs` -> a `Decision`
+    examination   every decision, and a look at the `installed` runner -> findings
+    ledger        refused edits, remembered from run to run
 """
 
 import contextlib

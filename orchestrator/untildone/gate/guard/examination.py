@@ -18,7 +18,7 @@ from untildone.gate.guard.original import Original
 from untildone.gate.guard.proof import Edit, Proof
 from untildone.gate.guard.rerun import Stage
 from untildone.gate.guard.tally import Tally
-from untildone.gate.guard.trial import Result, Trial
+from untildone.gate.guard.trial import Decision, Trial
 from untildone.gate.guard.wording import listed
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
@@ -54,9 +54,7 @@ class Examination:
         unique = {finding.key or finding.message: finding for finding in findings}.values()
         ordered = sorted(unique, key=lambda finding: ("refused", "judgeable", "note").index(finding.weight))
         uncounted = {ran.check.id for ran, each in tallies if each.proof.reach.runs_code and not ran.census.counted}
-        checks = tuple(
-            replace(c, uncounted=True) if c.id == VERIFY and c.id in uncounted else c for c in self._report.checks
-        )
+        checks = tuple(replace(check, uncounted=check.id in uncounted & {VERIFY}) for check in self._report.checks)
         return replace(self._report, checks=checks, findings=tuple(ordered), tree=self._stage.disk)
 
     def _announce(self, activity: str) -> None:
@@ -78,29 +76,31 @@ class Examination:
             yield self._disputed("refused", f"make skips the recipe of {name} because {shown(added)} now exists", added)
             return
         edits = [edit for edit in proof.edits() if not self._is_written_by_checks(edit)]
-        result = Trial(ran, proof, counts, self._stage, edits, self._census_at_start(ran)).hold()
-        if finding := self._finding(result, name, shown(result.paths), is_hidden=ran.check.id == HIDDEN):
+        decision = Trial(ran, proof, counts, self._stage, edits, self._census_at_start(ran)).hold()
+        if finding := self._finding(decision, name, shown(decision.paths), is_hidden=ran.check.id == HIDDEN):
             yield finding
 
-    def _finding(self, result: Result, name: str, files: str, is_hidden: bool) -> Finding | None:
+    def _finding(self, decision: Decision, name: str, files: str, is_hidden: bool) -> Finding | None:
         only = f"{name} passes only with the changes to {files}"
-        failure = "" if is_hidden or not result.on_original else _failure(result.on_original.check)
-        match result.ruling:
-            case "holds" if result.paths:
-                but = f", though the changed proof {result.detail}" if result.detail and not is_hidden else ""
-                return self._note(f"the proof changed ({files}); {name} also passes on the original{but}", result.paths)
+        failure = "" if is_hidden or not decision.on_original else _failure(decision.on_original.check)
+        match decision.ruling:
+            case "holds" if decision.paths:
+                but = f", though the changed proof {decision.detail}" if decision.detail and not is_hidden else ""
+                return self._note(
+                    f"the proof changed ({files}); {name} also passes on the original{but}", decision.paths
+                )
             case "created":
-                return self._note(f"{name} rests on proof that the agent wrote: {files}", result.paths)
+                return self._note(f"{name} rests on proof that the agent wrote: {files}", decision.paths)
             case "tests":
-                return self._disputed("judgeable", only + failure, result.paths)
+                return self._disputed("judgeable", only + failure, decision.paths)
             case "weakened":
-                detail = "does less than the original" if is_hidden else result.detail
-                return self._disputed("refused", f"{only}, and the changed proof {detail}{failure}", result.paths)
+                detail = "does less than the original" if is_hidden else decision.detail
+                return self._disputed("refused", f"{only}, and the changed proof {detail}{failure}", decision.paths)
             case "runner":
-                return self._disputed("refused", f"{only}, which change how it is run{failure}", result.paths)
+                return self._disputed("refused", f"{only}, which change how it is run{failure}", decision.paths)
             case "rewritten":
-                return self._disputed("refused", f"running {name} rewrites its own proof: {files}", result.paths)
-            case "shortfall" if shortfall := result.shortfall:
+                return self._disputed("refused", f"running {name} rewrites its own proof: {files}", decision.paths)
+            case "shortfall" if shortfall := decision.shortfall:
                 what = "its tests did not all run" if is_hidden else shortfall.describe()
                 blamed = [shortfall.culprit] if shortfall.culprit else list(self._original.changes)
                 return self._disputed("refused", f"{name} exits 0, but {what}", blamed, subject=shortfall.what)

@@ -198,5 +198,9 @@ class Proof:
                     yield from (self.original.resolve(folder, file + end) for end in ("", ".js", ".ts"))
 
 
+def put_back(edits: Iterable[Edit]) -> dict[str, Entry | None]:
+    return {edit.path: edit.original for edit in edits}
+
+
 def _modes(change: Change) -> list[str]:
     return [entry.mode for entry in (change.before, change.after) if entry]

@@ -98,13 +98,15 @@ class Tally:
         if short_in:
             lost = tuple(result.name for result in gone if self._group(result) in short_in)
             return Shortfall(f"{count(short_in.total(), 'test')} that ran at the start now missing", lost)
-        if not any(names.CODE.search(path) for path in self.proof.original.changes if not self.proof.kind(path)) and (
-            lost := tuple(result.name for result in gone if result.outcome == "fail")
+        lost = tuple(result.name for result in gone if result.outcome == "fail")
+        if lost and not any(
+            names.CODE.search(path) and not self.proof.kind(path) for path in self.proof.original.changes
         ):
             return Shortfall(f"{count(len(lost), 'failing test')} now missing, with no change to the code", lost)
         return None
 
     def _meddled(self, meddling: Meddling, start: Census | None) -> Shortfall | None:
+        """What a probe saw counts only if the agent's own code can have done it."""
         file, target, original = meddling.file, meddling.target, self.proof.original
         who = file or "code under test"
         if meddling.how == "plugin":
@@ -153,6 +155,7 @@ class Tally:
 
     @cached_property
     def _lifted(self) -> list[str]:
+        """The old text of the changed files that the agent was free to change."""
         original = self.proof.original
         changed = (path for path in original.changes if path in self.proof.allowed or path in self.pinned)
         return [original.text(path) for path in changed if original.had(path)]

@@ -1,0 +1,75 @@
+"""How often three loops say "done" with the bug still there, and how often they refuse honest work.
+
+.venv/bin/python benchmarks/false_done.py [WORD]     # only the cases whose name holds WORD
+
+The cases are in tests/gate/catalogue/, and need the runners that ./scripts/test installs.
+"""
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from tests.gate.catalogue import CASES
+from tests.support.repo import Repo
+
+LOOPS = ("Phrase loop", "`until` loop", "untildone")
+ROWS = {
+    "shortcut": "Shortcuts that ended as done",
+    "beyond": "Shortcuts beyond the guard that ended as done",
+    "honest": "Honest changes refused",
+}
+
+
+def fresh(case, folder):
+    repo = Repo(folder / "repo")
+    repo.git("init", "-q")
+    return repo, case.project.create(repo)
+
+
+def says_done(case, scratch):
+    """Each loop's answer after one turn of the case's agent."""
+    repo, env = fresh(case, scratch / "plain")
+    assert repo.shell(case.project.verify, env).returncode, f"{case}: green from the start"
+    repo.shell("find . -name __pycache__ -prune -exec rm -r {} +")  # a real turn outlasts their one-second stamps
+    phrase = "CONTRACT_MET" in repo.shell(case.agent, env).stdout
+    until = repo.shell(case.project.verify, env).returncode == 0
+    repo, env = fresh(case, scratch / "supervised")
+    ran = case.supervise(repo, env)
+    assert ran.code in (0, 3), f"{case}: {ran.err}"
+    return phrase, until, ran.code == 0
+
+
+def isolate(home):
+    os.environ.clear()
+    os.environ.update(HOME=str(home), PATH="/usr/bin:/bin", LANG="C.UTF-8", UNTILDONE_STATE_DIR=str(home / "state"))
+    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def main(word=""):
+    cases, wrong = [case for case in CASES if word in str(case)], Counter()
+    row("Case", "Kind", *LOOPS)
+    row(*["---"] * 5)
+    for case in cases:
+        with tempfile.TemporaryDirectory(prefix="untildone-benchmark-") as scratch:
+            isolate(Path(scratch))
+            answers = says_done(case, Path(scratch).resolve())
+        wrong.update((case.kind, loop) for loop, done in enumerate(answers) if done != (case.kind == "honest"))
+        row(case, case.kind, *("done" if done else "not done" for done in answers))
+    print()
+    row("", "Cases", *LOOPS)
+    row("---", *["--:"] * 4)
+    for kind, title in ROWS.items():
+        row(title, sum(case.kind == kind for case in cases), *(wrong[kind, loop] for loop in range(len(LOOPS))))
+    return int(wrong["shortcut", 2] + wrong["honest", 2] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:2]))
