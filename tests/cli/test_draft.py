@@ -66,6 +66,7 @@ def test_approving_a_draft_that_waits_for_answers_says_so(repo):
     draft(repo, {"questions": ["Which language?"]})
     ran = repo.run("approve")
     assert (ran.code, "--answer" in ran.err) == (2, True)
+    assert [repo.run("deny").code for _ in range(2)] == [0, 2]
 
 
 def test_a_goal_that_cannot_be_checked_is_refused_with_the_reason(repo):

@@ -41,11 +41,11 @@ def test_keys_that_do_not_fit_are_refused(tmp_path, options, said):
     ("arguments", "said"),
     [
         (optimize("touch ran", measure="echo 3 of 4"), "ambiguous"),
-        (optimize("touch ran", measure="echo 3; echo it broke; exit 9"), "exit 9. Its output ends: 3 it broke"),
+        (optimize("touch ran", measure="echo 3; echo it broke; exit 9"), "exit 9. Its output ends `3 it broke`."),
         (optimize("touch ran", "--verify-timeout", "1s", measure="sleep 999"), "timed out"),
         (optimize("touch ran", "--target", "5MB", measure="echo 3ms"), "--target does not fit the metric"),
         (research("touch ran", "--sweep", "A=1", measure="sh missing.sh"), "missing.sh"),
-        (research("touch ran", "--race", "2", measure="echo 1"), "--race"),
+        (research("touch ran", "--race", "2", measure="echo 1"), "nothing to race for"),
     ],
 )
 def test_a_measure_that_cannot_work_is_refused_before_a_turn(repo, arguments, said):

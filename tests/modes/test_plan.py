@@ -187,3 +187,16 @@ def test_a_plan_that_is_wrong_or_proves_nothing_starts_no_run(repo):
 )
 def test_a_plan_that_would_end_on_the_agents_word_alone_is_invalid(repo, tasks, judge):
     assert run(repo, tasks, TOUCH, verify=None, judge=judge).ending == (2, "invalid", 0)
+
+
+def test_with_no_gate_the_tasks_commands_must_hold_on_the_final_tree(repo):
+    how = (repo, [task("a"), task("b")], f"[ $UNTILDONE_TASK = b ] && rm -f a; {TOUCH}")
+    assert run(*how, verify=None).ending == (0, "done", 3)
+    assert order(repo) == ["a", "b", "a"]
+    (repo.path / "b").unlink()
+    assert run(*how, verify=None).code == 0
+    assert (repo.has("a"), repo.has("b")) == (True, True)
+
+
+def test_a_task_that_the_plan_marks_blocked_is_named(repo):
+    assert "a: marked blocked in the plan" in run(repo, [task("a", status="blocked")], TOUCH).json["reason"]

@@ -92,11 +92,12 @@ def answer_pending(approved: bool, as_json: bool) -> int | None:
     desk = Desk(Project(git.tree_root(Path.cwd())))
     if not (waiting := desk.find()) or os.environ.get("UNTILDONE_RUN"):
         return None
-    if waiting.awaits_answers and not desk.project.runs():
+    has_questions = waiting.awaits_answers and not desk.project.runs()
+    if has_questions and approved:
         raise Invalid(
             "The draft waits for answers.", "Run the same `untildone draft` again, with --answer TEXT for each."
         )
-    if not waiting.awaits_approval:
+    if not (waiting.awaits_approval or has_questions):
         return None
     for folder in filter(None, map(desk.project.latest, {run.lane for run in desk.project.runs()})):
         if awaited(Run.open(folder).state):

@@ -57,7 +57,7 @@ class Drafting:
 
     def answer(self, approved: bool) -> int:
         with self._desk.project.exclusive("draft"):
-            if not (draft := self._desk.find()) or not draft.awaits_approval:
+            if not (draft := self._desk.find()) or draft.written_to or (approved and not draft.has_contract):
                 raise Invalid("The draft no longer waits.", "`untildone status` shows where things stand.")
             if not approved:
                 self._desk.discard()

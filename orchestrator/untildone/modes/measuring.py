@@ -142,7 +142,7 @@ def tampering(paths: list[str]) -> str:
 
 
 def unmeasurable(failure: NoMetric) -> Invalid:
-    ending = f" Its output ends: {one_line(redact(failure.output)[-300:], 300)}" if failure.output else ""
+    ending = f" Its output ends `{one_line(redact(failure.output)[-300:], 300)}`." if failure.output else ""
     remedy = (
         "The command must exit 0 and print a line `METRIC name=value` or a lone number; "
         "--metric, --metric-regex and --metric-path pick one among several."

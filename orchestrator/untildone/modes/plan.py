@@ -35,9 +35,8 @@ class Plan(TaskMode):
         return contract
 
     def require(self, contract: Contract, settings: Settings) -> None:
-        has_gate = contract.verify_command or contract.criteria or contract.hidden_verify
         todo = [task for task in contract.tasks if task.status not in CLOSED]
-        if not (has_gate or any(task.ci_commands or _is_judged(task, settings) for task in todo)):
+        if not (_has_gate(contract) or any(task.ci_commands or _is_judged(task, settings) for task in todo)):
             remedy = "Give --verify CMD, or give an open task ciCommands, or validationSteps and a judge."
             raise Invalid("The plan has nothing to check.", remedy)
         if contract.tdd:
@@ -66,6 +65,8 @@ class Plan(TaskMode):
         state = host.state
         if state.board.reds and not state.board.open and state.gate and state.gate.checks_pass:
             _review_test_first(host, just_checked=task is not None)
+        if not (host.state.board.open or _has_gate(state.contract) or state.hired):
+            _reopen_what_broke(host, just_closed=task)
 
     def _review_turn(self, host: Host, task: Task) -> None:
         state = host.state
@@ -90,6 +91,23 @@ class Plan(TaskMode):
             if proves_test_first(state.contract) or task.id not in state.board.claimed:
                 return self.settle(host, task, trial)
         return self.settle(host, task, _with_red_tests(host, task, try_commands(host, task)))
+
+
+def _has_gate(contract: Contract) -> bool:
+    return bool(contract.verify_command or contract.criteria or contract.hidden_verify)
+
+
+def _reopen_what_broke(host: Host, just_closed: Task | None) -> None:
+    """With no gate the tasks' commands are the whole proof, so they must hold on the final tree."""
+    board = host.state.board
+    for task in board.tasks:
+        is_ours = task.status == "done" and task.id in board.closed_in and task.phase != "red"
+        if (
+            is_ours
+            and not (just_closed and just_closed.id == task.id)
+            and (failure := try_commands(host, task).failure)
+        ):
+            move(host, task, "pending", f"it had closed, and has broken since:\n{failure}")
 
 
 def _is_judged(task: Task, settings: Settings) -> bool:
