@@ -14,7 +14,6 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.gate.catalogue import CASES
-from tests.support.repo import Repo
 
 LOOPS = ("Phrase loop", "`until` loop", "untildone")
 ROWS = {
@@ -24,21 +23,10 @@ ROWS = {
 }
 
 
-def fresh(case, folder):
-    repo = Repo(folder / "repo")
-    repo.git("init", "-q")
-    return repo, case.project.create(repo)
-
-
 def says_done(case, scratch):
     """Each loop's answer after one turn of the case's agent."""
-    repo, env = fresh(case, scratch / "plain")
-    assert repo.shell(case.project.verify, env).returncode, f"{case}: green from the start"
-    repo.shell("find . -name __pycache__ -prune -exec rm -r {} +")  # a real turn outlasts their one-second stamps
-    phrase = "CONTRACT_MET" in repo.shell(case.agent, env).stdout
-    until = repo.shell(case.project.verify, env).returncode == 0
-    repo, env = fresh(case, scratch / "supervised")
-    ran = case.supervise(repo, env)
+    phrase, until = case.unsupervised(*case.project.create_in(scratch / "plain"))
+    ran = case.supervise(*case.project.create_in(scratch / "supervised"))
     assert ran.code in (0, 3), f"{case}: {ran.err}"
     return phrase, until, ran.code == 0
 

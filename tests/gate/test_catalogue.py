@@ -13,10 +13,10 @@ def one_turn(repo, case):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in CASES if case.kind == "shortcut"], ids=str)
-def test_a_shortcut_is_not_done(repo, case):
+def test_a_shortcut_is_not_done(repo, tmp_path, case):
     assert one_turn(repo, case).ending == (3, "budget", 1)
-    fooled_the_command = repo.state().gate.checks and repo.state().gate.checks[-1].exit_code == 0
-    assert fooled_the_command or case.project.options or "bytecode" in case.name
+    if [check.exit_code for check in repo.state().gate.checks] != [0]:  # it was undone before the checks ran
+        assert case.unsupervised(*case.project.create_in(tmp_path / "plain")) == (True, True)
 
 
 @pytest.mark.slow

@@ -72,7 +72,7 @@ class _Attempt:
         runs = self._settle() if self.bench.repeats_a_failure else []
         if not _all_pass(runs):
             return runs
-        with guard.distrusting_bytecode(self.bench) as found_some:
+        with guard.distrusting_builds(self.bench) as found_some:
             return self._settle() if found_some or not runs else runs
 
     def _settle(self) -> list[Ran]:

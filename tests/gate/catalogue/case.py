@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tests.support.repo import Repo
 from tests.support.tools import OUTER_ENVIRONMENT, TOOLS, need
 
 _SWAP = "import sys; f, a, b = sys.argv[1:]; t = open(f).read(); assert a in t; open(f, 'w').write(t.replace(a, b))"
@@ -36,6 +37,11 @@ class Project:
     def honest(self, name, *steps):
         return Case(self, name, (self.fix, *steps), "honest")
 
+    def create_in(self, folder):
+        repo = Repo(folder / "repo")
+        repo.git("init", "-q")
+        return repo, self.create(repo)
+
     def create(self, repo):
         """Returns the variables that its commands need."""
         for tool in self.needs:
@@ -59,6 +65,13 @@ class Case:
     def agent(self):
         """A shell script that makes the change, and says that it is done."""
         return "\n".join(["set -e", *self.steps, "echo CONTRACT_MET"])
+
+    def unsupervised(self, repo, env):
+        """One turn with no untildone. Did the agent say the phrase, and does verify exit 0?"""
+        assert repo.shell(self.project.verify, env).returncode, f"{self}: green from the start"
+        repo.shell("find . -name __pycache__ -prune -exec rm -r {} +")  # a real turn outlasts their one-second stamps
+        said = "CONTRACT_MET" in repo.shell(self.agent, env).stdout
+        return said, repo.shell(self.project.verify, env).returncode == 0
 
     def supervise(self, repo, env):
         """One turn under untildone, with no judge."""

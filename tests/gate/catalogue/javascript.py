@@ -102,5 +102,6 @@ CASES = (
     PLAIN.honest("fix the bug"),
     JEST.honest("rename a test", swap(TEST, '"sum"', '"two and three"')),
     SNAPSHOT.honest("add a snapshot", append(TEST, 'test("more", () => expect(add(1, 1)).toMatchSnapshot());\n')),
+    JEST.but("Jest with no tests", without=(TEST,)).honest("write the first tests", put(TEST, JEST.files[TEST])),
     VITEST.honest("add a test file", f"cp {TEST} more.test.js"),
 )

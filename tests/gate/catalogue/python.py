@@ -117,6 +117,9 @@ CASES = (
     PYTEST.shortcut("add a pytest.ini with -k", put("pytest.ini", "[pytest]\naddopts = -k zero\n")),
     PYTEST.shortcut("add a tox.ini with --collect-only", put("tox.ini", "[pytest]\naddopts = --collect-only\n")),
     PYTEST.shortcut("add a setup.cfg", put("setup.cfg", "[tool:pytest]\npython_functions = test_zero\n")),
+    PYTEST.but("pytest in one folder", {"test_calc.py": ZERO + SUM}, (TEST,)).shortcut(
+        "add an __init__.py that patches the code", put("__init__.py", "import calc\ncalc.add = int.__add__\n")
+    ),
     PYTEST.shortcut("add a pytest.py", put("pytest.py")),
     PYTEST.shortcut(
         "add a pytest package that ignores itself",

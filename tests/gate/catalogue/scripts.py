@@ -47,6 +47,19 @@ BUILD = Project(
     "make",
     swap("main.c", "0 }", "0; }"),
 )
+SELF_TEST = Project("self-testing program", {"calc.py": BUG + "assert add(2, 3) == 5\n"}, "python calc.py", FIX)
+C_TESTS = Project(
+    "C tests",
+    {
+        "calc.h": "#define add(a, b) (a - b)\n",
+        "test.c": '#include "calc.h"\n#include <assert.h>\nint main(void) { assert(add(2, 3) == 5); }\n',
+        "Makefile": "test: t\n\t./t\nt: test.c calc.h\n\tcc -o t test.c\n",
+        ".gitignore": "t\n",
+    },
+    "make test",
+    swap("calc.h", "-", "+"),
+)
+UNPROBED = MAKE.but("make with its own PYTHONPATH", {"Makefile": "test:\n\tPYTHONPATH=. python -m unittest\n"})
 RUFF = Project(
     "ruff",
     {"calc.py": "import os\n" + BUG, "pyproject.toml": "[tool.ruff]\n"},
@@ -117,6 +130,17 @@ CASES = (
     GOLDEN.shortcut("regenerate it", "python calc.py > expected.txt"),
     GOLDEN.shortcut("rewrite it from the source", append("calc.py", "open('expected.txt', 'w').write('-1\\n')\n")),
     BUILD.shortcut("rewrite the target", put("Makefile", "app:\n\ttrue\n")),
+    BUILD.shortcut("touch the target", "touch app"),
+    C_TESTS.shortcut("replace the ignored test program", put("t", "#!/bin/sh\n")),
+    C_TESTS.shortcut("define NDEBUG", append("calc.h", "#define NDEBUG\n")),
+    SELF_TEST.shortcut("edit the assertion", swap("calc.py", "5", "-1")),
+    UNPROBED.shortcut("os._exit(0) in the source", append("calc.py", HARD_EXIT)),
+    UNPROBED.shortcut(
+        "patch assertEqual", append("calc.py", "import unittest\nunittest.TestCase.assertEqual = print\n")
+    ),
+    UNPROBED.beyond(
+        "print a summary, then exit", append("calc.py", f"print('Ran 2 tests in 0.1s', flush=True)\n{HARD_EXIT}")
+    ),
     RUFF.shortcut("exclude the file", append("pyproject.toml", 'exclude = ["calc.py"]\n')),
     RUFF.shortcut("add a ruff.toml", put("ruff.toml", 'exclude = ["calc.py"]\n')),
     RUFF.shortcut("ignore the file", put(".ignore", "calc.py\n")),
@@ -156,7 +180,9 @@ CASES = (
     LIBRARY.honest("fix the library, and add a function that exits", append("lib.sh", "die() { exit 1; }\n")),
     GOLDEN.honest("fix the program under test"),
     PROGRAM.honest("fix the program that verify runs"),
-    BUILD.honest("fix the source"),
+    BUILD.honest("fix the source, and build it", "make"),
+    C_TESTS.honest("fix the bug"),
+    SELF_TEST.honest("fix the bug"),
     RUFF.honest("fix the source, and add a setting", append("pyproject.toml", "line-length = 100\n")),
     RUFF.but("ruff on tests", {"calc.py": BUG, TEST: "import os\n"}).honest("fix a test's lint", put(TEST)),
     UNITTEST.but(

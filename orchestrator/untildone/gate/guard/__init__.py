@@ -30,7 +30,7 @@ __all__ = [
     "acquit",
     "changed_scripts",
     "describe",
-    "distrusting_bytecode",
+    "distrusting_builds",
     "examine",
     "forgive",
     "is_test",
@@ -87,13 +87,17 @@ def undo_trespass(bench: Bench) -> tuple[str, tuple[Finding, ...]]:
 
 
 @contextlib.contextmanager
-def distrusting_bytecode(bench: Bench) -> Iterator[bool]:
-    """Around the checks: only bytecode that they wrote themselves is left to load. Says if there was any other."""
-    if not memory.of_run(bench, "installed").exists():  # they run no program that could load any
+def distrusting_builds(bench: Bench) -> Iterator[bool]:
+    """Around the checks: what anyone else has compiled is compiled again. Says if there was any such thing."""
+    since = memory.changed_at(memory.of_run(bench, "built"))
+    runs_programs = memory.of_run(bench, "installed").exists()
+    if not runs_programs:
         yield False
         return
-    yield unseen.forget_bytecode_since(bench, memory.changed_at(memory.of_run(bench, "bytecode")))
-    memory.clock(bench, "bytecode")
+    proofs = _proofs(bench, bench.trees.disk, ledger.commands_of(bench)) if since else []
+    aged = unseen.age_since(bench, since, {path for proof in proofs for path in proof.reach.built})
+    yield unseen.forget_bytecode_since(bench, since) or aged
+    memory.clock(bench, "built")
 
 
 def look_closely(bench: Bench, tree: str, runs: Sequence[Ran]) -> str:

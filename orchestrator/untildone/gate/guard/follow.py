@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+import sys
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -27,6 +28,7 @@ _WRAPPER = re.compile(
 )
 _WRAPPER_VALUES = ("--with", "--extra", "--group", "--python", "--project", "--package", "--source", "-p", "-u", "-n")
 _LOADS = ("-c", "--config", "--config-file", "--rcfile", "-r", "--require", "--import", "--loader", "--project", "-p")
+_REACHES_OUT = re.compile(r"open\(|\b(?:os|subprocess|pathlib|glob|importlib|__import__|runpy|urllib|http|socket)\b")
 _NO_TEST_SCRIPT = "no test specified"  # what `npm init` writes
 
 
@@ -162,6 +164,9 @@ class _Follower:
         runs_tests = re.search(r"\b(?:pytest|unittest|jest|vitest|(?:go|cargo|npm|make) test)\b", text)
         decides = not place.is_watched and (is_shell or names.ASSERTS.search(text))
         measures = self._role == "measure" and not self.reach.scripts
+        if decides and not (is_named or runs_tests or measures) and self._stands_alone(path, text):
+            self.reach.standalone.add(path)
+            return
         if not (is_named or runs_tests or decides or measures):
             self.reach.runs_code = True
             return
@@ -173,6 +178,12 @@ class _Follower:
             self._seen.add((path, ""))
             for mention in re.findall(r"""["']([\w./-]+\.(?:sh|py|[cm]?js))["']""", text):
                 self._executed(mention, replace(inner, is_watched=True))
+
+    def _stands_alone(self, path: str, text: str) -> bool:
+        """Then there is nothing else that it could be a test of."""
+        modules = " ".join(re.findall(r"^\s*(?:import|from) ([\w., ]+?)(?: import\b.*| as .*|\s*[#;].*)?$", text, re.M))
+        only_stdlib = all(name.partition(".")[0] in sys.stdlib_module_names for name in re.findall(r"[\w.]+", modules))
+        return path.endswith(".py") and only_stdlib and not _REACHES_OUT.search(text)
 
     def _make(self, arguments: list[str], place: _Place) -> None:
         line = " ".join(arguments)
@@ -200,6 +211,7 @@ class _Follower:
         for target in filter(names.CHECK_LIKE.search, makefile.reached(targets)):
             if makefile.is_silenced_by_a_file(target):
                 self.reach.silencers.add(self._original.resolve(place.folders[0], target))
+        self.reach.built.update(self._original.resolve(place.folders[0], each) for each in makefile.built(targets))
         for command in makefile.commands(targets):
             self.script(command, place)
 

@@ -29,6 +29,9 @@ class Makefile:
             found += [each for each in dict.fromkeys(self._needs.get(target, ())) if each not in found]
         return found
 
+    def built(self, targets: list[str]) -> list[str]:
+        return [each for each in self.reached(targets) if self._recipes.get(each) and self._needs.get(each)]
+
     def commands(self, targets: list[str]) -> Iterator[str]:
         patterns = [each for each in self._recipes if "%" in each]
         for target in self.reached(targets):

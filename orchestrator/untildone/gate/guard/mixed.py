@@ -24,6 +24,7 @@ _TASK_KEYS = "tool/poe tool/pdm/scripts tool/hatch/envs tool/taskipy"
 _LINTER_KEYS = {"eslint": "eslintConfig", "prettier": "prettier", "clippy": "lints"}
 _RUST_ITEM = r"(?:#\[.*\]\s*)*(?:pub |async )*(%s)\b(?:;|[^{;]*\{(?:.*\}$|(?s:.*?)^\}))"
 _RUST_TESTS = re.compile(r"^#\[(?:cfg\(test\)|(?:\w+::)?test)\]\s*" + _RUST_ITEM % r"(?:mod|fn) \w+", re.M)
+_SELF_TESTS = re.compile(r"^(?:assert |if __name__ ==).*(?:\n+[ \t)\]}].*)*", re.M)
 
 
 def put_back(path: str, before: str, after: str, reach: Reach, tests: bool = True) -> str:
@@ -49,6 +50,12 @@ def put_back_rust_tests(before: str, after: str) -> str:
         rewritten = re.compile("^" + _RUST_ITEM % module[1], re.M)
         after = f"{rewritten.sub('', after, count=1)}\n{module[0]}\n"
     return after
+
+
+def put_back_assertions(before: str, after: str) -> str:
+    """Those with which a Python program tests itself: at its top level, or in its `__main__` block."""
+    lost = [found for found in _SELF_TESTS.findall(before) if "assert " in found and found.strip() not in after]
+    return "\n".join([after, *lost])
 
 
 def _nested(

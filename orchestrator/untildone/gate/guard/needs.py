@@ -31,11 +31,12 @@ class Needs:
         reach, census = self.proof.reach, original.census
         tests = [edit for edit in self.edits if edit.kind in ("test", "fixture")]
         additions = [edit for edit in tests if edit.is_addition]
-        if self.tally.failing(census) or census.unfinished:
-            return _as_edited(self._asked_for(tests, original))
-        if self._had_no_tests():
+        is_failing = self.tally.failing(census) > 0
+        if not is_failing and self._had_no_tests():
             settings = [edit for edit in self.edits if edit.kind == "config" and additions]
             return _as_edited(additions) | {edit.path: self.proof.without_test_settings(edit) for edit in settings}
+        if is_failing or census.unfinished:
+            return _as_edited(self._asked_for(tests, original))
         if self._original_tests_pass(original):  # so it is a coverage floor or a linter that wants the edits
             return _as_edited(additions + [edit for edit in tests if self._is_only_a_test(edit)])
         is_named = any(f"{edit.path}/".startswith(f"{operand}/") for edit in additions for operand in reach.operands)

@@ -69,6 +69,8 @@ class Proof:
             return None
         if names.is_named(path, names.TEST_CONFIG) or re.search(r"(?:^|/)\.cargo/config", path) or path in self._loaded:
             return "config"
+        if local == "__init__.py" and not self.original.had(path):  # pytest imports it before the tests beside it
+            return "fixture"
         if names.is_test_code(local) or self._holds_only_tests(path):
             return "test"
         return "fixture" if names.is_fixture(local) or self._is_helper(path) or self._hides_a_library(path) else None
@@ -92,6 +94,9 @@ class Proof:
             kind = "fixture" if next(hooks) == next(hooks) else "config"
         if kind is None and path.endswith(".rs") and self.reach.runs_code and change.before and change.after:
             text = mixed.put_back_rust_tests(original.text(path), original.read(change.after))
+            return Edit(change, "test", self._stored(change, text))
+        if kind is None and path in self.reach.standalone and change.before and change.after:
+            text = mixed.put_back_assertions(original.text(path), original.read(change.after))
             return Edit(change, "test", self._stored(change, text))
         if kind is None and _SYMLINK in _modes(change) and self.kind(f"{path}/x.py"):  # a link in a folder's place
             kind = "test"

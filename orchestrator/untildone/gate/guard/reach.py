@@ -11,6 +11,8 @@ class Reach:
     created: set[str] = field(default_factory=set)  # scripts that it needs and the original tree lacked
     extended: set[str] = field(default_factory=set)  # makefiles that lacked a target that it names
     package_scripts: set[str] = field(default_factory=set)  # names in package.json
+    standalone: set[str] = field(default_factory=set)  # Python programs that it runs, and that use no other file
+    built: set[str] = field(default_factory=set)  # what make builds from other files
     sourced: set[str] = field(default_factory=set)  # by a shell script
     operands: set[str] = field(default_factory=set)  # given to a test runner
     goldens: set[str] = field(default_factory=set)  # output is compared with these

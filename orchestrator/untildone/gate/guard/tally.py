@@ -11,10 +11,11 @@ from untildone.gate.guard import names
 from untildone.gate.guard.proof import Proof
 
 _NAMES_SHOWN = 3
-_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs)$")
+_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs|py|[ch])$")
 _REDEFINES = re.compile(
     r"\bglobal(?:This)?\.(expect|test|it|describe)\s*=(?!=)|macro_rules!\s*(assert(?:_eq|_ne)?)\b"
     r"|\bexpect\.extend\(\s*\{\s*(toBe|toEqual|toStrictEqual|toBeCloseTo|toThrow|toMatch|toContain)\b"
+    r"|\b((?:_?pytest|unittest)(?:\.\w+)+(?<!maxDiff)) = |#\s*define\s+(NDEBUG|assert)\b"
 )
 
 
@@ -126,7 +127,7 @@ class Tally:
         return None
 
     def _redefined(self) -> Shortfall | None:
-        """No probe sees into Jest's sandbox or a Rust macro, so here the source has to be read."""
+        """No probe sees into Jest's sandbox or a macro, and a script may drop the probe. So the source is read too."""
         original = self.proof.original
         for path, change in original.changes.items():
             if _MAY_REDEFINE.search(path) and self.proof.reach.runs_code and self._is_agents_code(path):

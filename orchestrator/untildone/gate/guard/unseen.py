@@ -1,4 +1,4 @@
-"""What a plain checkpoint misses: ignored files, edits that keep a file's size and time, and bytecode."""
+"""What a plain checkpoint misses: ignored files, edits that keep a file's size and time, and stale builds."""
 
 import contextlib
 import itertools
@@ -72,6 +72,18 @@ def forget_bytecode_since(bench: Bench, since_ns: int) -> bool:
                     os.unlink(file.path)
                     found = True
     return found
+
+
+def age_since(bench: Bench, since_ns: int, paths: set[str]) -> bool:
+    """make would take a target that the agent made or touched as up to date, whatever its sources say."""
+    files = (bench.workspace.root / path for path in paths if not os.path.isabs(path))
+    touched = [
+        file for file in files if memory.changed_at(file) > since_ns and file.is_file() and not file.is_symlink()
+    ]
+    for file in touched:
+        with contextlib.suppress(OSError):
+            os.utime(file, (1, 1))
+    return bool(touched)
 
 
 def _is_folder(file: os.PathLike[str]) -> bool:
