@@ -18,6 +18,7 @@ from untildone.system.paths import private_dir, write_atomically
 from untildone.system.store import Project, RunFolder
 
 _SHORTCUT_EVERY_EVENTS = 200
+_SHORTCUT_VERSION = f"{__version__}/2"  # raise the number when the same journal comes to give another state
 
 
 class _Header(msgspec.Struct):
@@ -56,7 +57,8 @@ class Run:
             run = cls(folder, begin(msgspec.json.decode(first, type=Started)), len(first))
         with contextlib.suppress(OSError, msgspec.DecodeError):
             shortcut = msgspec.json.decode((folder.path / "state.json").read_bytes(), type=_Shortcut)
-            if not replay_all and shortcut.version == __version__ and shortcut.offset <= folder.journal.stat().st_size:
+            is_current = shortcut.version == _SHORTCUT_VERSION and shortcut.offset <= folder.journal.stat().st_size
+            if is_current and not replay_all:
                 run = cls(folder, shortcut.state, shortcut.offset)
         for _ in run.catch_up():
             pass
@@ -89,7 +91,7 @@ class Run:
         if self._unsaved >= _SHORTCUT_EVERY_EVENTS or state.ending:
             self._unsaved = 0
             with contextlib.suppress(OSError):
-                shortcut = _Shortcut(__version__, self._journal.offset, state)
+                shortcut = _Shortcut(_SHORTCUT_VERSION, self._journal.offset, state)
                 write_atomically(self.folder.path / "state.json", encode(shortcut))
         return written
 
