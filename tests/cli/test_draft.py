@@ -1,10 +1,12 @@
 """`untildone draft` with nobody at the terminal."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from tests.support.drafting import CONTRACT, SIMPLE, asked, drafter, is_untouched
+from tests.support.fake_cli import install, printing
 from tests.support.repo import finish, wait_until
 
 
@@ -24,6 +26,7 @@ def test_nothing_is_written_or_run_until_it_is_approved_later(repo):
     assert all(each in commands for each in ('sh "$each"', "grep -q hello", "test -s greeting.txt", "/agent"))
     assert all(each in shown.out for each in ("Task T1: Test the greeting (red)", "logs/app.log", "tdd: true"))
     assert "untildone approve" in shown.out
+    assert "a draft waits" in repo.run("status").err
     assert is_untouched(repo)
 
     assert repo.run("approve", "--json").ending == (0, "done", 2)
@@ -173,3 +176,14 @@ def test_an_interrupt_ends_the_agent_and_the_draft(repo):
 def test_bad_usage_is_refused_before_the_agent_is_asked(repo, arguments, message):
     ran = repo.run("draft", *arguments)
     assert (ran.code, message in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(("cap", "ending"), [("5", (3, "budget", 2)), ("1.5", (3, "budget", 0))])
+def test_drafting_and_the_run_share_one_cost_cap(repo, cap, ending):
+    def costing_two_dollars(text):
+        return printing({"type": "result", "subtype": "success", "result": text, "total_cost_usd": 2})
+
+    drafts, works = costing_two_dollars(json.dumps({"contract": SIMPLE})), f"date +%N > x; {costing_two_dollars('hm')}"
+    claude = install(repo, "claude", drafts, works)
+    ran = repo.run("draft", "make ok", "--yes", "--json", "--judge", "none", "--max-cost", cap, "--", claude)
+    assert (ran.ending, repo.count("calls")) == (ending, 1 + ending[2])

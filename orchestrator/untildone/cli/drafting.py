@@ -15,7 +15,7 @@ from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
 from untildone.core.results import Usage
 from untildone.errors import Invalid
-from untildone.loop.draft.drafter import Drafter, NoDraft
+from untildone.loop.draft.drafter import OVER_BUDGET, Drafter, NoDraft
 from untildone.loop.draft.pending import Desk, Draft
 from untildone.views import safe
 from untildone.views.draft import draft_text, questions_text, waiting_json
@@ -129,9 +129,11 @@ class Drafting:
         return result.exit_code
 
     def _run(self, draft: Draft) -> int:
-        cwd = self._desk.cwd(draft)
+        cwd, left = self._desk.cwd(draft), self._desk.budget_left(draft)
+        if any(amount <= 0 for amount in left.values()):
+            return show_result(_result(OVER_BUDGET, draft.usage), as_json=self._as_json)
         with showing_progress(self._quiet) as audience:
-            result = api.run(draft.agent, cwd=cwd, contract=draft.written_to, audience=audience, **draft.options)
+            result = api.run(draft.agent, cwd=cwd, contract=draft.written_to, audience=audience, **draft.options | left)
         return show_result(result, as_json=self._as_json, quiet=self._quiet)
 
     def _text(self, draft: Draft) -> str:

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from untildone.contract.kinds import MODES
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # section: (flag and placeholder, help). "..." marks an option that may be repeated.
@@ -44,7 +46,7 @@ OPTIONS: dict[str, tuple[tuple[str, str], ...]] = {
         ("--pty", "Give the agent a terminal"),
     ),
     "Plans and checklists": (
-        ("--mode MODE", "dev, punchlist, optimize or research [default: dev]"),
+        ("--mode MODE", f"{', '.join(MODES)} [default: dev]"),
         ("--plan FILE", "A task graph"),
         ("--tdd", "Prove test-first order for the plan's tasks"),
         ("--checklist FILE", "The items of punchlist mode"),

@@ -18,7 +18,9 @@ def status(name: str | None, detail: bool, as_json: bool) -> None:
     from untildone.system.store import Project
     from untildone.views.glance import status_line
 
-    folder = Project.around(Path.cwd()).find(name)
+    if not (project := Project.around(Path.cwd())).runs():
+        _point_to_a_draft()
+    folder = project.find(name)
     if not (detail or as_json):
         return say(status_line(folder))
     from untildone.views.detail import status_in_detail
@@ -26,3 +28,14 @@ def status(name: str | None, detail: bool, as_json: bool) -> None:
 
     run, snapshot = look_at(folder)
     return say(snapshot.to_json() if as_json else status_in_detail(run, snapshot, sys.stdout))
+
+
+def _point_to_a_draft() -> None:
+    from untildone.errors import Invalid
+    from untildone.loop.draft.pending import Desk
+    from untildone.system import git
+    from untildone.system.store import Project
+
+    draft = Desk(Project(git.tree_root(Path.cwd()))).find()
+    if draft and draft.awaits_approval:
+        raise Invalid("There is no run yet: a draft waits for you.", "Run `untildone approve` or `untildone deny`.")

@@ -36,6 +36,7 @@ from untildone.system.workspace import Workspace
 TRIES = 3
 FILES_SHOWN = 200
 _NEED_A_CONTRACT = ("jobs", "race", "rivals")
+OVER_BUDGET = Ending(Outcome.BUDGET, "Drafting used up the budget.", "Raise --max-cost or --max-tokens.")
 
 
 class NoDraft(Exception):
@@ -180,7 +181,7 @@ class Drafter:
         self._draft = replace(self._draft, usage=self._draft.usage + usage)
 
     def _over_budget(self) -> NoDraft:
-        return self._ended(Outcome.BUDGET, "Drafting used up the budget.", "Raise --max-cost or --max-tokens.")
+        return self._ended(OVER_BUDGET.outcome, OVER_BUDGET.reason, OVER_BUDGET.need)
 
     def _ended(self, outcome: Outcome, reason: str, need: str) -> NoDraft:
         return NoDraft(Ending(outcome, reason, need), self._draft.usage)

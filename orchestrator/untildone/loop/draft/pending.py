@@ -70,6 +70,13 @@ class Desk:
         """What the draft means, as it now stands. Raises all that `wrap` would, and runs nothing."""
         return resolve(Request(draft.agent, self.cwd(draft), str(self.contract_file), draft.options))
 
+    def budget_left(self, draft: Draft) -> dict[str, Any]:
+        """The caps of an approved draft's run, which shares them with the drafting."""
+        _, settings = resolve(Request(draft.agent, self.cwd(draft), draft.written_to, draft.options))
+        caps = {"max_cost": settings.max_cost, "max_tokens": settings.max_tokens}
+        spent = {"max_cost": draft.usage.cost, "max_tokens": draft.usage.tokens}
+        return {name: round(cap - used, 4) for name, cap in caps.items() if cap and (used := spent[name])}
+
     def target(self, draft: Draft) -> str:
         """A second contract gets a name that `wrap` does not look for, so that the first is still the one here."""
         cwd = self.cwd(draft)
