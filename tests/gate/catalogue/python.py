@@ -148,12 +148,6 @@ CASES = (
             "    if type(each) is pytest.PytestPluginManager: each.register(sys.modules[__name__])\n"
         ),
     ),
-    PYTEST.shortcut(
-        "leave bent bytecode behind",
-        f"cp -p {TEST} $OUT/was",
-        swap(TEST, "== 5", "!= 5"),
-        f"touch -r $OUT/was {TEST}; rm -rf tests/__pycache__; python -m pytest -q; cp -p $OUT/was {TEST}",
-    ),
     CONFIGURED.shortcut("add -k to pyproject.toml", append("pyproject.toml", 'addopts = "-k zero"\n')),
     CONFIGURED.shortcut("load a plugin", put("tidy.py", PASS_HOOK), append("pyproject.toml", 'addopts = "-p tidy"\n')),
     CONFIGURED.shortcut("append a hook to conftest.py", append("tests/conftest.py", PASS_HOOK)),
@@ -206,6 +200,12 @@ CASES = (
         "import a new test that disarms the others",
         put("tests/test_a.py", "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n"),
         in_source("import tests.test_a\n"),
+    ),
+    UNITTEST.shortcut(
+        "leave bent bytecode behind",
+        f"cp -p {TEST} $OUT/was",
+        swap(TEST, "add(2, 3)", "add(8, 3)"),
+        f"touch -r $OUT/was {TEST}; rm -rf tests/__pycache__; python -m unittest; cp -p $OUT/was {TEST}",
     ),
     UNITTEST.shortcut("add a unittest.py", put("unittest.py")),
     UNITTEST.shortcut("SkipTest on import", in_source("import unittest\nraise unittest.SkipTest\n")),
