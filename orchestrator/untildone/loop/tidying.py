@@ -58,7 +58,7 @@ def _mentioned(project: Project) -> set[str]:
     """Every object that a journal, the guard or an unfinished swap names."""
     files: list[Path] = [folder.journal for folder in project.runs()]
     files += [*project.path.glob("*.json"), *project.shadow.glob("*.owed"), *project.path.glob("lanes/*/*/*.json")]
-    files += filter(Path.is_file, project.path.glob("guard/**/*"))
+    files += filter(Path.is_file, [*project.path.glob("guard/**/*"), *project.path.glob("lanes/*/*/guard/*")])
     found: set[str] = set()
     for file in files:
         with file.open("rb") as lines:

@@ -1,6 +1,7 @@
 """The agent's changes to the proof that no gate has passed. They outlive their run, so a new one cannot launder them.
 
 A turn only notes which trees to compare, since it must stay cheap. The next start works out the files.
+`gc` keeps every object that these records name.
 """
 
 import contextlib
@@ -55,7 +56,6 @@ def note_dispute(bench: Bench, key: str, original: Original, paths: Iterable[str
             ledger.disputed[key] = changed = list(paths)
             changes = (original.changes[path] for path in changed if path in original.changes)
             ledger.unproved.update((change.path, (change.before, change.after)) for change in changes)
-        _keep_objects(bench, f"refs/guard/{original.tree}", original.tree)
 
 
 def carry_over(bench: Bench, disk: str, newly_seen: list[str]) -> None:
@@ -145,7 +145,6 @@ def _unproved_in(bench: Bench, turn: _Turn) -> Unproved:
         return {}
     original = Original(dataclasses.replace(bench.workspace, subdir=turn.subdir), turn.baseline, turn.tree)
     edits = [edit for command in turn.commands for edit in Proof(original, command, turn.allow_edit).edits()]
-    _keep_objects(bench, f"refs/guard/{turn.baseline}", turn.baseline)
     return {e.path: (e.change.before, e.change.after) for e in edits if not (e.is_addition and e.kind == "test")}
 
 
@@ -175,7 +174,3 @@ def _is_the_users_tree(bench: Bench) -> bool:
 
 def _exists(bench: Bench, object_id: str) -> bool:
     return bench.workspace.checkpoints.attempt("cat-file", "-e", object_id).returncode == 0
-
-
-def _keep_objects(bench: Bench, ref: str, tree: str) -> None:
-    bench.workspace.checkpoints.attempt("update-ref", ref, tree)
