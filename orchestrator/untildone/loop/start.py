@@ -12,7 +12,7 @@ from untildone.core.state import State
 from untildone.core.steps import Supersede
 from untildone.errors import Invalid
 from untildone.loop.banner import banner
-from untildone.loop.delivery import require_deliverable
+from untildone.loop.committing import require_deliverable
 from untildone.loop.driver import close, drive
 from untildone.loop.opening import begin_run, reopen_run
 from untildone.loop.recovery import adopt_restored_state, clear_up
