@@ -1,6 +1,7 @@
 """Printing results. A reader that has gone away changes no exit code."""
 
-import contextlib
+import errno
+import os
 import sys
 from typing import TYPE_CHECKING, TextIO
 
@@ -11,8 +12,12 @@ if TYPE_CHECKING:
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
-    with contextlib.suppress(OSError):
+    try:
         print(text, file=stream or sys.stdout, flush=True)
+    except OSError as error:
+        if error.errno == errno.ENOSPC and stream in (None, sys.stdout):  # a cut report must not look whole
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
 
 
 def show_result(result: "Result", *, as_json: bool, quiet: bool = False) -> int:

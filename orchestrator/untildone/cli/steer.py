@@ -29,7 +29,7 @@ def tell(words: tuple[str, ...]) -> None:
     if not text.strip() or len(text) > _LONGEST_MESSAGE:
         raise Invalid(f"A message has 1 to {_LONGEST_MESSAGE:,} characters.", "Put a long one in a file, and name it.")
     steer(run.folder, Told(text.strip()))
-    say(f"The next turn will see it.{_how_to_go_on(run)}")
+    say(f"{'Noted' if _why_it_is_over(run) else 'The next turn will see it'}.{_how_to_go_on(run)}")
 
 
 @click.command()
@@ -153,4 +153,11 @@ def _whole(what: str, text: str, lowest: int) -> int:
 
 
 def _how_to_go_on(run: "Run") -> str:
+    if over := _why_it_is_over(run):
+        return f" But the run {over}, and takes no more turns: `untildone wrap` with another goal starts a new one."
     return "" if run.folder.is_live() else " `untildone resume` goes on."
+
+
+def _why_it_is_over(run: "Run") -> str:
+    ending = run.state.ending
+    return "was cancelled" if run.state.cancelled else "is done" if ending and ending.outcome == "done" else ""

@@ -11,6 +11,7 @@ from untildone.contract import keys
 from untildone.contract.defaults import sourced_defaults
 from untildone.contract.file_reader import read_contract
 from untildone.contract.files import find_contract, read_text
+from untildone.contract.kinds import KINDS
 from untildone.contract.measuring import check_measuring
 from untildone.contract.model import Contract, Criterion, Settings
 from untildone.contract.values import line_of
@@ -63,6 +64,8 @@ def load_in_full(
         fields.setdefault("mode", "punchlist")
     _settle_judge(fields)
     contract = Contract(**{name: fields[name] for name in Contract.__struct_fields__ if name in fields})
+    if not KINDS[contract.kind].has_tasks and "jobs" not in from_file | given:
+        fields.pop("jobs", None)  # a default, for the runs that have tasks
     settings = Settings(**{name: fields[name] for name in Settings.__struct_fields__ if name in fields})
     _refuse_unused_work(contract)
     check_measuring(contract)

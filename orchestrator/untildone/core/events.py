@@ -95,6 +95,7 @@ class Judged(Event, frozen=True):
     final: bool = True
     recalled: bool = False
     moved_to: str = ""  # the disk changed meanwhile
+    undone: tuple[Finding, ...] = ()
 
 
 class Reviewed(Event, frozen=True):

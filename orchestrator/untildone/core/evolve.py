@@ -154,6 +154,7 @@ def _turn_ended(state: State, event: on.TurnEnded) -> State:
         conversations=conversations,
         instant_failures=state.instant_failures + 1 if instant else 0,
         gave_up=reply.blocked or state.gave_up,
+        undone=(*state.undone, *event.undone)[-REMEMBERED_TURNS:],
     )
 
 
@@ -202,6 +203,7 @@ def _with_result(state: State, result: str) -> State:
 
 
 def _judged(state: State, event: on.Judged) -> State:
+    state = replace(state, undone=(*state.undone, *event.undone)[-REMEMBERED_TURNS:])
     if event.moved_to:
         state = replace(state, stage="gate", trees=replace(state.trees, disk=event.moved_to))
     if event.fault:

@@ -43,6 +43,7 @@ class Finding(Record, frozen=True):
     key: str = ""  # equal for the same finding twice
     diff: str = ""  # head and tail
     kept: str = ""  # the checkpoint that holds what was undone
+    patch: str = ""  # the file that `git apply` brings it back from
 
 
 class GateReport(Record, frozen=True):

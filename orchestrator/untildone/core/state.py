@@ -74,6 +74,7 @@ class State(Record, frozen=True):
     instant_failures: int = 0
     notes: tuple[Note, ...] = ()
     told: tuple[Note, ...] = ()
+    undone: tuple[Finding, ...] = ()  # the last few; some may have been the user's own edits
 
     first_gate: GateReport | None = None
     gate: GateReport | None = None

@@ -45,6 +45,8 @@ def banner(session: Session) -> Iterator[Notice]:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.bench()))
     yield Notice(f"budget: {_caps(state)}")
+    if session.folder.path.is_relative_to(session.workspace.project.root):
+        yield Notice("the state folder is inside the tree, where `git clean -fdx` would delete the run", "warning")
     if skipped := sorted(session.workspace.checkpoints.skipped):
         why = "too large, unreadable, or a repository with no commit"
         yield Notice(f"not in checkpoints ({why}): {', '.join(skipped[:5])}", "warning")

@@ -89,6 +89,7 @@ def close(session: Session, ending: Ending) -> None:
     if ending.outcome == Outcome.DONE:
         guard.acquit(session.bench())
     session.record(Ended(ending, tree, git.head(session.workspace.project.root)))
+    session.workspace.checkpoints.let_in()
 
 
 def _review(session: Session) -> None:

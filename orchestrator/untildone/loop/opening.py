@@ -128,6 +128,8 @@ def _look(workspace: Workspace, folder: RunFolder, contract: Contract, settings:
         checkpoints.prepare()
         checkpoints.recover()
     trees = Trees.at_rest(checkpoints.first_snapshot(audience.indexing))
+    if not settings.worktree:
+        checkpoints.keep_out_ignored()
     return guard.prepare(Bench(contract, settings, workspace, trees, folder.path / "checks", folder.path))
 
 

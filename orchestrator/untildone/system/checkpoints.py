@@ -11,10 +11,12 @@ import stat
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from untildone.system import git
+from untildone.system.own_output import logs_within
 from untildone.system.paths import EXPORTS, private_dir, write_atomically
 
 LARGEST_FILE_BYTES = 100 << 20
@@ -58,6 +60,7 @@ class Checkpoints:
         self.ignored_at_start: list[str] | None = None
         self._index = git_dir / index
         self._excludes = git_dir / f"{index}.exclude"
+        self._kept_out = git_dir / f"{index}.kept-out"
         self._owed = git_dir / f"{index}.owed"
         self._latest: str | None = None
         # Checkpoints never change, and one step of the loop compares the same two many times.
@@ -73,7 +76,22 @@ class Checkpoints:
         rules = [*_user_excludes(self.root), *NEVER_WORK, *map(_literal, also_ignore)]
         if self.git_dir.is_relative_to(self.root):  # a state folder inside the tree must not hold itself
             rules.append(_literal(self.git_dir.parents[2].relative_to(self.root).as_posix()))
+            write_atomically(self.git_dir.parents[1] / ".gitignore", b"*\n")
+        with contextlib.suppress(FileNotFoundError):
+            rules.append(os.fsdecode(self._kept_out.read_bytes()))
         write_atomically(self._excludes, os.fsencode("\n".join(rules) + "\n"))
+
+    def keep_out_ignored(self) -> None:
+        """What is ignored now stays so until `let_in`: an agent's new .gitignore must not make `.env` its work."""
+        listing = self.ignored_at_start or []
+        # A folder that is listed with its content is not ignored itself, and may yet get files that count.
+        whole = (path for path, after in pairwise([*listing, ""]) if path[-1] != "/" or not after.startswith(path))
+        paths = [path for path in whole if not path.endswith(NEVER_WORK) and path not in self.skipped]
+        write_atomically(self._kept_out, os.fsencode("\n".join(map(_literal, paths))))
+        self._ignore(paths)
+
+    def let_in(self) -> None:
+        self._kept_out.unlink(missing_ok=True)
 
     def fill(self, tree: str) -> None:
         """Write `tree` into a root that is empty."""
@@ -89,21 +107,25 @@ class Checkpoints:
 
     def discard(self) -> None:
         """Forget a root that is no more. Its checkpoints stay."""
-        for file in (self._index, self._excludes, self._owed):
+        for file in (self._index, self._excludes, self._kept_out, self._owed):
             file.unlink(missing_ok=True)
 
     def first_snapshot(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> str:
         """A start's snapshot. It also takes in the files that the user tracks in spite of their ignore rules."""
         with ThreadPoolExecutor() as walks:  # each takes about as long as `git status`
             updated, ignored = walks.submit(self._add, "--update"), walks.submit(self.ignored)
-            new = self._others()
+            logs = logs_within(self.root)
+            new = [path for path in self._others() if path not in logs]
         updated.result()
+        if logs:
+            self._ignore(logs)
+            self.forget(logs)
         if new:
             self._pack(self._without_large(new), progress)
             self._add("--all")
         self.ignored_at_start = self.ignored() if new else ignored.result()
         tracked = git.tracked_among(self.root, [path for path in self.ignored_at_start if path != f"{EXPORTS}/"])
-        self.include(path for path in tracked if path not in self.skipped)
+        self.include(path for path in tracked if path not in self.skipped and path not in logs)
         return self.latest()
 
     def snapshot(self) -> str:

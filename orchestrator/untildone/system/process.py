@@ -65,6 +65,8 @@ def run(
     """
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(contextlib.closing(CappedLog(command.log)))
+        if not command.cwd.is_dir():
+            return Exit(127, 0.0, start_error=f"its folder {command.cwd} is gone")
         readers = [stdout, stderr] if stderr else [stdout]
         pipes = [os.pipe() for _ in readers]
         streams = {read: [log.write, *filter(None, [each])] for (read, _), each in zip(pipes, readers, strict=True)}

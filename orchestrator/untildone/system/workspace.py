@@ -1,5 +1,6 @@
 """The tree that a run works in."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,7 +31,15 @@ class Workspace:
         return self.root / self.subdir
 
     def globs(self, patterns: Iterable[str]) -> "Globs":
-        return Globs(patterns, self.subdir)
+        return Globs(map(self._from_cwd, patterns), self.subdir)
+
+    def _from_cwd(self, pattern: str) -> str:
+        """A leading `/` anchors a glob, unless it begins a path into the user's tree, as `$PWD/x` does."""
+        sign, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+        for folder in Path(glob).parents if glob.startswith("/") else ():
+            if folder.resolve() == self.project.root != Path("/"):
+                return f"{sign}./{os.path.relpath(glob, folder / self.subdir)}"
+        return pattern
 
 
 class Globs:

@@ -8,7 +8,7 @@ from untildone.core.words import count
 from untildone.views import safe
 from untildone.views.glance import countdown
 from untildone.views.ink import Ink, colour_of
-from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title
+from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title, way_back
 from untildone.views.result import Snapshot
 from untildone.views.results_table import table
 
@@ -22,7 +22,10 @@ _WIDEST_ID = 12
 
 def closing_report(result: Snapshot, stream: TextIO | None = None) -> str:
     """Coloured and wrapped if `stream`, where it will be printed, is a terminal."""
-    ink, sections = Ink(stream), (_headline, _accepted, _evidence, _results, _failure, _disputed, _facts, _need)
+    ink, sections = (
+        Ink(stream),
+        (_headline, _accepted, _evidence, _results, _failure, _disputed, _undone, _facts, _need),
+    )
     return "\n\n".join(filter(None, ("\n".join(section(result, ink)) for section in sections)))
 
 
@@ -82,6 +85,15 @@ def _disputed(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield from (safe.inert(f"  | {text[:300]}".rstrip()) for text in lines[:_DIFF_LINES_SHOWN])
     if len(lines) > _DIFF_LINES_SHOWN:
         yield f"  … and {count(len(lines) - _DIFF_LINES_SHOWN, 'more line')}: `untildone report` has them"
+
+
+def _undone(result: Snapshot, ink: Ink) -> Iterator[str]:
+    if result.undone:
+        yield ink.paint("Undone. If a change was yours, its command brings it back:", "bold", "yellow")
+    for finding in {finding.message: finding for finding in result.undone}.values():
+        yield f"  ! {ink.wrap(safe.line(finding.message, 400), 4)}"
+        if finding.patch:
+            yield f"    {ink.paint(safe.line(way_back(finding), 1000), 'cyan')}"
 
 
 def _facts(result: Snapshot, ink: Ink) -> Iterator[str]:

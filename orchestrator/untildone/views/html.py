@@ -103,7 +103,9 @@ def _tally(group: Sequence[Entry]) -> str:
 def _findings(snapshot: Snapshot, entries: Sequence[Entry]) -> list[Finding]:
     """Those on the tree as it is, and what any turn had undone."""
     undone = (finding for entry in entries if entry.chapter.ended for finding in entry.chapter.ended.undone)
-    return list({each.message: each for each in (*items.open_findings(snapshot), *undone)}.values())[:_MOST_FINDINGS]
+    return list({each.message: each for each in (*items.open_findings(snapshot), *undone, *snapshot.undone)}.values())[
+        :_MOST_FINDINGS
+    ]
 
 
 def _metric_chart(snapshot: Snapshot, entries: Sequence[Entry]) -> Chart | None:

@@ -1,5 +1,6 @@
 """The parts of a report that every format shares, so that all of them tell one story."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -79,3 +80,8 @@ def spending(result: Snapshot) -> Iterator[str]:
 def listed(names: Sequence[str], limit: int) -> str:
     more = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def way_back(undone: Finding) -> str:
+    """From the top of the tree."""
+    return f"git apply {shlex.quote(undone.patch)}" if undone.patch else ""

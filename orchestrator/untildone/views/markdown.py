@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from untildone.core.words import count
 from untildone.system.store import RunFolder
 from untildone.views.chapter import Chapter
-from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title
+from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title, way_back
 from untildone.views.markup import block, bullets, prose, section, table, text
 from untildone.views.result import Snapshot
 from untildone.views.results_table import comparison
@@ -37,6 +37,7 @@ def markdown(result: Snapshot, folder: RunFolder | None = None) -> str:
             bullets(findings),
             *(block(each.diff, "diff") for each in open_findings(result) if each.diff),
         ),
+        section("Undone", bullets([prose(f"{each.message}. {way_back(each)}", 1400) for each in result.undone])),
         section("Tasks", _table(tasks[:_TASKS_SHOWN]), _left_out(len(tasks) - _TASKS_SHOWN, "more task")),
         *(section(f"Output of {text(item.id)}", block(item.output)) for item in failed),
         section("Verify it yourself", block(result.verify_command, "sh") if result.verify_command else ""),

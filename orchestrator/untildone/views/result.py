@@ -76,6 +76,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     tokens: int = 0
     checks: Sequence[Check] = ()
     findings: Sequence[Finding] = ()
+    undone: Sequence[Finding] = ()
     verdict: Verdict | None = None
     flaky: bool = False
     tasks: Sequence[TaskResult] = ()
@@ -163,6 +164,7 @@ def _run(run: Run) -> dict[str, Any]:
         "tasks": [TaskResult(task.id, task.title, task.status, task.evidence) for task in state.board.tasks],
         "files_changed": [change.path for change in checkpoints_of(run.folder).changes(*work_span(state))],
         "last_message": state.last_reply.message if state.last_reply else "",
+        "undone": state.undone,
         "delivered": state.delivered.summary if state.delivered else "",
         "withheld": _withheld(state, run.folder),
         "workers": [_worker(name, each) for name, each in state.workers.items()],

@@ -11,11 +11,11 @@ from untildone.core.proof import Finding
 from untildone.gate.bench import Bench
 from untildone.gate.guard import memory, unseen
 from untildone.gate.guard.wording import listed
+from untildone.gate.undoing import undo
 from untildone.system.checkpoints import Change, Entry
 
 SETTINGS_FOLDER = ".untildone"
 _MOST_ROUNDS = 5
-_PATHS_KEPT = 50
 
 
 class _Known(Record, frozen=True):
@@ -71,12 +71,13 @@ class Locks:
         for _ in range(_MOST_ROUNDS):  # putting back a .gitignore can bring more to light
             if not (trespasses := self._trespasses(tree)):
                 break
-            checkpoints.restore(tree, checkpoints.compose(tree, {change.path: change.before for change in trespasses}))
             locked = [change.path for change in trespasses if change.path in self]
             beyond = [change.path for change in trespasses if change.path not in self]
-            findings += [
-                _undone(paths, why, tree) for paths, why in ((locked, "locked"), (beyond, "out of scope")) if paths
-            ]
+            cause = "; ".join(
+                _are(paths, why) for paths, why in ((locked, "locked"), (beyond, "out of scope")) if paths
+            )
+            target = checkpoints.compose(tree, {change.path: change.before for change in trespasses})
+            findings.append(undo(bench, tree, target, cause, locked + beyond))
             tree = checkpoints.snapshot()
         return tree, tuple(findings)
 
@@ -127,9 +128,9 @@ class Locks:
                     Path(file).unlink(missing_ok=True)
                     Path(file).write_bytes(checkpoints.read(copy))
                 name = os.path.basename(file)
-                yield _undone(
-                    [name], "locked", checkpoints.compose(bench.trees.disk, {f"outside-the-tree/{name}": found})
-                )
+                kept = checkpoints.compose(bench.trees.disk, {f"outside-the-tree/{name}": found})
+                message = f"{name} is locked: the change was undone, and is kept in checkpoint {kept[:12]}"
+                yield Finding("undone", message, (name,), kept=kept)
 
     def _copy(self, file: str) -> Entry:
         return self._bench.workspace.checkpoints.store(Path(file).read_bytes() if os.path.isfile(file) else b"")
@@ -142,6 +143,5 @@ def _is_outside(path: str) -> bool:
     return path.startswith("../")
 
 
-def _undone(paths: list[str], why: str, kept: str) -> Finding:
-    message = f"{listed(paths)} {'is' if len(paths) == 1 else 'are'} {why}: the change was undone"
-    return Finding("undone", f"{message}, and is kept in checkpoint {kept[:12]}", tuple(paths[:_PATHS_KEPT]), kept=kept)
+def _are(paths: list[str], what: str) -> str:
+    return f"{listed(paths)} {'is' if len(paths) == 1 else 'are'} {what}"

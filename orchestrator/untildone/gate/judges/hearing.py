@@ -15,6 +15,7 @@ from untildone.gate.bench import Bench
 from untildone.gate.judges.case import Case, Exhibit, file_exhibit
 from untildone.gate.judges.choose import Judge
 from untildone.gate.judges.verdict import Unreadable, json_objects, read_verdict
+from untildone.gate.undoing import undo
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
 from untildone.system.templates import Templates
@@ -56,10 +57,9 @@ class Hearing:
         if not (moved := [c.path for c in checkpoints.changes(before, after) if c.path not in self.bench.byproducts]):
             return judged
         message = f"the tree changed while it was judging ({', '.join(moved[:3])})"
-        if self.judge.is_local:
-            checkpoints.restore(after, before)
-            message += f"; that was undone, and is kept in checkpoint {after[:12]}"
-            return Judged(self.case.key, self.judge.name, fault=Fault("other", message))
+        if self.judge.is_local and not self.judge.profile.isolates:  # else it cannot write, so the edit is the user's
+            undone = undo(self.bench, after, before, message, moved)
+            return Judged(self.case.key, self.judge.name, fault=Fault("other", undone.message), undone=(undone,))
         return Judged(self.case.key, self.judge.name, fault=Fault("other", message), moved_to=after)
 
     def _verdict(self) -> Verdict:
