@@ -9,9 +9,9 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from untildone.core.events import Hired, Role
+from untildone.core.events import Hired, Retired, Role
 from untildone.core.progress import Progress
-from untildone.core.state import State
+from untildone.core.state import Setback, State
 from untildone.core.tasks import Board
 
 _WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
@@ -42,8 +42,30 @@ def newcomer(state: State, hired: Hired) -> State:
     child = replace(child, previous_ending=None, review_due=False, stage="rest")
     if task := state.board.get(hired.task):
         board = Board((replace(task, dependencies=()),))
+        child = replace(child, merged_meanwhile=_to_keep_green(state, task.id), setbacks={})
         return replace(child, board=board, history=(), progress=Progress(seen=(state.trees.work,)))
     return child
+
+
+def _to_keep_green(state: State, task: str) -> tuple[str, ...]:
+    """A task that goes round again must not win by breaking those that it clashed with."""
+    if task in state.board.closed_in:
+        return tuple(each.id for each in state.board.proved)
+    return state.setbacks[task].beside if task in state.setbacks else ()
+
+
+def setbacks_after(state: State, retired: Retired) -> dict[str, Setback]:
+    child = state.workers[retired.worker]
+    assert child.hired
+    task = child.hired.task or ""
+    if retired.trees:
+        return {other: replace(setback, times=0) for other, setback in state.setbacks.items() if other != task}
+    times = 0 if retired.blocked else 1 + times_sent_back(state, task)
+    return {**state.setbacks, task: Setback(child.hired.work, retired.work, child.merged_meanwhile, times)}
+
+
+def times_sent_back(state: State, task: str) -> int:
+    return state.setbacks[task].times if task in state.setbacks else 0
 
 
 def vacancy(state: State, role: Role) -> Hired | None:

@@ -222,7 +222,7 @@ def _tasks_are_stuck(state: State) -> Step | None:
     board = state.board
     if board.open and not board.ready:
         blocked = [task for task in board.open if task.status == "blocked"]
-        why = "; ".join(f"{task.id}: {task.evidence or 'marked blocked in the plan'}"[:300] for task in blocked[:3])
+        why = "; ".join(f"{task.id}: {task.evidence or 'marked blocked in the plan'}"[:500] for task in blocked[:3])
         return Ending(Outcome.BLOCKED, f"{count(len(blocked), 'task')} cannot be done: {why}", f"{why}\n{_ANSWER}")
     if state.contract.kind == "plan" and not board.open and board.replan_asks >= REPLAN_ASKS:
         reason = f"every task is closed, and {REPLAN_ASKS} requests for a new plan did not make the gate pass"

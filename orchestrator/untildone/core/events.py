@@ -46,6 +46,7 @@ class Started(Event, frozen=True):
     head: str
     supervisor: str
     checkout: str = ""  # tells this clone from a fresh one at the same path
+    origin: str = ""  # tells a shallow clone of this repository from one of another
 
 
 class Opened(Event, frozen=True):

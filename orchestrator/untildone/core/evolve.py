@@ -21,6 +21,7 @@ REMEMBERED_NOTES = 20
 REMEMBERED_VERDICTS = 50
 REMEMBERED_BYPRODUCTS = 2000
 INSTANT_SECONDS = 15.0
+_REMEDIES = ("agent", "stall_after", "setup", "share", "copy", "jobs", "race")  # a change may end a stall or a block
 
 
 def evolve(state: State, event: Event) -> State:
@@ -44,7 +45,7 @@ def _pass_time(state: State, event: Event) -> State:
 def _opened(state: State, event: on.Opened) -> State:
     """The table "The same command again" in docs/unattended.md."""
     before, old, new = state.ending, state.settings, event.settings
-    if event.resumed or event.user_changed_tree or (old.agent, old.stall_after) != (new.agent, new.stall_after):
+    if event.resumed or event.user_changed_tree or any(getattr(old, key) != getattr(new, key) for key in _REMEDIES):
         state = _user_acted(state)
     if before:
         at_rest = before.outcome in (Outcome.PAUSED, Outcome.STOPPED) and not event.resumed
@@ -281,7 +282,8 @@ def _retired(state: State, event: on.Retired) -> State:
     others = {name: worker for name, worker in state.workers.items() if name != event.worker}
     if event.trees and (task := child.hired.task):
         others = {name: replace(w, merged_meanwhile=(*w.merged_meanwhile, task)) for name, w in others.items()}
-    state = replace(state, trees=event.trees or state.trees, workers=others)
+    setbacks = crew.setbacks_after(state, event) if child.hired.task else state.setbacks
+    state = replace(state, trees=event.trees or state.trees, workers=others, setbacks=setbacks)
     if child.hired.role == "candidate":  # from here on it is the run's own last turn
         return replace(state, history=(*state.history, *child.history[-1:])[-REMEMBERED_TURNS:], **_GATE_AND_REVIEW)
     if child.hired.role == "attempt":

@@ -53,10 +53,19 @@ def _result(state: State, worker: str, step: Step) -> Collect | None:
     child = state.workers[worker]
     is_stuck = isinstance(step, Ending) and step.outcome in (Outcome.STALLED, Outcome.BLOCKED) and not step.awaits
     if isinstance(step, Ending) and is_stuck and child.hired and child.hired.task:
-        return Collect(
-            worker, next((task.evidence for task in child.board.open if task.status == "blocked"), step.reason)
-        )
+        why = next((task.evidence for task in child.board.open if task.status == "blocked"), step.reason)
+        return Collect(worker, why + (_shared_command(state, child) if step.outcome == Outcome.STALLED else ""))
     return None
+
+
+def _shared_command(state: State, child: State) -> str:
+    (task,) = child.board.tasks
+    sharing = (
+        each for each in state.board.open if each.id != task.id and set(each.ci_commands) & set(task.ci_commands)
+    )
+    if other := next(sharing, None):
+        return f" (it must pass without task {other.id}'s work; a command that needs both belongs in --verify)"
+    return ""
 
 
 def _when_all_are_parked(own: Step, parked: list[Step]) -> Step:

@@ -48,6 +48,15 @@ class Note(Record, frozen=True):
     text: str
 
 
+class Setback(Record, frozen=True):
+    """Of a task whose worker's result was not merged."""
+
+    base: str
+    work: str
+    beside: tuple[str, ...]  # the tasks that were merged while it was at work
+    times: int  # in a row, with no other task merged between
+
+
 class State(Record, frozen=True):
     start: Started
     settings: Settings
@@ -109,6 +118,7 @@ class State(Record, frozen=True):
     workers: dict[str, "State"] = {}  # noqa: RUF012
     hired: Hired | None = None  # set in a worker's own state
     merged_meanwhile: tuple[str, ...] = ()  # the tasks that other workers closed since this one was hired
+    setbacks: dict[str, Setback] = {}  # noqa: RUF012 (by task)
 
     @property
     def contract(self) -> Contract:

@@ -114,6 +114,11 @@ class Board(Record, frozen=True):
         ready = (task for task in self.open if task.status != "blocked" and waiting.isdisjoint(task.dependencies))
         return tuple(sorted(ready, key=lambda task: task.status != "in_progress"))
 
+    @property
+    def proved(self) -> tuple[Task, ...]:
+        """The tasks that this run closed by making their commands pass."""
+        return tuple(t for t in self.tasks if t.status == "done" and t.id in self.closed_in and t.phase != "red")
+
     def waits_for(self, task: Task) -> tuple[str, ...]:
         waiting = {each.id for each in self.open}
         return tuple(dependency for dependency in task.dependencies if dependency in waiting)

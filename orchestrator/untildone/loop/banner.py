@@ -12,7 +12,7 @@ from untildone.core.state import State
 from untildone.core.words import count, money, span
 from untildone.gate import guard
 from untildone.gate.judges.choose import Judge, choose
-from untildone.loop import boundaries
+from untildone.loop import boundaries, lacking
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
 from untildone.system.text import one_line
@@ -44,6 +44,7 @@ def banner(session: Session) -> Iterator[Notice]:
     if state.settings.sandbox:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.bench()))
+    yield from (Notice(text, "warning") for text in lacking.warnings(session.workspace, state))
     yield Notice(f"budget: {_caps(state)}")
     if session.folder.path.is_relative_to(session.workspace.project.root):
         yield Notice("the state folder is inside the tree, where `git clean -fdx` would delete the run", "warning")

@@ -5,19 +5,28 @@ import posixpath
 from msgspec.structs import replace
 
 from untildone.contract.model import Task
-from untildone.core.events import Delivered, Retired, Trees, TreesMoved
+from untildone.core.crew import times_sent_back
+from untildone.core.events import Delivered, Gated, Notice, Retired, Trees, TreesMoved
+from untildone.core.outcome import Outcome
 from untildone.core.steps import Collect
+from untildone.core.tasks import TaskMoved
 from untildone.core.words import gate_summary
 from untildone.gate.run import run_gate
+from untildone.loop import leftovers
 from untildone.loop.crew import Crew, Worker
 from untildone.loop.delivery import obstacle_of_conflict
+from untildone.loop.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.loop.whose import with_user_changes
+from untildone.system import copies
 from untildone.system.capture import excerpt
 from untildone.system.checkpoints import Checkpoints, Entry
 from untildone.system.merging import merge
+from untildone.system.process import Halted
+from untildone.system.workspace import Workspace
 
 _PATCH_BYTES = 12_000
+MOST_REJECTIONS = 3
 
 
 def collect(lead: Session, crew: Crew, step: Collect) -> None:
@@ -44,14 +53,59 @@ def collect(lead: Session, crew: Crew, step: Collect) -> None:
         entries, conflicts = entries | conflicts, {}
     merged = _with(checkpoints, trees, entries, is_gated=hired.role != "candidate")
 
+    is_lost = not worker.is_furnished  # the copy that passed went with an earlier start
+    unseen = copies.changed_unseen(worker.workspace, lead.state.settings.copy) if hired.role != "candidate" else []
     if hired.task and (cause := _conflict(conflicts) or _breakage(lead, worker, merged)):
-        lead.record(Retired(step.worker, work, rejection=f"{cause}\n\n{_patch(worker, hired.work, work)}"))
+        lead.record(_sent_back(lead, worker, work, cause))
+        crew.release(step.worker)
     elif clashes := sorted(conflicts) or checkpoints.restore(trees.disk, merged.disk):
         lead.record(Delivered("nothing", work, obstacle_of_conflict(clashes)))
-        return
     else:
+        is_doubtful = bool(unseen) or is_lost or hired.task in lead.state.board.closed_in
         lead.record(Retired(step.worker, work, merged))
-    crew.release(*leaving)
+        try:
+            if hired.role == "attempt":
+                _confirm_attempt(lead, worker.workspace, unseen, is_as_it_passed=merged.work == work)
+            elif (task := lead.state.board.get(hired.task)) and is_doubtful:
+                _confirm_task(lead, worker.workspace, unseen, task)
+        finally:
+            crew.release(*leaving)
+
+
+def _sent_back(lead: Session, worker: Worker, work: str, cause: str) -> Retired:
+    hired = worker.state.hired
+    assert hired
+    if times_sent_back(lead.state, hired.task or "") + 1 >= MOST_REJECTIONS:
+        return Retired(worker.name, work, blocked=f"its work was rejected {MOST_REJECTIONS} times in a row. {cause}")
+    return Retired(worker.name, work, rejection=f"{cause}\n\n{_patch(worker, hired.work, work)}")
+
+
+def _confirm_attempt(lead: Session, copy: Workspace, unseen: list[str], is_as_it_passed: bool) -> None:
+    """The gate is owed anyway. If the move alone has turned it red, another race would end the same way."""
+    lead.record(Gated(report := run_gate(lead.bench())))
+    if not report.checks_pass and is_as_it_passed:
+        reason = f"the winner passes only in its copy ({gate_summary(report)}); {leftovers.cause(lead, copy, unseen)}"
+        lead.record(Delivered("nothing", report.work, Obstacle(Outcome.BLOCKED, reason, leftovers.REMEDY).ending))
+    else:
+        _keep_unneeded(lead, copy, unseen)
+
+
+def _confirm_task(lead: Session, copy: Workspace, unseen: list[str], task: Task) -> None:
+    try:
+        failure = lead.mode.examine(lead, task)
+    except Halted:
+        lead.record(TaskMoved(task.id, "pending", "its work was merged, and a halt came before it was checked there"))
+        raise
+    if failure:
+        why = f"it passes only in its copy; {leftovers.cause(lead, copy, unseen)}. {leftovers.REMEDY}"
+        lead.record(TaskMoved(task.id, "blocked", f"{why}\n{failure}"))
+    else:
+        _keep_unneeded(lead, copy, unseen)
+
+
+def _keep_unneeded(lead: Session, copy: Workspace, unseen: list[str]) -> None:
+    if kept := leftovers.keep_unneeded(lead, copy, unseen):
+        lead.record(Notice(f"merged{kept}", "warning"))
 
 
 def _with(checkpoints: Checkpoints, trees: Trees, entries: dict[str, Entry | None], is_gated: bool) -> Trees:
@@ -71,15 +125,15 @@ def _breakage(lead: Session, worker: Worker, merged: Trees) -> str | None:
     """Try the merged tree in the worker's copy, so that a bad merge never reaches the user's."""
     before = worker.state
     assert before.hired
-    if lead.state.trees.work == before.hired.work:
+    if lead.state.trees.work == before.hired.work and not before.merged_meanwhile:
         return None
     if not worker.is_furnished:
         worker.furnish()
     checkpoints = worker.workspace.checkpoints
     with worker.supposing(merged):
         checkpoints.restore(before.trees.disk, merged.disk)
-        unseen = [t for t in lead.state.board.tasks if t.id in before.merged_meanwhile]
-        if failure := _failure_among(worker, [*before.board.tasks, *unseen]):
+        others = [task for task in lead.state.board.proved if task.id in before.merged_meanwhile]
+        if failure := _failure_among(worker, [*before.board.tasks, *others]):
             return f"The patch merged cleanly, and then {failure}"
         if before.gate and before.gate.checks_pass and not (report := run_gate(worker.bench())).checks_pass:
             output = next(check.output for check in report.checks if check.status != "pass")

@@ -1,6 +1,7 @@
 """The threads and copies behind a run's workers. What each does next is the core's decision."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
@@ -11,6 +12,7 @@ from untildone.core.events import Event, Relayed, Trees
 from untildone.core.state import State
 from untildone.core.steps import Work
 from untildone.gate import guard
+from untildone.loop.lacking import require_programs
 from untildone.loop.places import furnish, workspace_of
 from untildone.loop.session import Session
 from untildone.modes.mode import Undecided
@@ -33,6 +35,7 @@ class Worker(Session):
         self.is_furnished = False
         self.is_dismissed = False
         self._lead = lead
+        self._leads_thread = threading.current_thread()
         self._supposed: Trees | None = None
 
     @property
@@ -55,10 +58,13 @@ class Worker(Session):
         self._lead.record(Relayed(self.name, event))
 
     def listen(self) -> bool:
+        if threading.current_thread() is self._leads_thread:  # trying a merge, so nobody else is listening
+            self._lead.listen()
         return self.is_dismissed or self._must_halt()
 
     def furnish(self) -> None:
         furnish(self.workspace, self.state.trees.disk, self.state.settings, self.poll)
+        require_programs(self.workspace, self.state, self.state.settings)
         if self.state.stage != "turn":  # else the copy is as a crashed turn left it, and no measure of anything
             guard.prepare(self.bench())
         self.is_furnished = True

@@ -10,6 +10,7 @@ from untildone.core.outcome import Outcome
 from untildone.core.words import count
 from untildone.errors import Busy
 from untildone.loop.committing import branch, commit, commit_in_place
+from untildone.loop.leftovers import require_self_contained
 from untildone.loop.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.system.checkpoints import Checkpoints
@@ -23,10 +24,11 @@ _LOCK_PATIENCE_SECONDS = 60.0
 def deliver(session: Session) -> None:
     state = session.state
     try:
+        left = require_self_contained(session) if state.settings.worktree else ""
         if state.settings.branch:
-            session.record(Delivered(branch(session, state.settings.branch), state.trees.work))
+            session.record(Delivered(branch(session, state.settings.branch) + left, state.trees.work))
         elif state.settings.worktree:
-            _bring_back(session)
+            _bring_back(session, left)
         else:
             commit_in_place(session)
     except Obstacle as obstacle:
@@ -68,7 +70,7 @@ def pull(session: Session, home: str) -> list[str]:
     return []
 
 
-def _bring_back(session: Session) -> None:
+def _bring_back(session: Session, left: str) -> None:
     state, project = session.state, session.workspace.project
     with _holding_the_tree(session), users_tree(project, session.folder.lane) as home:
         now = home.first_snapshot()
@@ -84,7 +86,7 @@ def _bring_back(session: Session) -> None:
         summary = f"{count(len(ours.entries), 'file')} brought back into your tree"
         summary += "" if now == state.home else "; it kept changing, and its latest changes were not checked"
         summary += f"; {commit(session)}" if state.settings.commit else ""
-        session.record(Delivered(summary, state.trees.work, home=target))
+        session.record(Delivered(summary + left, state.trees.work, home=target))
 
 
 @contextlib.contextmanager

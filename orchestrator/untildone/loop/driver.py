@@ -27,6 +27,7 @@ from untildone.gate.run import run_gate
 from untildone.loop.collecting import collect
 from untildone.loop.crew import Crew
 from untildone.loop.delivery import deliver
+from untildone.loop.leftovers import with_unseen_changes
 from untildone.loop.session import Session
 from untildone.loop.turn import begin_turn, finish_crashed_turn
 from untildone.modes.mode import Undecided
@@ -88,7 +89,7 @@ def close(session: Session, ending: Ending) -> None:
     tree = session.workspace.checkpoints.snapshot() if is_cut_short else session.state.trees.disk
     if ending.outcome == Outcome.DONE:
         guard.acquit(session.bench())
-    session.record(Ended(ending, tree, git.head(session.workspace.project.root)))
+    session.record(Ended(with_unseen_changes(session, ending), tree, git.head(session.workspace.project.root)))
     session.workspace.checkpoints.let_in()
 
 

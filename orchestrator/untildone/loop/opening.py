@@ -4,23 +4,26 @@ import contextlib
 import shutil
 from collections.abc import Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from untildone import __version__
 from untildone.contract.model import Contract, Settings
-from untildone.core.events import FORMAT, Notice, Opened, Started, Trees
+from untildone.core.events import FORMAT, HaltAsked, Notice, Opened, Started, Trees, TreesMoved
 from untildone.core.state import State
 from untildone.errors import Busy, Invalid
 from untildone.gate import guard
 from untildone.gate.bench import Bench
+from untildone.loop.codec import decode
 from untildone.loop.delivery import pull, users_tree
+from untildone.loop.lacking import require_programs
 from untildone.loop.places import furnish, workspace_of
 from untildone.loop.run import Run
 from untildone.loop.session import Audience, Session
-from untildone.loop.whose import restored_work, with_user_changes
-from untildone.system import copies, git
+from untildone.loop.whose import is_of_another_history, restored_work, with_user_changes
+from untildone.system import copies, git, mailbox
 from untildone.system.lock import try_lock
-from untildone.system.process import SUPERVISOR_ID
+from untildone.system.process import SUPERVISOR_ID, Halted
 from untildone.system.store import Project, RunFolder
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.workspace import Workspace
@@ -46,8 +49,10 @@ def begin_run(
     with holding(folder):
         try:
             Templates(project.root / subdir / OVERRIDES, project.root / OVERRIDES).freeze(folder.templates)
-            if settings.worktree:
-                furnish(workspace, _snapshot_of_home(project, settings), settings)
+            if settings.worktree:  # the run exists before its copy does, so that `status` and `stop` reach a long setup
+                tree = _snapshot_of_home(project, settings)
+            else:
+                tree = _look(workspace, folder, contract, settings, audience)
             started = Started(
                 format=FORMAT,
                 version=__version__,
@@ -56,13 +61,20 @@ def begin_run(
                 subdir=subdir,
                 contract=contract,
                 settings=settings,
-                tree=_look(workspace, folder, contract, settings, audience),
+                tree=tree,
                 head=git.head(project.root),
                 supervisor=SUPERVISOR_ID,
                 checkout=git.checkout_id(project.root),
+                origin=git.origin_id(project.root),
             )
             session = Session(Run.create(folder, started), workspace, audience)
             audience.observe(session.state.start, session.state)
+            if settings.worktree:
+                with contextlib.suppress(Halted):
+                    furnish(workspace, tree, settings, session.poll)
+                require_programs(workspace, session.state, settings)
+                if (seen := _look(workspace, folder, contract, settings, audience)) != tree:
+                    session.record(TreesMoved(Trees.at_rest(seen)))
             yield session
         except Invalid:
             if session is None or not session.state.calls:  # nothing was started, so nothing is kept
@@ -78,6 +90,9 @@ def reopen_run(
 ) -> Iterator[Session]:
     with holding(folder):
         run = Run.open(folder)
+        if is_of_another_history(run.state, project.root):
+            cause = f"The run {folder.name} belongs to another repository that was at this path."
+            raise Invalid(cause, "`untildone diff` shows its work, and `untildone wrap` starts a new run.")
         session = Session(run, workspace_of(project, folder, settings, run.state.start.subdir), audience)
         try:
             _reopen(session, settings, resumed)
@@ -91,7 +106,9 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
     checkpoints = workspace.checkpoints
     edited_at_home = False
     if settings.worktree:
-        furnish(workspace, before.trees.disk, settings)
+        with contextlib.suppress(Halted):  # the loop takes the halt in, once the run is open
+            furnish(workspace, before.trees.disk, settings, lambda: _peek_for_a_halt(session))
+        require_programs(workspace, before, settings)
         home = _snapshot_of_home(project, settings)
         edited_at_home = home != before.home and not (settings.branch and before.delivered)
         if edited_at_home:
@@ -101,7 +118,7 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
     now = _look(workspace, session.folder, state.contract, settings, session.audience)
     checkout = git.checkout_id(project.root)
     is_new_checkout = checkout not in ("", state.checkout) and not settings.worktree
-    if is_new_checkout and (trees := restored_work(checkpoints, state, now)):
+    if is_new_checkout and state.start.head and (trees := restored_work(checkpoints, state, now)):
         session.record(Notice("this is a fresh checkout, so the run's work was restored from its checkpoints"))
         by_user = _differ(workspace, state, state.trees.baseline, now)
     elif state.ending or state.workers:  # with workers, no agent was at work in this tree
@@ -111,6 +128,15 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
         trees, by_user = replace(state.trees, disk=now), False
     head, root = git.head(project.root), str(project.root)
     session.record(Opened(SUPERVISOR_ID, settings, trees, head, by_user, resumed, checkout, root))
+
+
+def _peek_for_a_halt(session: Session) -> None:
+    if session.audience.signals.received:
+        raise Halted
+    for _, message in mailbox.peek(session.folder.control):
+        with contextlib.suppress(msgspec.DecodeError):
+            if isinstance(event := decode(message), HaltAsked) and event.how != "pause":
+                raise Halted
 
 
 def _differ(workspace: Workspace, state: State, before: str, after: str) -> bool:

@@ -17,7 +17,7 @@ def workspace_of(project: Project, folder: RunFolder, settings: Settings, subdir
     return Workspace.in_place(project, subdir)
 
 
-def furnish(copy: Workspace, tree: str, settings: Settings, poll: Callable[[], None] = lambda: None) -> None:
+def furnish(copy: Workspace, tree: str, settings: Settings, poll: Callable[[], None]) -> None:
     """Make the copy from a checkpoint, unless a crash has left it standing."""
     if copies.is_ready(copy):
         copy.checkpoints.recover()
@@ -26,11 +26,12 @@ def furnish(copy: Workspace, tree: str, settings: Settings, poll: Callable[[], N
     if settings.setup:
         log = copy.root.parent / "setup.log"
         env = {**copy.env, "UNTILDONE_ORIGINAL": str(copy.project.root)}
-        ended = process.run(
-            process.Command(process.shell(settings.setup), copy.cwd, log, settings.timeout, env), poll=poll
-        )
+        command = process.Command(process.shell(settings.setup), copy.cwd, log, settings.timeout, env)
+        try:
+            ended = process.run(command, poll=poll)
+        finally:  # the ending after a halt takes a checkpoint too
+            copy.checkpoints.leave_out_changes_since(tree)
         if ended.code:
             cause = f"The setup command exited {ended.code} in the copy: {one_line(excerpt(log, 800), 800)}"
             raise Invalid(cause, "Correct --setup, or bring in what it lacks with --share or --copy.")
-        copy.checkpoints.leave_out_changes_since(tree)
     copies.mark_ready(copy)

@@ -10,6 +10,7 @@ from untildone.loop.places import workspace_of
 from untildone.loop.run import Run, require_known_format
 from untildone.loop.session import Audience, Session
 from untildone.loop.turn import finish_crashed_turn
+from untildone.loop.whose import is_of_another_history
 from untildone.system import copies, git
 from untildone.system.paths import state_dir
 from untildone.system.process import end_leftovers
@@ -38,6 +39,8 @@ def _readable(folder: RunFolder) -> Run | None:
 def _clear_up(project: Project, run: Run) -> None:
     state = run.state
     end_leftovers(state.supervisor)
+    if is_of_another_history(state, project.root):
+        return
     lead = Session(run, workspace_of(project, run.folder, state.settings, state.start.subdir), Audience())
     for session in (lead, *(Worker(lead, name) for name in state.workers)):
         workspace = session.workspace

@@ -1,5 +1,6 @@
 """From a command as given to the contract and settings that it means, with every refusal made before any spend."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,7 @@ def resolve(request: Request) -> tuple[Contract, Settings]:
         max_turns=settings.max_turns or min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract))),
     )
     settings = _side_by_side(contract, settings)
+    _require_paths_for_copies(settings, request.cwd)
     require_ready(contract, settings, request.cwd)
     return contract, settings
 
@@ -61,6 +63,14 @@ def _side_by_side(contract: Contract, settings: Settings) -> Settings:
         if path.startswith(("/", "~")) or not path.strip("./"):
             raise Invalid(f"Cannot share or copy {path}.", "Give a path inside the tree, from the working folder.")
     return replace(settings, race=race, worktree=settings.worktree or bool(settings.branch))
+
+
+def _require_paths_for_copies(settings: Settings, cwd: Path) -> None:
+    """A glob may match nothing; a plain path that does not exist is a mistake."""
+    if settings.worktree or settings.jobs > 1 or settings.race > 1:
+        for path in settings.share + settings.copy:
+            if not (set("*?[") & set(path) or os.path.lexists(cwd / path)):
+                raise Invalid(f"There is no {path} to share or copy.", "Correct the path, or leave it out.")
 
 
 def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:

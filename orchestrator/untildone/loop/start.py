@@ -19,6 +19,7 @@ from untildone.loop.recovery import adopt_restored_state, clear_up
 from untildone.loop.request import Request, require_ready, resolve
 from untildone.loop.run import Run
 from untildone.loop.session import Audience, Session
+from untildone.loop.whose import is_of_another_history
 from untildone.system import git
 from untildone.system.store import Project, RunFolder
 
@@ -31,7 +32,7 @@ def wrap(request: Request, audience: Audience) -> Run:
     subdir = project.subdir(request.cwd)
     with _claim(project, settings), audience.signals.handled():
         last = None if request.fresh else project.latest(settings.lane)
-        if last and not _continues(Run.open(last).state, contract, settings, subdir):
+        if last and not _continues(Run.open(last).state, project, contract, settings, subdir):
             last = None
         return _carry_on(project, last, subdir, contract, settings, audience, resumed=False)
 
@@ -92,8 +93,9 @@ def _see_through(session: Session) -> bool:
     return True
 
 
-def _continues(state: State, contract: Contract, settings: Settings, subdir: str) -> bool:
+def _continues(state: State, project: Project, contract: Contract, settings: Settings, subdir: str) -> bool:
     same_place = (state.start.subdir, state.settings.worktree) == (subdir, settings.worktree)
+    same_place = same_place and not is_of_another_history(state, project.root)
     return same_place and not state.cancelled and _essence(state.contract) == _essence(contract)
 
 

@@ -99,14 +99,8 @@ def _has_gate(contract: Contract) -> bool:
 
 def _reopen_what_broke(host: Host, just_closed: Task | None) -> None:
     """With no gate the tasks' commands are the whole proof, so they must hold on the final tree."""
-    board = host.state.board
-    for task in board.tasks:
-        is_ours = task.status == "done" and task.id in board.closed_in and task.phase != "red"
-        if (
-            is_ours
-            and not (just_closed and just_closed.id == task.id)
-            and (failure := try_commands(host, task).failure)
-        ):
+    for task in host.state.board.proved:
+        if not (just_closed and just_closed.id == task.id) and (failure := try_commands(host, task).failure):
             move(host, task, "pending", f"it had closed, and has broken since:\n{failure}")
 
 

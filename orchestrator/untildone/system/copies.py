@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from untildone.system import git
+from untildone.system import git, strays
 from untildone.system.checkpoints import Checkpoints
 from untildone.system.editables import environment_for_copy
 from untildone.system.paths import private_dir
@@ -59,6 +59,16 @@ def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[s
             shutil.copytree(source, target, symlinks=True)
         else:
             shutil.copy2(source, target)
+
+
+def changed_unseen(copy: Workspace, duplicate: Iterable[str]) -> list[str]:
+    """What has changed since the copy was made, and is in no checkpoint."""
+    if not is_ready(copy):
+        return []
+    gone = [
+        path for path in _matches(copy.project.root, copy.subdir, duplicate) if not os.path.lexists(copy.root / path)
+    ]
+    return strays.find(copy.checkpoints, (copy.root.parent / _READY).stat().st_mtime_ns) + gone
 
 
 def remove(copy: Workspace) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import zlib
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -80,6 +81,12 @@ def checkout_id(root: Path) -> str:
             status = (root / name).stat()
             return f"{status.st_ino}-{status.st_ctime_ns if name == '.git/description' else 0}"
     return ""
+
+
+def origin_id(root: Path) -> str:
+    """The same for clones of one remote. Of its address only a digest of the end is kept, as it may hold a token."""
+    address = ask(root, "config", "remote.origin.url").rstrip("/").removesuffix(".git")
+    return address and f"{zlib.crc32(os.fsencode('/'.join(address.replace(':', '/').split('/')[-2:]))):08x}"
 
 
 def tree_root(directory: Path) -> Path:

@@ -19,6 +19,13 @@ def post(folder: Path, message: bytes) -> Path:
 
 def collect(folder: Path) -> Iterator[tuple[Path, bytes]]:
     """Each message, oldest first. It is removed once the caller has dealt with it, so a crash loses none."""
+    for letter, message in peek(folder):
+        yield letter, message
+        with contextlib.suppress(OSError):
+            letter.unlink()
+
+
+def peek(folder: Path) -> Iterator[tuple[Path, bytes]]:
     try:
         names = sorted(name for name in os.listdir(folder) if name.endswith(".msg"))
     except OSError:
@@ -28,8 +35,6 @@ def collect(folder: Path) -> Iterator[tuple[Path, bytes]]:
         with contextlib.suppress(OSError), open(os.open(letter, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             message = file.read(LARGEST_MESSAGE_BYTES) or b""
         yield letter, message
-        with contextlib.suppress(OSError):
-            letter.unlink()
 
 
 def answer(letter: Path, reply: bytes) -> None:

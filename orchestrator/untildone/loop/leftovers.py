@@ -1,0 +1,91 @@
+"""Only checkpointed files leave a copy. What else was changed there is kept, and no pass may depend on it."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from untildone.contract.model import Task
+from untildone.core.events import Ending
+from untildone.core.outcome import Outcome
+from untildone.core.standing import evidence_of
+from untildone.errors import Invalid
+from untildone.gate.bench import Bench
+from untildone.gate.checks import run_checks, run_command
+from untildone.gate.guard.names import GENERATED
+from untildone.gate.guard.wording import listed
+from untildone.loop.obstacle import Obstacle
+from untildone.loop.places import furnish, workspace_of
+from untildone.loop.session import Session
+from untildone.modes.task_checks import runnable
+from untildone.system import copies, strays
+from untildone.system.workspace import Workspace
+
+REMEDY = "Stop ignoring what is work, have --setup or --share provide the rest, or run without copies."
+
+
+def require_self_contained(session: Session) -> str:
+    """Before a copy's work is delivered. Returns what to add to the summary of the delivery."""
+    state, copy = session.state, session.workspace
+    if not (state.calls and (paths := copies.changed_unseen(copy, state.settings.copy))):
+        return ""
+    if failure := _failure_anew(session):
+        reason = f"the work passes in its copy, but not in a new one ({failure}); {cause(session, copy, paths)}"
+        raise Obstacle(Outcome.BLOCKED, reason, REMEDY)
+    return keep_unneeded(session, copy, paths)
+
+
+def cause(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
+    """Why a pass in `copy` did not hold elsewhere. Keeps the `paths` that it names."""
+    if not paths:
+        return "the checks depend on something that checkpoints do not hold, such as your ignored files, or are flaky"
+    return f"{listed(paths)} changed where checkpoints do not look, and is kept in {_keep(lead, copy, paths)}"
+
+
+def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
+    """The checks pass without them, so builds and dependencies may go."""
+    paths = [path for path in paths if not any(map(GENERATED.fullmatch, path.split("/")))]
+    return f"; {listed(paths)} is in no checkpoint, and is kept in {_keep(lead, copy, paths)}" if paths else ""
+
+
+def with_unseen_changes(session: Session, ending: Ending) -> Ending:
+    """A stall must not call a tree unchanged when the turns went into a repository within it."""
+    state = session.state
+    if ending.outcome != Outcome.STALLED or state.standing:
+        return ending
+    if not (paths := strays.in_repositories(session.workspace.checkpoints, int(state.start.at * 1e9))):
+        return ending
+    reason = f"{ending.reason}, apart from {listed(paths)}: changes inside another repository are not followed"
+    return Ending(Outcome.STALLED, reason, f"Run untildone in {paths[0]}, or give --stall-after 0. {ending.need}")
+
+
+def _keep(lead: Session, copy: Workspace, paths: Sequence[str]) -> Path:
+    name = copy.root.parent.name.removeprefix(f"{lead.folder.id}-")
+    copies.remove_folder(folder := lead.folder.path / "left-behind" / f"{name}-{lead.state.calls}")
+    strays.keep(copy.root, paths, folder)
+    return folder
+
+
+def _failure_anew(session: Session) -> str | None:
+    state = session.state
+    anew = workspace_of(session.workspace.project, session.folder, state.settings, state.start.subdir, "anew")
+    session.show_activity("checking the work in a new copy")
+    try:
+        copies.mark_spoilt(anew)
+        furnish(anew, state.trees.work, state.settings, session.poll)
+        bench = session.bench()
+        return next(_failures(bench, dataclasses.replace(bench, workspace=anew), state.board.proved), None)
+    except Invalid as refusal:
+        return refusal.cause
+    finally:
+        copies.remove(anew)
+
+
+def _failures(old: Bench, new: Bench, tasks: Sequence[Task]) -> Iterator[str]:
+    yield from (evidence_of(ran.check) for ran in run_checks(new) if ran.check.status != "pass")
+    owners = {command: task for task in tasks for command in task.ci_commands}
+    for command, task in owners.items():
+        by_agent = command in task.agent_commands
+        check = run_command(new, task.id, runnable(new, command, by_agent))
+        # A later task may have outdated the command, and then it fails in both.
+        if check.status != "pass" and run_command(old, task.id, runnable(old, command, by_agent)).status == "pass":
+            yield evidence_of(check)
