@@ -5,6 +5,7 @@ import errno
 import importlib
 import os
 import sys
+import time
 
 import click
 
@@ -129,7 +130,7 @@ def _log_bug() -> str:
 
     with contextlib.suppress(OSError):
         log = private_dir(state_dir()) / "errors.log"
-        open_log(log).error("internal error", version=__version__, exc_info=True)
+        open_log(log).error("internal error", at=time.time(), version=__version__, exc_info=True)
         return f"The details are in {log}. The same command continues the run."
     return "Its log could not be written."
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from untildone.system import git
 from untildone.system.own_output import logs_within
-from untildone.system.paths import EXPORTS, private_dir, write_atomically
+from untildone.system.paths import EXPORTS, ensure_content, private_dir, write_atomically
 
 LARGEST_FILE_BYTES = 100 << 20
 _BATCH_FILES = 5000
@@ -70,16 +70,16 @@ class Checkpoints:
         """Make ready for snapshots, taking the user's ignore rules as they are now. Needs the tree's lock."""
         for folder in ("objects", "refs", "info"):
             private_dir(self.git_dir / folder)
-        write_atomically(self.git_dir / "HEAD", b"ref: refs/heads/none\n")
-        write_atomically(self.git_dir / "config", _CONFIG.encode())
-        write_atomically(self.git_dir / "info/attributes", b"* -text -filter -ident -working-tree-encoding !diff\n")
+        ensure_content(self.git_dir / "HEAD", b"ref: refs/heads/none\n")
+        ensure_content(self.git_dir / "config", _CONFIG.encode())
+        ensure_content(self.git_dir / "info/attributes", b"* -text -filter -ident -working-tree-encoding !diff\n")
         rules = [*_user_excludes(self.root), *NEVER_WORK, *map(_literal, also_ignore)]
         if self.git_dir.is_relative_to(self.root):  # a state folder inside the tree must not hold itself
             rules.append(_literal(self.git_dir.parents[2].relative_to(self.root).as_posix()))
-            write_atomically(self.git_dir.parents[1] / ".gitignore", b"*\n")
+            ensure_content(self.git_dir.parents[1] / ".gitignore", b"*\n")
         with contextlib.suppress(FileNotFoundError):
             rules.append(os.fsdecode(self._kept_out.read_bytes()))
-        write_atomically(self._excludes, os.fsencode("\n".join(rules) + "\n"))
+        ensure_content(self._excludes, os.fsencode("\n".join(rules) + "\n"))
 
     def keep_out_ignored(self) -> None:
         """What is ignored now stays so until `let_in`: an agent's new .gitignore must not make `.env` its work."""

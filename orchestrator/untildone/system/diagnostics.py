@@ -1,6 +1,10 @@
 """The diagnostic log: what the supervisor did, for finding our own bugs."""
 
-from concurrent.futures import ThreadPoolExecutor
+import atexit
+import contextlib
+import threading
+import time
+from collections import deque
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,8 +13,10 @@ from untildone.system.secrets import redact
 if TYPE_CHECKING:
     import structlog
 
-# structlog takes as long to import as a third of untildone, so the loop does not wait for it.
-_writer = ThreadPoolExecutor(1, thread_name_prefix="diagnostics")
+_DELAY_SECONDS = 1.5  # structlog is slow to import, and by then we are most likely waiting for the agent
+_waiting: deque[tuple[Path, str, dict[str, object]]] = deque()
+_writing = threading.Lock()
+_timer: threading.Timer | None = None
 
 
 class _Appender:
@@ -24,19 +30,31 @@ class _Appender:
     error = info
 
 
-def log_soon(path: Path, message: str, **facts: object) -> None:
-    """A log that cannot be written is no reason to stop a run."""
-    _writer.submit(lambda: open_log(path).info(message, **facts))
-
-
 def open_log(path: Path) -> "structlog.BoundLogger":
     """JSON lines. Tracebacks are plain, because rich ones print local variables, keys included."""
     import structlog
 
     processors: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,
-        structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.ExceptionRenderer(),
         structlog.processors.JSONRenderer(),
     ]
     return structlog.BoundLogger(_Appender(path), processors, {})
+
+
+def log_soon(path: Path, message: str, **facts: object) -> None:
+    global _timer
+    _waiting.append((path, message, {"at": time.time(), **facts}))
+    if not (_timer and _timer.is_alive()):
+        _timer = threading.Timer(_DELAY_SECONDS, _write_waiting)
+        _timer.daemon = True
+        _timer.start()
+
+
+@atexit.register
+def _write_waiting() -> None:
+    with _writing:
+        while _waiting:
+            path, message, facts = _waiting.popleft()
+            with contextlib.suppress(OSError):  # a log that cannot be written is no reason to stop a run
+                open_log(path).info(message, **facts)

@@ -46,10 +46,16 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def ensure_content(path: Path, data: bytes) -> None:
+    """For a file that seldom changes: replacing one costs a disk flush on some file systems."""
+    if not (path.is_file() and path.read_bytes() == data):
+        write_atomically(path, data)
+
+
 def exports_dir(workdir: Path, lane: str) -> Path:
     """The self-ignoring folder of exports. Nothing in it is ever read back."""
     top = workdir / EXPORTS
     folder = top if lane == "main" else top / lane
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(top / ".gitignore", b"*\n")
+    ensure_content(top / ".gitignore", b"*\n")
     return folder

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from untildone.errors import Busy, Invalid
 from untildone.system.lock import is_locked, try_lock
-from untildone.system.paths import private_dir, state_dir, write_atomically
+from untildone.system.paths import ensure_content, private_dir, state_dir
 
 
 class RunFolder:
@@ -97,8 +97,8 @@ class Project:
     def create(self) -> None:
         try:
             private_dir(self.path)
-            write_atomically(self.path / "root", os.fsencode(self.root))
-            write_atomically(self.path / "kept-at", os.fsencode(self.path))
+            ensure_content(self.path / "root", os.fsencode(self.root))
+            ensure_content(self.path / "kept-at", os.fsencode(self.path))
         except OSError as error:
             raise Invalid(
                 f"Cannot write to the state folder {state_dir()}: {error.strerror}.",

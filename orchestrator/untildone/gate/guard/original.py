@@ -3,6 +3,8 @@
 import contextlib
 import os
 import posixpath
+import re
+from functools import cached_property
 
 from untildone.system.checkpoints import Entry
 from untildone.system.workspace import Workspace
@@ -48,6 +50,12 @@ class Original:
     def paths(self) -> list[str]:
         listing = self.workspace.checkpoints.git("ls-tree", "-r", "-z", "--name-only", "--full-tree", self.tree)
         return os.fsdecode(listing).split("\0")[:-1]
+
+    @cached_property
+    def links(self) -> list[str]:
+        """The symbolic links that are in the tree now."""
+        staged = self.workspace.checkpoints.git("ls-files", "-z", "--stage")
+        return [os.fsdecode(link) for link in re.findall(rb"(?:^|\0)120000 [^\t]*\t([^\0]*)", staged)]
 
     def resolve(self, folder: str, word: str) -> str:
         """A path from the root, or an absolute one for what lies outside it."""

@@ -173,8 +173,7 @@ class Proof:
     def _linked(self) -> dict[str, Kind]:
         """The changed files that symbolic links in the proof point to."""
         root, found = self.original.workspace.root, {}
-        staged = self.original.workspace.checkpoints.git("ls-files", "-z", "--stage")
-        for link in map(os.fsdecode, re.findall(rb"(?:^|\0)120000 [^\t]*\t([^\0]*)", staged)):
+        for link in self.original.links:
             if link not in self.original.changes and (kind := self.kind(link) or self.kind(f"{link}/x.py")):
                 target = os.path.relpath(os.path.realpath(root / link), root)
                 is_code_under_test = kind != "runner" and not self.kind(link.rpartition("/")[2])
