@@ -14,7 +14,7 @@ from untildone.errors import Invalid
 from untildone.modes import phases
 from untildone.modes.mode import Host
 from untildone.modes.red import red_commands, see_red, still_red
-from untildone.modes.task_checks import Trial, try_commands
+from untildone.modes.task_checks import Trial, failures_among, try_commands
 from untildone.modes.task_mode import TaskMode, did_work, gave_up, move, task_in_hand
 
 
@@ -99,9 +99,9 @@ def _has_gate(contract: Contract) -> bool:
 
 def _reopen_what_broke(host: Host, just_closed: Task | None) -> None:
     """With no gate the tasks' commands are the whole proof, so they must hold on the final tree."""
-    for task in host.state.board.proved:
-        if not (just_closed and just_closed.id == task.id) and (failure := try_commands(host, task).failure):
-            move(host, task, "pending", f"it had closed, and has broken since:\n{failure}")
+    earlier = [task for task in host.state.board.proved if not (just_closed and just_closed.id == task.id)]
+    for task, failure in failures_among(host, earlier):
+        move(host, task, "pending", f"it had closed, and has broken since:\n{failure}")
 
 
 def _is_judged(task: Task, settings: Settings) -> bool:

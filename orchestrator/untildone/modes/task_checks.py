@@ -2,7 +2,7 @@
 
 import dataclasses
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -44,6 +44,17 @@ def try_commands(host: Host, task: Task) -> Trial:
     checks = tuple(replace(check, command=typed.get(check.command, check.command)) for check in report.checks)
     failure = failure_of(replace(report, checks=checks), host.state.settings.has_judge)
     return Trial(checks, failure, "; ".join(map(evidence_of, checks)))
+
+
+def failures_among(host: Host, tasks: Sequence[Task]) -> Iterator[tuple[Task, str]]:
+    """Tasks often share a command, so all run as one check; only a failure is worth finding the task for."""
+    if not tasks:
+        return
+    commands = tuple(dict.fromkeys(command for task in tasks for command in task.ci_commands))
+    by_agent = tuple(command for task in tasks for command in task.agent_commands)
+    if together := try_commands(host, replace(tasks[0], ci_commands=commands, agent_commands=by_agent)).failure:
+        alone = [(task, failure) for task in tasks if (failure := try_commands(host, task).failure)]
+        yield from alone or [(tasks[0], together)]
 
 
 def bench_for(host: Host, task: Task, commands: Sequence[str]) -> Bench:
