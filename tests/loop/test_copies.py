@@ -43,7 +43,7 @@ def test_work_that_cannot_leave_its_copy_blocks_and_is_kept(repo, script, verify
     for _ in range(2):
         ran = repo.wrap(f"{script}; touch plain", "--worktree", "--copy", ".env", verify=verify)
         assert ran.ending == (5, "blocked", 1)
-    assert (kept(ran.json["reason"]) / path).exists()
+    assert ((kept(ran.json["reason"]) / path).exists(), "proved" in ran.json["reason"]) == (True, False)
     assert (repo.has("plain"), repo.read(".env")) == (False, "A\n")
     assert_nothing_is_left(repo)
 

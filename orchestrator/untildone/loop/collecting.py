@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from untildone.contract.model import Task
 from untildone.core.crew import times_sent_back
 from untildone.core.events import Delivered, Gated, Notice, Retired, Trees, TreesMoved
-from untildone.core.outcome import Outcome
 from untildone.core.steps import Collect
 from untildone.core.tasks import TaskMoved
 from untildone.core.words import gate_summary
@@ -15,7 +14,6 @@ from untildone.gate.run import run_gate
 from untildone.loop import leftovers
 from untildone.loop.crew import Crew, Worker
 from untildone.loop.delivery import obstacle_of_conflict
-from untildone.loop.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.loop.whose import with_user_changes
 from untildone.system import copies
@@ -84,8 +82,8 @@ def _confirm_attempt(lead: Session, copy: Workspace, unseen: list[str], is_as_it
     """The gate is owed anyway. If the move alone has turned it red, another race would end the same way."""
     lead.record(Gated(report := run_gate(lead.bench())))
     if not report.checks_pass and is_as_it_passed:
-        reason = f"the winner passes only in its copy ({gate_summary(report)}); {leftovers.cause(lead, copy, unseen)}"
-        lead.record(Delivered("nothing", report.work, Obstacle(Outcome.BLOCKED, reason, leftovers.REMEDY).ending))
+        what = f"the winner passes only in its copy: after the merge {gate_summary(report)}"
+        lead.record(Delivered("nothing", report.work, leftovers.blocked(lead, copy, unseen, what)))
     else:
         _keep_unneeded(lead, copy, unseen)
 
@@ -97,8 +95,8 @@ def _confirm_task(lead: Session, copy: Workspace, unseen: list[str], task: Task)
         lead.record(TaskMoved(task.id, "pending", "its work was merged, and a halt came before it was checked there"))
         raise
     if failure:
-        why = f"it passes only in its copy; {leftovers.cause(lead, copy, unseen)}. {leftovers.REMEDY}"
-        lead.record(TaskMoved(task.id, "blocked", f"{why}\n{failure}"))
+        why = leftovers.blocked(lead, copy, unseen, "it passes only in its copy")
+        lead.record(TaskMoved(task.id, "blocked", f"{why.reason}. {why.need}\n{failure}"))
     else:
         _keep_unneeded(lead, copy, unseen)
 

@@ -10,7 +10,7 @@ from untildone.core.outcome import Outcome
 from untildone.core.words import count
 from untildone.errors import Busy
 from untildone.loop.committing import branch, commit, commit_in_place
-from untildone.loop.leftovers import require_self_contained
+from untildone.loop.leftovers import confirm_anew
 from untildone.loop.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.system.checkpoints import Checkpoints
@@ -24,8 +24,10 @@ _LOCK_PATIENCE_SECONDS = 60.0
 def deliver(session: Session) -> None:
     state = session.state
     try:
-        left = require_self_contained(session) if state.settings.worktree else ""
-        if state.settings.branch:
+        left = confirm_anew(session) if state.settings.worktree else ""
+        if isinstance(left, Ending):
+            session.record(Delivered("nothing", state.trees.work, left))
+        elif state.settings.branch:
             session.record(Delivered(branch(session, state.settings.branch) + left, state.trees.work))
         elif state.settings.worktree:
             _bring_back(session, left)

@@ -13,32 +13,31 @@ from untildone.gate.bench import Bench
 from untildone.gate.checks import run_checks, run_command
 from untildone.gate.guard.names import GENERATED
 from untildone.gate.guard.wording import listed
-from untildone.loop.obstacle import Obstacle
 from untildone.loop.places import furnish, workspace_of
 from untildone.loop.session import Session
 from untildone.modes.task_checks import runnable
 from untildone.system import copies, strays
 from untildone.system.workspace import Workspace
 
-REMEDY = "Stop ignoring what is work, have --setup or --share provide the rest, or run without copies."
 
-
-def require_self_contained(session: Session) -> str:
-    """Before a copy's work is delivered. Returns what to add to the summary of the delivery."""
+def confirm_anew(session: Session) -> Ending | str:
+    """Before a copy's work is delivered. Why it cannot be, or else what to add to the delivery's summary."""
     state, copy = session.state, session.workspace
     if not (state.calls and (paths := copies.changed_unseen(copy, state.settings.copy))):
         return ""
     if failure := _failure_anew(session):
-        reason = f"the work passes in its copy, but not in a new one ({failure}); {cause(session, copy, paths)}"
-        raise Obstacle(Outcome.BLOCKED, reason, REMEDY)
+        return blocked(session, copy, paths, f"the work passes in its copy, but not in a new one: {failure}")
     return keep_unneeded(session, copy, paths)
 
 
-def cause(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
-    """Why a pass in `copy` did not hold elsewhere. Keeps the `paths` that it names."""
+def blocked(lead: Session, copy: Workspace, paths: Sequence[str], what: str) -> Ending:
+    """For a pass in `copy` that did not hold elsewhere. Keeps the `paths` that it names."""
     if not paths:
-        return "the checks depend on something that checkpoints do not hold, such as your ignored files, or are flaky"
-    return f"{listed(paths)} changed where checkpoints do not look, and is kept in {_keep(lead, copy, paths)}"
+        cause = "the checks are flaky, or depend on something that copies lack, such as your ignored files"
+        return Ending(Outcome.BLOCKED, f"{what}; {cause}", "Bring that in with --copy, or run without copies.")
+    cause = f"{listed(paths)} changed where checkpoints do not look, and is kept in {_keep(lead, copy, paths)}"
+    need = "Stop ignoring what is work, have --setup or --share provide the rest, or run without copies."
+    return Ending(Outcome.BLOCKED, f"{what}; {cause}", need)
 
 
 def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
