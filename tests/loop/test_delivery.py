@@ -99,9 +99,9 @@ def test_commit_takes_only_the_runs_own_changes(repo):
         "#!/bin/sh\ngit diff --cached --no-renames --name-only > $OUT/hooked\n",
         executable=True,
     )
-    script = "touch ok; rm gone; sed s/bottom/agent/ both > b; mv b both; echo agent >> untracked"
+    script = "touch ok; rm gone; sed s/bottom/agent/ both > b; mv b both"
     ran = repo.wrap(script, "--commit", verify="date > report; test -f ok")
-    assert (ran.code, "untracked" in ran.json["delivered"]) == (0, True)
+    assert (ran.code, "committed 3 files" in ran.json["delivered"]) == (0, True)
     assert (repo.outside / "hooked").read_text().split() == ["both", "gone", "ok"]
     assert repo.git("show", "HEAD:both") == "top\n1\n2\n3\n4\nagent\n"
     assert repo.git("status", "--porcelain").splitlines() == [" M both", "M  staged", "?? report", "?? untracked"]

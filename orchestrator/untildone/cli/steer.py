@@ -94,10 +94,17 @@ def rollback(words: tuple[str, ...]) -> None:
     from untildone.system.store import Project
 
     run, turn = _run_and_value(words, lambda text: None if text == "undo" else _whole("The turn", text, 0))
-    changed, kept = roll_back(Project.stored_at(run.folder.project_dir), run.folder, turn)
-    say(f"{count(len(changed), 'file')} changed. `untildone rollback undo` takes this back.")
-    if kept:
-        say(f"Left as they are, because you have edited the same lines: {', '.join(kept)}")
+    done = roll_back(Project.stored_at(run.folder.project_dir), run.folder, turn)
+    where = "" if done.in_tree else " in the run's isolated copy, and none in your tree"
+    if done.changed:
+        say(f"{count(len(done.changed), 'file')} changed{where}. `untildone rollback undo` takes this back.")
+    else:
+        say("No file changed.")
+    if done.kept:
+        say(f"Left as they are, because you have edited the same lines: {', '.join(done.kept)}")
+    if done.changed and run.state.commit:
+        branch = run.state.settings.branch
+        say(f"The branch {branch} stays as it is." if branch else "What was committed stays in your history.")
 
 
 def _halt(name: str | None, how: Literal["pause", "stop", "cancel"]) -> None:

@@ -29,6 +29,7 @@ JUDGE_TRIES = 3
 TRANSIENT_TRIES = 6
 SAME_FINDING = 2
 REPLAN_ASKS = 2
+MOST_DELIVERIES = 3
 
 _RESUME = "`untildone resume`"
 _ANSWER = f"Answer with `untildone tell '…'`, then {_RESUME}."
@@ -68,7 +69,13 @@ def _settled(state: State) -> Step | None:
 
 
 def _is_obstructed(state: State) -> Step | None:
-    return state.delivered.obstacle if state.delivered else None
+    if (last := state.delivered) is None:
+        return None
+    if not last.obstacle and state.deliveries >= MOST_DELIVERIES and _delivery_is_owed(state):
+        reason = f"the work changed each of the {MOST_DELIVERIES} times that it was handed over: {last.summary}"
+        need = f"Make your git hooks leave finished files alone, then {_RESUME}; or commit by hand."
+        return Ending(Outcome.BLOCKED, reason, need)
+    return last.obstacle
 
 
 def _halted(state: State) -> Ending | None:
@@ -118,8 +125,14 @@ def _proved_and_delivered(state: State) -> Step | None:
         return step
     if state.hired:
         return Collect(state.hired.worker)
-    is_owed = state.settings.commit or state.settings.worktree
-    return Deliver() if is_owed and not (state.delivered and state.delivered.work == state.trees.work) else step
+    return Deliver() if _delivery_is_owed(state) else step
+
+
+def _delivery_is_owed(state: State) -> bool:
+    settings, delivered = state.settings, state.delivered
+    if (settings.commit or settings.branch) and not state.deliveries:  # the user may have moved HEAD or the branch
+        return True
+    return (settings.commit or settings.worktree) and not (delivered and delivered.work == state.trees.work)
 
 
 def _proved(state: State) -> Step | None:

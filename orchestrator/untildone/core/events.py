@@ -114,6 +114,7 @@ class RolledBack(Event, frozen=True):
     turn: int | None  # None undoes the last rollback
     trees: Trees
     before: Trees
+    home: str = ""  # as in `Delivered`, if work that had come back from an isolated tree was rolled back
 
 
 class WaitStarted(Event, frozen=True):
@@ -214,9 +215,10 @@ class Delivered(Event, frozen=True):
     """The work was committed, or brought back from an isolated tree."""
 
     summary: str
-    work: str
+    work: str  # "" if a hook changed it meanwhile
     obstacle: Ending | None = None  # if it could not be
     home: str = ""  # the checkpoint of the user's tree that an isolated one is now level with
+    commit: str = ""  # that holds the work, on HEAD or on the branch
 
 
 class Pulled(Event, frozen=True):

@@ -77,6 +77,8 @@ def _opened(state: State, event: on.Opened) -> State:
         instant_failures=0,
         halt=halt,
         delivered=None if state.delivered and state.delivered.obstacle else state.delivered,
+        deliveries=0,
+        commit=state.commit if old.branch == new.branch else "",
         pulls=0,
         workers={name: _reopened(worker, same_agents) for name, worker in state.workers.items()},
         ending=None,
@@ -251,6 +253,20 @@ def _ended(state: State, event: on.Ended) -> State:
     )
 
 
+def _delivered(state: State, event: on.Delivered) -> State:
+    state = replace(state, delivered=event, deliveries=state.deliveries + 1, commit=event.commit or state.commit)
+    return _level_with(state, event.home)
+
+
+def _rolled_back(state: State, event: on.RolledBack) -> State:
+    delivered = state.delivered if event.trees.work == event.before.work else None
+    return _level_with(replace(_user_acted(state), trees=event.trees, recheck=None, delivered=delivered), event.home)
+
+
+def _level_with(state: State, home: str) -> State:
+    return replace(state, home=home, brought=state.trees.work) if home else state
+
+
 def _noting(notes: tuple[Note, ...], state: State, text: str) -> tuple[Note, ...]:
     return (*notes, Note(state.spend.turns, text))[-REMEMBERED_NOTES:]
 
@@ -310,7 +326,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
     on.Reviewed: lambda s, _: replace(s, review_due=False),
     on.TreesMoved: _trees_moved,
-    on.RolledBack: lambda s, e: replace(_user_acted(s), trees=e.trees, before_rollback=e.before),
+    on.RolledBack: _rolled_back,
     on.WaitStarted: lambda s, e: replace(s, wait=e),
     on.WaitEnded: lambda s, _: replace(s, wait=None),
     on.Noted: lambda s, e: replace(s, notes=_noting(s.notes, s, e.text)),
@@ -318,7 +334,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.GaveUp: lambda s, e: replace(s, gave_up=e.reason),
     on.Requested: lambda s, e: replace(s, request=s.request or e),
     on.BudgetSet: lambda s, e: replace(s, turn_cap=e.turns),
-    on.Delivered: lambda s, e: replace(s, delivered=e, home=e.home or s.home),
+    on.Delivered: _delivered,
     on.Pulled: lambda s, e: replace(s, trees=e.trees, home=e.home, pulls=s.pulls + 1, review_due=True),
     on.Hired: _hired,
     on.Relayed: _relayed,

@@ -110,8 +110,10 @@ class State(Record, frozen=True):
     recheck: Ending | None = None  # an earlier ending that this start tests against the gate
     ended_head: str = ""
     previous_ending: Ending | None = None  # of the start before this one, until a turn begins
-    before_rollback: Trees | None = None
     delivered: Delivered | None = None
+    deliveries: int = 0  # since the last start
+    commit: str = ""  # the last that held the work
+    brought: str = ""  # with --worktree: the work that the user's tree holds
     home: str = ""  # with --worktree: the user's tree as last seen
     pulls: int = 0  # since the last turn or start
 

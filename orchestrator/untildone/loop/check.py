@@ -1,7 +1,9 @@
 """The gate alone: no agent, and no run."""
 
+import contextlib
+import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,9 +24,12 @@ from untildone.gate.judges.choose import Judge, choose
 from untildone.gate.judges.hearing import Hearing
 from untildone.gate.run import run_gate
 from untildone.loop import branch
+from untildone.loop.committing import LENT_TREE
+from untildone.loop.delivery import users_tree
 from untildone.loop.request import require_judge_for_prose
 from untildone.loop.run import require_known_format
 from untildone.system import git
+from untildone.system.checkpoints import Checkpoints
 from untildone.system.store import Project
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.workspace import Workspace
@@ -51,17 +56,26 @@ def check(
     project = Project(git.tree_root(cwd))
     require_known_format(project)
     commit = None if base is None else branch.merge_base(project.root, base)
-    workspace = Workspace.in_place(project, project.subdir(cwd))
-    checkpoints = workspace.checkpoints
-    with project.exclusive(), tempfile.TemporaryDirectory(dir=project.path) as folder:
-        scratch = Path(folder)
-        checkpoints.prepare()
-        checkpoints.recover()
+    with _holding(project) as checkpoints, tempfile.TemporaryDirectory(dir=project.path) as folder:
+        workspace, scratch = Workspace(project, checkpoints, project.subdir(cwd)), Path(folder)
         trees = Trees.at_rest(checkpoints.first_snapshot())
         bench = Bench(contract, settings, workspace, trees, scratch / "logs", scratch, active=active)
         disk = guard.prepare(bench)
         baseline = branch.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk
         return _gated(judge, replace(bench, trees=Trees(baseline, disk, disk, disk)))
+
+
+@contextlib.contextmanager
+def _holding(project: Project) -> Iterator[Checkpoints]:
+    if os.environ.get(LENT_TREE) == str(project.path):  # a hook of a run's commit: the run holds the tree, and waits
+        with users_tree(project, ".check") as checkpoints:
+            yield checkpoints
+        return
+    with project.exclusive():
+        checkpoints = Checkpoints(project.shadow, project.root)
+        checkpoints.prepare()
+        checkpoints.recover()
+        yield checkpoints
 
 
 def _gated(judge: Judge | None, bench: Bench) -> Checked:

@@ -9,7 +9,7 @@ from untildone.core.events import Delivered, Ending, Pulled, Trees
 from untildone.core.outcome import Outcome
 from untildone.core.words import count
 from untildone.errors import Busy
-from untildone.loop.committing import branch, commit, commit_in_place
+from untildone.loop.committing import branch, commit
 from untildone.loop.leftovers import confirm_anew
 from untildone.loop.obstacle import Obstacle
 from untildone.loop.session import Session
@@ -28,11 +28,11 @@ def deliver(session: Session) -> None:
         if isinstance(left, Ending):
             session.record(Delivered("nothing", state.trees.work, left))
         elif state.settings.branch:
-            session.record(Delivered(branch(session, state.settings.branch) + left, state.trees.work))
+            session.record(branch(session, state.settings.branch, left))
         elif state.settings.worktree:
             _bring_back(session, left)
         else:
-            commit_in_place(session)
+            commit(session, session.workspace.checkpoints, state.trees.disk)
     except Obstacle as obstacle:
         session.record(Delivered("nothing", state.trees.work, obstacle.ending))
 
@@ -80,15 +80,17 @@ def _bring_back(session: Session, left: str) -> None:
             if conflicts := pull(session, now):
                 session.record(Delivered("nothing", state.trees.work, obstacle_of_conflict(conflicts)))
             return
-        ours = merge(home, state.trees.baseline, now, state.trees.work)
+        ours = merge(home, state.brought or state.trees.baseline, now, state.trees.work)
         target = home.compose(now, ours.entries)
         if conflicts := sorted(ours.conflicts) or home.restore(now, target):
             session.record(Delivered("nothing", state.trees.work, obstacle_of_conflict(conflicts)))
             return
         summary = f"{count(len(ours.entries), 'file')} brought back into your tree"
         summary += "" if now == state.home else "; it kept changing, and its latest changes were not checked"
-        summary += f"; {commit(session)}" if state.settings.commit else ""
-        session.record(Delivered(summary + left, state.trees.work, home=target))
+        if state.settings.commit:
+            commit(session, home, target, summary + left)
+        else:
+            session.record(Delivered(summary + left, state.trees.work, home=target))
 
 
 @contextlib.contextmanager

@@ -110,7 +110,7 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
             furnish(workspace, before.trees.disk, settings, lambda: _peek_for_a_halt(session))
         require_programs(workspace, before, settings)
         home = _snapshot_of_home(project, settings)
-        edited_at_home = home != before.home and not (settings.branch and before.delivered)
+        edited_at_home = home != before.home and not (settings.branch and before.commit)
         if edited_at_home:
             with session.run.frozen_clock():
                 pull(session, home)  # a conflict is reported when the work comes back

@@ -12,7 +12,7 @@ from untildone.core.state import State
 from untildone.core.steps import Supersede
 from untildone.errors import Invalid
 from untildone.loop.banner import banner
-from untildone.loop.committing import require_deliverable
+from untildone.loop.committing import branch_is_outdated, require_deliverable
 from untildone.loop.driver import close, drive
 from untildone.loop.opening import begin_run, reopen_run
 from untildone.loop.recovery import adopt_restored_state, clear_up
@@ -67,6 +67,8 @@ def _carry_on(
     *,
     resumed: bool,
 ) -> Run:
+    if last and branch_is_outdated(Run.open(last).state, project.root):
+        last = None
     require_deliverable(settings, project.root, continues=last is not None)
     if last:
         with reopen_run(project, last, settings, audience, resumed=resumed) as session:

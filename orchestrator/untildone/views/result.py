@@ -181,7 +181,8 @@ def _worker(name: str, own: State) -> WorkerResult:
 def _withheld(state: State, folder: RunFolder) -> str:
     diff = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
     is_delivered = state.delivered and not state.delivered.obstacle and state.delivered.work == state.trees.work
-    if state.settings.worktree and not is_delivered and len(set(work_span(state))) > 1:
+    is_home = is_delivered or state.brought == state.trees.work
+    if state.settings.worktree and not is_home and len(set(work_span(state))) > 1:
         return f"the work was done in an isolated copy. `{diff}` shows it."
     if workers := unmerged_spans(state):
         return f"the work of {', '.join(workers)} is not merged. `{diff}` shows it."
