@@ -205,3 +205,11 @@ def test_a_branch_name_that_git_cannot_have_costs_no_turn(repo, existing, wanted
     repo.git("branch", existing)
     ran = repo.wrap("echo >> $OUT/turns; touch ok", "--branch", wanted)
     assert (ran.code, repo.count("turns"), f"beside the branch {existing}." in ran.err) == (2, 0, True)
+
+
+def test_a_branch_never_undoes_a_commit_made_between_two_starts(repo):
+    script = "[ -f half ] && touch ok; touch half; echo agent > README.md"
+    assert repo.wrap(script, "--branch", "fix", "--max-iterations", "1").code == 3
+    repo.commit({"README.md": "mine\n"})
+    ran = repo.run("resume", "--json")
+    assert (ran.code, "README.md" in ran.json["reason"], repo.git("branch", "--list", "fix")) == (5, True, "")

@@ -123,6 +123,10 @@ def branch(session: Session, name: str, remark: str) -> Delivered:
     own = _own_changes(session, state.head, since_last_commit=False)
     if not (entries := own.entries | own.entangled):
         return Delivered(f"nothing to put on a branch, so none was made{remark}", state.trees.work)
+    newer = commits.differing(commits.listing(root, state.start.head), commits.listing(root, state.head))
+    if clashes := own.entangled.keys() & newer:  # the branch would undo those commits
+        reason = f"it conflicts with your newer commits in {_listed(clashes)}"
+        raise Obstacle(Outcome.BLOCKED, reason, "`untildone diff` shows the work. --fresh starts again from HEAD.")
     tree = commits.stage(root, session.folder.path / "commit-index", state.head, entries)
     tip = commits.tip(root, name)
     made = state.commit if commits.holds(root, tip, state.commit) else tip
@@ -156,7 +160,8 @@ def _own_changes(session: Session, parent: str, *, since_last_commit: bool) -> c
             authorship = Authorship(event.work or proved)
         proved = after.gate.work if after.gate else proved
     changes = checkpoints.changes(authorship.users, state.trees.work)
-    return commits.own_changes(root, checkpoints, changes, (state.start.head, parent), authorship.mixed)
+    heads = (parent,) if state.settings.branch else (state.start.head, parent)  # a copy may lack newer commits
+    return commits.own_changes(root, checkpoints, changes, heads, authorship.mixed)
 
 
 def _message(state: State) -> str:
