@@ -1,5 +1,6 @@
 """The `untildone` command."""
 
+import gc
 import sys
 
 
@@ -12,9 +13,12 @@ def main() -> None:
 
         if quick_status(sys.argv[2:]):
             return
+    gc.set_threshold(20_000)  # importing makes many objects and no garbage
     from untildone.cli.main import run_cli
 
-    sys.exit(run_cli(sys.argv[1:]))
+    code = run_cli(sys.argv[1:])
+    gc.freeze()  # or Python would sweep them all once more as it exits
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -1,80 +1,67 @@
 """What `decide` can ask the driver to do. The other answer that it gives is an `Ending`."""
 
-from dataclasses import dataclass
-
+from untildone.contract.model import Record
 from untildone.core.events import Ending, Hired
 
 
-@dataclass(frozen=True)
-class TakeTurn:
+class TakeTurn(Record, frozen=True):
     agent: int = 0
     task: str | None = None
     fresh_context: bool = False
 
 
-@dataclass(frozen=True)
-class FinishTurn:
+class FinishTurn(Record, frozen=True):
     """A turn is under way. After a crash, what it left has yet to be recorded."""
 
 
-@dataclass(frozen=True)
-class RunGate:
+class RunGate(Record, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Record, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class AskJudge:
+class AskJudge(Record, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(Record, frozen=True):
     until: float
     reason: str
 
 
-@dataclass(frozen=True)
-class Supersede:
+class Supersede(Record, frozen=True):
     """This run is over, and the same command should start a new one."""
 
     reason: str
     ending: Ending  # the one that it keeps
 
 
-@dataclass(frozen=True)
-class Deliver:
+class Deliver(Record, frozen=True):
     """Commit the proved work, or bring it back from an isolated tree."""
 
 
 Work = TakeTurn | FinishTurn | RunGate | Review | AskJudge
 
 
-@dataclass(frozen=True)
-class Hire:
+class Hire(Record, frozen=True):
     hired: Hired
 
 
-@dataclass(frozen=True)
-class Delegate:
+class Delegate(Record, frozen=True):
     worker: str
     step: Work
 
 
-@dataclass(frozen=True)
-class Collect:
+class Collect(Record, frozen=True):
     """Take in a worker's result, or with `blocked` give its task up."""
 
     worker: str
     blocked: str = ""
 
 
-@dataclass(frozen=True)
-class AwaitWorkers:
+class AwaitWorkers(Record, frozen=True):
     pass
 
 

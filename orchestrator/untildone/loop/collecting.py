@@ -2,8 +2,6 @@
 
 import posixpath
 
-from msgspec.structs import replace
-
 from untildone.contract.model import Task
 from untildone.core.crew import times_sent_back
 from untildone.core.events import Delivered, Gated, Notice, Retired, Trees, TreesMoved
@@ -16,6 +14,7 @@ from untildone.loop.crew import Crew, Worker
 from untildone.loop.delivery import obstacle_of_conflict
 from untildone.loop.session import Session
 from untildone.loop.whose import with_user_changes
+from untildone.modes.task_checks import failures_among, try_commands
 from untildone.system import copies
 from untildone.system.capture import excerpt
 from untildone.system.checkpoints import Checkpoints, Entry
@@ -90,7 +89,7 @@ def _confirm_attempt(lead: Session, copy: Workspace, unseen: list[str], is_as_it
 
 def _confirm_task(lead: Session, copy: Workspace, unseen: list[str], task: Task) -> None:
     try:
-        failure = lead.mode.examine(lead, task)
+        failure = try_commands(lead, task).failure
     except Halted:
         lead.record(TaskMoved(task.id, "pending", "its work was merged, and a halt came before it was checked there"))
         raise
@@ -131,24 +130,13 @@ def _breakage(lead: Session, worker: Worker, merged: Trees) -> str | None:
     with worker.supposing(merged):
         checkpoints.restore(before.trees.disk, merged.disk)
         others = [task for task in lead.state.board.proved if task.id in before.merged_meanwhile]
-        if failure := _failure_among(worker, [*before.board.tasks, *others]):
-            return f"The patch merged cleanly, and then {failure}"
-        if before.gate and before.gate.checks_pass and not (report := run_gate(worker.bench())).checks_pass:
+        for task, failure in failures_among(worker, [*before.board.tasks, *others]):
+            return f"The patch merged cleanly, and then the checks of task {task.id} failed:\n{failure}"
+        was_green = before.gate and before.gate.checks and before.gate.checks_pass
+        if was_green and not (report := run_gate(worker.bench())).checks_pass:
             output = next(check.output for check in report.checks if check.status != "pass")
             return f"The patch merged cleanly, and then {gate_summary(report)}:\n{output[-4000:]}"
     return None
-
-
-def _failure_among(worker: Worker, tasks: list[Task]) -> str | None:
-    """Tasks often share a command, so all run as one check; only a failure is worth finding the task for."""
-    commands = tuple(dict.fromkeys(command for task in tasks for command in task.ci_commands))
-    by_agent = tuple(command for task in tasks for command in task.agent_commands)
-    if not (failure := worker.mode.examine(worker, replace(tasks[0], ci_commands=commands, agent_commands=by_agent))):
-        return None
-    for task in tasks:
-        if own := worker.mode.examine(worker, task):
-            return f"the checks of task {task.id} failed:\n{own}"
-    return f"the checks of the merged tasks failed together:\n{failure}"
 
 
 def _patch(worker: Worker, base: str, work: str) -> str:

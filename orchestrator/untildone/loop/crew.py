@@ -78,6 +78,7 @@ class Crew:
         self._threads = ThreadPoolExecutor(MOST_WORKERS)
         self._workers: dict[str, Worker] = {}
         self._steps: dict[str, Future[None]] = {}
+        self._removals: dict[str, Future[None]] = {}
 
     def busy(self) -> frozenset[str]:
         for name in [name for name, step in self._steps.items() if step.done()]:
@@ -86,6 +87,8 @@ class Crew:
         return frozenset(self._steps)
 
     def worker(self, name: str) -> Worker:
+        if removal := self._removals.pop(name, None):  # the next copy of that name goes in the same place
+            removal.result()
         if name not in self._workers:
             self._workers[name] = Worker(self._lead, name)
         return self._workers[name]
@@ -106,7 +109,8 @@ class Crew:
 
     def release(self, *names: str) -> None:
         for name in names:
-            copies.remove(self.worker(name).workspace)
+            copies.mark_spoilt(copy := self.worker(name).workspace)
+            self._removals[name] = self._threads.submit(copies.remove, copy)
             del self._workers[name]
 
     def close(self) -> None:

@@ -38,7 +38,7 @@ class _ScratchProject(Project):
 
     def __init__(self, root: Path, scratch: Path) -> None:
         super().__init__(root)
-        self.path, self.shadow = scratch, scratch / "shadow"
+        self.path, self.shadow, self.compiled_templates = scratch, scratch / "shadow", scratch / "compiled"
 
 
 def preview(request: Request) -> Preview:

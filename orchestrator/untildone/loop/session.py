@@ -49,7 +49,7 @@ class Session:
         self.folder = run.folder
         self.workspace = workspace
         self.audience = audience
-        self.templates = templates or Templates(run.folder.templates)
+        self.templates = templates or Templates(run.folder.templates, cache=workspace.project.compiled_templates)
         self.mode = mode_of(run.state.contract)
         self._recording = threading.RLock()  # workers record from their threads
 

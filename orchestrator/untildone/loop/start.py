@@ -20,8 +20,10 @@ from untildone.loop.request import Request, require_ready, resolve
 from untildone.loop.run import Run
 from untildone.loop.session import Audience, Session
 from untildone.loop.whose import is_of_another_history
-from untildone.system import git
+from untildone.system import git, process
 from untildone.system.store import Project, RunFolder
+
+_MOST_AHEAD = 8
 
 
 def wrap(request: Request, audience: Audience) -> Run:
@@ -29,6 +31,7 @@ def wrap(request: Request, audience: Audience) -> Run:
     adopt_restored_state(project)
     clear_up(project)
     contract, settings = resolve(request)
+    process.expect_commands(min(max(settings.jobs, settings.race), _MOST_AHEAD))
     subdir = project.subdir(request.cwd)
     with _claim(project, settings), audience.signals.handled():
         last = None if request.fresh else project.latest(settings.lane)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from untildone.contract.kinds import KINDS
-from untildone.contract.model import Contract, Criterion, Settings, Task
+from untildone.contract.model import Contract, Criterion, Settings
 from untildone.core.events import Event
 from untildone.core.proof import Check
 from untildone.core.results import Verdict
@@ -75,10 +75,6 @@ class Mode:
 
     def review(self, host: Host) -> None:
         """After the gate, at every start and after every turn. A crash repeats it, so it must be safe to repeat."""
-
-    def examine(self, host: Host, task: Task) -> str | None:
-        """Run a task's own checks on the tree as it is. The failure as text, or None if they pass."""
-        return None
 
     def publish(self, host: Host) -> None:
         """After a review or a merge, on the main tree only: write marks and exports."""

@@ -79,7 +79,7 @@ class Punchlist(TaskMode):
         failures: dict[tuple[str, ...], str | None] = {}
         for task in proved:
             if task.ci_commands not in failures:
-                failures[task.ci_commands] = self.examine(host, task)
+                failures[task.ci_commands] = try_commands(host, task).failure
             if failure := failures[task.ci_commands]:
                 move(host, task, "pending", f"it was closed, and has broken since: {failure}")
 

@@ -8,7 +8,7 @@ from untildone.core.state import State, Turn
 from untildone.core.tasks import TaskMoved, users_commands
 from untildone.errors import Invalid
 from untildone.modes.mode import Host, Mode
-from untildone.modes.task_checks import Trial, try_commands
+from untildone.modes.task_checks import Trial
 from untildone.modes.task_export import export_tasks
 from untildone.modes.task_requests import change_plan, set_phase, update_task
 
@@ -39,10 +39,6 @@ class TaskMode(Mode):
 
     def goes_to_judge(self, state: State, task: Task) -> bool:
         raise NotImplementedError
-
-    def examine(self, host: Host, task: Task) -> str | None:
-        """Run the task's own checks on the tree as it is, guard included. The failure, or None if they pass."""
-        return try_commands(host, task).failure
 
     def publish(self, host: Host) -> None:
         """Write what the board says into the tree. Unlike `review`, this is for the main tree only."""

@@ -4,7 +4,6 @@ A checkpoint is a git tree id. Paths are relative to the root, with `/`.
 """
 
 import contextlib
-import functools
 import os
 import re
 import stat
@@ -39,6 +38,7 @@ addEmbeddedRepo = false
 name = untildone
 email = untildone@localhost
 """
+_recent_diffs: dict[tuple[Path, str, str], bytes] = {}
 
 
 class Entry(NamedTuple):
@@ -63,8 +63,6 @@ class Checkpoints:
         self._kept_out = git_dir / f"{index}.kept-out"
         self._owed = git_dir / f"{index}.owed"
         self._latest: str | None = None
-        # Checkpoints never change, and one step of the loop compares the same two many times.
-        self._diff = functools.lru_cache(4)(functools.partial(self.git, "diff-tree", "-r", "-z", "--no-renames"))
 
     def prepare(self, also_ignore: Iterable[str] = ()) -> None:
         """Make ready for snapshots, taking the user's ignore rules as they are now. Needs the tree's lock."""
@@ -210,7 +208,6 @@ class Checkpoints:
         present = self.snapshot()
         moved = {change.path: change.after for change in self.changes(now, present)}
         safe = {change.path: change.after for change in wanted if change.path not in moved}
-        self.git("update-index", "-q", "--refresh")
         goal = target if present == now and len(safe) == len(differing) else self.compose(present, safe)
         self.git("read-tree", "-m", "-u", present, goal)
         self._latest = goal
@@ -257,6 +254,16 @@ class Checkpoints:
             "GIT_CONFIG_VALUE_0": str(self._excludes),
         }
         return git.call(*arguments, cwd=self.root, env=env, stdin=stdin, isolated=True)
+
+    def _diff(self, before: str, after: str) -> bytes:
+        """Checkpoints never change, and the loop compares the same two many times. Short answers are kept."""
+        if (found := _recent_diffs.get(key := (self.git_dir, before, after))) is None:
+            found = self.git("diff-tree", "-r", "-z", "--no-renames", before, after)
+            if len(_recent_diffs) >= 64:
+                _recent_diffs.clear()
+            if len(found) < 1 << 16:
+                _recent_diffs[key] = found
+        return found
 
     def _others(self, *options: str) -> list[str]:
         return os.fsdecode(self.git("ls-files", "-z", "--others", "--exclude-standard", *options)).split("\0")[:-1]
@@ -311,8 +318,13 @@ def _user_excludes(root: Path) -> list[str]:
     personal = git.ask(root, "config", "--path", "core.excludesFile") or os.path.join(
         os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
     )
-    files = [root / personal, root / git.ask(root, "rev-parse", "--git-path", "info/exclude")]
+    files = [root / personal, root / _own_excludes(root)]
     return [os.fsdecode(file.read_bytes()) for file in files if file.is_file()]
+
+
+def _own_excludes(root: Path) -> str:
+    is_plain = (root / ".git/objects").is_dir()
+    return ".git/info/exclude" if is_plain else git.ask(root, "rev-parse", "--git-path", "info/exclude")
 
 
 def _entry(mode: str, blob: str) -> Entry | None:

@@ -109,3 +109,4 @@ def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
 
 if __name__ == "__main__":
     Keeper(socket.socket(fileno=0), sys.argv[1]).serve()
+    os._exit(0)  # the supervisor waits for us, and there is nothing to flush

@@ -180,8 +180,10 @@ class _Keeper:
         code = answer.get("code", 127)
         return (128 - code if code < 0 else code), answer.get("error", "")
 
-    def close(self) -> None:
+    def dismiss(self) -> None:
         self._channel.close()
+
+    def wait(self) -> None:
         self._process.wait()
 
 
@@ -206,7 +208,14 @@ def _borrow_keeper() -> Iterator[_Keeper]:
         _idle_keepers.append(keeper)
 
 
+def expect_commands(at_once: int) -> None:
+    """Start keepers now, so that they are ready by the time they are needed."""
+    _idle_keepers.extend(_Keeper() for _ in range(at_once - len(_idle_keepers)))
+
+
 @atexit.register
 def _close_keepers() -> None:
-    while _idle_keepers:
-        _idle_keepers.pop().close()
+    for keeper in _idle_keepers:
+        keeper.dismiss()
+    for keeper in _idle_keepers:
+        keeper.wait()

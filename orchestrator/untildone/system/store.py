@@ -1,5 +1,6 @@
 """The layout of the state folder.
 
+trees/.compiled/           templates as Jinja compiled them; safe to delete
 trees/NAME-HASH/           one work tree: its path, its lock and the shadow git directory
   lanes/LANE/RUN/          one run: journal, frozen templates, prompts, logs and requests from the user
 """
@@ -75,6 +76,7 @@ class Project:
         raw = os.fsencode(root)
         self.path = state_dir() / "trees" / f"{slug}-{zlib.crc32(raw):08x}{zlib.adler32(raw):08x}"
         self.shadow = self.path / "shadow"
+        self.compiled_templates = self.path.parent / ".compiled"
 
     @classmethod
     def around(cls, directory: Path) -> "Project":

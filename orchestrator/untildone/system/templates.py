@@ -1,23 +1,42 @@
 """Prompt templates: the bundled ones, a project's overrides, and the copy that a run freezes."""
 
+import contextlib
 import re
 import shutil
 from pathlib import Path
 
 import jinja2
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from untildone import __version__
 from untildone.errors import Invalid
-from untildone.system.paths import bundled
+from untildone.system.paths import bundled, private_dir
 from untildone.system.text import clip, one_line, plain
 
 OVERRIDES = ".untildone/prompts"
 _DELIMITER = re.compile(r"<(?=\s*/?\s*data\b)", re.IGNORECASE)
 
 
+class _Compiled(jinja2.FileSystemBytecodeCache):
+    """By name, since every run has its own copy of the same templates. Jinja checks that the source still matches."""
+
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        return super().get_cache_key(f"{__version__} {jinja2.__version__} {name}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(Exception):  # a damaged file can raise anything, and is compiled again
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            private_dir(Path(self.directory))
+            super().dump_bytecode(bucket)
+
+
 class Templates:
-    def __init__(self, *folders: Path) -> None:
-        """Search `folders` first, then the bundled templates."""
+    def __init__(self, *folders: Path, cache: Path | None = None) -> None:
+        """Search `folders` first, then the bundled templates. `cache` is a folder for compiled ones."""
         self._folders = [*folders, bundled("prompts")]
         self._environment = ImmutableSandboxedEnvironment(
             loader=jinja2.FileSystemLoader(self._folders, encoding="utf-8-sig"),
@@ -25,6 +44,7 @@ class Templates:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_Compiled(str(cache)) if cache else None,
         )
         self._environment.filters |= {"data": as_data, "clip": clip, "one_line": one_line}
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from untildone.system.checkpoints import Checkpoints
 from untildone.system.store import Project
 
@@ -46,10 +44,14 @@ class Globs:
     """Patterns in gitignore syntax, written from the working folder and matched against paths from the root."""
 
     def __init__(self, patterns: Iterable[str], subdir: str = "") -> None:
-        self._spec = GitIgnoreSpec.from_lines(_from_root(pattern, subdir) for pattern in patterns)
+        self._spec = None
+        if lines := [_from_root(pattern, subdir) for pattern in patterns]:
+            from pathspec import GitIgnoreSpec  # most runs have no glob
+
+            self._spec = GitIgnoreSpec.from_lines(lines)
 
     def __contains__(self, path: str) -> bool:
-        return bool(self._spec.match_file(path))
+        return self._spec is not None and bool(self._spec.match_file(path))
 
 
 def _from_root(pattern: str, subdir: str) -> str:

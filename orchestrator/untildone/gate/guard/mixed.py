@@ -4,7 +4,6 @@ import configparser
 import io
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterable
 from posixpath import basename
 from typing import Any
@@ -39,6 +38,8 @@ def put_back(path: str, before: str, after: str, reach: Reach, tests: bool = Tru
     if name == "package.json":
         keys += [("scripts", script) for script in reach.package_scripts if before]
         return _nested(before, after, keys, json.loads, lambda data: json.dumps(data, indent=2))
+    import tomllib
+
     return _nested(before, after, keys, tomllib.loads, _toml)
 
 
