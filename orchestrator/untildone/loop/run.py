@@ -18,7 +18,7 @@ from untildone.system.paths import private_dir, write_atomically
 from untildone.system.store import Project, RunFolder
 
 _SHORTCUT_EVERY_EVENTS = 200
-_SHORTCUT_VERSION = f"{__version__}/6"  # raise the number when the same journal comes to give another state
+_SHORTCUT_VERSION = f"{__version__}/1"  # raise the number when the same journal comes to give another state
 
 
 class _Header(msgspec.Struct):

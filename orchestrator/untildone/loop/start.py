@@ -23,15 +23,13 @@ from untildone.loop.whose import is_of_another_history
 from untildone.system import git, process
 from untildone.system.store import Project, RunFolder
 
-_MOST_AHEAD = 8
-
 
 def wrap(request: Request, audience: Audience) -> Run:
     project = Project(git.tree_root(request.cwd))
     adopt_restored_state(project)
     clear_up(project)
     contract, settings = resolve(request)
-    process.expect_commands(min(max(settings.jobs, settings.race), _MOST_AHEAD))
+    process.expect_a_command()
     subdir = project.subdir(request.cwd)
     with _claim(project, settings), audience.signals.handled():
         last = None if request.fresh else project.latest(settings.lane)

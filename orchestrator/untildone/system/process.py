@@ -208,9 +208,10 @@ def _borrow_keeper() -> Iterator[_Keeper]:
         _idle_keepers.append(keeper)
 
 
-def expect_commands(at_once: int) -> None:
-    """Start keepers now, so that they are ready by the time they are needed."""
-    _idle_keepers.extend(_Keeper() for _ in range(at_once - len(_idle_keepers)))
+def expect_a_command() -> None:
+    """Start a keeper now, so that it is ready by the time it is needed."""
+    if not _idle_keepers:
+        _idle_keepers.append(_Keeper())
 
 
 @atexit.register
