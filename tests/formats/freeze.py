@@ -62,7 +62,7 @@ def forget_this_installation():
 def without_owner(member):
     member.uid = member.gid = 0
     member.uname = member.gname = ""
-    return None if ".git/hooks" in member.name or member.name.endswith("-outside") else member
+    return None if member.name.endswith((".git/hooks", "-outside", ".compiled")) else member
 
 
 def main(name):
