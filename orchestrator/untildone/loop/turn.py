@@ -21,6 +21,7 @@ from untildone.loop.boundaries import confine
 from untildone.loop.briefing import render_prompt
 from untildone.loop.inbox import Inbox
 from untildone.loop.session import Session
+from untildone.system import diagnostics
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
 from untildone.system.text import clip
@@ -46,6 +47,7 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
 
     def reason_to_cut() -> Cut | None:
         inbox.serve()
+        diagnostics.flush()
         if session.listen():
             return "halt"
         return "budget" if overspent(session.state) or time.monotonic() > deadline else None
@@ -53,6 +55,7 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
     watcher = Watcher(reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity)
     answer = call(agent.profile, launch, job, state.settings.timeout, watcher)
     inbox.close()
+    diagnostics.flush()
     if session.mode.is_read_only(state):  # its message is all its work, and the journal keeps only an excerpt
         (job.scratch / "message.md").write_text(answer.reply.message, encoding="utf-8")
     session.record(turn_outcome(session, answer.reply, answer.suspected))

@@ -13,10 +13,8 @@ from untildone.system.secrets import redact
 if TYPE_CHECKING:
     import structlog
 
-_DELAY_SECONDS = 1.5  # structlog is slow to import, and by then we are most likely waiting for the agent
 _waiting: deque[tuple[Path, str, dict[str, object]]] = deque()
 _writing = threading.Lock()
-_timer: threading.Timer | None = None
 
 
 class _Appender:
@@ -43,16 +41,12 @@ def open_log(path: Path) -> "structlog.BoundLogger":
 
 
 def log_soon(path: Path, message: str, **facts: object) -> None:
-    global _timer
+    """structlog is slow to import, so lines wait for `flush`, which is called while an agent is at work."""
     _waiting.append((path, message, {"at": time.time(), **facts}))
-    if not (_timer and _timer.is_alive()):
-        _timer = threading.Timer(_DELAY_SECONDS, _write_waiting)
-        _timer.daemon = True
-        _timer.start()
 
 
 @atexit.register
-def _write_waiting() -> None:
+def flush() -> None:
     with _writing:
         while _waiting:
             path, message, facts = _waiting.popleft()
