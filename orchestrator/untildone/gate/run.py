@@ -97,6 +97,8 @@ class _Attempt:
     def _is_known_to_write_nothing(self, runs: list[Ran]) -> bool:
         """The same failure on the same tree as last time, from checks that have never written: no need to look."""
         previous = self.bench.previous
+        if not runs and self.bench.workspace.root != self.bench.workspace.project.root:
+            return True  # nothing ran, and nobody else writes in a copy
         if not previous or previous.tree != self.tree or self.byproducts or _all_pass(runs):
             return False
         return [ran.check.status for ran in runs] == [check.status for check in previous.checks]

@@ -28,6 +28,7 @@ from untildone.system.text import clip
 
 _MESSAGE_CHARACTERS = 4000
 _PATHS_KEPT = 10
+_SETTLING_SECONDS = 1.0  # by then the agents of parallel workers have all been started
 
 
 def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
@@ -45,9 +46,12 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
     state = session.state
     deadline = time.monotonic() + state.caps.seconds - state.spend.seconds
 
+    settled = time.monotonic() + _SETTLING_SECONDS
+
     def reason_to_cut() -> Cut | None:
         inbox.serve()
-        diagnostics.flush()
+        if time.monotonic() > settled:
+            diagnostics.flush()
         if session.listen():
             return "halt"
         return "budget" if overspent(session.state) or time.monotonic() > deadline else None

@@ -112,8 +112,9 @@ class Checkpoints:
         """A start's snapshot. It also takes in the files that the user tracks in spite of their ignore rules."""
         with ThreadPoolExecutor() as walks:  # each takes about as long as `git status`
             updated, ignored = walks.submit(self._add, "--update"), walks.submit(self.ignored)
+            others = walks.submit(self._others)
             logs = logs_within(self.root)
-            new = [path for path in self._others() if path not in logs]
+        new = [path for path in others.result() if path not in logs]
         updated.result()
         if logs:
             self._ignore(logs)
