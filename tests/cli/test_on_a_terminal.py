@@ -1,7 +1,6 @@
 """The conversations of `draft` and `init`, on a real pseudo-terminal."""
 
 import os
-import signal
 
 import pexpect
 import pytest
@@ -12,17 +11,12 @@ from tests.support.repo import PATIENCE, UNTILDONE
 MENU = "[l]ater? "
 
 
-def _heed_interrupts():
-    """A suite that was started in the background hands down an ignored SIGINT."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @pytest.fixture
 def converse(repo):
     def converse(arguments, *exchanges, **env):
         """Waits for each question and types its answer. Returns the exit code and what followed the last."""
         env = {**os.environ, "OUT": str(repo.outside), **env}
-        how = {"cwd": repo.path, "env": env, "timeout": PATIENCE, "encoding": "utf-8", "preexec_fn": _heed_interrupts}
+        how = {"cwd": repo.path, "env": env, "timeout": PATIENCE, "encoding": "utf-8"}
         with pexpect.spawn(UNTILDONE[0], arguments, **how) as child:
             for question, answer in exchanges:
                 child.expect_exact(question)

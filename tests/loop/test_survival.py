@@ -55,7 +55,7 @@ def test_a_check_that_hangs_fails(repo):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_nothing_outlives_a_signal(repo, reaping, number):
-    process = repo.start_wrap(f"{STRAYS}sleep 999", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    process = repo.start_wrap(f"{STRAYS}sleep 999")
     wait_until(lambda: repo.count("pids") == 3)
     process.send_signal(number)
     ran = finish(process)
