@@ -1,6 +1,7 @@
 """The threads and copies behind a run's workers. What each does next is the core's decision."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -21,6 +22,7 @@ from untildone.system.process import POLL_SECONDS, Halted
 from untildone.system.store import WorkerFolder
 
 MOST_WORKERS = 64
+_copying = threading.Semaphore(os.cpu_count() or 1)  # more at once would end no sooner, and hold up the first agents
 
 
 class Worker(Session):
@@ -63,10 +65,12 @@ class Worker(Session):
         return self.is_dismissed or self._must_halt()
 
     def furnish(self) -> None:
-        furnish(self.workspace, self.state.trees.disk, self.state.settings, self.poll)
-        require_programs(self.workspace, self.state, self.state.settings)
-        if self.state.stage != "turn":  # else the copy is as a crashed turn left it, and no measure of anything
-            guard.prepare(self.bench())
+        settings = self.state.settings
+        with contextlib.nullcontext() if settings.setup else _copying:  # a setup may be waiting on the network
+            furnish(self.workspace, self.state.trees.disk, settings, self.poll)
+            require_programs(self.workspace, self.state, settings)
+            if self.state.stage != "turn":  # else the copy is as a crashed turn left it, and no measure of anything
+                guard.prepare(self.bench())
         self.is_furnished = True
 
 
