@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from untildone.core.results import Conversation, Fault, Usage
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Struct, frozen=True):
     name: str
     programs: tuple[str, ...] = ()  # the names it is typed by, its npm or PyPI package included
     tested_version: str = ""
@@ -24,8 +24,7 @@ class Profile:
     login_remedy: str = "Log the agent in, or check its API key, then run the same command again."
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     """One call, as the supervisor wants it."""
 
     prompt_file: Path
@@ -45,35 +44,30 @@ class Job:
         return path.is_relative_to(top.resolve()) and os.path.lexists(path)
 
 
-@dataclass(frozen=True)
-class Activity:
+class Activity(Struct, frozen=True):
     """What it is doing now. A sign of life: an earlier `Finished` no longer holds."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Identified:
+class Identified(Struct, frozen=True):
     conversation: str = ""
     model: str = ""
 
 
-@dataclass(frozen=True)
-class Said:
+class Said(Struct, frozen=True):
     """Its message so far. The last one is the final text."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Used:
+class Used(Struct, frozen=True):
     """The total for this call so far."""
 
     usage: Usage
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Struct, frozen=True):
     """Its closing event. A fatal fault ends the process at once, so that it does not retry for minutes."""
 
     fault: Fault | None = None
@@ -82,15 +76,14 @@ class Finished:
 Signal = Activity | Identified | Said | Used | Finished
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     argv: list[str]  # `{prompt}` and `{prompt_file}` are filled in later
-    env: Mapping[str, str | None] = field(default_factory=dict)
+    env: Mapping[str, str | None] = {}
     cwd: Path | None = None  # if not the job's
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     warnings: tuple[str, ...] = ()
     asks_through: str = ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
-    statuses: Mapping[int, int] = field(default_factory=dict)  # the HTTP status that an exit code stands for
+    statuses: Mapping[int, int] = {}  # the HTTP status that an exit code stands for
     prepare: Callable[[], None] = lambda: None  # writes the files that it needs, only when it really starts
     on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
     on_exit: Callable[[str], Iterable[Signal]] | None = None  # the tail of stdout, for a CLI with no events

@@ -5,8 +5,8 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents import placeholders
@@ -23,8 +23,7 @@ _TAIL_BYTES = 256 << 10
 _GAVE_UP = re.compile(r"[*_`]{0,3}CONTRACT_BLOCKED[*_`]{0,3}(?::[*_`]{0,3}\s*(.*?)[*_]{0,3})?")
 
 
-@dataclass(frozen=True)
-class Watcher:
+class Watcher(Struct, frozen=True):
     """`poll` may name a reason to cut the call short."""
 
     poll: Callable[[], Cut | None] = lambda: None
@@ -32,8 +31,7 @@ class Watcher:
     active: Callable[[str], None] = lambda _: None
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     reply: Reply  # with the whole final message
     suspected: Fault | None  # read from plain output, so only to be believed if the call did nothing
 

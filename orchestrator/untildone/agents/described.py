@@ -4,8 +4,9 @@ import contextlib
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from untildone.agents.adapter import Finished, Identified, Job, Launch, Profile, Said, Signal, Used
 from untildone.agents.faults import classify
@@ -16,12 +17,11 @@ from untildone.core.results import Fault, Usage
 CONVERSATION = "{conversation}"
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     """Where a value stands in a JSON event."""
 
     paths: tuple[str, ...]
-    when: dict[str, str] = field(default_factory=dict)  # only in events with these values
+    when: dict[str, str] = {}  # only in events with these values
     adds: bool = False  # each event has a part; else the last one has the whole
 
     def found_in(self, event: object) -> list[object]:
@@ -40,8 +40,7 @@ def _at(value: object, path: str) -> Iterator[object]:
             yield from _at(inner, rest) if rest else () if inner is None else (inner,)
 
 
-@dataclass(frozen=True)
-class Described:
+class Described(Struct, frozen=True):
     name: str
     programs: tuple[str, ...]
     arguments: tuple[str, ...] = ()
@@ -50,10 +49,10 @@ class Described:
     judge: tuple[str, ...] | None = None
     resume: tuple[str, ...] = ()
     model_flags: tuple[str, ...] = ("--model",)
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
     pty: bool = False
     login_remedy: str = Profile.login_remedy
-    events: dict[str, Field] = field(default_factory=dict)
+    events: dict[str, Field] = {}
 
     @property
     def profile(self) -> Profile:

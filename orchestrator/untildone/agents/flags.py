@@ -1,20 +1,19 @@
 """Reading another program's command line, given which of its flags take values."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 PLACEHOLDERS = ("{prompt}", "{prompt_file}")
 
 
-@dataclass(frozen=True)
-class Flag:
+class Flag(Struct, frozen=True):
     name: str
     values: tuple[str, ...]
     typed: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(Struct, frozen=True):
     flags: tuple[Flag, ...]
     words: tuple[str, ...]  # what belongs to no flag
 
@@ -37,8 +36,7 @@ class Parsed:
         return [] if self.has(addition[0]) else list(addition)
 
 
-@dataclass(frozen=True)
-class Grammar:
+class Grammar(Struct, frozen=True):
     """Flag names, separated by spaces. A flag that is not listed takes no value."""
 
     one: str = ""

@@ -1,6 +1,6 @@
 """Any command, run as typed."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from untildone.agents.adapter import Job, Launch, Profile
 from untildone.system.process import own_module

@@ -5,9 +5,10 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from untildone.contract.files import read_text
 from untildone.errors import Invalid
@@ -18,8 +19,7 @@ _EVENTS = {"UserPromptSubmit": "start", "Stop": "stop"}
 _OURS = re.compile(r"-m untildone hook (start|stop)\b")
 
 
-@dataclass(frozen=True)
-class HookFile:
+class HookFile(Struct, frozen=True):
     path: str
     advice: str
 

@@ -5,8 +5,10 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from untildone.agents.adapter import Adapter, Job, Launch, Profile
 from untildone.agents.aider import Aider
@@ -25,8 +27,7 @@ _LAUNCHERS = ("npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun", "uvx", "uv", 
 _LAUNCHER_WORDS = re.compile(r"-.*|exec|dlx|run|x|tool|\w+=.*|\d+")
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(Struct, frozen=True):
     """A command as the user typed it, and the adapter that understands it."""
 
     adapter: Adapter

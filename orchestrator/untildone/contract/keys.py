@@ -3,7 +3,8 @@
 import difflib
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from untildone.contract import values
 from untildone.contract.facts import CHECK_KEYS, FACTS
@@ -13,8 +14,7 @@ from untildone.contract.values import BadValue, Text, line_of
 from untildone.errors import Invalid
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Struct, frozen=True):
     field: str  # of `Contract` or `Settings`
     convert: Callable[[object], object]
     summary: str

@@ -3,16 +3,16 @@
 import contextlib
 import json
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from untildone.contract.file_reader import read_contract
 from untildone.errors import Invalid
 from untildone.system.paths import bundled
 
 
-@dataclass(frozen=True)
-class Starter:
+class Starter(Struct, frozen=True):
     summary: str
     question: str = ""  # that its goal answers
     verify: Literal["tests", "lint", "tests if any", ""] = "tests"
@@ -38,8 +38,7 @@ FIRST_CHECKLIST = """# To do
 """
 
 
-@dataclass(frozen=True)
-class Fitting:
+class Fitting(Struct, frozen=True):
     """What takes the place of a starter's examples."""
 
     goal: str = ""

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from untildone.contract.model import Axis
 
@@ -91,8 +92,7 @@ def flag(value: object) -> bool:
     return word in ("true", "yes", "on", "1")
 
 
-@dataclass(frozen=True)
-class Whole:
+class Whole(Struct, frozen=True):
     lowest: int
     highest: int
 
@@ -104,8 +104,7 @@ class Whole:
         return int(digits)
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     options: tuple[str, ...]
 
     def __call__(self, value: object) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 END = "END OF REPORT"
 NO_BUGS = "NO BUGS FOUND"
@@ -10,8 +11,7 @@ CHECKLIST = ".bug_checklist.md"
 LONGEST_REPORT = 200_000
 
 
-@dataclass(frozen=True)
-class Role:
+class Role(Struct, frozen=True):
     name: str
     title: str
     file: str

@@ -1,8 +1,9 @@
 """How many samples to take, in which order, and what they show. The caller brings the samples."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from untildone.contract.measuring import in_unit
 from untildone.contract.model import Contract, Record
@@ -24,8 +25,7 @@ class Comparison(Record, frozen=True):
     p: float | None = None  # None where no test was needed, or possible
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     """What counts as better. Amounts are in the metric's unit."""
 
     lower_is_better: bool = True

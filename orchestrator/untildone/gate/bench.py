@@ -1,8 +1,9 @@
 """What the gate works with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees
@@ -14,8 +15,7 @@ FIRST_CHECK_SECONDS = 3600.0
 SHORTEST_CHECK_LIMIT_SECONDS = 600.0
 
 
-@dataclass(frozen=True)
-class Bench:
+class Bench(Struct, frozen=True):
     contract: Contract
     settings: Settings
     workspace: Workspace
@@ -30,7 +30,7 @@ class Bench:
     denied: tuple[str, ...] = ()
     poll: Callable[[], None] = lambda: None  # raises `Halted`
     active: Callable[[str], None] = lambda _: None
-    pinned: Mapping[str, Entry] = field(default_factory=dict)  # tests that joined the original proof during the run
+    pinned: Mapping[str, Entry] = {}  # tests that joined the original proof during the run
 
     @property
     def sets_the_baseline(self) -> bool:

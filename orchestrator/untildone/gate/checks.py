@@ -4,9 +4,9 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.contract.facts import decider
@@ -32,8 +32,7 @@ _NOT_FOUND = re.compile(r"^bash: (?:line \d+: )?(?:(\S+): command not found|(/\S
 _NO_RUNNER = re.compile(r"^\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|coverage|flake8)$", re.M)
 
 
-@dataclass(frozen=True)
-class Ran:
+class Ran(Struct, frozen=True):
     """A check, with what is not stored of it: for the hidden one, its command and the names of its tests."""
 
     check: Check

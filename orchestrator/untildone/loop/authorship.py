@@ -5,7 +5,8 @@ commit would miss those lines and a rollback would keep them. So the user's edit
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from untildone.core.events import Event, Opened, Pulled, RolledBack, Trees
 from untildone.core.evolve import evolve
@@ -15,8 +16,7 @@ from untildone.system.checkpoints import Checkpoints
 from untildone.system.merging import merge
 
 
-@dataclass(frozen=True)
-class Authorship:
+class Authorship(Struct, frozen=True):
     users: str  # the checkpoint of the tree without the run's work
     mixed: frozenset[str] = frozenset()  # the user has edited the agent's own lines here, which `users` cannot show
 

@@ -1,9 +1,10 @@
 """What the user is told before anything is spent: what runs, what was added, and what cannot be promised."""
 
-import dataclasses
 import os
 import shlex
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from untildone.agents.adapter import Profile
 from untildone.agents.registry import Agent
@@ -37,7 +38,7 @@ def banner(session: Session) -> Iterator[Notice]:
     judge = choose(state.settings, job.cwd)
     yield Notice(f"judge: {_about(judge, agents[0], state) if judge else 'none, so the checks alone decide'}")
     if judge:
-        consulted = judge.launch(dataclasses.replace(job, readable=session.workspace.root))
+        consulted = judge.launch(replace(job, readable=session.workspace.root))
         yield from (Notice(text, "warning") for text in consulted.warnings)
         if judge.profile not in (agent.profile for agent in agents):
             yield from (Notice(text, "warning") for text in _billed_keys(judge.profile))

@@ -1,12 +1,13 @@
 """What a turn runs inside: the way to the inbox, askBefore for a CLI that has no hook, and the sandbox."""
 
-import dataclasses
 import functools
 import os
 import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from untildone.agents.adapter import Job, Launch
 from untildone.agents.ask_hooks import enforceable, hook_argv
@@ -24,7 +25,7 @@ def confine(session: Session, inbox: Inbox, job: Job, launch: Launch) -> Launch:
         shims = _shims(session.folder.path / "shims", job.ask_before, search_path, inbox.path)
         search_path = f"{shims}{os.pathsep}{search_path}"
     sandbox = sandbox_prefix(session.bench(), job.scratch) if session.state.settings.sandbox else []
-    return dataclasses.replace(launch, argv=[*sandbox, *launch.argv], env={**launch.env, **inbox.open(search_path)})
+    return replace(launch, argv=[*sandbox, *launch.argv], env={**launch.env, **inbox.open(search_path)})
 
 
 def describe(rules: tuple[str, ...], launch: Launch, cwd: Path) -> Iterator[str]:

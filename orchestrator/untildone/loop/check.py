@@ -4,10 +4,10 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct, structs
+from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
 from untildone.contract.model import Contract, Settings
@@ -37,8 +37,7 @@ from untildone.system.workspace import Workspace
 _IF_THE_PROOF_MUST_CHANGE = "If the goal needs this change to the proof, name the files with --allow-edit."
 
 
-@dataclass(frozen=True)
-class Checked:
+class Checked(Struct, frozen=True):
     contract: Contract
     ending: Ending
     report: GateReport

@@ -1,8 +1,9 @@
 """Only checkpointed files leave a copy. What else was changed there is kept, and no pass may depend on it."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from untildone.contract.model import Task
 from untildone.core.events import Ending
@@ -72,7 +73,7 @@ def _failure_anew(session: Session) -> str | None:
         copies.mark_spoilt(anew)
         furnish(anew, state.trees.work, state.settings, session.poll)
         bench = session.bench()
-        return next(_failures(bench, dataclasses.replace(bench, workspace=anew), state.board.proved), None)
+        return next(_failures(bench, replace(bench, workspace=anew), state.board.proved), None)
     except Invalid as refusal:
         return refusal.cause
     finally:

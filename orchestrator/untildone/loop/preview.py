@@ -1,9 +1,9 @@
 """What a new run would begin with. No agent, judge or check is run, and nothing is kept."""
 
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Launch
@@ -24,8 +24,7 @@ from untildone.system.store import Project
 _NOT_RUN = "[a dry run runs no checks; the result and the output go here]"
 
 
-@dataclass(frozen=True)
-class Preview:
+class Preview(Struct, frozen=True):
     contract: Contract
     settings: Settings
     banner: tuple[Notice, ...]

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents.registry import identify
@@ -22,12 +22,11 @@ TURNS_PER_TASK = 3
 MOST_TURNS = 20_000
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     agent: Sequence[str]
     cwd: Path
     contract_file: str | None = None
-    options: Mapping[str, object] = field(default_factory=dict)  # raw values by contract key
+    options: Mapping[str, object] = {}  # raw values by contract key
     fresh: bool = False
 
 

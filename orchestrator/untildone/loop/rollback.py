@@ -1,8 +1,9 @@
 """Putting the tree back as it was after a turn. The user's own changes stay, and the rollback can be undone."""
 
 import contextlib
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from untildone.core.events import Ended, Ending, RolledBack, Trees, TurnStarted
 from untildone.core.outcome import Outcome
@@ -19,8 +20,7 @@ from untildone.system.merging import merge
 from untildone.system.store import Project, RunFolder
 
 
-@dataclass(frozen=True)
-class Rollback:
+class Rollback(Struct, frozen=True):
     changed: list[str]
     kept: list[str]  # left alone, because the user has edited the same lines
     in_tree: bool  # else the work is only in checkpoints, and the next start lays it out in a copy

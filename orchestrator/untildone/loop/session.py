@@ -4,9 +4,9 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
@@ -33,8 +33,7 @@ from untildone.system.workspace import Workspace
 _TICK_SECONDS = 30.0
 
 
-@dataclass(frozen=True)
-class Audience:
+class Audience(Struct, frozen=True):
     """Whoever started the run."""
 
     observe: Callable[[Event, State], None] = lambda _event, _state: None

@@ -1,6 +1,5 @@
 """One turn: render the prompt, run the agent, checkpoint what it did."""
 
-import dataclasses
 import time
 from collections.abc import Callable
 
@@ -84,7 +83,7 @@ def stage_turn(session: Session, state: State, fresh_context: bool = False) -> t
     agent = agents_of(state.settings)[turn.agent]
     folder = private_dir(session.folder.call_dir(turn.call))
     job = job_for(session, state, fresh_context or mode.is_read_only(state))
-    job = dataclasses.replace(job, prompt_file=folder / "prompt.md", scratch=folder)
+    job = replace(job, prompt_file=folder / "prompt.md", scratch=folder)
     job.prompt_file.write_text(render_prompt(session.templates, mode, state), encoding="utf-8")
     launch = agent.consult(job) if mode.is_read_only(state) else agent.work(job)
     env = {
@@ -96,7 +95,7 @@ def stage_turn(session: Session, state: State, fresh_context: bool = False) -> t
     return (
         agent,
         job,
-        dataclasses.replace(launch, env={**session.workspace.env, **launch.env, **env, **mode.environment(state)}),
+        replace(launch, env={**session.workspace.env, **launch.env, **env, **mode.environment(state)}),
     )
 
 

@@ -1,7 +1,8 @@
 """What `--tdd` asks of each phase, beyond a task's own checks."""
 
-import dataclasses
 import re
+
+from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees, TreesMoved
@@ -59,7 +60,7 @@ def follow_the_users_tests(host: Host) -> None:
 def weakened_by_red(host: Host) -> str | None:
     """A red task's files stand in for the originals, which must not hide what the guard would say without them."""
     bench, gate = host.bench(), host.state.gate
-    report = run_gate(dataclasses.replace(bench, pinned={}))
+    report = run_gate(replace(bench, pinned={}))
     trees = Trees(bench.trees.baseline, report.work, report.tree, report.tree)
     if trees != bench.trees or report.byproducts:
         host.record(TreesMoved(trees, report.byproducts))

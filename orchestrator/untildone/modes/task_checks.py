@@ -1,10 +1,9 @@
 """Running a task's own commands, through the same gate and guard as the contract's."""
 
-import dataclasses
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.contract.model import Criterion, Task
@@ -21,8 +20,7 @@ from untildone.system.text import clip
 _OUTPUT_CHARACTERS = 6000
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
     failure: str | None = None
     evidence: str = ""  # of a pass
@@ -62,7 +60,7 @@ def bench_for(host: Host, task: Task, commands: Sequence[str]) -> Bench:
     bench = host.bench()
     criteria = tuple(Criterion(f"{task.id}.{number}", task.title, each) for number, each in enumerate(commands, 1))
     contract = replace(bench.contract, criteria=criteria, verify_command=None, hidden_verify=None)
-    return dataclasses.replace(bench, contract=contract, previous=None, red=())
+    return replace(bench, contract=contract, previous=None, red=())
 
 
 def runnable(bench: Bench, command: str, by_agent: bool) -> str:

@@ -10,8 +10,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from untildone.system import reaping
 from untildone.system.capture import CappedLog
@@ -24,18 +25,16 @@ class Halted(Exception):
     """The user or a signal ended the step that was running. Raised by a `poll` callback."""
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     argv: Sequence[str]
     cwd: Path
     log: Path
     timeout: float
-    env: Mapping[str, str | None] = field(default_factory=dict)  # changes to ours; None removes a variable
+    env: Mapping[str, str | None] = {}  # changes to ours; None removes a variable
     stdin: Path | None = None
 
 
-@dataclass(frozen=True)
-class Exit:
+class Exit(Struct, frozen=True):
     code: int  # 128+N after signal N
     seconds: float
     timed_out: bool = False

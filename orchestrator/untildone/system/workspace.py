@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from untildone.system.checkpoints import Checkpoints
 from untildone.system.store import Project
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     project: Project
     checkpoints: Checkpoints
     subdir: str = ""  # where commands run, below the root; "" for the root itself
-    env: Mapping[str, str] = field(default_factory=dict)  # for every command that runs here
+    env: Mapping[str, str] = {}  # for every command that runs here
 
     @classmethod
     def in_place(cls, project: Project, subdir: str) -> "Workspace":

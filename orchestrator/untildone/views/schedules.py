@@ -4,15 +4,15 @@ import plistlib
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from untildone.errors import Invalid
 
 _HOUR, _DAY = 60, 24 * 60
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     name: str
     folder: str
     env: Mapping[str, str]

@@ -1,15 +1,15 @@
 """Counting tests: from probes inside the runner, else its output, else JUnit files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from untildone.gate.census import junit, printed, probed
 from untildone.gate.census.model import Census
 
 
-@dataclass(frozen=True)
-class Counter:
+class Counter(Struct, frozen=True):
     """For one run of one command."""
 
     log: Path

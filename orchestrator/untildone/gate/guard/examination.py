@@ -1,6 +1,5 @@
 """After the checks have passed: the guard's findings on each command."""
 
-import dataclasses
 import os
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -35,7 +34,7 @@ class Examination:
         self._baseline = report.work if bench.sets_the_baseline else bench.trees.baseline
         self._start = ledger.original_tree(bench, self._baseline)
         self._original = Original(bench.workspace, self._checkpoints.compose(self._start, bench.pinned), report.tree)
-        self._stage = Stage(dataclasses.replace(bench, active=self._announce), report.tree)
+        self._stage = Stage(replace(bench, active=self._announce), report.tree)
         self._written = set(bench.first.byproducts if bench.first else report.byproducts)
 
     def conclude(self, runs: Sequence[Ran]) -> GateReport:

@@ -4,10 +4,12 @@ import json
 import posixpath
 import re
 import sys
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from untildone.gate.guard import makefiles, names
 from untildone.gate.guard.original import Original
@@ -38,8 +40,7 @@ def follow(original: Original, command: str, role: Role = "check") -> Reach:
     return follower.reach
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(Struct, frozen=True):
     folders: tuple[str, ...]  # where a relative path may start, the likeliest first
     is_watched: bool = False  # something examines the output, so the program is what is being tested
 

@@ -5,11 +5,11 @@ A turn only notes which trees to compare, since it must stay cheap. The next sta
 """
 
 import contextlib
-import dataclasses
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from untildone.gate.bench import Bench
 from untildone.gate.guard import installed, memory
@@ -143,7 +143,7 @@ def _unproved_in(bench: Bench, turn: _Turn) -> Unproved:
     """A test that the agent added is not among them: the next run should hold the code to it."""
     if not (_exists(bench, turn.baseline) and _exists(bench, turn.tree)):
         return {}
-    original = Original(dataclasses.replace(bench.workspace, subdir=turn.subdir), turn.baseline, turn.tree)
+    original = Original(replace(bench.workspace, subdir=turn.subdir), turn.baseline, turn.tree)
     edits = [edit for command in turn.commands for edit in Proof(original, command, turn.allow_edit).edits()]
     return {e.path: (e.change.before, e.change.after) for e in edits if not (e.is_addition and e.kind == "test")}
 

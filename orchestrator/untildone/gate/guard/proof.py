@@ -6,9 +6,10 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+
+from msgspec import Struct
 
 from untildone.gate.guard import mixed, names
 from untildone.gate.guard.follow import Role, follow
@@ -28,8 +29,7 @@ _SET_UP_BY = re.compile(
 _NOT_A_TEST = re.compile(r"^(?<!fixture\n)(?:def|class) (?!_|[Tt]est|\w+\(.*TestCase)", re.M)
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     change: Change
     kind: Kind
     original: Entry | None  # what stands in its place in the original proof

@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
+
 from untildone.core.words import count
 from untildone.gate.census.model import Census, Meddling, Result
 from untildone.gate.guard import names
@@ -19,8 +21,7 @@ _REDEFINES = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Shortfall:
+class Shortfall(Struct, frozen=True):
     what: str
     tests: tuple[str, ...] = ()
     culprit: str = ""

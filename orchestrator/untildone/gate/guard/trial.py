@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 from untildone.gate.census.model import Census
 from untildone.gate.checks import Ran
 from untildone.gate.guard import names
@@ -27,8 +29,7 @@ Ruling = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     ruling: Ruling
     paths: tuple[str, ...] = ()
     detail: str = ""

@@ -1,8 +1,9 @@
 """The case that a judge is given: only what the supervisor saw for itself."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from untildone.contract.model import Criterion, Evidence
 from untildone.core.proof import Check, Finding
@@ -17,14 +18,12 @@ EXHIBIT_BYTES = 40_000
 _MOST_FILES_LISTED = 300
 
 
-@dataclass(frozen=True)
-class Exhibit:
+class Exhibit(Struct, frozen=True):
     name: str
     text: str
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     key: str  # equal for the same tree, evidence, questions and judge
     goal: str
     questions: tuple[Criterion, ...]  # each must be answered

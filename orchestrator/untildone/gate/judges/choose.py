@@ -4,8 +4,10 @@ import importlib.util
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from untildone.agents.adapter import Job, Launch, Profile
 from untildone.agents.registry import Agent, identify
@@ -18,8 +20,7 @@ CHOICES = "Choose --judge PROVIDER/MODEL, --judge-cmd CMD, or --judge none to re
 _SHELL_SYNTAX = re.compile(r"[|&;<>`$\n]")
 
 
-@dataclass(frozen=True)
-class Judge:
+class Judge(Struct, frozen=True):
     name: str
     profile: Profile
     launch: Callable[[Job], Launch]

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Finished, Said, Signal, Used
@@ -15,8 +15,7 @@ from untildone.core.results import Usage
 _LONGEST_SHORT_WAIT_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(Struct, frozen=True):
     sdk: str
     key_variables: tuple[str, ...]
     url_variable: str
