@@ -82,6 +82,12 @@ def test_errors(repo, describe, message, ending, need):
     assert need in ran.out
 
 
+def test_with_no_login_remedy_the_general_one_is_given(repo, describe):
+    describe(ACME.replace("  loginRemedy: Run `acme login`.\n", ""))
+    ran = wrap_cli(repo, install(repo, "acme", printing({"failed": True, "message": "401 bad key"})))
+    assert (ran.ending, "Log the agent in" in ran.out) == ((6, "agent_error", 0), True)
+
+
 def test_an_error_that_it_gets_over_is_none(repo, describe):
     describe(ACME)
     acme = install(repo, "acme", f"{printing({'failed': True, 'message': '529'})}; {saying('CONTRACT_BLOCKED: why?')}")

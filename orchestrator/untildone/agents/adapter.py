@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from untildone.core.results import Conversation, Fault, Usage
 
+LOGIN_REMEDY = "Log the agent in, or check its API key, then run the same command again."
+
 
 class Profile(Struct, frozen=True):
     name: str
@@ -21,7 +23,7 @@ class Profile(Struct, frozen=True):
     reads_tree: bool = True  # `consult` has tools to read with; else it must ask for files
     obeys_tree: bool = False  # with those tools it loads the tree's instructions, so a judge goes without them
     key_variables: tuple[str, ...] = ()  # these override a subscription login
-    login_remedy: str = "Log the agent in, or check its API key, then run the same command again."
+    login_remedy: str = LOGIN_REMEDY
 
 
 class Job(Struct, frozen=True):

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from untildone.agents.adapter import Finished, Identified, Job, Launch, Profile, Said, Signal, Used
+from untildone.agents.adapter import LOGIN_REMEDY, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
 from untildone.agents.faults import classify
 from untildone.agents.flags import prompt_from
 from untildone.agents.generic import on_terminal
@@ -51,7 +51,7 @@ class Described(Struct, frozen=True):
     model_flags: tuple[str, ...] = ("--model",)
     env: dict[str, str] = {}
     pty: bool = False
-    login_remedy: str = Profile.login_remedy
+    login_remedy: str = LOGIN_REMEDY
     events: dict[str, Field] = {}
 
     @property
