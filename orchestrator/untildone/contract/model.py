@@ -192,3 +192,7 @@ class Settings(Record, frozen=True):
     @property
     def has_judge(self) -> bool:
         return self.judge != "none"
+
+    @property
+    def uses_copies(self) -> bool:
+        return self.worktree or self.jobs > 1 or self.race > 1

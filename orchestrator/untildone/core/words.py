@@ -1,10 +1,17 @@
 """Short phrases that the rules, the prompts and the views share."""
 
+from collections.abc import Sequence
+
 from untildone.core.proof import GateReport, Tests
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    more = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def span(seconds: float) -> str:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
@@ -49,7 +49,7 @@ def check(
 ) -> Checked:
     """With `base`, what has changed since the branch left that ref is held to the proof as it was there."""
     if settings.judge in ("", "same") and not settings.agent:
-        settings = structs.replace(settings, judge="none")
+        settings = replace(settings, judge="none")
     require_judge_for_prose(contract, settings)
     judge = choose(settings, cwd)
     project = Project(git.tree_root(cwd))
@@ -87,7 +87,7 @@ def _gated(judge: Judge | None, bench: Bench) -> Checked:
         return Checked(contract, Ending(Outcome.NOT_DONE, gate_summary(report), need), report)
     if judge is None:
         return Checked(contract, Ending(Outcome.DONE, "the checks passed"), report)
-    trees = structs.replace(bench.trees, settled=report.tree, disk=report.tree)
+    trees = replace(bench.trees, settled=report.tree, disk=report.tree)
     return _judged(judge, replace(bench, trees=trees, byproducts=report.byproducts), report)
 
 

@@ -1,13 +1,13 @@
 """Proved work as a commit, on HEAD or on a new branch."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from untildone.contract.model import Settings
 from untildone.core.events import Delivered, Ending, Opened, Trees, TreesMoved
 from untildone.core.outcome import Outcome
 from untildone.core.state import State
-from untildone.core.words import count
+from untildone.core.words import count, listed
 from untildone.errors import Invalid
 from untildone.loop.authorship import Authorship, replay
 from untildone.loop.obstacle import Obstacle
@@ -65,7 +65,7 @@ def commit(session: Session, users: Checkpoints, disk: str, so_far: str = "") ->
     if git.ask(root, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
         obstacle = _blocked("a merge is under way, so it was not committed")
     elif own.entangled:
-        reason = f"it cannot be committed without your own uncommitted work in {_listed(own.entangled)}"
+        reason = f"it cannot be committed without your own uncommitted work in {listed(sorted(own.entangled))}"
         obstacle = _blocked(reason, "Commit that by hand, then `untildone resume`.")
     elif own.entries:
         env = {LENT_TREE: str(session.workspace.project.path)}
@@ -79,7 +79,7 @@ def commit(session: Session, users: Checkpoints, disk: str, so_far: str = "") ->
         if attempt.made:
             made, summary = attempt.made, f"committed {count(len(own.entries), 'file')} as {attempt.made[:10]}"
         elif reworked:
-            made, summary = "", f"a hook changed {_listed(reworked)}, so nothing is committed yet"
+            made, summary = "", f"a hook changed {listed(sorted(reworked))}, so nothing is committed yet"
         else:
             obstacle = _blocked(attempt.refusal)
         if reworked:  # the gate has yet to see them, so the work counts as not delivered
@@ -125,7 +125,7 @@ def branch(session: Session, name: str, remark: str) -> Delivered:
         return Delivered(f"nothing to put on a branch, so none was made{remark}", state.trees.work)
     newer = commits.differing(commits.listing(root, state.start.head), commits.listing(root, state.head))
     if clashes := own.entangled.keys() & newer:  # the branch would undo those commits
-        reason = f"it conflicts with your newer commits in {_listed(clashes)}"
+        reason = f"it conflicts with your newer commits in {listed(sorted(clashes))}"
         raise Obstacle(Outcome.BLOCKED, reason, "`untildone diff` shows the work. --fresh starts again from HEAD.")
     tree = commits.stage(root, session.folder.path / "commit-index", state.head, entries)
     tip = commits.tip(root, name)
@@ -139,9 +139,9 @@ def branch(session: Session, name: str, remark: str) -> Delivered:
             reason = f"git refused the branch {name}: {one_line(plain(done.stderr), 600)}"
             raise Obstacle(Outcome.BLOCKED, reason, "Put that right, then `untildone resume`.")
     summary = f"on the branch {name}"
-    summary += f"; with your uncommitted work in {_listed(own.entangled)}" if own.entangled else ""
+    summary += f"; with your uncommitted work in {listed(sorted(own.entangled))}" if own.entangled else ""
     if lacking := commits.uncommitted(root).difference(own.entangled):
-        summary += f"; it was proved with your uncommitted work in {_listed(lacking)}, which the branch lacks"
+        summary += f"; it was proved with your uncommitted work in {listed(sorted(lacking))}, which the branch lacks"
     return Delivered(summary + remark, state.trees.work, commit=made)
 
 
@@ -170,8 +170,3 @@ def _message(state: State) -> str:
 
 def _blocked(reason: str, need: str = _REMEDY) -> Ending:
     return Obstacle(Outcome.BLOCKED, reason, need).ending
-
-
-def _listed(paths: Iterable[str]) -> str:
-    names = sorted(paths)
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -12,11 +12,10 @@ from untildone.core.tasks import users_commands
 from untildone.errors import Invalid
 from untildone.gate.guard.wording import listed
 from untildone.system import copies, shell_syntax
-from untildone.system.checkpoints import GITLINK
+from untildone.system.checkpoints import GITLINK, SYMLINK
 from untildone.system.workspace import Workspace
 
 _INSTALLED = re.compile(r"(?:^|/)(?:\.?venv[\w.-]*|node_modules)(?=/)")
-_SYMLINK = "120000"
 
 
 def require_programs(copy: Workspace, state: State, settings: Settings) -> None:
@@ -38,10 +37,10 @@ def require_programs(copy: Workspace, state: State, settings: Settings) -> None:
 
 def warnings(workspace: Workspace, state: State) -> Iterator[str]:
     settings, root = state.settings, workspace.project.root
-    if not (settings.worktree or settings.jobs > 1 or settings.race > 1):
+    if not settings.uses_copies:
         return
     entries = workspace.checkpoints.entries(state.trees.disk)
-    links = (path for path, entry in entries.items() if entry.mode == _SYMLINK)
+    links = (path for path, entry in entries.items() if entry.mode == SYMLINK)
     if leaks := [path for path in links if _leads_into(root, root / path)]:
         yield f"not isolated: writes through {listed(leaks)} reach your tree. Make such a link relative"
     if not (settings.setup or settings.share or settings.copy):

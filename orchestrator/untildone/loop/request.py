@@ -66,7 +66,7 @@ def _side_by_side(contract: Contract, settings: Settings) -> Settings:
 
 def _require_paths_for_copies(settings: Settings, cwd: Path) -> None:
     """A glob may match nothing; a plain path that does not exist is a mistake."""
-    if settings.worktree or settings.jobs > 1 or settings.race > 1:
+    if settings.uses_copies:
         for path in settings.share + settings.copy:
             if not (set("*?[") & set(path) or os.path.lexists(cwd / path)):
                 raise Invalid(f"There is no {path} to share or copy.", "Correct the path, or leave it out.")

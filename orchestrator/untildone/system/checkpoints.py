@@ -21,6 +21,7 @@ from untildone.system.paths import EXPORTS, ensure_content, private_dir, write_a
 LARGEST_FILE_BYTES = 100 << 20
 _BATCH_FILES = 5000
 GITLINK = "160000"
+SYMLINK = "120000"
 NEVER_WORK = (f"{EXPORTS}/", "__pycache__/", "node_modules/", ".venv/", ".DS_Store")
 _CONFIG = """[core]
 repositoryformatversion = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from untildone.system import git
-from untildone.system.checkpoints import GITLINK, Change, Checkpoints, Entry
+from untildone.system.checkpoints import GITLINK, SYMLINK, Change, Checkpoints, Entry
 from untildone.system.merging import merge_text
 
 _NO_OBJECT = "0" * 40
@@ -131,7 +131,7 @@ def imported(root: Path, path: str, entry: Entry | None, checkpoints: Checkpoint
     """Through the user's filters, as `git add` would."""
     if entry is None:
         return None
-    filters = "--no-filters" if entry.mode == "120000" else f"--path={path}"
+    filters = "--no-filters" if entry.mode == SYMLINK else f"--path={path}"
     return Entry(entry.mode, _store(root, checkpoints.read(entry), filters))
 
 

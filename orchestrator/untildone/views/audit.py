@@ -13,6 +13,7 @@ from untildone.contract.model import Contract, Criterion, Settings
 from untildone.core.outcome import Outcome
 from untildone.core.proof import HIDDEN, VERIFY
 from untildone.core.standing import Standing
+from untildone.core.words import listed
 from untildone.errors import Invalid
 from untildone.loop.check import check
 from untildone.system import git
@@ -20,7 +21,6 @@ from untildone.system.checkpoints import Checkpoints
 from untildone.system.paths import write_atomically
 from untildone.system.store import Project
 from untildone.views import safe
-from untildone.views.items import listed
 from untildone.views.receipt import FORMAT, Receipt
 from untildone.views.result import Result, result_of_check
 

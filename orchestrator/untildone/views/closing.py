@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from untildone.core.outcome import Outcome
-from untildone.core.words import count
+from untildone.core.words import count, listed
 from untildone.views import safe
 from untildone.views.glance import countdown
 from untildone.views.ink import Ink, colour_of
-from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title, way_back
+from untildone.views.items import FLAKY, Item, open_findings, proof_items, spending, task_items, title, way_back
 from untildone.views.result import Snapshot
 from untildone.views.results_table import table
 

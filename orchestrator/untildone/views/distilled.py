@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from untildone.core import events as on
 from untildone.core.state import State
+from untildone.core.words import listed
 from untildone.loop.codec import decode
 from untildone.system.journal import Journal
 from untildone.system.store import RunFolder
-from untildone.views.items import FLAKY, listed, open_findings, proof_items, spending, task_items, title
+from untildone.views.items import FLAKY, open_findings, proof_items, spending, task_items, title
 from untildone.views.markup import bullets, prose, section
 from untildone.views.result import Snapshot
 from untildone.views.results_table import headline

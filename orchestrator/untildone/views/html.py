@@ -14,7 +14,7 @@ from untildone import __version__
 from untildone.contract.quantity import show
 from untildone.core.proof import Finding
 from untildone.core.standing import evidence_of
-from untildone.core.words import money
+from untildone.core.words import listed, money
 from untildone.loop.run import Run
 from untildone.system.capture import excerpt
 from untildone.system.store import RunFolder
@@ -65,6 +65,7 @@ def html(run: Run, snapshot: Snapshot) -> str:
         result=snapshot,
         state=run.state,
         items=items,
+        listed=listed,
         findings=_findings(snapshot, entries),
         frame=charts,
         charts=list(filter(None, (_metric_chart(snapshot, entries), *_charts(entries)))),

@@ -77,11 +77,6 @@ def spending(result: Snapshot) -> Iterator[str]:
         yield f"{result.tokens:,} tokens"
 
 
-def listed(names: Sequence[str], limit: int) -> str:
-    more = len(names) - limit
-    return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
-
-
 def way_back(undone: Finding) -> str:
     """From the top of the tree."""
     return f"git apply {shlex.quote(undone.patch)}" if undone.patch else ""

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterable
 
-from untildone.core.words import count
+from untildone.core.words import count, listed
 from untildone.system.store import RunFolder
 from untildone.views.chapter import Chapter
-from untildone.views.items import FLAKY, Item, listed, open_findings, proof_items, spending, task_items, title, way_back
+from untildone.views.items import FLAKY, Item, open_findings, proof_items, spending, task_items, title, way_back
 from untildone.views.markup import block, bullets, prose, section, table, text
 from untildone.views.result import Snapshot
 from untildone.views.results_table import comparison

@@ -89,11 +89,10 @@ def undo_trespass(bench: Bench) -> tuple[str, tuple[Finding, ...]]:
 @contextlib.contextmanager
 def distrusting_builds(bench: Bench) -> Iterator[bool]:
     """Around the checks: what anyone else has compiled is compiled again. Says if there was any such thing."""
-    since = memory.changed_at(memory.of_run(bench, "built"))
-    runs_programs = memory.of_run(bench, "installed").exists()
-    if not runs_programs:
+    if not memory.of_run(bench, "installed").exists():  # they run no program that could load or build anything
         yield False
         return
+    since = memory.changed_at(memory.of_run(bench, "built"))
     proofs = _proofs(bench, bench.trees.disk, ledger.commands_of(bench)) if since else []
     aged = unseen.age_since(bench, since, {path for proof in proofs for path in proof.reach.built})
     yield unseen.forget_bytecode_since(bench, since) or aged

@@ -14,12 +14,11 @@ from msgspec import Struct
 from untildone.gate.guard import mixed, names
 from untildone.gate.guard.follow import Role, follow
 from untildone.gate.guard.original import Original
-from untildone.system.checkpoints import GITLINK, Change, Entry
+from untildone.system.checkpoints import GITLINK, SYMLINK, Change, Entry
 
 # runner: scripts, makefiles and shadows. config: a test runner's settings and hooks. No judge can accept either.
 Kind = Literal["test", "fixture", "config", "runner"]
 
-_SYMLINK = "120000"
 _HOOKS = re.compile(r"^(?:def pytest_\w+(?s:.*?)(?=^\S|\Z)|(?:collect_ignore|pytest_plugins).*)", re.M)
 _PLUGINS = re.compile(r"(?:\s|[\"'])-p[\s\"',]*([\w.]+)|pytest_plugins\s*=\s*([\[(][^\])]*|.*)")
 _SET_UP_BY = re.compile(
@@ -98,12 +97,12 @@ class Proof:
         if kind is None and path in self.reach.standalone and change.before and change.after:
             text = mixed.put_back_assertions(original.text(path), original.read(change.after))
             return Edit(change, "test", self._stored(change, text))
-        if kind is None and _SYMLINK in _modes(change) and self.kind(f"{path}/x.py"):  # a link in a folder's place
+        if kind is None and SYMLINK in _modes(change) and self.kind(f"{path}/x.py"):  # a link in a folder's place
             kind = "test"
         return Edit(change, kind, change.before) if kind else None
 
     def _spliced(self, change: Change, tests: bool = True) -> Entry | None:
-        if _SYMLINK in _modes(change):
+        if SYMLINK in _modes(change):
             return change.before
         before, after = self.original.read(change.before), self.original.read(change.after)
         text = mixed.put_back(change.path, before, after, self.reach, tests)
