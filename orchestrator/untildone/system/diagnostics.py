@@ -47,8 +47,9 @@ def log_soon(path: Path, message: str, **facts: object) -> None:
 
 @atexit.register
 def flush() -> None:
-    with _writing:
+    with _writing, contextlib.suppress(ImportError):  # as during an upgrade; the lines wait for the next call
         while _waiting:
-            path, message, facts = _waiting.popleft()
+            path, message, facts = _waiting[0]
             with contextlib.suppress(OSError):  # a log that cannot be written is no reason to stop a run
                 open_log(path).info(message, **facts)
+            _waiting.popleft()
