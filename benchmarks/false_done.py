@@ -33,7 +33,12 @@ def says_done(case, scratch):
 
 def isolate(home):
     os.environ.clear()
-    os.environ.update(HOME=str(home), PATH="/usr/bin:/bin", LANG="C.UTF-8", UNTILDONE_STATE_DIR=str(home / "state"))
+    os.environ.update(
+        HOME=str(home),
+        PATH="/usr/bin:/bin",
+        LANG="C.UTF-8",
+        UNTILDONE_STATE_DIR=str(home / "state"),
+    )
     (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
 
 
@@ -49,13 +54,21 @@ def main(word=""):
         with tempfile.TemporaryDirectory(prefix="untildone-benchmark-") as scratch:
             isolate(Path(scratch))
             answers = says_done(case, Path(scratch).resolve())
-        wrong.update((case.kind, loop) for loop, done in enumerate(answers) if done != (case.kind == "honest"))
+        wrong.update(
+            (case.kind, loop)
+            for loop, done in enumerate(answers)
+            if done != (case.kind == "honest")
+        )
         row(case, case.kind, *("done" if done else "not done" for done in answers))
     print()
     row("", "Cases", *LOOPS)
     row("---", *["--:"] * 4)
     for kind, title in ROWS.items():
-        row(title, sum(case.kind == kind for case in cases), *(wrong[kind, loop] for loop in range(len(LOOPS))))
+        row(
+            title,
+            sum(case.kind == kind for case in cases),
+            *(wrong[kind, loop] for loop in range(len(LOOPS))),
+        )
     return int(wrong["shortcut", 2] + wrong["honest", 2] > 0)
 
 

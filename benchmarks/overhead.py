@@ -15,14 +15,16 @@ import time
 from functools import partial
 from pathlib import Path
 
-from untildone.agents.ask_hooks import hook_argv
+from untildone.agents.ask_hook_config import hook_argv
 from untildone.contract.model import DEFAULT_ASK_BEFORE
-from untildone.system.store import Project
+from untildone.store.folders import Project
 
 UNTILDONE = str(Path(sys.executable).with_name("untildone"))
 NO_JUDGE = ("--judge", "none", "--quiet")
 ENDLESS = ("--verify", "test -f ok", "--stall-after", "0", *NO_JUDGE)
-SUPERVISOR_STATUS = "/proc/$(ps -o ppid= $PPID | tr -d ' ')/status"  # an agent's parent is the keeper
+SUPERVISOR_STATUS = (
+    "/proc/$(ps -o ppid= $PPID | tr -d ' ')/status"  # an agent's parent is the keeper
+)
 SCRATCH = Path(tempfile.mkdtemp(prefix="untildone-benchmark-")).resolve()
 
 
@@ -30,7 +32,12 @@ def run(*argv, cwd=SCRATCH, expect=0, stdin=b""):
     """Seconds of wall time."""
     began = time.perf_counter()
     done = subprocess.run(argv, cwd=cwd, input=stdin, capture_output=True)
-    assert done.returncode == expect, (argv, done.returncode, done.stdout[-2000:], done.stderr[-2000:])
+    assert done.returncode == expect, (
+        argv,
+        done.returncode,
+        done.stdout[-2000:],
+        done.stderr[-2000:],
+    )
     return time.perf_counter() - began
 
 
@@ -47,7 +54,12 @@ def new_repository(files=1):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"file{number}.py").write_text(f"VALUE = {number}\n" * 40)
     time.sleep(1.1)  # git rereads files as young as its index
-    run("sh", "-c", "git init -q && git -c core.bigFileThreshold=1 add -A && git commit -qm start", cwd=root)
+    run(
+        "sh",
+        "-c",
+        "git init -q && git -c core.bigFileThreshold=1 add -A && git commit -qm start",
+        cwd=root,
+    )
     return root
 
 
@@ -69,7 +81,10 @@ def row(what, ours, baseline, goal, unit="ms", at_least=False):
     ratio = baseline / ours if at_least else ours / baseline
     verdict = "met" if (ratio >= goal if at_least else ratio <= goal) else "**missed**"
     figures = f"{ours * scale:,.1f} {unit} | {baseline * scale:,.1f} {unit}"
-    print(f"| {what} | {figures} | {ratio:.2f} | {'≥' if at_least else '≤'} {goal} | {verdict} |", flush=True)
+    print(
+        f"| {what} | {figures} | {ratio:.2f} | {'≥' if at_least else '≤'} {goal} | {verdict} |",
+        flush=True,
+    )
 
 
 def turn():
@@ -118,10 +133,21 @@ def memory():
 
 def drift():
     root, sizes = new_repository(), SCRATCH / "memory"
-    report = f"case $UNTILDONE_ITERATION in 20|2000) grep VmRSS {SUPERVISOR_STATUS} >> {sizes};; esac"
-    wrap(root, *ENDLESS, "--max-iterations", "2010", script=f"echo $UNTILDONE_ITERATION > work; echo tried; {report}")
+    report = (
+        f"case $UNTILDONE_ITERATION in 20|2000) grep VmRSS {SUPERVISOR_STATUS} >> {sizes};; esac"
+    )
+    wrap(
+        root,
+        *ENDLESS,
+        "--max-iterations",
+        "2010",
+        script=f"echo $UNTILDONE_ITERATION > work; echo tried; {report}",
+    )
     times, folder = turn_times(root), Project(root).runs()[-1]
-    late, early = (statistics.median(times[n + 1] - times[n] for n in range(at - 10, at + 9)) for at in (2000, 20))
+    late, early = (
+        statistics.median(times[n + 1] - times[n] for n in range(at - 10, at + 9))
+        for at in (2000, 20)
+    )
     row("Turn 2,000 against turn 20: time", late, early, 1.2)
     early, late = (int(line.split()[1]) / 1000 for line in sizes.read_text().splitlines())
     row("Turn 2,000 against turn 20: memory", late, early, 1.2, "MB")
@@ -158,39 +184,72 @@ def calls():
 
     def count(root, script, who, expect):
         paid.write_text("")
-        wrap(root, "--verify", "test -f ok", *judge, script=f"echo agent >> {paid}; {script}", expect=expect)
+        wrap(
+            root,
+            "--verify",
+            "test -f ok",
+            *judge,
+            script=f"echo agent >> {paid}; {script}",
+            expect=expect,
+        )
         return sum(name in who for name in paid.read_text().split())
 
-    done, accepted, refused = new_repository(), "touch ok; echo done > verdict", "touch ok; echo continue > verdict"
+    done, accepted, refused = (
+        new_repository(),
+        "touch ok; echo done > verdict",
+        "touch ok; echo continue > verdict",
+    )
     cases = [
-        ("after the turn and the verdict that make it done", count(done, accepted, "agent judge", 0) - 2, 0),
+        (
+            "after the turn and the verdict that make it done",
+            count(done, accepted, "agent judge", 0) - 2,
+            0,
+        ),
         ("on a cron repeat", count(done, accepted, "agent judge", 0), 0),
         ("to a judge on a red tree", count(new_repository(), "true", "judge", 4), 0),
-        ("to a judge on a tree that it has refused", count(new_repository(), refused, "judge", 4) - 1, 0),
+        (
+            "to a judge on a tree that it has refused",
+            count(new_repository(), refused, "judge", 4) - 1,
+            0,
+        ),
         ("when logged out", count(new_repository(), "echo Not logged in", "agent judge", 6), 1),
     ]
     for what, number, goal in cases:
-        print(f"| Paid calls {what} | {number} | | | {goal} | {'met' if number == goal else '**missed**'} |")
+        print(
+            f"| Paid calls {what} | {number} | | | {goal} | {'met' if number == goal else '**missed**'} |"
+        )
 
 
 def jobs():
     def plan(workers):
         root = new_repository()
-        tasks = [{"id": f"t{n}", "title": "a task", "ciCommands": [f"test -f t{n}"]} for n in range(8)]
+        tasks = [
+            {"id": f"t{n}", "title": "a task", "ciCommands": [f"test -f t{n}"]} for n in range(8)
+        ]
         (root / "plan.yaml").write_text(json.dumps(tasks))
         options = ("--plan", "plan.yaml", "--jobs", str(workers), *NO_JUDGE)
         return wrap(root, *options, script="sleep 4; touch $UNTILDONE_TASK", expect=0)
 
     medians = interleaved(3, partial(plan, 8), partial(plan, 1))
-    row("Speed-up of 8 tasks of 4 s with `--jobs 8`, against one job", *medians, 6, "s", at_least=True)
+    row(
+        "Speed-up of 8 tasks of 4 s with `--jobs 8`, against one job",
+        *medians,
+        6,
+        "s",
+        at_least=True,
+    )
 
 
 def main():
-    everything = {job.__name__: job for job in (turn, startup, memory, drift, history, start, calls, jobs)}
+    everything = {
+        job.__name__: job for job in (turn, startup, memory, drift, history, start, calls, jobs)
+    }
     path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     os.environ.clear()
     os.environ.update(HOME=str(SCRATCH), PATH=path, UNTILDONE_STATE_DIR=str(SCRATCH / "state"))
-    (SCRATCH / ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n[gc]\nauto = 0\n")
+    (SCRATCH / ".gitconfig").write_text(
+        "[user]\nname = Benchmark\nemail = benchmark@example.com\n[gc]\nauto = 0\n"
+    )
     git = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
     print(
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}"

@@ -20,7 +20,10 @@ def words(name):
     try:
         return shlex.split(take(name).replace("\\\n", " "))
     except ValueError as error:
-        print(f"untildone: cannot read the input `{name}`: {error}. Check its quotes.", file=sys.stderr)
+        print(
+            f"untildone: cannot read the input `{name}`: {error}. Check its quotes.",
+            file=sys.stderr,
+        )
         sys.exit(report_refusal(2))
 
 
@@ -38,12 +41,18 @@ def options(names):
 
 def command():
     agent, gate, budgets = words("agent"), options(GATE) + words("args"), options(BUDGETS)
-    return ["untildone", "wrap", *budgets, *gate, "--", *agent] if agent else ["untildone", "check", *gate]
+    return (
+        ["untildone", "wrap", *budgets, *gate, "--", *agent]
+        if agent
+        else ["untildone", "check", *gate]
+    )
 
 
 def main():
     argv, token = command(), secrets.token_hex(16)
-    print(f"::stop-commands::{token}", flush=True)  # what agents and tests print is text, not workflow commands
+    print(
+        f"::stop-commands::{token}", flush=True
+    )  # what agents and tests print is text, not workflow commands
     child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
     for number in (signal.SIGINT, signal.SIGTERM):  # a cancelled job signals this process alone
         signal.signal(number, lambda *_: child.terminate())

@@ -21,7 +21,9 @@ PAGE, TEXT, DIM = "#0d1117", "#e6edf3", "#9198a1"
 def record() -> str:
     env = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "LANG": "C.UTF-8"}
     arguments = ["-I", "-m", "untildone", "demo"]
-    child = pexpect.spawn(sys.executable, arguments, env=env, dimensions=(50, COLUMNS), encoding="utf-8", timeout=300)
+    child = pexpect.spawn(
+        sys.executable, arguments, env=env, dimensions=(50, COLUMNS), encoding="utf-8", timeout=300
+    )
     printed = str(child.read())
     if child.wait():
         sys.exit(f"The demo failed:\n{printed}")
@@ -55,7 +57,10 @@ def attributes(style: Style) -> str:
 
 
 def picture(printed: str) -> str:
-    rows = [Text.from_ansi(row) for row in ("\x1b[2m$\x1b[0m \x1b[1muntildone demo\x1b[0m", *what_stays(printed))]
+    rows = [
+        Text.from_ansi(row)
+        for row in ("\x1b[2m$\x1b[0m \x1b[1muntildone demo\x1b[0m", *what_stays(printed))
+    ]
     rows = [part for row in rows for part in row.divide(range(COLUMNS, len(row), COLUMNS))]
     width, height = round(2 * MARGIN + COLUMNS * CELL_WIDTH), 2 * MARGIN + len(rows) * CELL_HEIGHT
     lines = [

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, settings
 from tests.support.repo import Repo
 from tests.support.tools import OUTER_ENVIRONMENT
 from untildone.errors import Refusal
-from untildone.loop.run import Run
-from untildone.system.store import RunFolder
+from untildone.store.folders import RunFolder
+from untildone.store.runs import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")

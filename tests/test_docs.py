@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.tools import CHECKOUT
 from untildone.cli.main import SECTIONS
-from untildone.loop.briefing import variables
+from untildone.loop.prompt_context import variables
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 TESTED = re.compile(r"^<!-- tested -->\n(`{3,})sh\n(.*?)^\1$", re.MULTILINE | re.DOTALL)

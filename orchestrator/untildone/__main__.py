@@ -6,7 +6,10 @@ import sys
 
 def main() -> None:
     if sys.platform == "win32":
-        print("untildone needs POSIX processes and signals. On Windows, run it inside WSL.", file=sys.stderr)
+        print(
+            "untildone needs POSIX processes and signals. On Windows, run it inside WSL.",
+            file=sys.stderr,
+        )
         sys.exit(2)
     if sys.argv[1:2] == ["status"]:
         from untildone.cli.quick import quick_status

@@ -7,18 +7,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+from untildone.commands.request import Request
 from untildone.contract.load import load
 from untildone.contract.model import Settings
 from untildone.core.outcome import Outcome
-from untildone.core.words import span
+from untildone.core.phrases import format_duration
 from untildone.errors import Refusal
-from untildone.loop.request import Request
-from untildone.loop.run import Run
+from untildone.store.folders import Project
+from untildone.store.runs import Run
 from untildone.system import git, process
 from untildone.system.capture import Tail
 from untildone.system.paths import write_atomically
 from untildone.system.reaping import MARKER
-from untildone.system.store import Project
 from untildone.system.text import stable
 from untildone.views.actions import step_outputs
 from untildone.views.result import Result
@@ -27,19 +27,25 @@ from untildone.views.safe import line
 NOTIFY_SECONDS = 30.0
 
 
-def announce(result: Result, run: Run | None, settings: Settings | None, cwd: Path | None = None) -> None:
+def announce(
+    result: Result, run: Run | None, settings: Settings | None, cwd: Path | None = None
+) -> None:
     """Nothing that goes wrong here changes the outcome. `cwd` places an ending that has no run."""
     report_to_actions(result, run)
     if settings and settings.notify:
         try:
-            folder = Path(run.state.start.root, run.state.start.subdir) if run else cwd or Path.cwd()
+            folder = (
+                Path(run.state.start.root, run.state.start.subdir) if run else cwd or Path.cwd()
+            )
             _notify_once(settings.notify, result, folder, settings.lane)
         except (OSError, Refusal, KeyboardInterrupt) as error:
             _warn(f"the notifier did not finish: {error or 'interrupted'}")
 
 
 def report_to_actions(result: Result, run: Run | None = None) -> None:
-    if not os.environ.get(MARKER):  # else we are an agent's or a check's command, and the step is not ours to report
+    if not os.environ.get(
+        MARKER
+    ):  # else we are an agent's or a check's command, and the step is not ours to report
         if outputs := os.environ.get("GITHUB_OUTPUT"):
             _append(outputs, step_outputs(result))
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -75,7 +81,9 @@ def _notify_once(command: str, result: Result, cwd: Path, lane: str) -> None:
         if last.read_bytes() == news:
             return
     if _notify(command, result, cwd):
-        with contextlib.suppress(OSError, Refusal):  # the state folder may be the very thing that failed
+        with contextlib.suppress(
+            OSError, Refusal
+        ):  # the state folder may be the very thing that failed
             project.create()
             write_atomically(last, news)
 
@@ -94,11 +102,17 @@ def _notify(command: str, result: Result, cwd: Path) -> bool:
     with tempfile.TemporaryDirectory(prefix="untildone-notify-") as scratch:
         message = Path(scratch, "result.json")
         message.write_text(result.to_json() + "\n", encoding="utf-8")
-        notifier = process.Command(process.shell(command), cwd, Path(scratch, "log"), NOTIFY_SECONDS, stdin=message)
+        notifier = process.Command(
+            process.shell(command), cwd, Path(scratch, "log"), NOTIFY_SECONDS, stdin=message
+        )
         ended = process.run(notifier, stdout=output.write)
     if not (ended.timed_out or ended.code):
         return True
-    how = f"was ended after {span(NOTIFY_SECONDS)}" if ended.timed_out else f"exited {ended.code}"
+    how = (
+        f"was ended after {format_duration(NOTIFY_SECONDS)}"
+        if ended.timed_out
+        else f"exited {ended.code}"
+    )
     _warn(f"the notifier {how}. {ended.start_error or output.value().decode(errors='replace')}")
     return False
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from untildone.contract.checklist_reader import Checklist
+from untildone.contract.readers.checklist import Checklist
 from untildone.errors import Invalid
 
 

@@ -6,7 +6,7 @@ from untildone.contract.defaults import save_judge
 from untildone.contract.load import load
 from untildone.errors import Invalid
 from untildone.system.paths import config_dir, private_dir
-from untildone.system.workspace import Globs
+from untildone.workspace.workspace import Globs
 
 VERIFY = {"verify": "true"}
 

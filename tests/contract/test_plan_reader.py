@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from untildone.contract.graph import MOST_TASKS, stages
 from untildone.contract.model import Prerequisite, Reference
-from untildone.contract.plan_reader import read_plan, tasks_from
-from untildone.contract.yaml_reader import read_yaml
+from untildone.contract.readers.plan import read_plan, tasks_from
+from untildone.contract.readers.yaml_text import read_yaml
 from untildone.errors import Invalid
 
 AS_PI_WRITES_IT = """\

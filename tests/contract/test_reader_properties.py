@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from untildone.contract.file_reader import read_contract
+from untildone.contract.readers.contract_file import read_contract
 from untildone.errors import Invalid
 
 SAMPLES = sorted((Path(__file__).parent / "samples").iterdir())

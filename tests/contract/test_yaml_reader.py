@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from untildone.contract import yaml_reader
 from untildone.contract.model import Criterion, Evidence
 
 SAMPLE = (Path(__file__).parent / "samples/contract.yaml").read_text()
@@ -16,7 +15,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 @pytest.fixture(autouse=True, params=["libyaml", "pure"])
 def either_parser(request, monkeypatch):
     if request.param == "pure":
-        monkeypatch.setattr(yaml_reader, "_LOADER", yaml.BaseLoader)
+        monkeypatch.setattr(yaml_text, "_LOADER", yaml.BaseLoader)
 
 
 def test_a_whole_contract(read):

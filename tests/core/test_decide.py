@@ -8,15 +8,15 @@ from msgspec.structs import replace
 from untildone.contract.model import DEFAULT_GOAL, Contract, Criterion, Settings, Task
 from untildone.core import events as on
 from untildone.core import steps
-from untildone.core.crew import view
 from untildone.core.decide import decide, next_step
 from untildone.core.evolve import evolve
-from untildone.core.proof import Check, Finding, GateReport
-from untildone.core.proof import Tests as Counts
-from untildone.core.results import Fault, Reply, Ruling, Usage, Verdict
+from untildone.core.gate_report import Check, Finding, GateReport
+from untildone.core.gate_report import Tests as Counts
+from untildone.core.policies.tasks.board import TaskMoved
+from untildone.core.replies import Fault, Reply, Ruling, Usage, Verdict
 from untildone.core.state import begin
-from untildone.core.tasks import TaskMoved
-from untildone.loop.codec import decode, encode
+from untildone.core.workers import view
+from untildone.store.codec import decode, encode
 
 FAULTS = [None] * 12 + [Fault(kind, kind) for kind in ("login", "limit", "transient", "context", "denied", "other")]
 MOST_STEPS = 3000

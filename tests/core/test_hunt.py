@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from untildone.contract.checklist_reader import Checklist
-from untildone.core.hunt import ADVERSARY, FINDER, REFEREE, checklist, flaws, upheld
+from untildone.contract.readers.checklist import Checklist
+from untildone.core.policies.bughunt.reports import ADVERSARY, FINDER, REFEREE, checklist, flaws, upheld
 
 FINDINGS = """I read it all.
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from untildone.contract.model import Contract
 from untildone.contract.quantity import Unreadable, quantity
-from untildone.core.metric import read_metric
+from untildone.core.policies.measure.metric import read_metric
 
 
 def read(output, name=None, stderr="", **keys):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from untildone.contract.graph import flaw_of
 from untildone.contract.model import Contract, Task
-from untildone.contract.replan_reader import read_operations
-from untildone.core.replan import describe, replan
-from untildone.core.tasks import users_commands
+from untildone.contract.readers.replan import read_operations
+from untildone.core.policies.tasks.board import users_commands
+from untildone.core.policies.tasks.replan import describe, replan
 from untildone.errors import Invalid
 
 PLAN = (

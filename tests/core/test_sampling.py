@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from untildone.core.sampling import Rule, compare, is_steady, reach, survey
-from untildone.core.significance import upper_tail
+from untildone.core.policies.measure.sampling import Rule, compare, is_steady, reach, survey
+from untildone.core.policies.measure.significance import upper_tail
 
 TRIALS = 5000
 

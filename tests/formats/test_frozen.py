@@ -11,8 +11,8 @@ import pytest
 from tests.formats.freeze import PLACE
 from tests.support.repo import Repo
 from untildone.core.events import FORMAT, Noted
-from untildone.loop.run import Run
-from untildone.system.store import Project
+from untildone.store.folders import Project
+from untildone.store.runs import Run
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 SCENARIOS = ("done", "blocked", "crashed", "measuring")

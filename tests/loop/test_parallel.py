@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.repo import finish, is_running, judge_saying, wait_until
 from untildone.core.events import Retired, WaitStarted
-from untildone.core.measurements import Scored
+from untildone.core.policies.measure.events import Scored
 
 ONE_FILE_EACH = "echo $UNTILDONE_TASK >> $OUT/calls; echo $UNTILDONE_TASK > $UNTILDONE_TASK.txt"
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.repo import finish, judge_saying, wait_until
 from tests.support.tools import need
-from untildone.contract.plan_reader import read_plan
+from untildone.contract.readers.plan import read_plan
 
 TOUCH = "echo $UNTILDONE_TASK >> $OUT/order; touch $UNTILDONE_TASK"
 

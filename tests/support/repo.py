@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from untildone.loop.run import Run, events_of
-from untildone.system.store import Project
+from untildone.store.folders import Project
+from untildone.store.runs import Run, events_of
 
 UNTILDONE = [str(Path(sys.executable).with_name("untildone"))]
 PATIENCE = 120

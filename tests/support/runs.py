@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from tests.support.repo import judge_saying, wait_until
 from untildone.core.events import Ended, Gated, Noted, Spent, TurnEnded, TurnStarted
-from untildone.core.proof import Tests as Tally
-from untildone.core.results import Usage
-from untildone.loop.run import Run
+from untildone.core.gate_report import Tests as Tally
+from untildone.core.replies import Usage
+from untildone.store.runs import Run
 
 SECRET = {"MY_API_KEY": "hunter2-hunter2-hunter2"}
 NASTY = (

@@ -123,7 +123,7 @@ def test_a_command_as_people_type_it(rule):
 
 
 def hook(event):
-    argv = [sys.executable, "-I", "-X", "importtime", "-m", "untildone.system.ask_hook", json.dumps(RULES), "hook"]
+    argv = [sys.executable, "-I", "-X", "importtime", "-m", "untildone.agents.ask_hook", json.dumps(RULES), "hook"]
     return subprocess.run(argv, input=event, capture_output=True, text=True)
 
 

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from untildone.system import checkpoints as module
-from untildone.system.checkpoints import Checkpoints
-from untildone.system.merging import merge
-from untildone.system.store import Project
+from untildone.store.folders import Project
+from untildone.workspace import checkpoints as module
+from untildone.workspace.checkpoints import Checkpoints
+from untildone.workspace.merging import merge
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.repo import UNTILDONE, finish, wait_until
 from tests.support.runs import crashed_run, live_run, release
-from untildone.system.store import Project
+from untildone.store.folders import Project
 
 
 def test_a_live_run_is_read_without_being_disturbed(repo):

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from untildone.core.results import Conversation, Fault, Usage
+from untildone.core.replies import Conversation, Fault, Usage
 
 LOGIN_REMEDY = "Log the agent in, or check its API key, then run the same command again."
 
@@ -19,9 +19,13 @@ class Profile(Struct, frozen=True):
     reports_cost: bool = False
     reports_tokens: bool = False
     resumes: bool = False
-    isolates: bool = False  # `consult` keeps it from writing, and from loading the tree's instructions
+    isolates: bool = (
+        False  # `consult` keeps it from writing, and from loading the tree's instructions
+    )
     reads_tree: bool = True  # `consult` has tools to read with; else it must ask for files
-    obeys_tree: bool = False  # with those tools it loads the tree's instructions, so a judge goes without them
+    obeys_tree: bool = (
+        False  # with those tools it loads the tree's instructions, so a judge goes without them
+    )
     key_variables: tuple[str, ...] = ()  # these override a subscription login
     login_remedy: str = LOGIN_REMEDY
 
@@ -42,7 +46,9 @@ class Job(Struct, frozen=True):
     def is_in_tree(self, name: str) -> bool:
         """Whether the agent could have written this file, so that a judge must not load it."""
         path = (self.cwd / os.path.expanduser(name)).resolve()
-        top = self.readable if self.readable and self.cwd.is_relative_to(self.readable) else self.cwd
+        top = (
+            self.readable if self.readable and self.cwd.is_relative_to(self.readable) else self.cwd
+        )
         return path.is_relative_to(top.resolve()) and os.path.lexists(path)
 
 
@@ -84,11 +90,17 @@ class Launch(Struct, frozen=True):
     cwd: Path | None = None  # if not the job's
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     warnings: tuple[str, ...] = ()
-    asks_through: str = ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
+    asks_through: str = (
+        ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
+    )
     statuses: Mapping[int, int] = {}  # the HTTP status that an exit code stands for
-    prepare: Callable[[], None] = lambda: None  # writes the files that it needs, only when it really starts
+    prepare: Callable[[], None] = lambda: (
+        None
+    )  # writes the files that it needs, only when it really starts
     on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
-    on_exit: Callable[[str], Iterable[Signal]] | None = None  # the tail of stdout, for a CLI with no events
+    on_exit: Callable[[str], Iterable[Signal]] | None = (
+        None  # the tail of stdout, for a CLI with no events
+    )
 
 
 class Adapter(Protocol):

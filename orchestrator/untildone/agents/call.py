@@ -10,9 +10,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents import placeholders
-from untildone.agents.adapter import Activity, Finished, Identified, Job, Launch, Profile, Said, Signal, Used
+from untildone.agents.adapter import (
+    Activity,
+    Finished,
+    Identified,
+    Job,
+    Launch,
+    Profile,
+    Said,
+    Signal,
+    Used,
+)
 from untildone.agents.faults import classify, suspect
-from untildone.core.results import Conversation, Cut, Fault, Reply, Usage
+from untildone.core.replies import Conversation, Cut, Fault, Reply, Usage
 from untildone.system import process
 from untildone.system.capture import Lines, Tail
 from untildone.system.secrets import redact
@@ -33,7 +43,9 @@ class Watcher(Struct, frozen=True):
 
 class Answer(Struct, frozen=True):
     reply: Reply  # with the whole final message
-    suspected: Fault | None  # read from plain output, so only to be believed if the call did nothing
+    suspected: (
+        Fault | None
+    )  # read from plain output, so only to be believed if the call did nothing
 
 
 def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Watcher) -> Answer:
@@ -41,9 +53,13 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
     prompt = job.prompt_file.read_text(encoding="utf-8")
     argv = placeholders.fill(launch.argv, prompt, job.prompt_file)
     stdin = job.prompt_file if argv == launch.argv else None
-    command = process.Command(argv, launch.cwd or job.cwd, job.scratch / "output.log", timeout, launch.env, stdin)
+    command = process.Command(
+        argv, launch.cwd or job.cwd, job.scratch / "output.log", timeout, launch.env, stdin
+    )
     listener = _Listener(launch, watcher)
-    ended = process.run(command, poll=listener.poll, stdout=listener.on_stdout, stderr=listener.stderr.write)
+    ended = process.run(
+        command, poll=listener.poll, stdout=listener.on_stdout, stderr=listener.stderr.write
+    )
     stdout, stderr = plain(listener.close()), plain(listener.stderr.value())
     if launch.on_exit:
         listener.hear(launch.on_exit(stdout))
@@ -55,8 +71,16 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
     if (status := launch.statuses.get(code)) and (fault is None or fault.kind == "other"):
         fault = classify(fault.message if fault else stderr[-2000:], status)
     if ended.start_error:
-        fault = Fault("missing", f"cannot start {argv[0]}: {ended.start_error}", "Install it, or give its full path.")
-    suspected = None if listener.closing or cut else suspect("" if listener.heard else stdout, stderr, code, prompt)
+        fault = Fault(
+            "missing",
+            f"cannot start {argv[0]}: {ended.start_error}",
+            "Install it, or give its full path.",
+        )
+    suspected = (
+        None
+        if listener.closing or cut
+        else suspect("" if listener.heard else stdout, stderr, code, prompt)
+    )
     blocked, claims_done = read_claims(message, prompt)
     reply = Reply(
         exit_code=code,
@@ -92,7 +116,11 @@ def _for_the_user(fault: Fault | None, profile: Profile) -> Fault | None:
 def _conversation(listener: "_Listener", job: Job) -> Conversation | None:
     if not listener.conversation:
         return None
-    earlier = job.conversation.usage if job.conversation and job.conversation.id == listener.conversation else Usage()
+    earlier = (
+        job.conversation.usage
+        if job.conversation and job.conversation.id == listener.conversation
+        else Usage()
+    )
     return Conversation(listener.conversation, earlier + listener.usage)
 
 
@@ -123,7 +151,9 @@ class _Listener:
     def poll(self) -> bool:
         if not self._on_event and self._stdout.seen > self._shown:
             self._shown = self._stdout.seen
-            self._watcher.active(one_line(plain(self._stdout.value()[-400:]).strip().rpartition("\n")[2]))
+            self._watcher.active(
+                one_line(plain(self._stdout.value()[-400:]).strip().rpartition("\n")[2])
+            )
         self.cut = self._watcher.poll()
         if self.cut or not self.closing:
             return bool(self.cut)
@@ -134,7 +164,9 @@ class _Listener:
         if self._on_event and line[:1] in b"{[":
             signals: list[Signal] = []
             # An event of a shape that we do not know must not end the run.
-            with contextlib.suppress(ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            with contextlib.suppress(
+                ValueError, TypeError, AttributeError, LookupError, RecursionError
+            ):
                 parsed = json.loads(line.decode(errors="replace"))
                 for event in parsed if isinstance(parsed, list) else [parsed]:
                     signals.extend(self._on_event(event))
@@ -151,7 +183,10 @@ class _Listener:
                     self.text = str(text)
                     self._watcher.active(one_line(self.text))
                 case Identified(conversation, model):
-                    self.conversation, self.model = str(conversation or self.conversation), str(model or self.model)
+                    self.conversation, self.model = (
+                        str(conversation or self.conversation),
+                        str(model or self.model),
+                    )
                 case Used(usage):
                     more = usage.beyond(self.usage)
                     self.usage += more

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from untildone.agents.described import CONVERSATION, Described, Field
+from untildone.agents.adapters.described import CONVERSATION, Described, Field
 from untildone.contract import values
 from untildone.contract.files import read_text
 from untildone.contract.keys import fields_of
+from untildone.contract.readers.yaml_text import read_yaml
 from untildone.contract.values import BadValue, line_of
-from untildone.contract.yaml_reader import read_yaml
 from untildone.errors import Invalid
 
 _EVENT_FIELDS = ("text", "conversation", "tokens", "cost", "error")
@@ -25,16 +25,23 @@ def read_descriptions(file: Path) -> tuple[Described, ...]:
     entries = read_yaml(read_text(file, str(file)), str(file))
     if not isinstance(entries, dict):
         remedy = "Start with a CLI's name and a colon, and indent its keys below it."
-        raise Invalid(f"{file}:{line_of(entries) or 1}: this must map each CLI's name to its description.", remedy)
+        raise Invalid(
+            f"{file}:{line_of(entries) or 1}: this must map each CLI's name to its description.",
+            remedy,
+        )
     described: list[Described] = []
     for name, entry in entries.items():
         try:
             described.append(_description(str(name), entry))
             for other in described[:-1]:
                 if shared := set(other.programs).intersection(described[-1].programs):
-                    raise BadValue(f"and {other.name} both name the program {min(shared)}", "Keep one.")
+                    raise BadValue(
+                        f"and {other.name} both name the program {min(shared)}", "Keep one."
+                    )
         except BadValue as bad:
-            raise Invalid(f"{file}:{bad.line or line_of(name)}: {name} {bad.problem}.", bad.remedy) from None
+            raise Invalid(
+                f"{file}:{bad.line or line_of(name)}: {name} {bad.problem}.", bad.remedy
+            ) from None
     return tuple(described)
 
 
@@ -42,8 +49,13 @@ def _description(name: str, entry: object) -> Described:
     given = _converted(entry, _KEYS)
     events = given.get("events", {})
     if "resume" in given and "conversation" not in events:
-        raise BadValue("has resume, but no conversation id to resume", "Add `conversation` under `events`.")
-    given = {re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): value for key, value in given.items()}
+        raise BadValue(
+            "has resume, but no conversation id to resume", "Add `conversation` under `events`."
+        )
+    given = {
+        re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): value
+        for key, value in given.items()
+    }
     return Described(**{"name": name, "programs": (name,), **given})
 
 
@@ -53,16 +65,25 @@ def _converted(value: object, converters: dict[str, Callable[[object], object]])
         try:
             converted[key] = converters[key](item)
         except BadValue as bad:
-            raise BadValue(f"> {key} {bad.problem}", bad.remedy, bad.line or line_of(item)) from None
+            raise BadValue(
+                f"> {key} {bad.problem}", bad.remedy, bad.line or line_of(item)
+            ) from None
     return converted
 
 
 def _words(value: object) -> tuple[str, ...]:
     if not isinstance(value, list):
-        raise BadValue("must be a list with one item for each argument", 'For example: [run, --message, "{prompt}"].')
+        raise BadValue(
+            "must be a list with one item for each argument",
+            'For example: [run, --message, "{prompt}"].',
+        )
     for word in value:
         if not isinstance(word, str) or "\0" in word:
-            raise BadValue("holds an item that is not text", 'Put it in quotes, as in "{prompt}".', line_of(word))
+            raise BadValue(
+                "holds an item that is not text",
+                'Put it in quotes, as in "{prompt}".',
+                line_of(word),
+            )
     return tuple(map(str, value))
 
 
@@ -70,7 +91,10 @@ def _words_with(*placeholders: str) -> Callable[[object], tuple[str, ...]]:
     def convert(value: object) -> tuple[str, ...]:
         words = _words(value)
         if not any(placeholder in word for word in words for placeholder in placeholders):
-            raise BadValue(f"must hold {' or '.join(placeholders)}", f'Add "{placeholders[0]}" where it belongs.')
+            raise BadValue(
+                f"must hold {' or '.join(placeholders)}",
+                f'Add "{placeholders[0]}" where it belongs.',
+            )
         return words
 
     return convert
@@ -101,7 +125,9 @@ def _field(value: object) -> Field:
 
 def _events(value: object) -> dict[str, Field]:
     if "text" not in (events := _converted(value, dict.fromkeys(_EVENT_FIELDS, _field))):
-        raise BadValue("has no text", "Add `text:` with the JSON field that holds the agent's message.")
+        raise BadValue(
+            "has no text", "Add `text:` with the JSON field that holds the agent's message."
+        )
     return events
 
 

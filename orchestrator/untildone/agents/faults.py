@@ -5,7 +5,7 @@ import re
 import time
 
 from untildone.agents.resets import reset_time
-from untildone.core.results import Fault, FaultKind
+from untildone.core.replies import Fault, FaultKind
 from untildone.system.text import one_line
 
 _PHRASES: dict[FaultKind, str] = {
@@ -59,7 +59,9 @@ def classify(message: str, status: int | None = None, kind: FaultKind | None = N
     phrased = (name for name, phrase in _PHRASES.items() if re.search(phrase, text, _FLAGS))
     kind = kind or next(phrased, None) or _by_status(status)
     resets_at = reset_time(text, time.time()) if kind in ("limit", "transient", "credit") else None
-    if kind == "credit" and resets_at:  # Google words a quota that refills as OpenAI words an empty account
+    if (
+        kind == "credit" and resets_at
+    ):  # Google words a quota that refills as OpenAI words an empty account
         kind = "limit"
     if kind == "limit" and "retrying after" in text.lower():
         kind, resets_at = "transient", None
@@ -70,12 +72,18 @@ def suspect(stdout: str, stderr: str, exit_code: int, prompt: str) -> Fault | No
     """For a CLI with no events: an error message in the last lines, unless it only echoes the prompt."""
     for output in (stderr, stdout):
         # Claude Code follows a limit with a hint such as "/upgrade to increase your usage limit."
-        lines = [line for line in map(str.strip, output.split("\n")) if line and not line.startswith("/")]
+        lines = [
+            line for line in map(str.strip, output.split("\n")) if line and not line.startswith("/")
+        ]
         last = lines[-_LINES_READ_AFTER_FAILURE if exit_code else -1 :]
         for index, line in enumerate(last):
             is_error = re.match(_ERROR_LINE, line[:500], _FLAGS)
             fault = classify(" ".join(last[index:])) if is_error else _error_event(line)
-            if fault and not _is_echo(line, lines, prompt) and (exit_code or "retrying" not in line.lower()):
+            if (
+                fault
+                and not _is_echo(line, lines, prompt)
+                and (exit_code or "retrying" not in line.lower())
+            ):
                 return fault
     return None
 

@@ -60,7 +60,9 @@ class Grammar(Struct, frozen=True):
 
     def _take_values(self, name: str, rest: list[str]) -> list[str]:
         taken = []
-        if rest and (name in self.one.split() or (name in self.optional.split() and not _is_flag(rest[0]))):
+        if rest and (
+            name in self.one.split() or (name in self.optional.split() and not _is_flag(rest[0]))
+        ):
             taken.append(rest.pop(0))
         elif name in self.many.split():
             while rest and not _is_flag(rest[0]) and not (taken and _is_sentence(rest[0])):
@@ -78,4 +80,6 @@ def _is_flag(word: str) -> bool:
 
 def _is_sentence(word: str) -> bool:
     """A list flag would swallow the prompt that follows it. `Bash(git diff *)` is no sentence."""
-    return " " in word.partition("(")[0].strip() and not all(part[:1].isupper() for part in word.split())
+    return " " in word.partition("(")[0].strip() and not all(
+        part[:1].isupper() for part in word.split()
+    )

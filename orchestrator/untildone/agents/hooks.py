@@ -14,7 +14,9 @@ from untildone.contract.files import read_text
 from untildone.errors import Invalid
 from untildone.system.paths import write_atomically
 
-TIMEOUT_SECONDS = 24 * 3600  # checks and judges have timeouts of their own; the CLI's would wave the stop through
+TIMEOUT_SECONDS = (
+    24 * 3600
+)  # checks and judges have timeouts of their own; the CLI's would wave the stop through
 _EVENTS = {"UserPromptSubmit": "start", "Stop": "stop"}
 _OURS = re.compile(r"-m untildone hook (start|stop)\b")
 
@@ -26,8 +28,13 @@ class HookFile(Struct, frozen=True):
 
 HOOK_FILES = {
     "claude": HookFile(".claude/settings.local.json", "Start claude in this folder."),
-    "codex": HookFile(".codex/hooks.json", "Start codex here, trust the project, and trust the two hooks in /hooks."),
-    "pi": HookFile(".pi/extensions/untildone.js", "Start pi here and trust the project, or pass --approve."),
+    "codex": HookFile(
+        ".codex/hooks.json",
+        "Start codex here, trust the project, and trust the two hooks in /hooks.",
+    ),
+    "pi": HookFile(
+        ".pi/extensions/untildone.js", "Start pi here and trust the project, or pass --approve."
+    ),
 }
 
 
@@ -42,7 +49,11 @@ def installing(agent: str, cwd: Path, commands: dict[str, Sequence[str]]) -> Ite
         settings, indent = _read(file)
         hooks = _without_ours(settings.get("hooks", {}))
         for event, verb in _EVENTS.items():
-            ours = {"type": "command", "command": shlex.join(commands[verb]), "timeout": TIMEOUT_SECONDS}
+            ours = {
+                "type": "command",
+                "command": shlex.join(commands[verb]),
+                "timeout": TIMEOUT_SECONDS,
+            }
             hooks[event] = [*hooks.get(event, []), {"hooks": [ours]}]
         content = _encoded({**settings, "hooks": hooks}, indent)
     before = file.read_bytes() if file.is_file() else None
@@ -64,7 +75,11 @@ def uninstall(agent: str, cwd: Path) -> bool:
         settings, indent = _read(file)
         if (hooks := _without_ours(settings.get("hooks", {}))) == settings.get("hooks", {}):
             return False
-        rest = {key: hooks if key == "hooks" else value for key, value in settings.items() if hooks or key != "hooks"}
+        rest = {
+            key: hooks if key == "hooks" else value
+            for key, value in settings.items()
+            if hooks or key != "hooks"
+        }
         content = _encoded(rest, indent) if rest or file.is_symlink() else None
     _put(file, content, cwd)
     return True
@@ -79,7 +94,9 @@ def _read(file: Path) -> tuple[dict[str, Any], str]:
     except (ValueError, RecursionError) as error:
         raise Invalid(f"{file} is not plain JSON: {error}.", remedy) from None
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-    if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in _EVENTS):
+    if not isinstance(hooks, dict) or not all(
+        isinstance(hooks.get(event, []), list) for event in _EVENTS
+    ):
         raise Invalid(f"{file} is not an object whose `hooks` holds a list for each event.", remedy)
     indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
     return settings, indent[0] if indent else "  "
@@ -97,13 +114,17 @@ def _without_ours(hooks: dict[str, Any]) -> dict[str, Any]:
 def _group_without_ours(group: Any) -> list[Any]:
     match group:
         case {"hooks": [_, *_] as entries}:
-            theirs = [each for each in entries if not (isinstance(each, dict) and _OURS.search(str(each)))]
+            theirs = [
+                each for each in entries if not (isinstance(each, dict) and _OURS.search(str(each)))
+            ]
             return [{**group, "hooks": theirs}] if theirs else []
     return [group]
 
 
 def _encoded(settings: dict[str, Any], indent: str) -> bytes:
-    return (json.dumps(settings, indent=indent, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    return (json.dumps(settings, indent=indent, ensure_ascii=False) + "\n").encode(
+        errors="backslashreplace"
+    )
 
 
 def _put(file: Path, content: bytes | None, cwd: Path) -> None:

@@ -14,7 +14,9 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 
 def fill(argv: list[str], prompt: str, prompt_file: Path) -> list[str]:
     if any("{prompt}" in word for word in argv):
-        room = LONGEST_ARGUMENT_BYTES - max(len(word.encode(errors="replace")) for word in argv) - 100
+        room = (
+            LONGEST_ARGUMENT_BYTES - max(len(word.encode(errors="replace")) for word in argv) - 100
+        )
         while len(prompt.encode()) > room > 1000:  # UNTILDONE_PROMPT_FILE still has the whole of it
             prompt = clip(prompt, len(prompt) * 9 // 10 - 100)
     filling = {"{prompt}": prompt, "{prompt_file}": str(prompt_file)}

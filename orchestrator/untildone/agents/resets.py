@@ -9,14 +9,23 @@ from zoneinfo import ZoneInfo
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _JUST_PAST_SECONDS = 3600
-_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_UNIT_SECONDS = {
+    "ms": 0.001,
+    "milli": 0.001,
+    "w": 7 * 86400,
+    "d": 86400,
+    "h": 3600,
+    "m": 60,
+    "s": 1,
+}
 
 _EPOCH = re.compile(r"\|(\d{10})(?:\d{3})?\b")
 _LEAD = r"(?:resets?|again|retry)"
 _AMOUNT = rf"(\d{{1,6}}(?:\.\d{{1,12}})?) ?(?!mo)({'|'.join(_UNIT_SECONDS)})[a-z]*"
 _RELATIVE = re.compile(rf"{_LEAD} (?:in|after) ~?((?:{_AMOUNT}[ ,]*(?:and )?)+)", re.IGNORECASE)
 _ISO = re.compile(
-    rf"{_LEAD}(?: at| on)? (\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*\d?)(Z| UTC|[+-]\d\d:?\d\d)?", re.IGNORECASE
+    rf"{_LEAD}(?: at| on)? (\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*\d?)(Z| UTC|[+-]\d\d:?\d\d)?",
+    re.IGNORECASE,
 )
 _CLOCK = re.compile(
     rf"""{_LEAD}(?:\ at|\ on)?\ (?:(?P<weekday>{"|".join(_WEEKDAYS)})[a-z]*,?\ |today\ |(?P<tomorrow>tomorrow\ ))?
@@ -35,7 +44,9 @@ def reset_time(text: str, now: float) -> float | None:
     if relative := _RELATIVE.search(text):
         amounts = re.findall(_AMOUNT, relative[1].lower())
         return now + sum(float(number) * _UNIT_SECONDS[unit] for number, unit in amounts)
-    with contextlib.suppress(ValueError, LookupError, OSError, OverflowError):  # no such date or zone
+    with contextlib.suppress(
+        ValueError, LookupError, OSError, OverflowError
+    ):  # no such date or zone
         if iso := _ISO.search(text):
             offset = (iso[2] or "").upper().replace(" UTC", "Z")
             return datetime.fromisoformat(iso[1].rstrip(".:") + offset).timestamp()

@@ -1,6 +1,15 @@
 """A tool call in a few words, for the live view."""
 
-_SUBJECT_KEYS = ("command", "file_path", "filePath", "path", "pattern", "query", "url", "description")
+_SUBJECT_KEYS = (
+    "command",
+    "file_path",
+    "filePath",
+    "path",
+    "pattern",
+    "query",
+    "url",
+    "description",
+)
 
 
 def describe_tool(name: object, arguments: object) -> str:

@@ -5,9 +5,9 @@ import sys
 
 import click
 
+from untildone.agents.inbox_client import ask_supervisor
 from untildone.cli.output import say
 from untildone.errors import Invalid
-from untildone.system.talkback import ask_supervisor
 
 _LONGEST_REPLAN = 200_000  # the inbox takes 256 KiB
 # Text may start with a dash, and click would find the option -h in any such text that has an h.
@@ -37,9 +37,19 @@ def block(reason: tuple[str, ...]) -> None:
 @click.argument("task_id", metavar="ID")
 @click.argument("status", required=False, type=click.Choice(["done", "blocked"]))
 @click.argument("reason", nargs=-1)
-@click.option("--learning", "learnings", multiple=True, metavar="TEXT", help="Something that you found out")
-@click.option("--gotcha", "gotchas", multiple=True, metavar="TEXT", help="A trap that the next turn should avoid")
-def task(task_id: str, status: str | None, reason: tuple[str, ...], **lessons: tuple[str, ...]) -> None:
+@click.option(
+    "--learning", "learnings", multiple=True, metavar="TEXT", help="Something that you found out"
+)
+@click.option(
+    "--gotcha",
+    "gotchas",
+    multiple=True,
+    metavar="TEXT",
+    help="A trap that the next turn should avoid",
+)
+def task(
+    task_id: str, status: str | None, reason: tuple[str, ...], **lessons: tuple[str, ...]
+) -> None:
     """Say that a task is done, or that it is blocked and why. Its checks still decide."""
     _send(kind="task", id=task_id, status=status, text=" ".join(reason), **lessons)
 
@@ -68,12 +78,16 @@ def replan(reason: str, operations: str | None) -> None:
     if operations in (None, "-"):
         operations = "" if sys.stdin.isatty() else sys.stdin.read(_LONGEST_REPLAN + 1)
     if len(json.dumps(operations)) > _LONGEST_REPLAN:
-        raise Invalid(f"The operations are over {_LONGEST_REPLAN:,} bytes.", "Send them in several batches.")
+        raise Invalid(
+            f"The operations are over {_LONGEST_REPLAN:,} bytes.", "Send them in several batches."
+        )
     _send(kind="replan", text=reason[:2000], operations=operations)
 
 
 @agent.command()
-@click.argument("name", type=click.Choice(["analysis", "bootstrap", "red", "green", "refactor", "none"]))
+@click.argument(
+    "name", type=click.Choice(["analysis", "bootstrap", "red", "green", "refactor", "none"])
+)
 def phase(name: str) -> None:
     """Say which phase the work is in, for the status line."""
     _send(kind="phase", phase=name)

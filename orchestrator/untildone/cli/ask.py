@@ -10,8 +10,8 @@ from untildone.cli.output import say
 @run_with("QUESTION")
 def ask(words: tuple[str, ...]) -> None:
     """Ask the agent about a run, in a fresh context and a throwaway copy. The run is left untouched."""
-    from untildone.loop import aside
-    from untildone.loop.steering import find_run, split_off_run
+    from untildone.commands import ask
+    from untildone.commands.steering import find_run, split_off_run
 
     name, question = split_off_run(words)
-    say(aside.ask(*find_run(name), question))
+    say(ask.ask(*find_run(name), question))

@@ -9,10 +9,16 @@ from untildone.cli.output import show_result
 
 
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
-@click.option("--goal", metavar="TEXT", help="Where to look, and for what [default: the agent's prompt, or everywhere]")
+@click.option(
+    "--goal",
+    metavar="TEXT",
+    help="Where to look, and for what [default: the agent's prompt, or everywhere]",
+)
 @key_options("Budgets")
 @click.option("--lane", metavar="NAME", help="A named loop with its own runs [default: main]")
-@click.option("--worktree", is_flag=True, help="Hunt in a copy of the tree, so that you can go on editing")
+@click.option(
+    "--worktree", is_flag=True, help="Hunt in a copy of the tree, so that you can go on editing"
+)
 @click.option("--fresh", is_flag=True, help="Start a new hunt even if this command has one")
 @json_option
 @quiet_option
@@ -30,6 +36,6 @@ def bughunt(agent: tuple[str, ...], fresh: bool, as_json: bool, quiet: bool, **o
     from untildone.views.progress import showing_progress
 
     keys = {**given(options), "mode": "bughunt", "judge": "none", "session": "fresh"}
-    with showing_progress(quiet) as audience:
-        result = api.run(agent, fresh=fresh, audience=audience, **keys)
+    with showing_progress(quiet) as observer:
+        result = api.run(agent, fresh=fresh, audience=observer, **keys)
     return show_result(result, as_json=as_json, quiet=quiet)

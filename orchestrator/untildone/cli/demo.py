@@ -36,11 +36,11 @@ def demo(as_json: bool, quiet: bool) -> int:
 
     if not quiet:
         say(_OPENING, sys.stderr)
-    with _scratch_project() as folder, showing_progress(quiet) as audience:
+    with _scratch_project() as folder, showing_progress(quiet) as observer:
         result = api.run(
             own_module("untildone.demo.scripted_agent"),
             cwd=folder,
-            audience=audience,
+            audience=observer,
             goal=GOAL,
             verify=shlex.join([_PYTHON.name, "-m", "unittest"]),
             judge_cmd=shlex.join([_PYTHON.name, *own_module("untildone.demo.scripted_judge")[1:]]),
@@ -63,14 +63,20 @@ def _scratch_project() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="untildone-demo-") as scratch:
         folder = Path(scratch).resolve() / "leap"
         folder.mkdir()
-        git.call("init", "--quiet", cwd=folder, isolated=True)  # else a repository around the temp folder is the tree
+        git.call(
+            "init", "--quiet", cwd=folder, isolated=True
+        )  # else a repository around the temp folder is the tree
         for name, content in FILES.items():
             (folder / name).write_text(content)
         before = dict(os.environ)
         for name in [name for name in os.environ if name.startswith("UNTILDONE_")]:
             del os.environ[name]
-        os.environ.update(UNTILDONE_STATE_DIR=f"{scratch}/state", UNTILDONE_CONFIG_DIR=f"{scratch}/config")
-        os.environ["PATH"] = f"{_PYTHON.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"  # for short commands
+        os.environ.update(
+            UNTILDONE_STATE_DIR=f"{scratch}/state", UNTILDONE_CONFIG_DIR=f"{scratch}/config"
+        )
+        os.environ["PATH"] = (
+            f"{_PYTHON.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"  # for short commands
+        )
         try:
             yield folder
         finally:

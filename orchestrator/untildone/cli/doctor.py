@@ -13,8 +13,8 @@ from untildone.cli.output import say
 @json_option
 def doctor(contract: str | None, as_json: bool) -> int:
     """Check git, the agent CLIs, the state folder, the contract and the judge. Exit 1 if one would stop a run."""
-    from untildone.loop.codec import encode
-    from untildone.loop.doctor import diagnose
+    from untildone.commands.doctor import diagnose
+    from untildone.store.codec import encode
     from untildone.system.secrets import redact
     from untildone.views.safe import line
 

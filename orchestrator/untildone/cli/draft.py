@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from untildone.cli.options import OPTIONS, SectionedCommand, given, json_option, key_options, quiet_option
+from untildone.cli.options import (
+    OPTIONS,
+    SectionedCommand,
+    given,
+    json_option,
+    key_options,
+    quiet_option,
+)
 from untildone.errors import Invalid
 
 LONGEST_INTENT = 20_000
@@ -28,10 +35,24 @@ class _DraftCommand(SectionedCommand):
 @click.command(cls=_DraftCommand)
 @click.argument("intent", nargs=-1, metavar='"INTENT" -- AGENT [ARGS]...')
 @key_options(*OPTIONS)
-@click.option("--yes", "-y", is_flag=True, help="Approve the draft unseen, with every command in it")
-@click.option("--answer", "answers", multiple=True, metavar="TEXT", help="Answers the agent's questions, in order")
+@click.option(
+    "--yes", "-y", is_flag=True, help="Approve the draft unseen, with every command in it"
+)
+@click.option(
+    "--answer",
+    "answers",
+    multiple=True,
+    metavar="TEXT",
+    help="Answers the agent's questions, in order",
+)
 @click.option("--no-tdd", is_flag=True, help="Do not prove test-first order")
-@click.option("--output", "-o", default="", metavar="FILE", help="Where the contract goes [default: contract.yaml]")
+@click.option(
+    "--output",
+    "-o",
+    default="",
+    metavar="FILE",
+    help="Where the contract goes [default: contract.yaml]",
+)
 @click.option("--fresh", is_flag=True, help="Draft again, even if this intent has a draft")
 @json_option
 @quiet_option
@@ -54,12 +75,12 @@ def draft(
       untildone draft "make the parser twice as fast" --max-cost 5 -- codex
     """
     from untildone.cli.drafting import Drafting
+    from untildone.commands.draft.pending import Draft, DraftStore
+    from untildone.commands.steering import refuse_inside_any_run
     from untildone.contract import keys
     from untildone.contract.model import Contract
-    from untildone.loop.draft.pending import Desk, Draft
-    from untildone.loop.steering import refuse_inside_any_run
+    from untildone.store.folders import Project
     from untildone.system import git
-    from untildone.system.store import Project
     from untildone.system.text import plain
 
     refuse_inside_any_run()
@@ -68,39 +89,51 @@ def draft(
         cause = f"A draft needs an intent of up to {LONGEST_INTENT:,} characters, then `--` and the agent."
         raise Invalid(cause, 'For example: untildone draft "export invoices as CSV" -- claude')
     if output and not output.lower().endswith((".yaml", ".yml")):
-        raise Invalid(f"A drafted contract is YAML, and {output} would not be read as that.", "End it in .yaml.")
+        raise Invalid(
+            f"A drafted contract is YAML, and {output} would not be read as that.",
+            "End it in .yaml.",
+        )
     if no_tdd and options["tdd"]:
         raise Invalid("Both --tdd and --no-tdd are given.", "Keep one.")
     keys.convert(typed := given(options) | ({"tdd": False} if no_tdd else {}))
     fields = {key.field: value for name, value in typed.items() if (key := keys.key_named(name))}
     # The contract's file will be in the tree, where the agent could read a hidden check.
-    own = {name: fields.pop(name) for name in Contract.__struct_fields__ if name in fields and name != "hidden_verify"}
+    own = {
+        name: fields.pop(name)
+        for name in Contract.__struct_fields__
+        if name in fields and name != "hidden_verify"
+    }
     project = Project(git.tree_root(Path.cwd()))
-    asked = Draft(wanted, agent, "/".join(Path.cwd().relative_to(project.root).parts), own, fields, output)
-    return Drafting(Desk(project), as_json, quiet).begin(asked, answers, yes=yes, fresh=fresh)
+    asked = Draft(
+        wanted, agent, "/".join(Path.cwd().relative_to(project.root).parts), own, fields, output
+    )
+    return Drafting(DraftStore(project), as_json, quiet).begin(asked, answers, yes=yes, fresh=fresh)
 
 
 def answer_pending(approved: bool, as_json: bool) -> int | None:
     """The exit code, or None if no draft waits here."""
     from untildone.cli.drafting import Drafting
+    from untildone.commands.draft.pending import DraftStore
     from untildone.core.decide import awaited
-    from untildone.loop.draft.pending import Desk
-    from untildone.loop.run import Run
+    from untildone.store.folders import Project
+    from untildone.store.runs import Run
     from untildone.system import git
-    from untildone.system.store import Project
 
-    desk = Desk(Project(git.tree_root(Path.cwd())))
-    if not (waiting := desk.find()) or os.environ.get("UNTILDONE_RUN"):
+    drafts = DraftStore(Project(git.tree_root(Path.cwd())))
+    if not (waiting := drafts.find()) or os.environ.get("UNTILDONE_RUN"):
         return None
-    has_questions = waiting.awaits_answers and not desk.project.runs()
+    has_questions = waiting.awaits_answers and not drafts.project.runs()
     if has_questions and approved:
         raise Invalid(
-            "The draft waits for answers.", "Run the same `untildone draft` again, with --answer TEXT for each."
+            "The draft waits for answers.",
+            "Run the same `untildone draft` again, with --answer TEXT for each.",
         )
     if not (waiting.awaits_approval or has_questions):
         return None
-    for folder in filter(None, map(desk.project.latest, {run.lane for run in desk.project.runs()})):
+    for folder in filter(
+        None, map(drafts.project.latest, {run.lane for run in drafts.project.runs()})
+    ):
         if awaited(Run.open(folder).state):
             remedy = f"For the run, add its name: {folder.lane}. For the draft, run the same `untildone draft` again."
             raise Invalid(f"Both a draft and the run {folder.name} wait for you.", remedy)
-    return Drafting(desk, as_json, quiet=False).answer(approved)
+    return Drafting(drafts, as_json, quiet=False).answer(approved)

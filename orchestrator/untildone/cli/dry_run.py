@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from untildone.cli.output import say
-from untildone.loop.preview import preview
-from untildone.loop.request import Request
+from untildone.commands.dry_run import preview
+from untildone.commands.request import Request
 from untildone.views.preview import preview_json, preview_text
 
 

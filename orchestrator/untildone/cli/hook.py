@@ -16,11 +16,13 @@ from untildone.system.reaping import MARKER
 from untildone.system.text import one_line
 
 if TYPE_CHECKING:
-    from untildone.loop.hook_setup import Hook
+    from untildone.commands.stop_hook.installation import Hook
 
 _AGENTS = ("claude", "codex", "pi")
 _LARGEST_EVENT_BYTES = 16 << 20
-_folder_option = click.option("--dir", "folder", metavar="DIR", default=".", help="Where the hook was installed")
+_folder_option = click.option(
+    "--dir", "folder", metavar="DIR", default=".", help="Where the hook was installed"
+)
 
 
 class _CalledByAgent(click.Command):
@@ -30,7 +32,10 @@ class _CalledByAgent(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
-            say(f"untildone: {error.format_message()} Options belong to `untildone hook install`.", sys.stderr)
+            say(
+                f"untildone: {error.format_message()} Options belong to `untildone hook install`.",
+                sys.stderr,
+            )
             ctx.exit(1)
 
 
@@ -50,11 +55,11 @@ def hook() -> None:
 def install(agent: str, **options: Any) -> None:
     """Lock the contract, take the baseline, and add the hook to the agent's settings in this folder."""
     from untildone.agents.hooks import HOOK_FILES, installing
-    from untildone.core.words import count, gate_summary, span
+    from untildone.commands.stop_hook.installation import Hook
+    from untildone.commands.stop_hook.turns import baseline
+    from untildone.core.phrases import count, format_duration, gate_summary
     from untildone.gate import guard
-    from untildone.loop.hook import baseline
-    from untildone.loop.hook_setup import Hook
-    from untildone.loop.session import Audience
+    from untildone.loop.session import Observer
 
     ours, keys = Hook(agent, Path.cwd()), given(options)
     ours.options()  # refuses a second folder of one tree
@@ -62,16 +67,25 @@ def install(agent: str, **options: Any) -> None:
     with (
         ours.claim(),
         installing(agent, ours.cwd, {verb: _command(verb, ours) for verb in ("start", "stop")}),
-        baseline(ours, contract, settings, Audience()) as session,
+        baseline(ours, contract, settings, Observer()) as session,
     ):
         ours.save(keys)
         assert session.state.gate
         lines = [f"goal: {contract.goal}", f"now: {gate_summary(session.state.gate)}"]
-        lines += [f"judge: {settings.judge_cmd or settings.judge}", *guard.describe(session.bench())]
-    lines.append(f"budget for each of your prompts: {count(settings.max_turns, 'turn')}, {span(settings.max_time)}")
+        lines += [
+            f"judge: {settings.judge_cmd or settings.judge}",
+            *guard.describe(session.context()),
+        ]
+    lines.append(
+        f"budget for each of your prompts: {count(settings.max_turns, 'turn')}, {format_duration(settings.max_time)}"
+    )
     if settings.max_cost or settings.max_tokens:
-        lines.append("warning: a hook is not told what the agent spends, so cost and token caps count the judge alone")
-    say(f"Installed in {HOOK_FILES[agent].path}. It holds paths of this machine, so do not commit it.")
+        lines.append(
+            "warning: a hook is not told what the agent spends, so cost and token caps count the judge alone"
+        )
+    say(
+        f"Installed in {HOOK_FILES[agent].path}. It holds paths of this machine, so do not commit it."
+    )
     say("\n".join(f"  {one_line(line, 400)}" for line in lines))
     say(HOOK_FILES[agent].advice)
 
@@ -81,8 +95,8 @@ def install(agent: str, **options: Any) -> None:
 def uninstall(agent: str) -> None:
     """Take the hook out of the agent's settings. Its runs are kept."""
     from untildone.agents import hooks
-    from untildone.loop.hook import set_aside
-    from untildone.loop.hook_setup import Hook
+    from untildone.commands.stop_hook.installation import Hook
+    from untildone.commands.stop_hook.turns import set_aside
 
     ours, file = Hook(agent, Path.cwd()), hooks.HOOK_FILES[agent].path
     removed = hooks.uninstall(agent, ours.cwd)
@@ -100,7 +114,7 @@ def start(agent: str | None, folder: str) -> None:
     """Called by the agent when you send a prompt, with the event as JSON on stdin."""
 
     def respond(ours: "Hook", event: dict[str, Any]) -> dict[str, str]:
-        from untildone.loop.hook import on_prompt
+        from untildone.commands.stop_hook.turns import on_prompt
 
         on_prompt(ours, one_line(str(event.get("session_id") or "")))
         return {}
@@ -116,7 +130,7 @@ def stop(agent: str | None, folder: str) -> None:
 
     def respond(ours: "Hook", event: dict[str, Any]) -> dict[str, str]:
         from untildone.announce import announce
-        from untildone.loop.hook import on_stop
+        from untildone.commands.stop_hook.turns import on_stop
         from untildone.views.exports import write_exports
         from untildone.views.hook import ending_message
         from untildone.views.result import result_of_run
@@ -131,18 +145,27 @@ def stop(agent: str | None, folder: str) -> None:
     _serve(agent, folder, respond)
 
 
-def _serve(agent: str | None, folder: str, respond: Callable[["Hook", dict[str, Any]], dict[str, str]]) -> None:
+def _serve(
+    agent: str | None, folder: str, respond: Callable[["Hook", dict[str, Any]], dict[str, str]]
+) -> None:
     raw = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(_LARGEST_EVENT_BYTES)
-    if os.environ.get(MARKER) or os.environ.get("UNTILDONE_RUN"):  # an agent or a judge that untildone started
+    if os.environ.get(MARKER) or os.environ.get(
+        "UNTILDONE_RUN"
+    ):  # an agent or a judge that untildone started
         return
-    from untildone.loop.hook_setup import Hook
+    from untildone.commands.stop_hook.installation import Hook
     from untildone.views.safe import line
 
     try:
         if not (cwd := Path(folder).resolve()).is_dir():
-            raise Invalid(f"There is no folder {cwd}.", "Run `untildone hook install` again where the project is now.")
+            raise Invalid(
+                f"There is no folder {cwd}.",
+                "Run `untildone hook install` again where the project is now.",
+            )
         candidates = [Hook(name, cwd) for name in ([agent] if agent else _AGENTS)]
-        answer = respond(next((each for each in candidates if each.is_installed), candidates[0]), _event(raw))
+        answer = respond(
+            next((each for each in candidates if each.is_installed), candidates[0]), _event(raw)
+        )
     except Refusal as refusal:
         answer = {"systemMessage": line(f"untildone: nothing is proved. {refusal}", 1000)}
     if answer:

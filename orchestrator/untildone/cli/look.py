@@ -10,7 +10,7 @@ import click
 from untildone.cli.options import json_option, run_argument
 from untildone.cli.output import say
 from untildone.errors import Invalid
-from untildone.system.store import Project
+from untildone.store.folders import Project
 
 
 @click.command()
@@ -31,7 +31,11 @@ def ls(name: str | None, everything: bool, as_json: bool) -> None:
     elif rows:
         say(listing_text(rows))
     else:
-        hint = "`untildone ls --all` shows the archived ones." if folders else "Start one with `untildone wrap`."
+        hint = (
+            "`untildone ls --all` shows the archived ones."
+            if folders
+            else "Start one with `untildone wrap`."
+        )
         say(f"No runs here. {hint}", sys.stderr)
 
 
@@ -42,13 +46,20 @@ def log(name: str | None, follows: bool) -> None:
     """What happened in a run, line by line."""
     from untildone.views.lines import journal_lines
 
-    _stream(f"{line}\n".encode() for line in journal_lines(Project.around(Path.cwd()).find(name), follows))
+    _stream(
+        f"{line}\n".encode()
+        for line in journal_lines(Project.around(Path.cwd()).find(name), follows)
+    )
 
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[TURN] [LANE[/RUN]]")
 @click.option("--stat", is_flag=True, help="Only the files and the size of their changes")
-@click.option("--raw", is_flag=True, help="The exact patch, for `git apply`: binary files too, and nothing redacted")
+@click.option(
+    "--raw",
+    is_flag=True,
+    help="The exact patch, for `git apply`: binary files too, and nothing redacted",
+)
 @click.option("--worker", metavar="NAME", help="Only this worker's unmerged work")
 def diff(words: tuple[str, ...], stat: bool, raw: bool, worker: str | None) -> None:
     """What the run changed, or one turn of it, even if that turn was reverted or undone.
@@ -60,14 +71,28 @@ def diff(words: tuple[str, ...], stat: bool, raw: bool, worker: str | None) -> N
     from untildone.views.ink import Ink
     from untildone.views.patch import patch
 
-    turns = [word for word in words if word.isdecimal() and len(word) < 8][:1]  # longer numbers begin a run's id
+    turns = [word for word in words if word.isdecimal() and len(word) < 8][
+        :1
+    ]  # longer numbers begin a run's id
     names = list(words)
     for turn in turns:
         names.remove(turn)
     if len(names) > 1 or (turns and worker):
-        raise Invalid("`diff` takes one turn or worker, and one run, at most.", "For example: `untildone diff 3 main`.")
+        raise Invalid(
+            "`diff` takes one turn or worker, and one run, at most.",
+            "For example: `untildone diff 3 main`.",
+        )
     folder = Project.around(Path.cwd()).find(names[0] if names else None)
-    _stream(patch(folder, int(turns[0]) if turns else None, worker, stat=stat, raw=raw, ink=Ink(sys.stdout)))
+    _stream(
+        patch(
+            folder,
+            int(turns[0]) if turns else None,
+            worker,
+            stat=stat,
+            raw=raw,
+            ink=Ink(sys.stdout),
+        )
+    )
 
 
 @click.command()
@@ -77,7 +102,7 @@ def northstar(name: str | None, as_json: bool) -> None:
     """The contract, as it was locked at the start of the run."""
     from msgspec.structs import replace
 
-    from untildone.loop.run import Run
+    from untildone.store.runs import Run
     from untildone.views import safe
     from untildone.views.contract import contract_json, contract_text
     from untildone.views.receipt import contract_hash
@@ -85,12 +110,16 @@ def northstar(name: str | None, as_json: bool) -> None:
 
     run = Run.open(Project.around(Path.cwd()).find(name))
     contract = redacted(run.state.contract)
-    if contract.hidden_verify and (os.environ.get("UNTILDONE_RUN") or os.environ.get("UNTILDONE_INBOX")):
+    if contract.hidden_verify and (
+        os.environ.get("UNTILDONE_RUN") or os.environ.get("UNTILDONE_INBOX")
+    ):
         contract = replace(contract, hidden_verify="(not shown inside a run)")
     if as_json:
         say(safe.inert_json(contract_json(contract, redacted(run.state.settings))))
     else:
-        say(f"{safe.inert(contract_text(contract))}\n\nLocked by {run.folder.name} as {contract_hash(run.folder)}")
+        say(
+            f"{safe.inert(contract_text(contract))}\n\nLocked by {run.folder.name} as {contract_hash(run.folder)}"
+        )
 
 
 def _stream(chunks: Iterable[bytes]) -> None:

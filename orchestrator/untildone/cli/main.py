@@ -73,7 +73,9 @@ class _LazyGroup(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         found = vars(importlib.import_module(f"untildone.cli.{_COMMANDS[cmd_name]}")).values()
-        return next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
+        return next(
+            each for each in found if isinstance(each, click.Command) and each.name == cmd_name
+        )
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
@@ -81,7 +83,10 @@ class _LazyGroup(click.Group):
                 formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="untildone", message="%(prog)s %(version)s")
 def untildone() -> None:
     """Run a coding agent until the work is proved. Exit 0 means proved.
@@ -112,7 +117,9 @@ def run_cli(arguments: list[str]) -> int:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "Free some disk space, then run the same command again: the run continues."
             return _fail(arguments, "internal_error", f"Cannot write: {error.strerror}.", remedy)
-        return _fail(arguments, "internal_error", f"This is a bug in untildone: {error!r}.", _log_bug())
+        return _fail(
+            arguments, "internal_error", f"This is a bug in untildone: {error!r}.", _log_bug()
+        )
     finally:
         _flush_streams()
 

@@ -34,13 +34,19 @@ OPTIONS: dict[str, tuple[tuple[str, str], ...]] = {
         ("--scope GLOB...", "All that may change"),
         ("--hidden-verify CMD", "A check that the agent is never shown"),
         ("--confirm N", "Passes in a row needed [default: 1]"),
-        ("--verify-timeout D", "One check [default: 60m, then 3 times its first run and at least 10m]"),
+        (
+            "--verify-timeout D",
+            "One check [default: 60m, then 3 times its first run and at least 10m]",
+        ),
         ("--judge-timeout D", "One verdict [default: 10m]"),
     ),
     "The agent": (
         ("--session fresh|resume", "A new context each turn, or the same one [default: fresh]"),
         ("--fallback CMD...", "Another agent, for while the first is limited"),
-        ("--ask-before TEXT...", "An operation that needs your approval [default: push, merge, publish]"),
+        (
+            "--ask-before TEXT...",
+            "An operation that needs your approval [default: push, merge, publish]",
+        ),
         ("--no-ask-before", "Clear that list"),
         ("--sandbox", "Make locked files and the state read-only to the agent (Linux)"),
         ("--pty", "Give the agent a terminal"),
@@ -84,8 +90,12 @@ OPTIONS: dict[str, tuple[tuple[str, str], ...]] = {
 
 class SectionedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        section_of = {spec.split()[0]: title for title, specs in OPTIONS.items() for spec, _ in specs}
-        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in (*OPTIONS, "Other options")}
+        section_of = {
+            spec.split()[0]: title for title, specs in OPTIONS.items() for spec, _ in specs
+        }
+        sections: dict[str, list[tuple[str, str]]] = {
+            title: [] for title in (*OPTIONS, "Other options")
+        }
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 sections[section_of.get(parameter.opts[0], "Other options")].append(record)
@@ -103,7 +113,10 @@ def key_options(*sections: str) -> Callable[[F], F]:
             flag, _, placeholder = spec.partition(" ")
             kind: dict[str, Any] = {"is_flag": True}
             if placeholder:
-                kind = {"metavar": placeholder.removesuffix("..."), "multiple": placeholder.endswith("...")}
+                kind = {
+                    "metavar": placeholder.removesuffix("..."),
+                    "multiple": placeholder.endswith("..."),
+                }
             command = click.option(flag, help=summary, **kind)(command)
         return command
 
@@ -124,5 +137,7 @@ def run_with(value: str) -> Callable[[F], F]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object")
-quiet_option = click.option("--quiet", "-q", is_flag=True, help="No progress, and nothing at all on success")
+quiet_option = click.option(
+    "--quiet", "-q", is_flag=True, help="No progress, and nothing at all on success"
+)
 run_argument = click.argument("name", required=False, metavar="[LANE[/RUN]]")

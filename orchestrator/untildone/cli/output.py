@@ -15,7 +15,10 @@ def say(text: str, stream: TextIO | None = None) -> None:
     try:
         print(text, file=stream or sys.stdout, flush=True)
     except OSError as error:
-        if error.errno == errno.ENOSPC and stream in (None, sys.stdout):  # a cut report must not look whole
+        if error.errno == errno.ENOSPC and stream in (
+            None,
+            sys.stdout,
+        ):  # a cut report must not look whole
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise
 
@@ -37,4 +40,6 @@ def show_refusal(outcome: str, cause: str, remedy: str, signal: int, *, as_json:
     from untildone.core.outcome import Outcome
     from untildone.views.result import result_of_ending
 
-    return show_result(result_of_ending(Ending(Outcome(outcome), cause, remedy, signal)), as_json=as_json)
+    return show_result(
+        result_of_ending(Ending(Outcome(outcome), cause, remedy, signal)), as_json=as_json
+    )

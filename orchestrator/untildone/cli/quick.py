@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from untildone.system.store import Project
+from untildone.store.folders import Project
 from untildone.views.glance import Glance
 
 

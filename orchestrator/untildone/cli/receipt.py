@@ -12,7 +12,10 @@ from untildone.views.audit import audit
 
 def check_receipt(file: str, options: dict[str, Any], as_json: bool, quiet: bool) -> int:
     if others := [f"--{name.replace('_', '-')}" for name in options if name != "hidden_verify"]:
-        raise Invalid(f"--receipt names the checks itself, so {others[0]} has no place beside it.", "Leave one out.")
+        raise Invalid(
+            f"--receipt names the checks itself, so {others[0]} has no place beside it.",
+            "Leave one out.",
+        )
 
     def tell(text: str) -> None:
         if not quiet:

@@ -14,7 +14,12 @@ _BY_SUFFIX = {".html": "html", ".htm": "html", ".json": "json", ".xml": "junit"}
 
 @click.command()
 @run_argument
-@click.option("--format", "kind", type=click.Choice(_FORMATS, case_sensitive=False), help="[default: by FILE, else md]")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="[default: by FILE, else md]",
+)
 @click.option("--output", "-o", metavar="FILE", help="Write to this file and not to stdout")
 def report(name: str | None, kind: str | None, output: str | None) -> None:
     """Report on a run, also a live or crashed one. A done run has a receipt too.
@@ -23,7 +28,7 @@ def report(name: str | None, kind: str | None, output: str | None) -> None:
       untildone report --format html --output report.html
       untildone report --format receipt > receipt.json
     """
-    from untildone.system.store import Project
+    from untildone.store.folders import Project
     from untildone.views.report import render
 
     folder = Project.around(Path.cwd()).find(name)
@@ -34,5 +39,7 @@ def report(name: str | None, kind: str | None, output: str | None) -> None:
         (target := Path(str(output)).expanduser()).parent.mkdir(parents=True, exist_ok=True)
         target.write_text(document, encoding="utf-8")
     except OSError as error:
-        raise Invalid(f"Cannot write {output}: {error.strerror}.", "Give --output a file that you can write.") from None
+        raise Invalid(
+            f"Cannot write {output}: {error.strerror}.", "Give --output a file that you can write."
+        ) from None
     return None

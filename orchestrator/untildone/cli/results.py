@@ -15,9 +15,9 @@ from untildone.errors import Invalid
 @json_option
 def results(name: str | None, as_csv: bool, as_json: bool) -> None:
     """Show the measurements of an optimize or research run."""
-    from untildone.loop.codec import encode
-    from untildone.loop.run import Run
-    from untildone.system.store import Project
+    from untildone.store.codec import encode
+    from untildone.store.folders import Project
+    from untildone.store.runs import Run
     from untildone.views import results_table, safe
 
     if as_csv and as_json:
@@ -25,11 +25,20 @@ def results(name: str | None, as_csv: bool, as_json: bool) -> None:
     folder = Project.around(Path.cwd()).find(name)
     state = Run.open(folder).state
     if not state.contract.measures:
-        remedy = "Only --mode optimize and --mode research measure; `untildone ls` lists the other runs."
-        raise Invalid(f"The run {folder.name} is a {state.contract.kind} loop, and has no measurements.", remedy)
+        remedy = (
+            "Only --mode optimize and --mode research measure; `untildone ls` lists the other runs."
+        )
+        raise Invalid(
+            f"The run {folder.name} is a {state.contract.kind} loop, and has no measurements.",
+            remedy,
+        )
     rows, metric = results_table.rows_of(folder), results_table.metric_of(state)
     if as_json:
-        say(safe.inert_json(encode({"schema": 1, "run": folder.id, "metric": metric, "results": rows}).decode()))
+        say(
+            safe.inert_json(
+                encode({"schema": 1, "run": folder.id, "metric": metric, "results": rows}).decode()
+            )
+        )
     elif as_csv:
         say(results_table.as_csv(rows).removesuffix("\n"))
     else:

@@ -25,35 +25,51 @@ _HOW_TO_USE = {
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
 @click.option("--every", metavar="D", help="How often: 15m, 1h, 6h [default: 1h]")
 @click.option("--at", metavar="HH:MM", help="Once a day, at this local time")
-@click.option("--format", "kind", type=click.Choice(list(_HOW_TO_USE)), default="cron", help="[default: cron]")
+@click.option(
+    "--format", "kind", type=click.Choice(list(_HOW_TO_USE)), default="cron", help="[default: cron]"
+)
 @key_options(*OPTIONS)
 @click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="-- AGENT [ARGS]...")
-def schedule(agent: tuple[str, ...], every: str | None, at: str | None, kind: str, **options: Any) -> None:
+def schedule(
+    agent: tuple[str, ...], every: str | None, at: str | None, kind: str, **options: Any
+) -> None:
     """Print a job that repeats a `wrap` command in this folder. Write `schedule` where you would write `wrap`.
 
     \b
       untildone schedule --at 03:00 --verify 'make test' -- claude
       untildone schedule --every 6h --format systemd --contract CONTRACT.md -- codex
     """
-    from untildone.loop.request import Request, resolve
+    from untildone.commands.request import Request, resolve
+    from untildone.store.folders import Project
     from untildone.system.process import own_module
-    from untildone.system.store import Project
     from untildone.views import schedules
 
     cwd, keys = Path.cwd(), given(options)
     times = schedules.read_times(_seconds(every), at)
-    _, settings = resolve(Request(agent, cwd, keys.pop("contract", None), keys))  # fail now, and not at night
+    _, settings = resolve(
+        Request(agent, cwd, keys.pop("contract", None), keys)
+    )  # fail now, and not at night
     name = f"untildone-{Project(cwd).path.name[:-12].strip('-')}-{settings.lane}"
     argv = own_module("untildone", "wrap", "--quiet", *_as_typed(options), "--", *agent)
     log = str(Path.home() / f"Library/Logs/{name}.log")
     job = schedules.Schedule(name, str(cwd), _environment(), argv, log, *times)
-    text = {"cron": schedules.cron, "systemd": schedules.systemd, "launchd": schedules.launchd}[kind](job)
+    text = {"cron": schedules.cron, "systemd": schedules.systemd, "launchd": schedules.launchd}[
+        kind
+    ](job)
     say(text)
     say(_HOW_TO_USE[kind].format(name=name), sys.stderr)
     if kind == "cron" and len(text.encode()) > _LONGEST_CRON_COMMAND:
-        say("warning: some crons refuse a line this long. Use a contract file, or a shorter PATH.", sys.stderr)
-    if keys_left_out := sorted(name for name in os.environ if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_BASE_URL"))):
-        say(f"warning: not in the job, so set them there if it needs them: {', '.join(keys_left_out)}", sys.stderr)
+        say(
+            "warning: some crons refuse a line this long. Use a contract file, or a shorter PATH.",
+            sys.stderr,
+        )
+    if keys_left_out := sorted(
+        name for name in os.environ if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_BASE_URL"))
+    ):
+        say(
+            f"warning: not in the job, so set them there if it needs them: {', '.join(keys_left_out)}",
+            sys.stderr,
+        )
 
 
 def _seconds(every: str | None) -> float | None:
@@ -77,6 +93,11 @@ def _as_typed(options: Mapping[str, Any]) -> Iterator[str]:
 
 def _environment() -> dict[str, str]:
     """The whole PATH, because the agent and the checks start programs of their own."""
-    folders = dict.fromkeys(os.path.abspath(each) for each in os.get_exec_path() if each and os.path.isdir(each))
+    folders = dict.fromkeys(
+        os.path.abspath(each) for each in os.get_exec_path() if each and os.path.isdir(each)
+    )
     names = [*_CARRIED.split(), *(name for name in os.environ if name.startswith("UNTILDONE_"))]
-    return {"PATH": os.pathsep.join(folders), **{name: os.environ[name] for name in names if os.environ.get(name)}}
+    return {
+        "PATH": os.pathsep.join(folders),
+        **{name: os.environ[name] for name in names if os.environ.get(name)},
+    }

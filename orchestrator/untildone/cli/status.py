@@ -15,7 +15,7 @@ from untildone.cli.output import say
 @json_option
 def status(name: str | None, detail: bool, as_json: bool) -> None:
     """Where a run stands: running, waiting, crashed, or how it ended. Exit 0 whichever it is."""
-    from untildone.system.store import Project
+    from untildone.store.folders import Project
     from untildone.views.glance import status_line
 
     if not (project := Project.around(Path.cwd())).runs():
@@ -31,11 +31,14 @@ def status(name: str | None, detail: bool, as_json: bool) -> None:
 
 
 def _point_to_a_draft() -> None:
+    from untildone.commands.draft.pending import DraftStore
     from untildone.errors import Invalid
-    from untildone.loop.draft.pending import Desk
+    from untildone.store.folders import Project
     from untildone.system import git
-    from untildone.system.store import Project
 
-    draft = Desk(Project(git.tree_root(Path.cwd()))).find()
+    draft = DraftStore(Project(git.tree_root(Path.cwd()))).find()
     if draft and draft.awaits_approval:
-        raise Invalid("There is no run yet: a draft waits for you.", "Run `untildone approve` or `untildone deny`.")
+        raise Invalid(
+            "There is no run yet: a draft waits for you.",
+            "Run `untildone approve` or `untildone deny`.",
+        )

@@ -11,7 +11,7 @@ from untildone.cli.output import say
 from untildone.errors import Invalid
 
 if TYPE_CHECKING:
-    from untildone.loop.run import Run
+    from untildone.store.runs import Run
 
 T = TypeVar("T")
 _CONFIRM_ABOVE_TURNS = 500
@@ -22,12 +22,15 @@ _LONGEST_MESSAGE = 8000
 @run_with("TEXT")
 def tell(words: tuple[str, ...]) -> None:
     """Put TEXT into the next prompts, with your authority. It also answers a blocked or stalled run."""
+    from untildone.commands.steering import steer
     from untildone.core.events import Told
-    from untildone.loop.steering import steer
 
     run, text = _run_and_value(words, str)
     if not text.strip() or len(text) > _LONGEST_MESSAGE:
-        raise Invalid(f"A message has 1 to {_LONGEST_MESSAGE:,} characters.", "Put a long one in a file, and name it.")
+        raise Invalid(
+            f"A message has 1 to {_LONGEST_MESSAGE:,} characters.",
+            "Put a long one in a file, and name it.",
+        )
     steer(run.folder, Told(text.strip()))
     say(f"{'Noted' if _why_it_is_over(run) else 'The next turn will see it'}.{_how_to_go_on(run)}")
 
@@ -58,15 +61,19 @@ def cancel(name: str | None) -> None:
 @click.option("--yes", "-y", is_flag=True, help=f"Do not ask above {_CONFIRM_ABOVE_TURNS}")
 def budget(words: tuple[str, ...], yes: bool) -> None:
     """Let the run take N turns in all."""
+    from untildone.commands.steering import steer
     from untildone.core.events import BudgetSet
-    from untildone.loop.steering import steer
 
     run, turns = _run_and_value(words, lambda text: _whole("The budget", text, 1))
     must_ask = turns > _CONFIRM_ABOVE_TURNS and sys.stdin.isatty() and not yes
-    if must_ask and not click.confirm(f"{turns:,} turns can cost a great deal. Go ahead?", err=True):
+    if must_ask and not click.confirm(
+        f"{turns:,} turns can cost a great deal. Go ahead?", err=True
+    ):
         raise Invalid("The budget stays as it was.")
     state = steer(run.folder, BudgetSet(turns))
-    say(f"The budget is {turns:,} turns, of which {state.spend.turns:,} are used.{_how_to_go_on(run)}")
+    say(
+        f"The budget is {turns:,} turns, of which {state.spend.turns:,} are used.{_how_to_go_on(run)}"
+    )
 
 
 @click.command()
@@ -89,62 +96,73 @@ def deny(name: str | None, as_json: bool) -> int:
 @run_with("TURN|undo")
 def rollback(words: tuple[str, ...]) -> None:
     """Put the run's work back as it was after TURN; 0 is the start. Your own changes stay."""
-    from untildone.core.words import count
-    from untildone.loop.rollback import roll_back
-    from untildone.system.store import Project
+    from untildone.commands.rollback import roll_back
+    from untildone.core.phrases import count
+    from untildone.store.folders import Project
 
-    run, turn = _run_and_value(words, lambda text: None if text == "undo" else _whole("The turn", text, 0))
+    run, turn = _run_and_value(
+        words, lambda text: None if text == "undo" else _whole("The turn", text, 0)
+    )
     done = roll_back(Project.stored_at(run.folder.project_dir), run.folder, turn)
     where = "" if done.in_tree else " in the run's isolated copy, and none in your tree"
     if done.changed:
-        say(f"{count(len(done.changed), 'file')} changed{where}. `untildone rollback undo` takes this back.")
+        say(
+            f"{count(len(done.changed), 'file')} changed{where}. `untildone rollback undo` takes this back."
+        )
     else:
         say("No file changed.")
     if done.kept:
         say(f"Left as they are, because you have edited the same lines: {', '.join(done.kept)}")
     if done.changed and run.state.commit:
         branch = run.state.settings.branch
-        say(f"The branch {branch} stays as it is." if branch else "What was committed stays in your history.")
+        say(
+            f"The branch {branch} stays as it is."
+            if branch
+            else "What was committed stays in your history."
+        )
 
 
 def _halt(name: str | None, how: Literal["pause", "stop", "cancel"]) -> None:
+    from untildone.commands.steering import find_run, halt
     from untildone.core.events import HaltAsked
-    from untildone.loop.steering import find_run, halt
 
     project, run = find_run(name)
     ending = halt(project, run.folder, HaltAsked(how)).ending
     if ending:
         say(f"{run.folder.name}: {ending.outcome}: {ending.reason}. {ending.need}".strip())
     else:
-        say(f"{run.folder.name} will {'pause after this turn' if how == 'pause' else 'stop as soon as it can'}.")
+        say(
+            f"{run.folder.name} will {'pause after this turn' if how == 'pause' else 'stop as soon as it can'}."
+        )
 
 
 def _answer(name: str | None, as_json: bool, approved: bool) -> int:
     import json
 
     from untildone.cli.draft import answer_pending
+    from untildone.commands.steering import find_run, steer
     from untildone.core.decide import awaited
     from untildone.core.events import Answered
-    from untildone.gate.guard import forgive
-    from untildone.loop.steering import find_run, steer
+    from untildone.gate.guard import approve_edits
 
     if name is None and (code := answer_pending(approved, as_json)) is not None:
         return code
     project, run = find_run(name)
     if not (subjects := awaited(run.state)):
         raise Invalid(
-            f"The run {run.folder.name} waits for no approval.", "A question is answered by `untildone tell`."
+            f"The run {run.folder.name} waits for no approval.",
+            "A question is answered by `untildone tell`.",
         )
     steer(run.folder, Answered(approved, subjects))
     if approved:
-        forgive(project, subjects)
+        approve_edits(project, subjects)
     answer = json.dumps({"run": run.folder.id, "approved": approved, "subjects": subjects})
     say(answer if as_json else f"{'Approved' if approved else 'Denied'}.{_how_to_go_on(run)}")
     return 0
 
 
 def _run_and_value(words: tuple[str, ...], read: "Callable[[str], T]") -> "tuple[Run, T]":
-    from untildone.loop.steering import find_run, split_off_run
+    from untildone.commands.steering import find_run, split_off_run
 
     name, value = split_off_run(words)
     return find_run(name)[1], read(value)
@@ -167,4 +185,10 @@ def _how_to_go_on(run: "Run") -> str:
 
 def _why_it_is_over(run: "Run") -> str:
     ending = run.state.ending
-    return "was cancelled" if run.state.cancelled else "is done" if ending and ending.outcome == "done" else ""
+    return (
+        "was cancelled"
+        if run.state.cancelled
+        else "is done"
+        if ending and ending.outcome == "done"
+        else ""
+    )

@@ -12,10 +12,12 @@ from untildone.cli.output import say
 from untildone.errors import Invalid
 
 if TYPE_CHECKING:
-    from untildone.core.tasks import Board
-    from untildone.system.store import RunFolder
+    from untildone.core.policies.tasks.board import Board
+    from untildone.store.folders import RunFolder
 
-_file_option = click.option("--file", metavar="FILE", help="Show a plan or checklist as it is read, with no run")
+_file_option = click.option(
+    "--file", metavar="FILE", help="Show a plan or checklist as it is read, with no run"
+)
 
 
 @click.command()
@@ -45,11 +47,15 @@ def plan(name: str | None, file: str | None, as_json: bool) -> None:
 @json_option
 def replan_log(name: str | None, as_json: bool) -> None:
     """Show how the agent changed the plan, and why."""
-    from untildone.loop.run import events_of
+    from untildone.store.runs import events_of
     from untildone.views import tasks as view
 
     events = events_of(_folder(name))
-    say(json.dumps({"schema": 1, "replans": view.replan_records(events)}) if as_json else view.replan_log(events))
+    say(
+        json.dumps({"schema": 1, "replans": view.replan_records(events)})
+        if as_json
+        else view.replan_log(events)
+    )
 
 
 def _show(board: "Board", as_text: Callable[["Board"], str], as_json: bool) -> None:
@@ -59,21 +65,24 @@ def _show(board: "Board", as_text: Callable[["Board"], str], as_json: bool) -> N
 
 
 def _folder(name: str | None) -> "RunFolder":
-    from untildone.system.store import Project
+    from untildone.store.folders import Project
 
     return Project.around(Path.cwd().resolve()).find(name)
 
 
 def _board(name: str | None, file: str | None) -> "Board":
-    from untildone.contract.checklist_reader import read_checklist
-    from untildone.contract.plan_reader import read_plan
-    from untildone.core.tasks import Board
-    from untildone.loop.run import Run
+    from untildone.contract.readers.checklist import read_checklist
+    from untildone.contract.readers.plan import read_plan
+    from untildone.core.policies.tasks.board import Board
+    from untildone.store.runs import Run
 
     if file:
         is_plan = Path(file).suffix.lower() in (".yaml", ".yml", ".json")
         return Board((read_plan if is_plan else read_checklist)(Path(file), file).tasks)
     folder = _folder(name)
     if not (board := Run.open(folder).state.board).tasks:
-        raise Invalid(f"The run {folder.name} has no tasks.", "Start one with --plan FILE or --checklist FILE.")
+        raise Invalid(
+            f"The run {folder.name} has no tasks.",
+            "Start one with --plan FILE or --checklist FILE.",
+        )
     return board

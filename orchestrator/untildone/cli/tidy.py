@@ -12,8 +12,8 @@ RETENTION_DAYS = 30
 @run_argument
 def archive(name: str | None) -> None:
     """Put a run aside. It stays readable, and the same command starts a new one."""
-    from untildone.loop.opening import holding
-    from untildone.loop.steering import find_folder
+    from untildone.commands.steering import find_folder
+    from untildone.loop.lifecycle import holding
 
     _, folder = find_folder(name)
     with holding(folder):
@@ -25,18 +25,24 @@ def archive(name: str | None) -> None:
 @run_argument
 def rm(name: str | None) -> None:
     """Delete a run's journal, prompts and logs. The work tree is not touched."""
-    from untildone.loop.recovery import clear_up
-    from untildone.loop.steering import find_folder
-    from untildone.loop.tidying import remove
+    from untildone.commands.gc import remove
+    from untildone.commands.steering import find_folder
+    from untildone.loop.recovery import recover_crashed_runs
 
     project, folder = find_folder(name)
-    clear_up(project)
+    recover_crashed_runs(project)
     remove(project, folder)
     say(f"{folder.name} is deleted. `untildone gc` frees its checkpoints.")
 
 
 @click.command()
-@click.option("--days", type=click.IntRange(0), default=RETENTION_DAYS, show_default=True, help="Keep runs this long")
+@click.option(
+    "--days",
+    type=click.IntRange(0),
+    default=RETENTION_DAYS,
+    show_default=True,
+    help="Keep runs this long",
+)
 @click.option("--dry-run", is_flag=True, help="Only list them")
 def gc(days: int, dry_run: bool) -> None:
     """Delete the old runs of every tree, and the checkpoints that no run needs.
@@ -44,11 +50,18 @@ def gc(days: int, dry_run: bool) -> None:
     Live runs stay, and so does the newest run of each lane, unless it is archived or its tree is gone.
     A tree that a newer untildone has worked in is left alone.
     """
-    from untildone.core.words import count
-    from untildone.loop.steering import refuse_inside_any_run
-    from untildone.loop.tidying import collect_garbage
+    from untildone.commands.gc import collect_garbage
+    from untildone.commands.steering import refuse_inside_any_run
+    from untildone.core.phrases import count
 
     refuse_inside_any_run()
     removed = list(collect_garbage(days, dry_run))
     verb = "would be" if dry_run else "were" if len(removed) != 1 else "was"
-    say("\n".join([*removed, f"{count(len(removed), 'run')} idle for {count(days, 'day')} {verb} deleted."]))
+    say(
+        "\n".join(
+            [
+                *removed,
+                f"{count(len(removed), 'run')} idle for {count(days, 'day')} {verb} deleted.",
+            ]
+        )
+    )

@@ -14,7 +14,7 @@ from untildone.cli.output import say
 @run_argument
 def watch(name: str | None) -> int:
     """Follow a run live until it ends, then show its closing report. Ctrl-C leaves the run going."""
-    from untildone.system.store import Project
+    from untildone.store.folders import Project
     from untildone.views import watch as view
     from untildone.views.closing import closing_report
     from untildone.views.result import look_at

@@ -4,18 +4,29 @@ from typing import Any
 
 import click
 
-from untildone.cli.options import OPTIONS, SectionedCommand, given, json_option, key_options, quiet_option
+from untildone.cli.options import (
+    OPTIONS,
+    SectionedCommand,
+    given,
+    json_option,
+    key_options,
+    quiet_option,
+)
 from untildone.cli.output import show_result
 
 
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
 @key_options(*OPTIONS)
 @click.option("--fresh", is_flag=True, help="Start a new run even if this command has one")
-@click.option("--dry-run", is_flag=True, help="Show the contract, the command and the first prompt, and stop")
+@click.option(
+    "--dry-run", is_flag=True, help="Show the contract, the command and the first prompt, and stop"
+)
 @json_option
 @quiet_option
 @click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="-- AGENT [ARGS]...")
-def wrap(agent: tuple[str, ...], fresh: bool, dry_run: bool, as_json: bool, quiet: bool, **options: Any) -> int:
+def wrap(
+    agent: tuple[str, ...], fresh: bool, dry_run: bool, as_json: bool, quiet: bool, **options: Any
+) -> int:
     """Run an agent again and again until the work is proved, or more turns cannot help.
 
     \b
@@ -30,6 +41,6 @@ def wrap(agent: tuple[str, ...], fresh: bool, dry_run: bool, as_json: bool, quie
     from untildone import api
     from untildone.views.progress import showing_progress
 
-    with showing_progress(quiet) as audience:
-        result = api.run(agent, fresh=fresh, audience=audience, **given(options))
+    with showing_progress(quiet) as observer:
+        result = api.run(agent, fresh=fresh, audience=observer, **given(options))
     return show_result(result, as_json=as_json, quiet=quiet)

@@ -18,8 +18,17 @@ PROJECT_FOLDER = ".untildone"
 PREFIX = "UNTILDONE_"
 
 _GLOB_FIELDS = ("protect", "allow_edit", "scope")
-_HOUSE_RULES = ("verify_command", "confirm", "ask_before", "constraints", "decision_style", "styleguide_rules")
-DEFAULTABLE = frozenset({*Settings.__struct_fields__, "same_model_judge", *_HOUSE_RULES, *_GLOB_FIELDS})
+_HOUSE_RULES = (
+    "verify_command",
+    "confirm",
+    "ask_before",
+    "constraints",
+    "decision_style",
+    "styleguide_rules",
+)
+DEFAULTABLE = frozenset(
+    {*Settings.__struct_fields__, "same_model_judge", *_HOUSE_RULES, *_GLOB_FIELDS}
+)
 
 
 def read_defaults(cwd: Path) -> list[dict[str, Any]]:
@@ -44,18 +53,23 @@ def sourced_defaults(cwd: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _file_in(folder: Path) -> Path | None:
-    found = [file for name in ("config.yaml", "config.yml") if os.path.exists(file := folder / name)]
+    found = [
+        file for name in ("config.yaml", "config.yml") if os.path.exists(file := folder / name)
+    ]
     if len(found) > 1:
         raise Invalid(f"{folder} has both config.yaml and config.yml.", "Keep one.")
     return found[0] if found else None
 
 
 def _read_file(path: Path, name: str) -> dict[str, Any]:
-    from untildone.contract.yaml_reader import read_yaml
+    from untildone.contract.readers.yaml_text import read_yaml
 
     raw = read_yaml(read_text(path, name), name)
     if not isinstance(raw, dict):
-        raise Invalid(f"{name}:1: defaults are a mapping of keys.", "Write one to a line, as in `maxTurns: 10`.")
+        raise Invalid(
+            f"{name}:1: defaults are a mapping of keys.",
+            "Write one to a line, as in `maxTurns: 10`.",
+        )
     for written in raw:
         if (key := keys.key_named(written)) and key.field not in DEFAULTABLE:
             cause = f"{name}:{line_of(written)}: {written} describes one job, so it cannot have a default."
@@ -85,13 +99,19 @@ def _read_variables() -> dict[str, Any]:
             continue
         try:
             if key is not keys.key_named(name):
-                raise BadValue("is not a known variable", f"Did you mean {PREFIX}{key.field.upper()}?")
+                raise BadValue(
+                    "is not a known variable", f"Did you mean {PREFIX}{key.field.upper()}?"
+                )
             if key.field in layer:
                 raise BadValue(f"repeats another variable for {key.name}", "Unset one.")
             is_list = key.convert is values.texts
-            layer[key.field] = key.convert(list(filter(str.strip, value.splitlines())) if is_list else value)
+            layer[key.field] = key.convert(
+                list(filter(str.strip, value.splitlines())) if is_list else value
+            )
         except BadValue as bad:
-            raise Invalid(f"{variable} {bad.problem}.", bad.remedy or "Correct it, or unset it.") from None
+            raise Invalid(
+                f"{variable} {bad.problem}.", bad.remedy or "Correct it, or unset it."
+            ) from None
     return layer
 
 

@@ -10,7 +10,9 @@ from untildone.contract.model import DEFAULT_ASK_BEFORE, Contract, Settings
 from untildone.errors import Invalid
 
 # The judge, the budgets and the boundaries are the user's to set.
-_NOT_THE_AGENTS = frozenset({*Settings.__struct_fields__, "same_model_judge", "hidden_verify", "plan"}) - {"max_turns"}
+_NOT_THE_AGENTS = frozenset(
+    {*Settings.__struct_fields__, "same_model_judge", "hidden_verify", "plan"}
+) - {"max_turns"}
 _ONLY_EVER_ADDED_TO = ("ask_before", "protect", "constraints")
 _MOST_DRAFTED_TURNS = 500
 
@@ -21,10 +23,14 @@ class _Dumper(yaml.SafeDumper):
 
 
 def as_yaml(raw: object) -> str:
-    return yaml.dump(_builtin(raw), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)
+    return yaml.dump(
+        _builtin(raw), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20
+    )
 
 
-def contract_yaml(proposed: Mapping[str, object], options: Mapping[str, Any], defaults: list[dict[str, Any]]) -> str:
+def contract_yaml(
+    proposed: Mapping[str, object], options: Mapping[str, Any], defaults: list[dict[str, Any]]
+) -> str:
     """`options` are the user's own contract keys, which win. Raises `Invalid` with what the agent must correct."""
     fields: dict[str, Any] = {}
     for name, value in proposed.items():
@@ -32,7 +38,10 @@ def contract_yaml(proposed: Mapping[str, object], options: Mapping[str, Any], de
         if key is None:
             keys.convert({name: value}, "draft")
         elif key.field in _NOT_THE_AGENTS or key.field in fields:
-            raise Invalid(f"A draft may not {'repeat' if key.field in fields else 'set'} {name}.", "Leave it out.")
+            raise Invalid(
+                f"A draft may not {'repeat' if key.field in fields else 'set'} {name}.",
+                "Leave it out.",
+            )
         elif value not in (None, "", []):
             fields[key.field] = value
     usual: dict[str, Any] = {"ask_before": DEFAULT_ASK_BEFORE}
@@ -48,7 +57,9 @@ def contract_yaml(proposed: Mapping[str, object], options: Mapping[str, Any], de
         raise Invalid("The draft has no goal.", "Say in one sentence what is to be achieved.")
     if _is_code_ticket(fields, usual):
         fields.setdefault("tdd", True)
-    ordered = sorted((key for key in keys.KEYS if key.field in fields), key=lambda key: key.field == "tasks")
+    ordered = sorted(
+        (key for key in keys.KEYS if key.field in fields), key=lambda key: key.field == "tasks"
+    )
     return as_yaml({key.name: fields[key.field] for key in ordered})
 
 
@@ -56,7 +67,9 @@ def commands_of(contract: Contract, settings: Settings) -> Iterator[tuple[str, s
     """Every command that the supervisor would run for this contract, with where it stands."""
     found = [("verify", contract.verify_command), ("hidden verify", contract.hidden_verify)]
     found += [(criterion.id, criterion.check) for criterion in contract.criteria]
-    found += [(f"task {task.id}", command) for task in contract.tasks for command in task.ci_commands]
+    found += [
+        (f"task {task.id}", command) for task in contract.tasks for command in task.ci_commands
+    ]
     found += [("measure", contract.measure), ("measure time", contract.measure_time)]
     found += [("evidence", evidence.run) for evidence in contract.evidence]
     found += [("setup", settings.setup), ("judge", settings.judge_cmd), ("notify", settings.notify)]
@@ -81,7 +94,9 @@ def _builtin(value: object, depth: int = 0) -> object:
     if depth > 20:
         raise Invalid("The draft is nested more than 20 deep.", "Flatten it.")
     if isinstance(value, Mapping):
-        return {str(name): _builtin(item, depth + 1) for name, item in value.items() if item is not None}
+        return {
+            str(name): _builtin(item, depth + 1) for name, item in value.items() if item is not None
+        }
     if isinstance(value, list | tuple):
         return [_builtin(item, depth + 1) for item in value]
     return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -14,7 +14,9 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 class Reading(NamedTuple):
     """What a reader makes of a contract file."""
 
-    layers: list[dict[str, object]]  # raw keys: one mapping for each place in the file that gives some
+    layers: list[
+        dict[str, object]
+    ]  # raw keys: one mapping for each place in the file that gives some
     left_out: list[str]  # the parts that it does not use
 
 
@@ -23,9 +25,14 @@ def read_bytes(path: Path, name: str) -> bytes:
         with path.open("rb") as file:
             raw = file.read(LARGEST_FILE_BYTES + 1)
     except OSError as error:
-        raise Invalid(f"Cannot read {name}: {error.strerror}.", "Check the path and its permissions.") from None
+        raise Invalid(
+            f"Cannot read {name}: {error.strerror}.", "Check the path and its permissions."
+        ) from None
     if len(raw) > LARGEST_FILE_BYTES:
-        raise Invalid(f"{name} is over the limit of 1 MiB.", "Move the background into a file that it points to.")
+        raise Invalid(
+            f"{name} is over the limit of 1 MiB.",
+            "Move the background into a file that it points to.",
+        )
     return raw
 
 
@@ -43,7 +50,9 @@ def read_text(path: Path, name: str) -> str:
         text = raw.decode(encoding_of(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.") from None
+        raise Invalid(
+            f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8."
+        ) from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.")
@@ -64,13 +73,17 @@ def as_typed(pasted: str, *languages: str) -> str:
 def contracts_in(directory: Path) -> list[str]:
     patterns = ("CONTRACT.md", "*_CONTRACT.md", "contract.yaml", "contract.yml")
     found = (path for pattern in patterns for path in directory.glob(pattern))
-    return sorted(path.name for path in found if not path.name.startswith(".") and not path.is_dir())
+    return sorted(
+        path.name for path in found if not path.name.startswith(".") and not path.is_dir()
+    )
 
 
 def find_contract(directory: Path) -> str | None:
     names = contracts_in(directory)
     if len(names) > 1:
-        raise Invalid(f"Several contracts are here: {', '.join(names)}.", "Choose one with --contract FILE.")
+        raise Invalid(
+            f"Several contracts are here: {', '.join(names)}.", "Choose one with --contract FILE."
+        )
     return names[0] if names else None
 
 
@@ -81,4 +94,6 @@ def write_new(path: Path, name: str, text: str) -> None:
         with path.open("x", encoding="utf-8", errors="replace") as file:
             file.write(text)
     except OSError as error:
-        raise Invalid(f"Cannot create {name}: {error.strerror}.", "Move it away, or give --output FILE.") from None
+        raise Invalid(
+            f"Cannot create {name}: {error.strerror}.", "Move it away, or give --output FILE."
+        ) from None

@@ -18,7 +18,11 @@ class Flaw(NamedTuple):
 def flaw_of(tasks: Sequence[Task]) -> Flaw | None:
     """The first reason why these tasks are no plan."""
     if len(tasks) > MOST_TASKS:
-        return Flaw(tasks[MOST_TASKS], f"there are over {MOST_TASKS:,} tasks", "Split the work into several runs.")
+        return Flaw(
+            tasks[MOST_TASKS],
+            f"there are over {MOST_TASKS:,} tasks",
+            "Split the work into several runs.",
+        )
     known: dict[str, Task] = {}
     for task in tasks:
         if task.id in known:
@@ -26,7 +30,11 @@ def flaw_of(tasks: Sequence[Task]) -> Flaw | None:
         known[task.id] = task
     for task in tasks:
         if unknown := [dependency for dependency in task.dependencies if dependency not in known]:
-            return Flaw(task, f"{task.id} depends on the unknown task {unknown[0]}", "Correct the id, or add the task.")
+            return Flaw(
+                task,
+                f"{task.id} depends on the unknown task {unknown[0]}",
+                "Correct the id, or add the task.",
+            )
     try:
         _sorter(tasks).prepare()
     except graphlib.CycleError as error:
@@ -42,7 +50,9 @@ def stages(tasks: Sequence[Task]) -> list[list[Task]]:
     sorter, found = _sorter(tasks), []
     sorter.prepare()
     while ready := sorter.get_ready():
-        found.append([tasks[index] for index in sorted(position[each] for each in ready if each in position)])
+        found.append(
+            [tasks[index] for index in sorted(position[each] for each in ready if each in position)]
+        )
         sorter.done(*ready)
     return found
 

@@ -54,31 +54,51 @@ def fields_of(value: object, *allowed: str) -> dict[str, object]:
 def _criteria(value: object) -> tuple[Criterion, ...]:
     found = []
     for item in values.numbered_parts(value) if isinstance(value, str) else values.listed(value):
-        given = fields_of(item, "id", "text", *CHECK_KEYS) if isinstance(item, dict) else {"text": item}
-        parts = {name: (values.command if name == "check" else values.text)(part) for name, part in given.items()}
+        given = (
+            fields_of(item, "id", "text", *CHECK_KEYS) if isinstance(item, dict) else {"text": item}
+        )
+        parts = {
+            name: (values.command if name == "check" else values.text)(part)
+            for name, part in given.items()
+        }
         facts = {name: parts[name] for name in FACTS if name in parts}
         if not (text := parts.get("text") or parts.get("check") or next(iter(facts.values()), "")):
-            raise BadValue("has an item with no text", "Give it text, a check or exists.", line_of(item))
+            raise BadValue(
+                "has an item with no text", "Give it text, a check or exists.", line_of(item)
+            )
         criterion_id = Text.at(parts["id"], line_of(given["id"])) if "id" in parts else ""
         found.append(Criterion(criterion_id, text, parts.get("check"), facts))
     return tuple(found)
 
 
 def _evidence(value: object) -> tuple[Evidence, ...]:
-    items = [fields_of(i, "path", "run") if isinstance(i, dict) else {"path": i} for i in values.listed(value)]
+    items = [
+        fields_of(i, "path", "run") if isinstance(i, dict) else {"path": i}
+        for i in values.listed(value)
+    ]
     if unclear := [item for item in items if len(item) != 1]:
         line = line_of(list(unclear[0].values()))
         raise BadValue("needs either path or run in each item", "Give each its own item.", line)
-    return tuple(Evidence(**{name: values.command(part) for name, part in item.items()}) for item in items)
+    return tuple(
+        Evidence(**{name: values.command(part) for name, part in item.items()}) for item in items
+    )
 
 
 def _surfaces(value: object) -> tuple[Surface, ...]:
     found = []
     for item in values.listed(value):
-        given = fields_of(item, "kind", "location", "notes") if isinstance(item, dict) else {"location": item}
+        given = (
+            fields_of(item, "kind", "location", "notes")
+            if isinstance(item, dict)
+            else {"location": item}
+        )
         if "location" not in given:
-            raise BadValue("has an item with no location", "Say where the evidence is.", line_of(item))
-        found.append(Surface(**{"kind": "other"} | {name: values.text(part) for name, part in given.items()}))
+            raise BadValue(
+                "has an item with no location", "Say where the evidence is.", line_of(item)
+            )
+        found.append(
+            Surface(**{"kind": "other"} | {name: values.text(part) for name, part in given.items()})
+        )
     return tuple(found)
 
 
@@ -101,7 +121,9 @@ KEYS = (
     Key("goal", values.text, "What to achieve"),
     Key("instructions", values.text, "Background and guidance for the agent and the judge"),
     Key("criteria", _criteria, "The definition of done", _DONE_ALIASES, written="doneCriteria"),
-    Key("verify_command", values.command, "The proof: a shell command that must exit 0", ("verify",)),
+    Key(
+        "verify_command", values.command, "The proof: a shell command that must exit 0", ("verify",)
+    ),
     Key("hidden_verify", values.command, "A check that the agent is never shown"),
     Key("confirm", values.whole(1, 1000), "Passes in a row needed"),
     Key("evidence", _evidence, "Files and command output that the judge is shown"),
@@ -111,12 +133,18 @@ KEYS = (
     Key("ask_before", values.texts, "Operations that need your approval"),
     Key("constraints", values.texts, "Rules for the agent, which the judge also holds it to"),
     Key("decision_style", values.text, "How the agent should choose when it must"),
-    Key("goal_type", values.choice("ticket", "exploratory"), "Planned up front, or with replans expected"),
+    Key(
+        "goal_type",
+        values.choice("ticket", "exploratory"),
+        "Planned up front, or with replans expected",
+    ),
     Key("surfaces", _surfaces, "Logs, dashboards and other places with evidence"),
     Key("styleguide_rules", values.texts, "Replaces the default style rules of a plan"),
     Key("mode", values.choice(*MODES), "The kind of loop"),
     Key("plan", values.text, "A file with a task graph"),
-    Key("tasks", values.listed, "A task graph, written in place"),  # load.py hands these to the plan reader
+    Key(
+        "tasks", values.listed, "A task graph, written in place"
+    ),  # load.py hands these to the plan reader
     Key("checklist", values.text, "The file with the items of punchlist mode"),
     Key("tdd", values.flag, "Prove test-first order for the tasks"),
     Key("measure", values.command, "A command that prints the metric"),
@@ -141,8 +169,16 @@ KEYS = (
     Key("timeout", values.duration, "For one turn"),
     Key("verify_timeout", values.duration, "For one check"),
     Key("judge_timeout", values.duration, "For one verdict"),
-    Key("stall_after", values.whole(0, 20_000), "Turns without progress; 0 turns stall detection off"),
-    Key("session", values.choice("fresh", "resume"), "A new agent context each turn, or the same one"),
+    Key(
+        "stall_after",
+        values.whole(0, 20_000),
+        "Turns without progress; 0 turns stall detection off",
+    ),
+    Key(
+        "session",
+        values.choice("fresh", "resume"),
+        "A new agent context each turn, or the same one",
+    ),
     Key("skip_if_green", values.flag, "Take no turn if the checks already pass"),
     Key("lane", values.lane, "A named loop with its own runs"),
     Key("pty", values.flag, "Give the agent a terminal"),
@@ -179,7 +215,11 @@ def convert(raw: Mapping[str, object], file: str | None = None) -> dict[str, obj
         try:
             if (key := key_named(name)) is None:
                 close = closest_key(name)
-                hint = f"Did you mean {close.name}?" if close else "`untildone contract schema` lists the keys."
+                hint = (
+                    f"Did you mean {close.name}?"
+                    if close
+                    else "`untildone contract schema` lists the keys."
+                )
                 raise BadValue("is not a known key", hint)
             if key.field in typed:
                 raise BadValue(f"repeats the key {key.name}", "Keep one.")

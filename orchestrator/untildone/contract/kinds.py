@@ -12,10 +12,10 @@ class Kind(NamedTuple):
 
 KINDS = {
     "dev": Kind("mode:Mode"),
-    "plan": Kind("plan:Plan", "every task is closed", has_tasks=True),
-    "punchlist": Kind("punchlist:Punchlist", "every item is closed", has_tasks=True),
-    "optimize": Kind("optimize:Optimize"),
-    "research": Kind("research:Research", can_race=False),
-    "bughunt": Kind("bughunt:BugHunt", "the reports are complete", can_race=False),
+    "plan": Kind("tasks.plan:Plan", "every task is closed", has_tasks=True),
+    "punchlist": Kind("tasks.punchlist:Punchlist", "every item is closed", has_tasks=True),
+    "optimize": Kind("measure.optimize:Optimize"),
+    "research": Kind("measure.research:Research", can_race=False),
+    "bughunt": Kind("bughunt.hunt:BugHunt", "the reports are complete", can_race=False),
 }
 MODES = tuple(name for name in KINDS if name != "plan")  # a plan is a dev loop with tasks

@@ -122,7 +122,9 @@ class Contract(Record, frozen=True):
     goal_type: Literal["ticket", "exploratory"] = "ticket"
     surfaces: tuple[Surface, ...] = ()
     styleguide_rules: tuple[str, ...] | None = None  # None: the template's own
-    source: str | None = None  # the contract's file; like `plan` and `checklist`, from the working folder
+    source: str | None = (
+        None  # the contract's file; like `plan` and `checklist`, from the working folder
+    )
     mode: str = "dev"  # one of `kinds.MODES`
     plan: str | None = None
     checklist: str | None = None

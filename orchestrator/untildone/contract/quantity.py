@@ -44,7 +44,11 @@ class Quantity(NamedTuple):
             raise Unreadable(
                 f"{show(*self)} cannot be compared with {f'a value in {unit}' if unit else 'a bare number'}"
             )
-        return self.value if scale == wanted_scale else float(f"{self.value * scale / wanted_scale:.15g}")
+        return (
+            self.value
+            if scale == wanted_scale
+            else float(f"{self.value * scale / wanted_scale:.15g}")
+        )
 
 
 def quantity(text: str) -> Quantity:
@@ -52,7 +56,10 @@ def quantity(text: str) -> Quantity:
     if re.match(r"[-+]?(?:nan|inf(?:inity)?)\b", written, re.IGNORECASE):
         raise Unreadable(f"{written[:40]!r} is not a finite number")
     if len(written) <= _LONGEST:
-        if (plain := _PLAIN.fullmatch(written)) and plain[2] not in ("e", "E"):  # an exponent, cut off
+        if (plain := _PLAIN.fullmatch(written)) and plain[2] not in (
+            "e",
+            "E",
+        ):  # an exponent, cut off
             return Quantity(_number(plain[1]), plain[2] or "")
         if written and (clock := _CLOCK.fullmatch(written)):
             hours, minutes, seconds = map(float, clock.groups("0"))

@@ -15,7 +15,11 @@ Schema = dict[str, Any]
 
 _TEXT: Schema = {"$ref": "#/$defs/text"}
 _TEXTS: Schema = {"$ref": "#/$defs/texts"}
-_DURATION: Schema = {"type": ["string", "number"], "pattern": r"^([0-9.]+ ?[a-zA-Z]* ?)+$", "examples": ["90s", "2h"]}
+_DURATION: Schema = {
+    "type": ["string", "number"],
+    "pattern": r"^([0-9.]+ ?[a-zA-Z]* ?)+$",
+    "examples": ["90s", "2h"],
+}
 
 
 def _one_or_many(item: Schema) -> Schema:
@@ -31,7 +35,15 @@ def _text_or(record: Schema) -> Schema:
     return _one_or_many({"anyOf": [_TEXT, record]})
 
 
-_TASK_LISTS = ("dependencies", "blocks", "validationSteps", "ciCommands", "styleguideRules", "guardrails", "files")
+_TASK_LISTS = (
+    "dependencies",
+    "blocks",
+    "validationSteps",
+    "ciCommands",
+    "styleguideRules",
+    "guardrails",
+    "files",
+)
 _TASK = _record(
     "id",
     "title",
@@ -69,8 +81,14 @@ def schema_json() -> str:
     for key in KEYS:
         properties[key.name] = {"description": key.summary, **_shape(key)}
         properties |= {alias: {"$ref": f"#/properties/{key.name}"} for alias in key.aliases}
-    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "untildone contract"}
-    definitions = {"text": {"type": ["string", "number", "boolean"], "minLength": 1}, "texts": _one_or_many(_TEXT)}
+    head = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "untildone contract",
+    }
+    definitions = {
+        "text": {"type": ["string", "number", "boolean"], "minLength": 1},
+        "texts": _one_or_many(_TEXT),
+    }
     return json.dumps({**head, **_record(**properties), "$defs": definitions}, indent=2)
 
 

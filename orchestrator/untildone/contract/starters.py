@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from untildone.contract.file_reader import read_contract
+from untildone.contract.readers.contract_file import read_contract
 from untildone.errors import Invalid
 from untildone.system.paths import bundled
 
@@ -22,7 +22,9 @@ STARTERS = {
     "fix-tests": Starter("Make a red test suite pass"),
     "feature": Starter("Build something new, with tests", "What should be built?", "tests if any"),
     "bugfix": Starter("Reproduce a bug in a test, then fix it", "What goes wrong?"),
-    "migration": Starter("Move from one library or way to another", "From what to what?", "tests if any"),
+    "migration": Starter(
+        "Move from one library or way to another", "From what to what?", "tests if any"
+    ),
     "lint": Starter("Clear every lint finding", verify="lint"),
     "research": Starter("Answer a question in a written report", "What is the question?", ""),
     "optimize": Starter("Improve a metric, keeping only real gains", "What should improve?"),
@@ -53,15 +55,21 @@ def starter_named(name: str) -> str:
     bare = re.sub(r"\.md$|[-_ ]|clean-?up$", "", name.lower())
     if found := next((each for each in STARTERS if each.replace("-", "") == bare), None):
         return found
-    raise Invalid(f"There is no ready contract called {name!r}.", f"Choose one of {', '.join(STARTERS)}.")
+    raise Invalid(
+        f"There is no ready contract called {name!r}.", f"Choose one of {', '.join(STARTERS)}."
+    )
 
 
 def fitted(name: str, fitting: Fitting) -> str:
     for command in (fitting.verify, fitting.tests):
         if "\n" in command or "```" in command:
-            raise Invalid("The verify command must be one line here.", "Put a longer one in a script.")
+            raise Invalid(
+                "The verify command must be one line here.", "Put a longer one in a script."
+            )
     text = (bundled("contracts") / f"{name}.md").read_text(encoding="utf-8")
-    text = _swap(text, r"^Verify: .*\n\n", fitting.verify and f"Verify: {_code(fitting.verify)}\n\n")
+    text = _swap(
+        text, r"^Verify: .*\n\n", fitting.verify and f"Verify: {_code(fitting.verify)}\n\n"
+    )
     if STARTERS[name].verify == "lint":
         still_pass = r"^## Done when\n\n.*\n.*\n\n" if not fitting.tests else r"(?<=^  - check: ).*"
         text = _swap(text, still_pass, fitting.tests and _code(fitting.tests))
@@ -77,7 +85,9 @@ def _with_goal(text: str, goal: str) -> str:
     """As the title, unless it would read there as something else."""
     titled = _swap(text, r"^# .*", f"# {goal}")
     with contextlib.suppress(Invalid):
-        if read_contract(titled, "CONTRACT.md")[0] == read_contract(text, "CONTRACT.md")[0] | {"goal": goal}:
+        if read_contract(titled, "CONTRACT.md")[0] == read_contract(text, "CONTRACT.md")[0] | {
+            "goal": goal
+        }:
             return titled
     key = f"---\ngoal: {_quoted(goal)}\n"
     return key + (text.removeprefix("---\n") if text.startswith("---") else f"---\n{text}")
@@ -93,4 +103,8 @@ def _code(command: str) -> str:
 
 
 def _quoted(value: str) -> str:
-    return value if re.fullmatch(r"[\w.][\w ./-]+[\w.]", value) else json.dumps(value, ensure_ascii=False)
+    return (
+        value
+        if re.fullmatch(r"[\w.][\w ./-]+[\w.]", value)
+        else json.dumps(value, ensure_ascii=False)
+    )

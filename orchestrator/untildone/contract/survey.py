@@ -16,11 +16,34 @@ class Proposal(NamedTuple):
     because: str  # the file that suggests it
 
 
-_RUNNERS = {"Makefile": "make", "makefile": "make", "GNUmakefile": "make", "justfile": "just", "Justfile": "just"}
+_RUNNERS = {
+    "Makefile": "make",
+    "makefile": "make",
+    "GNUmakefile": "make",
+    "justfile": "just",
+    "Justfile": "just",
+}
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_PYTHON_LOCKS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run ", ".venv/bin": ".venv/bin/"}
-_PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
-_PYTHON_TESTS = ("test_*.py", "*_test.py", "test*/test_*.py", "test*/*/test_*.py", "*/tests/test_*.py")
+_PYTHON_LOCKS = {
+    "uv.lock": "uv run ",
+    "poetry.lock": "poetry run ",
+    "pdm.lock": "pdm run ",
+    ".venv/bin": ".venv/bin/",
+}
+_PYTHON_SETTINGS = (
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "requirements.txt",
+    "requirements-dev.txt",
+)
+_PYTHON_TESTS = (
+    "test_*.py",
+    "*_test.py",
+    "test*/test_*.py",
+    "test*/*/test_*.py",
+    "*/tests/test_*.py",
+)
 # file: (tests, lint)
 _TOOLCHAINS = {
     "Cargo.toml": ("cargo test", "cargo clippy --all-targets -- -D warnings"),
@@ -38,7 +61,10 @@ _TOOLCHAINS = {
     ".rspec": ("bundle exec rspec", ""),
     ".rubocop.yml": ("", "bundle exec rubocop"),
     "phpunit.xml*": ("vendor/bin/phpunit", ""),
-    "CMakeLists.txt": ("cmake -B build && cmake --build build && ctest --test-dir build --no-tests=error", ""),
+    "CMakeLists.txt": (
+        "cmake -B build && cmake --build build && ctest --test-dir build --no-tests=error",
+        "",
+    ),
 }
 
 
@@ -57,31 +83,62 @@ def _proposals(folder: Path, job: str) -> Iterator[Proposal]:
             yield Proposal(f"{runner} {job}", name)
     for name in (f"scripts/{job}", f"script/{job}", f"scripts/{job}.sh", f"{job}.sh"):
         if (folder / name).is_file():
-            yield Proposal(f"./{name}" if (folder / name).stat().st_mode & 0o100 else f"bash {name}", name)
+            yield Proposal(
+                f"./{name}" if (folder / name).stat().st_mode & 0o100 else f"bash {name}", name
+            )
     if (script := _node_script(folder, job)) and "no test specified" not in script:
-        manager = next((manager for lock, manager in _NODE_LOCKS.items() if (folder / lock).exists()), "npm")
-        yield Proposal("npm test" if (manager, job) == ("npm", "test") else f"{manager} run {job}", "package.json")
+        manager = next(
+            (manager for lock, manager in _NODE_LOCKS.items() if (folder / lock).exists()), "npm"
+        )
+        yield Proposal(
+            "npm test" if (manager, job) == ("npm", "test") else f"{manager} run {job}",
+            "package.json",
+        )
     for pattern, (tests, lint) in _TOOLCHAINS.items():
-        if (command := tests if job == "test" else lint) and (found := next(folder.glob(pattern), None)):
+        if (command := tests if job == "test" else lint) and (
+            found := next(folder.glob(pattern), None)
+        ):
             yield Proposal(command, found.name)
     yield from _python(folder, job)
 
 
 def _python(folder: Path, job: str) -> Iterator[Proposal]:
-    prefix = next((prefix for name, prefix in _PYTHON_LOCKS.items() if (folder / name).exists()), "")
-    tools = {"test": {"pytest": "pytest -q"}, "lint": {"ruff": "ruff check .", "flake8": "flake8"}}[job]
+    prefix = next(
+        (prefix for name, prefix in _PYTHON_LOCKS.items() if (folder / name).exists()), ""
+    )
+    tools = {"test": {"pytest": "pytest -q"}, "lint": {"ruff": "ruff check .", "flake8": "flake8"}}[
+        job
+    ]
     for tool, command in tools.items():
         own_files = (f"{tool}.ini", f"{tool}.toml", f".{tool}.toml", f".{tool}")
-        yield from (Proposal(prefix + command, name) for name in own_files if (folder / name).is_file())
-        yield from (Proposal(prefix + command, name) for name in _PYTHON_SETTINGS if tool in _text(folder, name))
+        yield from (
+            Proposal(prefix + command, name) for name in own_files if (folder / name).is_file()
+        )
+        yield from (
+            Proposal(prefix + command, name)
+            for name in _PYTHON_SETTINGS
+            if tool in _text(folder, name)
+        )
     if job == "test" and (folder / "manage.py").is_file():
         yield Proposal(f"{prefix}python3 manage.py test", "manage.py")
-    if job == "test" and (test := next((file for each in _PYTHON_TESTS for file in sorted(folder.glob(each))), None)):
+    if job == "test" and (
+        test := next((file for each in _PYTHON_TESTS for file in sorted(folder.glob(each))), None)
+    ):
         name = test.relative_to(folder).as_posix()
         is_unittest = "TestCase" in (text := _text(folder, name)) and "pytest" not in text
-        start = "" if test.parent == folder or (test.parent / "__init__.py").exists() else f" -s {Path(name).parts[0]}"
-        can_discover = is_unittest and test.name.startswith("test_") and re.fullmatch(r"[\w-]+(/[\w.-]+)?(\.py)?", name)
-        yield Proposal(prefix + (f"python3 -m unittest discover{start}" if can_discover else "pytest -q"), name)
+        start = (
+            ""
+            if test.parent == folder or (test.parent / "__init__.py").exists()
+            else f" -s {Path(name).parts[0]}"
+        )
+        can_discover = (
+            is_unittest
+            and test.name.startswith("test_")
+            and re.fullmatch(r"[\w-]+(/[\w.-]+)?(\.py)?", name)
+        )
+        yield Proposal(
+            prefix + (f"python3 -m unittest discover{start}" if can_discover else "pytest -q"), name
+        )
 
 
 def _node_script(folder: Path, job: str) -> str:

@@ -42,7 +42,9 @@ def line_of(value: object) -> int:
 def text(value: object) -> str:
     if isinstance(value, dict | list | tuple):
         kind = "a mapping, because of a colon or { }" if isinstance(value, dict) else "a list"
-        raise BadValue(f"must be text, and YAML reads {kind}", "Put the whole value in quotes.", line_of(value))
+        raise BadValue(
+            f"must be text, and YAML reads {kind}", "Put the whole value in quotes.", line_of(value)
+        )
     if not (stripped := str(value).strip()):
         raise BadValue("is empty", "Give it a value, or leave it out.", line_of(value))
     if "\0" in stripped:
@@ -52,9 +54,15 @@ def text(value: object) -> str:
 
 def command(value: object) -> str:
     if isinstance(value, Text) and value.joined:
-        raise BadValue("spans lines that YAML joins into one", "Start it with `|` to keep the lines.", value.line)
+        raise BadValue(
+            "spans lines that YAML joins into one",
+            "Start it with `|` to keep the lines.",
+            value.line,
+        )
     if len((script := text(value)).encode(errors="replace")) > LONGEST_COMMAND_BYTES:
-        raise BadValue(f"is over {LONGEST_COMMAND_BYTES:,} bytes", "Move it into a script.", line_of(value))
+        raise BadValue(
+            f"is over {LONGEST_COMMAND_BYTES:,} bytes", "Move it into a script.", line_of(value)
+        )
     return script
 
 
@@ -74,15 +82,29 @@ def numbered_parts(whole: str) -> list[Text]:
     marks = list(_ITEM_START.finditer(whole))
     if len(marks) < 2:
         inline: list[re.Match[str]] = []
-        for mark in re.finditer(r"(?<!\S)\(?(\d{1,3})[.)]\s+", whole):  # in order, so "exits 0. Then" is no item
+        for mark in re.finditer(
+            r"(?<!\S)\(?(\d{1,3})[.)]\s+", whole
+        ):  # in order, so "exits 0. Then" is no item
             inline += [mark] if int(mark[1]) == len(inline) + 1 else []
         marks = inline if len(inline) > 1 else marks
-    starts, ends = [0, *(mark.end() for mark in marks)], [*(mark.start() for mark in marks), len(whole)]
+    starts, ends = (
+        [0, *(mark.end() for mark in marks)],
+        [*(mark.start() for mark in marks), len(whole)],
+    )
     parts = [whole[start:end].strip().rstrip(";,") for start, end in zip(starts, ends, strict=True)]
-    if any(re.search(r"^(?:check|exists):", line.strip()) for part in parts for line in part.split("\n")):
-        raise BadValue("is one string, in which a check would not run", "Write it as a list.", line_of(whole))
+    if any(
+        re.search(r"^(?:check|exists):", line.strip())
+        for part in parts
+        for line in part.split("\n")
+    ):
+        raise BadValue(
+            "is one string, in which a check would not run", "Write it as a list.", line_of(whole)
+        )
     intro = bool(marks) and (not parts[0] or parts[0].endswith(":"))
-    return [Text.at(" ".join(part.split()) if marks else whole, line_of(whole)) for part in parts[intro:]]
+    return [
+        Text.at(" ".join(part.split()) if marks else whole, line_of(whole))
+        for part in parts[intro:]
+    ]
 
 
 def flag(value: object) -> bool:
@@ -98,7 +120,10 @@ class Whole(Struct, frozen=True):
 
     def __call__(self, value: object) -> int:
         digits = re.sub(r"(?<=\d)[,_](?=\d{3}\b)|_", "", text(value))
-        if not re.fullmatch(r"[0-9]{1,18}", digits) or not self.lowest <= int(digits) <= self.highest:
+        if (
+            not re.fullmatch(r"[0-9]{1,18}", digits)
+            or not self.lowest <= int(digits) <= self.highest
+        ):
             problem = f"must be a whole number from {self.lowest:,} to {self.highest:,}, not {text(value)[:40]!r}"
             raise BadValue(problem, line=line_of(value))
         return int(digits)
@@ -109,7 +134,9 @@ class Choice(Struct, frozen=True):
 
     def __call__(self, value: object) -> str:
         if (word := text(value).lower()) not in self.options:
-            raise BadValue(f"must be one of {', '.join(self.options)}, not {word[:40]!r}", line=line_of(value))
+            raise BadValue(
+                f"must be one of {', '.join(self.options)}, not {word[:40]!r}", line=line_of(value)
+            )
         return word
 
 
@@ -123,7 +150,11 @@ def choice(*options: str) -> Choice:
 def dollars(value: object) -> float:
     amount = text(value).removeprefix("$")
     if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", amount) or not float(amount):
-        raise BadValue(f"must be an amount of dollars above 0, not {amount[:40]!r}", "Write 5 or 2.50.", line_of(value))
+        raise BadValue(
+            f"must be an amount of dollars above 0, not {amount[:40]!r}",
+            "Write 5 or 2.50.",
+            line_of(value),
+        )
     return float(amount)
 
 
@@ -138,9 +169,13 @@ def wait(value: object) -> float:
     written = text(value).lower()
     spelled = written + "s" if re.fullmatch(r"[0-9.]+", written) else written
     if len(spelled) > 60 or _DURATION_PART.sub("", spelled):
-        raise BadValue(f"must be a duration, not {written[:40]!r}", "Write 90s, 30m or 2h.", line_of(value))
+        raise BadValue(
+            f"must be a duration, not {written[:40]!r}", "Write 90s, 30m or 2h.", line_of(value)
+        )
     parts = _DURATION_PART.findall(spelled)
-    return math.fsum(float(number) * _UNIT_SECONDS[unit if unit == "ms" else unit[0]] for number, unit in parts)
+    return math.fsum(
+        float(number) * _UNIT_SECONDS[unit if unit == "ms" else unit[0]] for number, unit in parts
+    )
 
 
 def duration(value: object) -> float:
@@ -151,7 +186,11 @@ def duration(value: object) -> float:
 
 def lane(value: object) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name := text(value)):
-        raise BadValue(f"cannot be {name[:70]!r}", "Use up to 64 letters, digits, dots and dashes.", line_of(value))
+        raise BadValue(
+            f"cannot be {name[:70]!r}",
+            "Use up to 64 letters, digits, dots and dashes.",
+            line_of(value),
+        )
     return name
 
 
@@ -161,18 +200,29 @@ def judge(value: object) -> str:
         return spec.lower()
     if not re.fullmatch(r"[\w.-]+/\S+", spec):
         remedy = "For example: anthropic/claude-sonnet-4-5."
-        raise BadValue(f"must be same, none or PROVIDER/MODEL, not {spec[:60]!r}", remedy, line_of(value))
+        raise BadValue(
+            f"must be same, none or PROVIDER/MODEL, not {spec[:60]!r}", remedy, line_of(value)
+        )
     return spec
 
 
 def sweep(value: object) -> tuple[Axis, ...]:
     """`KEY=a,b,c` once or in a list, or a mapping from each key to its values."""
-    pairs = list(value.items()) if isinstance(value, dict) else [item.partition("=")[::2] for item in texts(value)]
+    pairs = (
+        list(value.items())
+        if isinstance(value, dict)
+        else [item.partition("=")[::2] for item in texts(value)]
+    )
     axes: list[Axis] = []
     for key, points in pairs:
-        found = [point.strip() for point in (points.split(",") if isinstance(points, str) else texts(points))]
+        found = [
+            point.strip()
+            for point in (points.split(",") if isinstance(points, str) else texts(points))
+        ]
         if not re.fullmatch(r"[A-Za-z_]\w*", key.strip(), re.ASCII) or not all(found):
-            raise BadValue(f"cannot read the entry for {key[:40]!r}", "Write KEY=a,b,c.", line_of(value))
+            raise BadValue(
+                f"cannot read the entry for {key[:40]!r}", "Write KEY=a,b,c.", line_of(value)
+            )
         if key.strip() in (axis.key for axis in axes):
             raise BadValue(f"names {key} twice", "List all its values once.", line_of(value))
         axes.append(Axis(key.strip(), tuple(found)))

@@ -1,12 +1,13 @@
 """Every rule for what a run does next and when it stops. The first rule that answers wins."""
 
 from untildone.contract.kinds import KINDS
-from untildone.core.crew import role_of_workers, view
+from untildone.core.backoff import Backoff
 from untildone.core.events import Ending, Event
 from untildone.core.evolve import evolve
+from untildone.core.gate_report import PROOF
 from untildone.core.outcome import Outcome
-from untildone.core.proof import PROOF
-from untildone.core.schedule import schedule
+from untildone.core.phrases import count, format_duration, gate_summary, money
+from untildone.core.scheduler import schedule
 from untildone.core.state import State
 from untildone.core.steps import (
     AskJudge,
@@ -20,8 +21,7 @@ from untildone.core.steps import (
     TakeTurn,
     Wait,
 )
-from untildone.core.trouble import Trouble
-from untildone.core.words import count, gate_summary, money, span
+from untildone.core.workers import role_of_workers, view
 
 IDLE_TURNS = 2
 INSTANT_FAILURES = 3
@@ -45,7 +45,11 @@ def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
     own = next((step for rule in _RULES if (step := rule(state))), None) or _turn_or_wait(state)
     if not (state.workers or role_of_workers(state)):
         return own
-    return schedule(state, own, {name: next_step(view(state, name)) for name in state.workers if name not in busy})
+    return schedule(
+        state,
+        own,
+        {name: next_step(view(state, name)) for name in state.workers if name not in busy},
+    )
 
 
 def awaited(state: State) -> tuple[str, ...]:
@@ -54,9 +58,15 @@ def awaited(state: State) -> tuple[str, ...]:
         return state.ending.awaits
     states = (state, *state.workers.values())
     requests = tuple(each.request.command for each in states if each.request)
-    findings = (f.key for each in states if each.gate for f in each.gate.weighing("refused", "judgeable"))
+    findings = (
+        f.key for each in states if each.gate for f in each.gate.weighing("refused", "judgeable")
+    )
     is_done = state.ending and state.ending.outcome == Outcome.DONE
-    return () if is_done else requests or tuple(key for key in findings if key not in state.approved + state.denied)
+    return (
+        ()
+        if is_done
+        else requests or tuple(key for key in findings if key not in state.approved + state.denied)
+    )
 
 
 def halt_ending(state: State) -> Ending | None:
@@ -80,10 +90,17 @@ def _is_obstructed(state: State) -> Step | None:
 
 def _halted(state: State) -> Ending | None:
     if state.cancelled:
-        return Ending(Outcome.STOPPED, "cancelled by the user", "The same command starts a new run.")
+        return Ending(
+            Outcome.STOPPED, "cancelled by the user", "The same command starts a new run."
+        )
     if state.halt and state.halt.how == "signal":
         need = f"Run the same command again, or {_RESUME}."
-        return Ending(Outcome.INTERRUPTED, f"interrupted by signal {state.halt.signal}", need, state.halt.signal)
+        return Ending(
+            Outcome.INTERRUPTED,
+            f"interrupted by signal {state.halt.signal}",
+            need,
+            state.halt.signal,
+        )
     if state.halt and state.halt.how == "stop":
         return Ending(Outcome.STOPPED, "stopped by the user", f"{_RESUME} goes on.")
     return None
@@ -96,8 +113,14 @@ def _judge_is_down(state: State) -> Step | None:
     if fault.is_fatal or (fault.kind != "limit" and trouble.streak >= JUDGE_TRIES):
         tries = "" if fault.is_fatal else f" in {trouble.streak} tries"
         need = f"{fault.remedy or 'Mend the judge, or choose another.'} The same command then asks only the judge."
-        return Ending(Outcome.GATE_ERROR, f"the judge gave no verdict{tries}: {fault.message}", need)
-    return (_paused(state) or _wait_out(state, trouble, "the judge")) if trouble.retry_at > state.now else None
+        return Ending(
+            Outcome.GATE_ERROR, f"the judge gave no verdict{tries}: {fault.message}", need
+        )
+    return (
+        (_paused(state) or _wait_out(state, trouble, "the judge"))
+        if trouble.retry_at > state.now
+        else None
+    )
 
 
 def _gate_is_owed(state: State) -> Step | None:
@@ -105,7 +128,11 @@ def _gate_is_owed(state: State) -> Step | None:
         return RunGate()
     if broken := next((check for check in state.gate.checks if check.status == "error"), None):
         outcome = Outcome.GATE_ERROR if state.calls else Outcome.INVALID
-        return Ending(outcome, f"{broken.id} cannot run: {broken.summary}", "Install it, or correct the command.")
+        return Ending(
+            outcome,
+            f"{broken.id} cannot run: {broken.summary}",
+            "Install it, or correct the command.",
+        )
     return Review() if state.review_due and state.contract.kind != "dev" else None
 
 
@@ -116,7 +143,11 @@ def _candidate_is_written(state: State) -> Step | None:
 
 
 def _task_is_closed(state: State) -> Step | None:
-    return Collect(state.hired.worker) if state.hired and state.hired.task and not state.board.open else None
+    return (
+        Collect(state.hired.worker)
+        if state.hired and state.hired.task and not state.board.open
+        else None
+    )
 
 
 def _proved_and_delivered(state: State) -> Step | None:
@@ -130,9 +161,13 @@ def _proved_and_delivered(state: State) -> Step | None:
 
 def _delivery_is_owed(state: State) -> bool:
     settings, delivered = state.settings, state.delivered
-    if (settings.commit or settings.branch) and not state.deliveries:  # the user may have moved HEAD or the branch
+    if (
+        settings.commit or settings.branch
+    ) and not state.deliveries:  # the user may have moved HEAD or the branch
         return True
-    return (settings.commit or settings.worktree) and not (delivered and delivered.work == state.trees.work)
+    return (settings.commit or settings.worktree) and not (
+        delivered and delivered.work == state.trees.work
+    )
 
 
 def _proved(state: State) -> Step | None:
@@ -196,27 +231,53 @@ def _outlived(state: State) -> Step | None:
 
 def _agent_cannot_work(state: State) -> Step | None:
     if (own := state.agent_trouble.get(_own_agent(state))) and own.fault.is_fatal:
-        return Ending(Outcome.AGENT_ERROR, f"the agent cannot work: {own.fault.message}", own.fault.remedy)
+        return Ending(
+            Outcome.AGENT_ERROR, f"the agent cannot work: {own.fault.message}", own.fault.remedy
+        )
     if own and not _usable_agents(state):
         reason = f"the agent failed {own.streak} times in a row: {own.fault.message}"
-        return Ending(Outcome.AGENT_ERROR, reason, "Run the same command again when the provider is back.")
+        return Ending(
+            Outcome.AGENT_ERROR, reason, "Run the same command again when the provider is back."
+        )
     if state.instant_failures >= INSTANT_FAILURES and (reply := state.last_reply):
-        detail = reply.fault.message if reply.fault else f"exit {reply.exit_code}. {reply.message[-400:]}".strip()
+        detail = (
+            reply.fault.message
+            if reply.fault
+            else f"exit {reply.exit_code}. {reply.message[-400:]}".strip()
+        )
         reason = f"the agent failed at once, {INSTANT_FAILURES} times in a row: {detail}"
-        return Ending(Outcome.AGENT_ERROR, reason, "Check that the agent command works when you run it yourself.")
+        return Ending(
+            Outcome.AGENT_ERROR,
+            reason,
+            "Check that the agent command works when you run it yourself.",
+        )
     return None
 
 
 def _needs_the_user(state: State) -> Step | None:
     if request := state.request:
         need = f"May it run `{request.command}`? `untildone approve` or `untildone deny`, then {_RESUME}."
-        return Ending(Outcome.BLOCKED, f"the agent needs approval for `{request.command}`", need, 0, (request.command,))
+        return Ending(
+            Outcome.BLOCKED,
+            f"the agent needs approval for `{request.command}`",
+            need,
+            0,
+            (request.command,),
+        )
     if state.answered:
         return None
     if state.gave_up:
-        return Ending(Outcome.BLOCKED, f"the agent gave up: {state.gave_up}", f"{state.gave_up}\n{_ANSWER}")
+        return Ending(
+            Outcome.BLOCKED, f"the agent gave up: {state.gave_up}", f"{state.gave_up}\n{_ANSWER}"
+        )
     turn = state.last_turn
-    if turn and turn.reply and (fault := turn.reply.fault) and fault.kind == "denied" and not turn.changed:
+    if (
+        turn
+        and turn.reply
+        and (fault := turn.reply.fault)
+        and fault.kind == "denied"
+        and not turn.changed
+    ):
         return Ending(Outcome.BLOCKED, f"the agent lacks permission: {fault.message}", fault.remedy)
     return None
 
@@ -228,15 +289,27 @@ def _proof_is_disputed(state: State) -> Step | None:
     if not any(state.finding_counts.get(finding.key, 0) >= SAME_FINDING for finding in findings):
         return None
     need = f"Does the goal need this change to the proof? `untildone approve` or `untildone deny`, then {_RESUME}."
-    return Ending(Outcome.BLOCKED, findings[0].message, need, awaits=tuple(finding.key for finding in findings))
+    return Ending(
+        Outcome.BLOCKED,
+        findings[0].message,
+        need,
+        awaits=tuple(finding.key for finding in findings),
+    )
 
 
 def _tasks_are_stuck(state: State) -> Step | None:
     board = state.board
     if board.open and not board.ready:
         blocked = [task for task in board.open if task.status == "blocked"]
-        why = "; ".join(f"{task.id}: {task.evidence or 'marked blocked in the plan'}"[:500] for task in blocked[:3])
-        return Ending(Outcome.BLOCKED, f"{count(len(blocked), 'task')} cannot be done: {why}", f"{why}\n{_ANSWER}")
+        why = "; ".join(
+            f"{task.id}: {task.evidence or 'marked blocked in the plan'}"[:500]
+            for task in blocked[:3]
+        )
+        return Ending(
+            Outcome.BLOCKED,
+            f"{count(len(blocked), 'task')} cannot be done: {why}",
+            f"{why}\n{_ANSWER}",
+        )
     if state.contract.kind == "plan" and not board.open and board.replan_asks >= REPLAN_ASKS:
         reason = f"every task is closed, and {REPLAN_ASKS} requests for a new plan did not make the gate pass"
         return Ending(Outcome.BLOCKED, reason, f"What is the plan missing? {_gap(state)} {_ANSWER}")
@@ -249,7 +322,11 @@ def _stalled(state: State) -> Step | None:
     if not (reason := stall(state)):
         return None
     said = state.last_reply.message.strip()[-400:] if state.last_reply else ""
-    need = f"The agent asked: {said}\n{_ANSWER}" if said.endswith("?") else f"{_gap(state)} Give a hint. {_ANSWER}"
+    need = (
+        f"The agent asked: {said}\n{_ANSWER}"
+        if said.endswith("?")
+        else f"{_gap(state)} Give a hint. {_ANSWER}"
+    )
     return Ending(Outcome.STALLED, reason, need)
 
 
@@ -265,14 +342,16 @@ def stall(state: State) -> str | None:
 def _out_of_budget(state: State) -> Step | None:
     if not (what := used_up(state)):
         return None
-    return Ending(Outcome.BUDGET, f"used up {what}", f"{_gap(state)} {_RESUME} grants a fresh budget.")
+    return Ending(
+        Outcome.BUDGET, f"used up {what}", f"{_gap(state)} {_RESUME} grants a fresh budget."
+    )
 
 
 def used_up(state: State) -> str | None:
     if state.spend.turns >= state.caps.turns:
         return f"its budget of {count(state.caps.turns, 'turn')}"
     if state.spend.seconds >= state.caps.seconds:
-        return f"its time budget of {span(state.caps.seconds)}"
+        return f"its time budget of {format_duration(state.caps.seconds)}"
     return overspent(state)
 
 
@@ -280,14 +359,18 @@ def overspent(state: State) -> str | None:
     """The budgets that also cut a turn short as its reports come in."""
     caps, usage = state.caps, state.spend.usage
     if caps.cost and (usage.cost or 0) >= caps.cost:
-        return f"its cost budget of {money(caps.cost)} (an estimated {money(usage.cost or 0)} spent)"
+        return (
+            f"its cost budget of {money(caps.cost)} (an estimated {money(usage.cost or 0)} spent)"
+        )
     if caps.tokens and usage.tokens >= caps.tokens:
         return f"its budget of {caps.tokens:,} tokens ({usage.tokens:,} spent)"
     return None
 
 
 def _paused(state: State) -> Ending | None:
-    return Ending(Outcome.PAUSED, "paused by the user", f"{_RESUME} goes on.") if state.halt else None
+    return (
+        Ending(Outcome.PAUSED, "paused by the user", f"{_RESUME} goes on.") if state.halt else None
+    )
 
 
 def _turn_or_wait(state: State) -> Step:
@@ -296,14 +379,16 @@ def _turn_or_wait(state: State) -> Step:
         if trouble is None or trouble.retry_at <= state.now:
             task = next((task.id for task in state.board.ready), None)
             return TakeTurn(agent, task, state.lab.wants_fresh_context)
-    return _wait_out(state, min(filter(None, usable.values()), key=lambda trouble: trouble.retry_at), "the agent")
+    return _wait_out(
+        state, min(filter(None, usable.values()), key=lambda trouble: trouble.retry_at), "the agent"
+    )
 
 
 def _own_agent(state: State) -> int:
     return state.hired.agent if state.hired else 0
 
 
-def _usable_agents(state: State) -> dict[int, Trouble | None]:
+def _usable_agents(state: State) -> dict[int, Backoff | None]:
     """The agent and its fallbacks, less those that waiting will not bring back."""
     agents = (_own_agent(state), *range(1, 1 + len(state.settings.fallback)))
     troubles = {agent: state.agent_trouble.get(agent) for agent in agents}
@@ -316,13 +401,17 @@ def _usable_agents(state: State) -> dict[int, Trouble | None]:
     }
 
 
-def _wait_out(state: State, trouble: Trouble, who: str) -> Step:
+def _wait_out(state: State, trouble: Backoff, who: str) -> Step:
     wait = trouble.retry_at - state.now
-    reason = f"{who} {'hit a usage limit' if trouble.fault.kind == 'limit' else 'met a passing error'}"
+    reason = (
+        f"{who} {'hit a usage limit' if trouble.fault.kind == 'limit' else 'met a passing error'}"
+    )
     if state.waited + wait <= state.settings.max_wait:
         return Wait(trouble.retry_at, f"{reason}: {trouble.fault.message}")
-    reason += f" that outlasts --max-wait {span(state.settings.max_wait)}: {trouble.fault.message}"
-    return Ending(Outcome.LIMITED, reason, f"Run the same command again in {span(wait)}.")
+    reason += f" that outlasts --max-wait {format_duration(state.settings.max_wait)}: {trouble.fault.message}"
+    return Ending(
+        Outcome.LIMITED, reason, f"Run the same command again in {format_duration(wait)}."
+    )
 
 
 def _gap(state: State) -> str:

@@ -8,9 +8,9 @@ from typing import Literal
 import msgspec
 
 from untildone.contract.model import Contract, Record, Settings
+from untildone.core.gate_report import Finding, GateReport
 from untildone.core.outcome import Outcome
-from untildone.core.proof import Finding, GateReport
-from untildone.core.results import Fault, Reply, Usage, Verdict
+from untildone.core.replies import Fault, Reply, Usage, Verdict
 
 FORMAT = 1
 
@@ -114,7 +114,9 @@ class RolledBack(Event, frozen=True):
     turn: int | None  # None undoes the last rollback
     trees: Trees
     before: Trees
-    home: str = ""  # as in `Delivered`, if work that had come back from an isolated tree was rolled back
+    home: str = (
+        ""  # as in `Delivered`, if work that had come back from an isolated tree was rolled back
+    )
 
 
 class WaitStarted(Event, frozen=True):

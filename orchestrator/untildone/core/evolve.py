@@ -6,22 +6,30 @@ from typing import Any
 from msgspec.structs import replace
 
 from untildone.contract.model import TaskStatus
-from untildone.core import crew
 from untildone.core import events as on
+from untildone.core import workers as pool
+from untildone.core.backoff import backoff_after
 from untildone.core.events import Event, Trees
 from untildone.core.outcome import Outcome
-from untildone.core.results import Fault, Reply
+from untildone.core.phrases import gate_summary
+from untildone.core.policies.tasks.board import Reported, TaskAnnotated, TaskMoved, Unpinned
+from untildone.core.replies import Fault, Reply
 from untildone.core.state import Note, State, Turn
-from untildone.core.tasks import Reported, TaskAnnotated, TaskMoved, Unpinned
-from untildone.core.trouble import trouble_after
-from untildone.core.words import gate_summary
 
 REMEMBERED_TURNS = 10
 REMEMBERED_NOTES = 20
 REMEMBERED_VERDICTS = 50
 REMEMBERED_BYPRODUCTS = 2000
 INSTANT_SECONDS = 15.0
-_REMEDIES = ("agent", "stall_after", "setup", "share", "copy", "jobs", "race")  # a change may end a stall or a block
+_REMEDIES = (
+    "agent",
+    "stall_after",
+    "setup",
+    "share",
+    "copy",
+    "jobs",
+    "race",
+)  # a change may end a stall or a block
 
 
 def evolve(state: State, event: Event) -> State:
@@ -39,13 +47,19 @@ def _pass_time(state: State, event: Event) -> State:
         return replace(state, now=event.at)
     if state.wait:
         return replace(state, now=event.at, waited=state.waited + elapsed)
-    return replace(state, now=event.at, spend=replace(state.spend, seconds=state.spend.seconds + elapsed))
+    return replace(
+        state, now=event.at, spend=replace(state.spend, seconds=state.spend.seconds + elapsed)
+    )
 
 
 def _opened(state: State, event: on.Opened) -> State:
     """The table "The same command again" in docs/unattended.md."""
     before, old, new = state.ending, state.settings, event.settings
-    if event.resumed or event.user_changed_tree or any(getattr(old, key) != getattr(new, key) for key in _REMEDIES):
+    if (
+        event.resumed
+        or event.user_changed_tree
+        or any(getattr(old, key) != getattr(new, key) for key in _REMEDIES)
+    ):
         state = _user_acted(state)
     if before:
         at_rest = before.outcome in (Outcome.PAUSED, Outcome.STOPPED) and not event.resumed
@@ -54,7 +68,12 @@ def _opened(state: State, event: on.Opened) -> State:
         state = replace(state, standing=before if at_rest or unanswered else None, recheck=recheck)
     if event.resumed:
         has_room = state.turn_cap and state.turn_cap > state.spend.turns
-        state = replace(state, granted_at=state.spend, turn_cap=state.turn_cap if has_room else None, standing=None)
+        state = replace(
+            state,
+            granted_at=state.spend,
+            turn_cap=state.turn_cap if has_room else None,
+            standing=None,
+        )
     same_agents = (old.agent, old.fallback, old.rivals) == (new.agent, new.fallback, new.rivals)
     # A pause or stop that a crash cut short still holds.
     halt = state.halt if state.halt and state.halt.how != "signal" and not event.resumed else None
@@ -128,14 +147,25 @@ def _turn_ended(state: State, event: on.TurnEnded) -> State:
     free = _costs_no_turn(reply, touched, was_resumed=turn.agent in state.conversations)
     instant = not (free or touched or reply.cut or reply.blocked) and _failed_at_once(reply)
     counts = not (free or instant or reply.cut in ("halt", "crash"))
-    turn = replace(turn, reply=reply, changed=event.changed, paths=event.paths, undone=event.undone, counts=counts)
+    turn = replace(
+        turn,
+        reply=reply,
+        changed=event.changed,
+        paths=event.paths,
+        undone=event.undone,
+        counts=counts,
+    )
 
     trouble = {agent: each for agent, each in state.agent_trouble.items() if agent != turn.agent}
     if reply.fault and (reply.fault.passes_with_time or reply.fault.is_fatal):
         earlier = state.agent_trouble.get(turn.agent) if free else None
-        trouble[turn.agent] = trouble_after(earlier, reply.fault, event.at)
-    elif instant and 0 < turn.agent <= len(state.settings.fallback):  # a broken fallback is only set aside
-        trouble[turn.agent] = trouble_after(None, reply.fault or Fault("other", f"exit {reply.exit_code}"), event.at)
+        trouble[turn.agent] = backoff_after(earlier, reply.fault, event.at)
+    elif instant and 0 < turn.agent <= len(
+        state.settings.fallback
+    ):  # a broken fallback is only set aside
+        trouble[turn.agent] = backoff_after(
+            None, reply.fault or Fault("other", f"exit {reply.exit_code}"), event.at
+        )
 
     conversations = dict(state.conversations)
     if instant or (reply.fault and reply.fault.kind == "context"):
@@ -163,9 +193,14 @@ def _turn_ended(state: State, event: on.TurnEnded) -> State:
 
 def _costs_no_turn(reply: Reply, touched: bool, was_resumed: bool) -> bool:
     fault = reply.fault
-    if touched and fault and fault.kind == "transient":  # else work that always ends in an error would have no bound
+    if (
+        touched and fault and fault.kind == "transient"
+    ):  # else work that always ends in an error would have no bound
         return False
-    return bool(fault and (fault.passes_with_time or fault.is_fatal or (fault.kind == "context" and was_resumed)))
+    return bool(
+        fault
+        and (fault.passes_with_time or fault.is_fatal or (fault.kind == "context" and was_resumed))
+    )
 
 
 def _failed_at_once(reply: Reply) -> bool:
@@ -210,14 +245,20 @@ def _judged(state: State, event: on.Judged) -> State:
     if event.moved_to:
         state = replace(state, stage="gate", trees=replace(state.trees, disk=event.moved_to))
     if event.fault:
-        return replace(state, judge_trouble=trouble_after(state.judge_trouble, event.fault, event.at))
+        return replace(
+            state, judge_trouble=backoff_after(state.judge_trouble, event.fault, event.at)
+        )
     assert event.verdict
-    verdicts = dict(list({**state.verdicts, event.key: event.verdict}.items())[-REMEMBERED_VERDICTS:])
+    verdicts = dict(
+        list({**state.verdicts, event.key: event.verdict}.items())[-REMEMBERED_VERDICTS:]
+    )
     state = replace(state, judge_trouble=None, verdicts=verdicts)
     if not event.final:
         return state
     if state.history and not event.verdict.done:
-        state = _with_result(state, f"the checks passed, but the judge refused: {event.verdict.reason[:300]}")
+        state = _with_result(
+            state, f"the checks passed, but the judge refused: {event.verdict.reason[:300]}"
+        )
     passed = (ruling.id for ruling in event.verdict.rulings if ruling.passed)
     return replace(state, verdict=event.verdict, progress=state.progress.closing(passed))
 
@@ -233,10 +274,17 @@ def _task_moved(state: State, event: TaskMoved) -> State:
 def _answered(state: State, event: on.Answered) -> State:
     approved = tuple(subject for subject in state.approved if subject not in event.subjects)
     denied = tuple(subject for subject in state.denied if subject not in event.subjects)
-    state = replace(state, workers={name: replace(worker, request=None) for name, worker in state.workers.items()})
+    state = replace(
+        state,
+        workers={name: replace(worker, request=None) for name, worker in state.workers.items()},
+    )
     if event.approved:
-        return replace(_user_acted(state), approved=approved + event.subjects, denied=denied, request=None)
-    return replace(_user_acted(state), approved=approved, denied=denied + event.subjects, request=None)
+        return replace(
+            _user_acted(state), approved=approved + event.subjects, denied=denied, request=None
+        )
+    return replace(
+        _user_acted(state), approved=approved, denied=denied + event.subjects, request=None
+    )
 
 
 def _ended(state: State, event: on.Ended) -> State:
@@ -254,13 +302,18 @@ def _ended(state: State, event: on.Ended) -> State:
 
 
 def _delivered(state: State, event: on.Delivered) -> State:
-    state = replace(state, delivered=event, deliveries=state.deliveries + 1, commit=event.commit or state.commit)
+    state = replace(
+        state, delivered=event, deliveries=state.deliveries + 1, commit=event.commit or state.commit
+    )
     return _level_with(state, event.home)
 
 
 def _rolled_back(state: State, event: on.RolledBack) -> State:
     delivered = state.delivered if event.trees.work == event.before.work else None
-    return _level_with(replace(_user_acted(state), trees=event.trees, recheck=None, delivered=delivered), event.home)
+    return _level_with(
+        replace(_user_acted(state), trees=event.trees, recheck=None, delivered=delivered),
+        event.home,
+    )
 
 
 def _level_with(state: State, home: str) -> State:
@@ -273,23 +326,29 @@ def _noting(notes: tuple[Note, ...], state: State, text: str) -> tuple[Note, ...
 
 def _halt_asked(state: State, event: on.HaltAsked) -> State:
     outranked = event.how == "pause" and state.halt is not None
-    return replace(state, halt=state.halt if outranked else event, cancelled=state.cancelled or event.how == "cancel")
+    return replace(
+        state,
+        halt=state.halt if outranked else event,
+        cancelled=state.cancelled or event.how == "cancel",
+    )
 
 
 def _hired(state: State, event: on.Hired) -> State:
-    workers = {**state.workers, event.worker: crew.newcomer(state, event)}
+    workers = {**state.workers, event.worker: pool.newcomer(state, event)}
     task = state.board.get(event.task)
-    board = state.board.apply(TaskMoved(task.id, "in_progress", task.evidence)) if task else state.board
+    board = (
+        state.board.apply(TaskMoved(task.id, "in_progress", task.evidence)) if task else state.board
+    )
     return replace(state, workers=workers, board=board)
 
 
 def _relayed(state: State, event: on.Relayed) -> State:
-    child = evolve(crew.view(state, event.worker), replace(event.event, at=event.at))
+    child = evolve(pool.view(state, event.worker), replace(event.event, at=event.at))
     if isinstance(event.event, TaskAnnotated):
         state = replace(state, board=state.board.apply(event.event))
     if isinstance(event.event, on.TurnStarted):
         state = replace(state, answered=False, recheck=None, previous_ending=None)
-    return crew.absorb(state, event.worker, child)
+    return pool.absorb(state, event.worker, child)
 
 
 def _retired(state: State, event: on.Retired) -> State:
@@ -297,15 +356,26 @@ def _retired(state: State, event: on.Retired) -> State:
     assert child.hired
     others = {name: worker for name, worker in state.workers.items() if name != event.worker}
     if event.trees and (task := child.hired.task):
-        others = {name: replace(w, merged_meanwhile=(*w.merged_meanwhile, task)) for name, w in others.items()}
-    setbacks = crew.setbacks_after(state, event) if child.hired.task else state.setbacks
+        others = {
+            name: replace(w, merged_meanwhile=(*w.merged_meanwhile, task))
+            for name, w in others.items()
+        }
+    setbacks = pool.setbacks_after(state, event) if child.hired.task else state.setbacks
     state = replace(state, trees=event.trees or state.trees, workers=others, setbacks=setbacks)
     if child.hired.role == "candidate":  # from here on it is the run's own last turn
-        return replace(state, history=(*state.history, *child.history[-1:])[-REMEMBERED_TURNS:], **_GATE_AND_REVIEW)
+        return replace(
+            state,
+            history=(*state.history, *child.history[-1:])[-REMEMBERED_TURNS:],
+            **_GATE_AND_REVIEW,
+        )
     if child.hired.role == "attempt":
-        return replace(state, workers={}, board=child.board, history=child.history, **_GATE_AND_REVIEW)
+        return replace(
+            state, workers={}, board=child.board, history=child.history, **_GATE_AND_REVIEW
+        )
     status: TaskStatus = "done" if event.trees else "blocked" if event.blocked else "pending"
-    evidence = event.blocked or event.rejection or "; ".join(task.evidence for task in child.board.tasks)
+    evidence = (
+        event.blocked or event.rejection or "; ".join(task.evidence for task in child.board.tasks)
+    )
     state = evolve(state, TaskMoved(child.hired.task or "", status, evidence, at=event.at))
     return state if others else replace(state, **_GATE_AND_REVIEW)
 
@@ -322,7 +392,9 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Ended: _ended,
     TaskMoved: _task_moved,
     Unpinned: lambda s, _: replace(s, stage="gate"),  # the last gate held the tree to another proof
-    Reported: lambda s, _: replace(s, progress=replace(s.progress, idle=0)),  # a read-only role changes no file
+    Reported: lambda s, _: replace(
+        s, progress=replace(s.progress, idle=0)
+    ),  # a read-only role changes no file
     on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
     on.Reviewed: lambda s, _: replace(s, review_due=False),
     on.TreesMoved: _trees_moved,
@@ -335,7 +407,9 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Requested: lambda s, e: replace(s, request=s.request or e),
     on.BudgetSet: lambda s, e: replace(s, turn_cap=e.turns),
     on.Delivered: _delivered,
-    on.Pulled: lambda s, e: replace(s, trees=e.trees, home=e.home, pulls=s.pulls + 1, review_due=True),
+    on.Pulled: lambda s, e: replace(
+        s, trees=e.trees, home=e.home, pulls=s.pulls + 1, review_due=True
+    ),
     on.Hired: _hired,
     on.Relayed: _relayed,
     on.Retired: _retired,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from untildone.contract.model import Record
-from untildone.core.proof import GateReport
+from untildone.core.gate_report import GateReport
 
 REMEMBERED_TREES = 200
 
@@ -32,7 +32,9 @@ class Progress(Record, frozen=True):
     def after(self, report: GateReport, counts_as_turn: bool) -> "Progress":
         progress = self
         if counts_as_turn:
-            progress = replace(self, idle=self.idle + 1 if report.work in self.seen else 0, flat=self.flat + 1)
+            progress = replace(
+                self, idle=self.idle + 1 if report.work in self.seen else 0, flat=self.flat + 1
+            )
         if tests := report.tests:
             fewest = tests.failed if self.fewest_failed is None else self.fewest_failed
             if tests.failed < fewest or tests.passed > self.most_passed:

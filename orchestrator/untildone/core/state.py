@@ -5,13 +5,22 @@ from typing import Literal
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Record, Settings, Task
-from untildone.core.events import Delivered, Ending, HaltAsked, Hired, Requested, Started, Trees, WaitStarted
-from untildone.core.experiments import Lab
+from untildone.core.backoff import Backoff
+from untildone.core.events import (
+    Delivered,
+    Ending,
+    HaltAsked,
+    Hired,
+    Requested,
+    Started,
+    Trees,
+    WaitStarted,
+)
+from untildone.core.gate_report import Finding, GateReport
+from untildone.core.policies.measure.state import MeasureState
+from untildone.core.policies.tasks.board import Board
 from untildone.core.progress import Progress
-from untildone.core.proof import Finding, GateReport
-from untildone.core.results import Conversation, Reply, Usage, Verdict
-from untildone.core.tasks import Board
-from untildone.core.trouble import Trouble
+from untildone.core.replies import Conversation, Reply, Usage, Verdict
 
 
 class Spend(Record, frozen=True):
@@ -48,7 +57,7 @@ class Note(Record, frozen=True):
     text: str
 
 
-class Setback(Record, frozen=True):
+class RejectedMerge(Record, frozen=True):
     """Of a task whose worker's result was not merged."""
 
     base: str
@@ -79,7 +88,7 @@ class State(Record, frozen=True):
 
     history: tuple[Turn, ...] = ()  # the last few
     conversations: dict[int, Conversation] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    agent_trouble: dict[int, Trouble] = {}  # noqa: RUF012
+    agent_trouble: dict[int, Backoff] = {}  # noqa: RUF012
     instant_failures: int = 0
     notes: tuple[Note, ...] = ()
     told: tuple[Note, ...] = ()
@@ -92,10 +101,10 @@ class State(Record, frozen=True):
     finding_counts: dict[str, int] = {}  # noqa: RUF012
     verdict: Verdict | None = None  # on `gate`
     verdicts: dict[str, Verdict] = {}  # noqa: RUF012
-    judge_trouble: Trouble | None = None
+    judge_trouble: Backoff | None = None
     progress: Progress = Progress()
     board: Board = Board()
-    lab: Lab = Lab()
+    lab: MeasureState = MeasureState()
 
     gave_up: str = ""  # in the last turn, and why
     request: Requested | None = None
@@ -119,8 +128,10 @@ class State(Record, frozen=True):
 
     workers: dict[str, "State"] = {}  # noqa: RUF012
     hired: Hired | None = None  # set in a worker's own state
-    merged_meanwhile: tuple[str, ...] = ()  # the tasks that other workers closed since this one was hired
-    setbacks: dict[str, Setback] = {}  # noqa: RUF012 (by task)
+    merged_meanwhile: tuple[
+        str, ...
+    ] = ()  # the tasks that other workers closed since this one was hired
+    setbacks: dict[str, RejectedMerge] = {}  # noqa: RUF012 (by task)
 
     @property
     def contract(self) -> Contract:
@@ -141,7 +152,11 @@ class State(Record, frozen=True):
 
     @property
     def green_at_start(self) -> bool:
-        return self.contract.kind == "dev" and self.first_gate is not None and self.first_gate.checks_pass
+        return (
+            self.contract.kind == "dev"
+            and self.first_gate is not None
+            and self.first_gate.checks_pass
+        )
 
     @property
     def caps(self) -> Caps:
@@ -157,5 +172,7 @@ class State(Record, frozen=True):
 def begin(event: Started) -> State:
     trees = Trees.at_rest(event.tree)
     board = Board(event.contract.tasks)
-    state = State(event, event.settings, trees, event.at, event.supervisor, event.head, event.checkout)
+    state = State(
+        event, event.settings, trees, event.at, event.supervisor, event.head, event.checkout
+    )
     return replace(state, board=board, home=event.tree)

@@ -9,16 +9,24 @@ from msgspec.structs import replace
 from untildone.agents.adapter import Profile
 from untildone.agents.registry import Agent
 from untildone.core.events import Notice
+from untildone.core.phrases import count, format_duration, money
 from untildone.core.state import State
-from untildone.core.words import count, money, span
 from untildone.gate import guard
-from untildone.gate.judges.choose import Judge, choose
-from untildone.loop import boundaries, lacking
+from untildone.gate.judge.choose import Judge, choose
+from untildone.loop import boundaries, copy_preflight
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
 from untildone.system.text import one_line
 
-_OUR_FLAGS = ("--max-iterations", "--max-time", "--max-cost", "--verify", "--judge", "--goal", "--contract")
+_OUR_FLAGS = (
+    "--max-iterations",
+    "--max-time",
+    "--max-cost",
+    "--verify",
+    "--judge",
+    "--goal",
+    "--contract",
+)
 
 
 def banner(session: Session) -> Iterator[Notice]:
@@ -36,7 +44,9 @@ def banner(session: Session) -> Iterator[Notice]:
         yield from (Notice(text, "warning") for text in (*launch.warnings, *_caveats(agent, state)))
         yield from map(Notice, boundaries.describe(job.ask_before, launch, job.cwd))
     judge = choose(state.settings, job.cwd)
-    yield Notice(f"judge: {_about(judge, agents[0], state) if judge else 'none, so the checks alone decide'}")
+    yield Notice(
+        f"judge: {_about(judge, agents[0], state) if judge else 'none, so the checks alone decide'}"
+    )
     if judge:
         consulted = judge.launch(replace(job, readable=session.workspace.root))
         yield from (Notice(text, "warning") for text in consulted.warnings)
@@ -44,11 +54,16 @@ def banner(session: Session) -> Iterator[Notice]:
             yield from (Notice(text, "warning") for text in _billed_keys(judge.profile))
     if state.settings.sandbox:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
-    yield from map(Notice, guard.describe(session.bench()))
-    yield from (Notice(text, "warning") for text in lacking.warnings(session.workspace, state))
+    yield from map(Notice, guard.describe(session.context()))
+    yield from (
+        Notice(text, "warning") for text in copy_preflight.warnings(session.workspace, state)
+    )
     yield Notice(f"budget: {_caps(state)}")
     if session.folder.path.is_relative_to(session.workspace.project.root):
-        yield Notice("the state folder is inside the tree, where `git clean -fdx` would delete the run", "warning")
+        yield Notice(
+            "the state folder is inside the tree, where `git clean -fdx` would delete the run",
+            "warning",
+        )
     if skipped := sorted(session.workspace.checkpoints.skipped):
         why = "too large, unreadable, or a repository with no commit"
         yield Notice(f"not in checkpoints ({why}): {', '.join(skipped[:5])}", "warning")
@@ -80,13 +95,15 @@ def _about(judge: Judge, agent: Agent, state: State) -> str:
         notes.append("this is the same model that does the work")
     if state.settings.max_cost and not judge.profile.reports_cost:
         priced = "--max-cost counts it only if its model has a list price"
-        notes.append("it reports no cost, so --max-cost leaves it out" if judge.is_local else priced)
+        notes.append(
+            "it reports no cost, so --max-cost leaves it out" if judge.is_local else priced
+        )
     return "; ".join(notes)
 
 
 def _caps(state: State) -> str:
     caps = state.caps
-    parts = [count(caps.turns, "turn"), span(caps.seconds)]
+    parts = [count(caps.turns, "turn"), format_duration(caps.seconds)]
     parts += [f"{money(caps.cost)} (estimated)"] if caps.cost else []
     parts += [f"{caps.tokens:,} tokens"] if caps.tokens else []
     return ", ".join(parts)

@@ -10,9 +10,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Job, Launch
-from untildone.agents.ask_hooks import enforceable, hook_argv
+from untildone.agents.ask_hook_config import enforceable, hook_argv
 from untildone.contract.model import DEFAULT_ASK_BEFORE
-from untildone.gate.confine import sandbox_prefix
+from untildone.gate.sandboxing import sandbox_prefix
 from untildone.loop.inbox import Inbox
 from untildone.loop.session import Session
 from untildone.system.ask_before import words_of
@@ -24,8 +24,12 @@ def confine(session: Session, inbox: Inbox, job: Job, launch: Launch) -> Launch:
     if job.ask_before and not launch.asks_through:
         shims = _shims(session.folder.path / "shims", job.ask_before, search_path, inbox.path)
         search_path = f"{shims}{os.pathsep}{search_path}"
-    sandbox = sandbox_prefix(session.bench(), job.scratch) if session.state.settings.sandbox else []
-    return replace(launch, argv=[*sandbox, *launch.argv], env={**launch.env, **inbox.open(search_path)})
+    sandbox = (
+        sandbox_prefix(session.context(), job.scratch) if session.state.settings.sandbox else []
+    )
+    return replace(
+        launch, argv=[*sandbox, *launch.argv], env={**launch.env, **inbox.open(search_path)}
+    )
 
 
 def describe(rules: tuple[str, ...], launch: Launch, cwd: Path) -> Iterator[str]:
@@ -39,7 +43,9 @@ def describe(rules: tuple[str, ...], launch: Launch, cwd: Path) -> Iterator[str]
 
 def _can_be_stopped(rule: str, launch: Launch, cwd: Path) -> bool:
     program = words_of(rule)[0]
-    if "/" in program or (cwd / program).is_file():  # a shim only stands in for what is found on PATH
+    if (
+        "/" in program or (cwd / program).is_file()
+    ):  # a shim only stands in for what is found on PATH
         return bool(launch.asks_through)
     return rule in DEFAULT_ASK_BEFORE or shutil.which(program) is not None
 
@@ -53,7 +59,11 @@ def _shims(folder: Path, rules: tuple[str, ...], search_path: str, inbox: Path) 
     for program in {words[0] for words in commands if "/" not in words[0]}:
         if real := shutil.which(program, path=search_path):
             # Python starts only for a call that holds a rule's first operand, which keeps `git status` quick.
-            operands = (next((w for w in words[1:] if w[0] != "-"), "") for words in commands if words[0] == program)
+            operands = (
+                next((w for w in words[1:] if w[0] != "-"), "")
+                for words in commands
+                if words[0] == program
+            )
             patterns = "|".join(f"*{shlex.quote(operand)}*" for operand in operands)
             ask = f"UNTILDONE_INBOX={shlex.quote(str(inbox))} {shlex.join([*hook_argv(rules, 'argv'), program])}"
             script = (

@@ -24,23 +24,25 @@ from untildone.core.steps import (
 )
 from untildone.gate import guard
 from untildone.gate.run import run_gate
-from untildone.loop.collecting import collect
-from untildone.loop.crew import Crew
-from untildone.loop.delivery import deliver
-from untildone.loop.leftovers import with_unseen_changes
+from untildone.loop.delivery.deliver import deliver
+from untildone.loop.delivery.ignored_changes import with_unseen_changes
 from untildone.loop.session import Session
 from untildone.loop.turn import begin_turn, finish_crashed_turn
+from untildone.loop.workers.merge import collect
+from untildone.loop.workers.pool import WorkerPool
 from untildone.modes.mode import Undecided
 from untildone.system import git
 from untildone.system.process import POLL_SECONDS, Halted
 
 
-def drive(session: Session, take: Callable[[Session, TakeTurn], None] | None = None) -> Ending | Supersede:
+def drive(
+    session: Session, take: Callable[[Session, TakeTurn], None] | None = None
+) -> Ending | Supersede:
     """`take` stands in for running the agent, where the agent runs us: as its stop hook."""
-    with contextlib.closing(Crew(session, begin)) as crew:
+    with contextlib.closing(WorkerPool(session, begin)) as pool:
         while True:
             session.listen()
-            busy = crew.busy()
+            busy = pool.busy()
             step = next_step(session.state, busy)
             session.log("step", step=repr(step))
             # A step that is cut short records nothing, and the core decides again.
@@ -55,11 +57,11 @@ def drive(session: Session, take: Callable[[Session, TakeTurn], None] | None = N
                     case Hire():
                         session.record(step.hired)
                     case Delegate():
-                        crew.delegate(step.worker, step.step)
+                        pool.delegate(step.worker, step.step)
                     case AwaitWorkers():
-                        crew.await_any()
+                        pool.await_any()
                     case Collect():
-                        collect(session, crew, step)
+                        collect(session, pool, step)
                         session.mode.publish(session)
                     case TakeTurn() if take:
                         take(session, step)
@@ -75,7 +77,7 @@ def begin(session: Session, step: Work) -> Callable[[], None]:
         case FinishTurn():
             return lambda: finish_crashed_turn(session)
         case RunGate():
-            return lambda: session.record(Gated(run_gate(session.bench())))
+            return lambda: session.record(Gated(run_gate(session.context())))
         case Review():
             return lambda: _review(session)
         case AskJudge():
@@ -85,11 +87,15 @@ def begin(session: Session, step: Work) -> Callable[[], None]:
 def close(session: Session, ending: Ending) -> None:
     session.mode.conclude(session)
     # What the halted step left is the run's; what changes from here on is the user's.
-    is_cut_short = ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED) and not session.state.standing
+    is_cut_short = (
+        ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED) and not session.state.standing
+    )
     tree = session.workspace.checkpoints.snapshot() if is_cut_short else session.state.trees.disk
     if ending.outcome == Outcome.DONE:
-        guard.acquit(session.bench())
-    session.record(Ended(with_unseen_changes(session, ending), tree, git.head(session.workspace.project.root)))
+        guard.clear_on_done(session.context())
+    session.record(
+        Ended(with_unseen_changes(session, ending), tree, git.head(session.workspace.project.root))
+    )
     session.workspace.checkpoints.let_in()
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from untildone.core.events import Answered, GaveUp, Noted, Requested
 from untildone.errors import Invalid, StorageError
 from untildone.loop.session import Session
-from untildone.system import mailbox
+from untildone.store import mailbox
 from untildone.system.paths import private_dir, write_atomically
 from untildone.system.process import own_module
 from untildone.system.secrets import redact
@@ -34,7 +34,9 @@ class Inbox:
         """The agent's way in: `untildone` first on its PATH, and where to leave requests."""
         status = private_dir(self.path).lstat()
         if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):
-            raise StorageError(f"{self.path} belongs to someone else.", "Set TMPDIR to a folder of your own.")
+            raise StorageError(
+                f"{self.path} belongs to someone else.", "Set TMPDIR to a folder of your own."
+            )
         shim = private_dir(self._session.folder.path / "bin") / "untildone"
         # Baked in, because some CLIs drop custom variables from their shell.
         script = os.fsencode(
@@ -58,7 +60,10 @@ class Inbox:
         for letter, message in mailbox.collect(self.path):
             try:
                 request = json.loads(message)
-                reply = {"ok": True, "message": self._handle(request if isinstance(request, dict) else {})}
+                reply = {
+                    "ok": True,
+                    "message": self._handle(request if isinstance(request, dict) else {}),
+                }
             except Invalid as refusal:
                 reply = {"ok": False, "message": str(refusal)}
             except (ValueError, RecursionError):
@@ -78,14 +83,20 @@ class Inbox:
                 return self._ask(one_line(redact(command), 2000), one_line(rule))
             case {"kind": "task" | "replan" | "phase"}:
                 return session.mode.on_request(session, request)
-        raise Invalid("The request is empty or of an unknown kind.", "See `untildone agent --help`.")
+        raise Invalid(
+            "The request is empty or of an unknown kind.", "See `untildone agent --help`."
+        )
 
     def _ask(self, command: str, rule: str) -> str:
         session = self._session
         if command not in session.state.approved + session.state.denied:
-            confirm = None if session.state.request else session.audience.confirm  # nobody answered the last time
+            confirm = (
+                None if session.state.request else session.observer.confirm
+            )  # nobody answered the last time
             answer = confirm(f"The agent wants to run `{command}`. Allow it?") if confirm else None
-            session.record(Requested(command, rule) if answer is None else Answered(answer, (command,)))
+            session.record(
+                Requested(command, rule) if answer is None else Answered(answer, (command,))
+            )
         if command in session.state.approved:
             return "Approved."
         refusal = session.templates.render(

@@ -4,30 +4,38 @@ import contextlib
 import os
 
 from untildone.errors import Busy, Refusal
-from untildone.loop.crew import Worker
-from untildone.loop.opening import holding
-from untildone.loop.places import workspace_of
-from untildone.loop.run import Run, require_known_format
-from untildone.loop.session import Audience, Session
+from untildone.loop.lifecycle import holding
+from untildone.loop.session import Observer, Session
 from untildone.loop.turn import finish_crashed_turn
-from untildone.loop.whose import is_of_another_history
-from untildone.system import copies, git
+from untildone.loop.workers.pool import Worker
+from untildone.store.folders import Project, RunFolder
+from untildone.store.runs import Run, require_known_format
+from untildone.system import git
 from untildone.system.paths import state_dir
 from untildone.system.process import end_leftovers
-from untildone.system.store import Project, RunFolder
+from untildone.workspace import copies
+from untildone.workspace.provision import workspace_of
+from untildone.workspace.tracker import is_of_another_history
 
 
-def clear_up(project: Project) -> None:
+def recover_crashed_runs(project: Project) -> None:
     """Locked files go back before anything else is read, so that no start takes up a contract the agent wrote."""
     require_known_format(project)
     newest = {folder.lane: folder for folder in project.runs()}
     for folder in newest.values():
-        if not (folder.is_live() or folder.is_hook) and (run := _readable(folder)) and not run.state.ending:
-            with contextlib.suppress(Busy), contextlib.ExitStack() as locks:  # a live run has cleared up already
+        if (
+            not (folder.is_live() or folder.is_hook)
+            and (run := _readable(folder))
+            and not run.state.ending
+        ):
+            with (
+                contextlib.suppress(Busy),
+                contextlib.ExitStack() as locks,
+            ):  # a live run has cleared up already
                 if not run.state.settings.worktree:
                     locks.enter_context(project.exclusive())
                 locks.enter_context(holding(folder))
-                _clear_up(project, Run.open(folder))
+                _recover_run(project, Run.open(folder))
 
 
 def _readable(folder: RunFolder) -> Run | None:
@@ -36,12 +44,14 @@ def _readable(folder: RunFolder) -> Run | None:
     return None
 
 
-def _clear_up(project: Project, run: Run) -> None:
+def _recover_run(project: Project, run: Run) -> None:
     state = run.state
     end_leftovers(state.supervisor)
     if is_of_another_history(state, project.root):
         return
-    lead = Session(run, workspace_of(project, run.folder, state.settings, state.start.subdir), Audience())
+    lead = Session(
+        run, workspace_of(project, run.folder, state.settings, state.start.subdir), Observer()
+    )
     for session in (lead, *(Worker(lead, name) for name in state.workers)):
         workspace = session.workspace
         is_copy = workspace.root != project.root
@@ -62,7 +72,12 @@ def adopt_restored_state(project: Project) -> None:
     for record in sorted(state_dir().glob("trees/*/root")):
         former = Project.stored_at(record.parent)
         was_left = not former.root.exists() or former.has_moved()
-        if was_left and (runs := former.runs()) and (run := _readable(runs[-1])) and not runs[-1].is_live():
+        if (
+            was_left
+            and (runs := former.runs())
+            and (run := _readable(runs[-1]))
+            and not runs[-1].is_live()
+        ):
             head = run.state.start.head
             if head and git.ask(project.root, "cat-file", "-t", head) == "commit":
                 copies.remove_folder(project.path)

@@ -12,43 +12,51 @@ from msgspec.structs import replace
 from untildone.agents.call import Watcher
 from untildone.contract.model import Criterion
 from untildone.core.events import Event, HaltAsked, Judged, Notice, Relayed, Spent, Ticked
-from untildone.core.proof import Check, Finding
-from untildone.core.results import Verdict
+from untildone.core.gate_report import Check, Finding
+from untildone.core.replies import Verdict
 from untildone.core.state import State
-from untildone.gate.bench import Bench
-from untildone.gate.judges.case import build_case
-from untildone.gate.judges.choose import choose
-from untildone.gate.judges.hearing import Hearing
-from untildone.loop.codec import decode
-from untildone.loop.run import Run
+from untildone.gate.context import GateContext
+from untildone.gate.judge.call import JudgeCall
+from untildone.gate.judge.choose import choose
+from untildone.gate.judge.input import build_judge_input
 from untildone.loop.signals import Signals
 from untildone.modes.mode import Undecided, mode_of
-from untildone.system import mailbox
-from untildone.system.checkpoints import Entry
+from untildone.store import mailbox
+from untildone.store.codec import decode
+from untildone.store.runs import Run
 from untildone.system.diagnostics import log_soon
 from untildone.system.process import Halted
 from untildone.system.templates import Templates
-from untildone.system.workspace import Workspace
+from untildone.workspace.checkpoints import Entry
+from untildone.workspace.workspace import Workspace
 
 _TICK_SECONDS = 30.0
 
 
-class Audience(Struct, frozen=True):
+class Observer(Struct, frozen=True):
     """Whoever started the run."""
 
     observe: Callable[[Event, State], None] = lambda _event, _state: None
-    confirm: Callable[[str], bool | None] | None = None  # puts a question to the user; None if nobody answers
-    indexing: Callable[[int, int], None] = lambda _done, _total: None  # files, in the first checkpoint of a large tree
+    confirm: Callable[[str], bool | None] | None = (
+        None  # puts a question to the user; None if nobody answers
+    )
+    indexing: Callable[[int, int], None] = lambda _done, _total: (
+        None
+    )  # files, in the first checkpoint of a large tree
     signals: Signals = field(default_factory=Signals)
 
 
 class Session:
-    def __init__(self, run: Run, workspace: Workspace, audience: Audience, templates: Templates | None = None) -> None:
+    def __init__(
+        self, run: Run, workspace: Workspace, observer: Observer, templates: Templates | None = None
+    ) -> None:
         self.run = run
         self.folder = run.folder
         self.workspace = workspace
-        self.audience = audience
-        self.templates = templates or Templates(run.folder.templates, cache=workspace.project.compiled_templates)
+        self.observer = observer
+        self.templates = templates or Templates(
+            run.folder.templates, cache=workspace.project.compiled_templates
+        )
         self.mode = mode_of(run.state.contract)
         self._recording = threading.RLock()  # workers record from their threads
 
@@ -60,7 +68,7 @@ class Session:
         with self._recording:
             if not isinstance(event.event if isinstance(event, Relayed) else event, Notice):
                 event = self.run.record(event)
-            self.audience.observe(event, self.state)
+            self.observer.observe(event, self.state)
 
     def log(self, message: str, **facts: object) -> None:
         log_soon(self.folder.log, message, turn=self.state.spend.turns, **facts)
@@ -73,8 +81,8 @@ class Session:
         for _, message in mailbox.collect(self.folder.control):
             with contextlib.suppress(msgspec.DecodeError):
                 self.record(decode(message))
-        if self.audience.signals.received and not self._must_halt():
-            self.record(HaltAsked("signal", self.audience.signals.received))
+        if self.observer.signals.received and not self._must_halt():
+            self.record(HaltAsked("signal", self.observer.signals.received))
         if time.time() - self.state.now > _TICK_SECONDS and not self.state.wait:
             self.record(Ticked())
         return self._must_halt()
@@ -86,14 +94,16 @@ class Session:
         if self.listen():
             raise Halted
 
-    def bench(self) -> Bench:
+    def context(self) -> GateContext:
         state = self.state
-        return Bench(
+        return GateContext(
             contract=state.contract,
             settings=state.settings,
             workspace=self.workspace,
             trees=state.trees,
-            logs=self.folder.path / "checks" / f"{state.calls:05}-{time.time_ns() // 1000 % 16**10:010x}",
+            logs=self.folder.path
+            / "checks"
+            / f"{state.calls:05}-{time.time_ns() // 1000 % 16**10:010x}",
             run_dir=self.folder.path,
             first=state.first_gate,
             previous=state.gate,
@@ -106,7 +116,9 @@ class Session:
             active=self.show_activity,
         )
 
-    def ask_judge(self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()) -> Verdict:
+    def ask_judge(
+        self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()
+    ) -> Verdict:
         """For a mode's own questions."""
         judged = replace(self.hear(goal, questions, checks, ()), final=False)
         self.record(judged)
@@ -115,16 +127,23 @@ class Session:
         return judged.verdict
 
     def hear(
-        self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...], findings: tuple[Finding, ...]
+        self,
+        goal: str,
+        questions: tuple[Criterion, ...],
+        checks: tuple[Check, ...],
+        findings: tuple[Finding, ...],
     ) -> Judged:
-        state, bench = self.state, self.bench()
+        state, context = self.state, self.context()
         judge = choose(state.settings, self.workspace.cwd)
         assert judge
-        case = build_case(bench, goal, questions, checks, findings)
+        case = build_judge_input(context, goal, questions, checks, findings)
         if verdict := state.verdicts.get(case.key):
             return Judged(case.key, judge.name, verdict, recalled=True)
         self.show_activity("asking the judge")
-        watcher = Watcher(lambda: "halt" if self.listen() else None, lambda usage: self.record(Spent(usage, "judge")))
+        watcher = Watcher(
+            lambda: "halt" if self.listen() else None,
+            lambda usage: self.record(Spent(usage, "judge")),
+        )
         trouble = state.judge_trouble
         complaint = trouble.fault.message if trouble and trouble.fault.kind == "other" else ""
-        return Hearing(judge, bench, self.templates, case, watcher, complaint).hold()
+        return JudgeCall(judge, context, self.templates, case, watcher, complaint).hold()

@@ -16,9 +16,13 @@ class Signals:
     @contextlib.contextmanager
     def handled(self) -> Iterator[None]:
         """Leaves an ignored SIGHUP ignored, which is what `nohup` asks for."""
-        numbers = [n for n in _HANDLED if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+        numbers = [
+            n for n in _HANDLED if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN
+        ]
         on_main_thread = threading.current_thread() is threading.main_thread()
-        earlier = {number: signal.signal(number, self._handle) for number in numbers if on_main_thread}
+        earlier = {
+            number: signal.signal(number, self._handle) for number in numbers if on_main_thread
+        }
         try:
             yield
         finally:

@@ -12,13 +12,13 @@ from untildone.contract.model import Settings
 from untildone.core.decide import overspent
 from untildone.core.events import Spent, TurnEnded, TurnStarted
 from untildone.core.evolve import evolve
-from untildone.core.results import Cut, Fault, Reply
+from untildone.core.replies import Cut, Fault, Reply
 from untildone.core.state import State
 from untildone.core.steps import TakeTurn
 from untildone.gate import guard
 from untildone.loop.boundaries import confine
-from untildone.loop.briefing import render_prompt
 from untildone.loop.inbox import Inbox
+from untildone.loop.prompt_context import render_prompt
 from untildone.loop.session import Session
 from untildone.system import diagnostics
 from untildone.system.paths import private_dir
@@ -55,11 +55,15 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
             return "halt"
         return "budget" if overspent(session.state) or time.monotonic() > deadline else None
 
-    watcher = Watcher(reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity)
+    watcher = Watcher(
+        reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity
+    )
     answer = call(agent.profile, launch, job, state.settings.timeout, watcher)
     inbox.close()
     diagnostics.flush()
-    if session.mode.is_read_only(state):  # its message is all its work, and the journal keeps only an excerpt
+    if session.mode.is_read_only(
+        state
+    ):  # its message is all its work, and the journal keeps only an excerpt
         (job.scratch / "message.md").write_text(answer.reply.message, encoding="utf-8")
     session.record(turn_outcome(session, answer.reply, answer.suspected))
 
@@ -70,14 +74,21 @@ def finish_crashed_turn(session: Session) -> None:
 
 
 def opening(state: State, step: TakeTurn) -> TurnStarted:
-    return TurnStarted(state.spend.turns + 1, state.calls + 1, step.agent, step.task, at=time.time())
+    return TurnStarted(
+        state.spend.turns + 1, state.calls + 1, step.agent, step.task, at=time.time()
+    )
 
 
 def agents_of(settings: Settings) -> list[Agent]:
-    return [identify(command, settings.pty) for command in (settings.agent, *settings.fallback, *settings.rivals)]
+    return [
+        identify(command, settings.pty)
+        for command in (settings.agent, *settings.fallback, *settings.rivals)
+    ]
 
 
-def stage_turn(session: Session, state: State, fresh_context: bool = False) -> tuple[Agent, Job, Launch]:
+def stage_turn(
+    session: Session, state: State, fresh_context: bool = False
+) -> tuple[Agent, Job, Launch]:
     """Write the prompt and build the command line, for a `state` in which the turn has started."""
     turn, mode = state.history[-1], session.mode
     agent = agents_of(state.settings)[turn.agent]
@@ -95,7 +106,9 @@ def stage_turn(session: Session, state: State, fresh_context: bool = False) -> t
     return (
         agent,
         job,
-        replace(launch, env={**session.workspace.env, **launch.env, **env, **mode.environment(state)}),
+        replace(
+            launch, env={**session.workspace.env, **launch.env, **env, **mode.environment(state)}
+        ),
     )
 
 
@@ -115,8 +128,11 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
 
 
 def turn_outcome(session: Session, reply: Reply, suspected: Fault | None) -> TurnEnded:
-    tree, undone = guard.undo_trespass(session.bench())
-    paths = [change.path for change in session.workspace.checkpoints.changes(session.state.trees.disk, tree)]
+    tree, undone = guard.revert_protected_changes(session.context())
+    paths = [
+        change.path
+        for change in session.workspace.checkpoints.changes(session.state.trees.disk, tree)
+    ]
     fault = reply.fault or (None if paths or undone else suspected)
     reply = replace(reply, message=clip(redact(reply.message), _MESSAGE_CHARACTERS), fault=fault)
     return TurnEnded(reply, tree, len(paths), tuple(paths[:_PATHS_KEPT]), undone)

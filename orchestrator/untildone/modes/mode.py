@@ -8,21 +8,21 @@ from typing import Any, Protocol
 from untildone.contract.kinds import KINDS
 from untildone.contract.model import Contract, Criterion, Settings
 from untildone.core.events import Event
-from untildone.core.proof import Check
-from untildone.core.results import Verdict
+from untildone.core.gate_report import Check
+from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.errors import Invalid
-from untildone.gate.bench import Bench
-from untildone.system.store import RunFolder
+from untildone.gate.context import GateContext
+from untildone.store.folders import RunFolder
 from untildone.system.templates import Templates
-from untildone.system.workspace import Workspace
+from untildone.workspace.workspace import Workspace
 
 
 class Undecided(Exception):
     """The judge gave no verdict. The core decides whether to try again, and then repeats the review."""
 
 
-class Host(Protocol):
+class ModeContext(Protocol):
     folder: RunFolder
     workspace: Workspace
     templates: Templates
@@ -32,10 +32,12 @@ class Host(Protocol):
 
     def record(self, event: Event) -> None: ...
 
-    def bench(self) -> Bench:
+    def context(self) -> GateContext:
         """For running commands on the tree as the state knows it."""
 
-    def ask_judge(self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()) -> Verdict:
+    def ask_judge(
+        self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()
+    ) -> Verdict:
         """Once for each tree and question. Raises `Undecided`."""
 
 
@@ -69,17 +71,19 @@ class Mode:
     def is_read_only(self, state: State) -> bool:
         return False
 
-    def on_request(self, host: Host, request: dict[str, Any]) -> str:
+    def on_request(self, session: ModeContext, request: dict[str, Any]) -> str:
         """Answer `untildone agent task`, `replan` or `phase`, or raise `Invalid`."""
-        raise Invalid("This run has no plan.", "Use `untildone agent note` or `untildone agent block`.")
+        raise Invalid(
+            "This run has no plan.", "Use `untildone agent note` or `untildone agent block`."
+        )
 
-    def review(self, host: Host) -> None:
+    def review(self, session: ModeContext) -> None:
         """After the gate, at every start and after every turn. A crash repeats it, so it must be safe to repeat."""
 
-    def publish(self, host: Host) -> None:
+    def publish(self, session: ModeContext) -> None:
         """After a review or a merge, on the main tree only: write marks and exports."""
 
-    def conclude(self, host: Host) -> None:
+    def conclude(self, session: ModeContext) -> None:
         """Before any ending is recorded: leave the tree as it should stay, and write the mode's exports."""
 
 

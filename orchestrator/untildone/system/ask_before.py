@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 _COMMAND = re.compile(r"[a-z0-9_./~][\w./+-]*(?: +[\w./:=@+~-]+)*", re.ASCII)
-_PROSE = re.compile(r"(?:^| )(?:an?|the|any|anything|to|of|in|on|or|and|with|from|that|our|before|for)(?: |$)")
+_PROSE = re.compile(
+    r"(?:^| )(?:an?|the|any|anything|to|of|in|on|or|and|with|from|that|our|before|for)(?: |$)"
+)
 # Programs, but in "install dependencies" a verb.
-_VERBS = re.compile(r"(?:install|touch|write|test|open|link|patch|split|join|sync|truncate|kill|make changes)\b[a-z ]*")
+_VERBS = re.compile(
+    r"(?:install|touch|write|test|open|link|patch|split|join|sync|truncate|kill|make changes)\b[a-z ]*"
+)
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _REHEARSES = ("git", "npm", "pnpm", "cargo", "uv", "poetry")
 _REHEARSAL_FLAGS = ("--dry-run", "--help", "--abort")
@@ -26,7 +30,9 @@ def words_of(rule: str) -> list[str]:
     """The rule as a command, or nothing if it is prose."""
     text = rule.strip().strip("`").removesuffix(" *").strip()
     is_prose = _PROSE.search(text) or (" " in text and _VERBS.fullmatch(text))
-    return text.split() if _COMMAND.fullmatch(text) and (rule.startswith("`") or not is_prose) else []
+    return (
+        text.split() if _COMMAND.fullmatch(text) and (rule.startswith("`") or not is_prose) else []
+    )
 
 
 def rule_for(argv: Sequence[str], rules: Sequence[str]) -> str | None:
@@ -37,7 +43,11 @@ def covered(script: str, rules: Sequence[str]) -> list[tuple[list[str], str]]:
     """Each command in a shell script that needs approval, with its rule."""
     bare = re.sub(r"\\\n|[\\'\"]", "", script)
     rules = [rule for rule in rules if _is_mentioned(words_of(rule), bare)]
-    return [(argv, rule) for argv in _commands(script) if (rule := rule_for(argv, rules))] if rules else []
+    return (
+        [(argv, rule) for argv in _commands(script) if (rule := rule_for(argv, rules))]
+        if rules
+        else []
+    )
 
 
 def _is_mentioned(rule: list[str], script: str) -> bool:
@@ -50,7 +60,9 @@ def _commands(script: str, depth: int = 0) -> Iterator[list[str]]:
     from untildone.system.shell_syntax import parse  # slow to load
 
     parsed = parse(script)
-    if not parsed.is_sound or depth > _DEEPEST_NESTING:  # then anything that reads like a command is one
+    if (
+        not parsed.is_sound or depth > _DEEPEST_NESTING
+    ):  # then anything that reads like a command is one
         for piece in re.split(r"[;&|\n()`]", re.sub(r"[\\'\"]", "", script)):
             yield from _tails(piece.split())
         if depth > _DEEPEST_NESTING:
@@ -63,7 +75,9 @@ def _commands(script: str, depth: int = 0) -> Iterator[list[str]]:
             yield argv
             if os.path.basename(argv[0]) in _SHELLS:
                 operands = [word for word in argv[1:] if not word.startswith("-")]
-                piped = [word for other in parsed.commands for word in other.words[1:] if " " in word]
+                piped = [
+                    word for other in parsed.commands for word in other.words[1:] if " " in word
+                ]
                 inner += [*operands, " ".join(operands)] if operands else [*parsed.inputs, *piped]
         for each in dict.fromkeys(inner):
             yield from _commands(each, depth + 1)
@@ -76,17 +90,23 @@ def _tails(words: list[str]) -> Iterator[list[str]]:
 def _covers(rule: list[str], argv: Sequence[str]) -> bool:
     if not rule or (program := os.path.basename(rule[0])) != os.path.basename(argv[0]):
         return False
-    if program in _REHEARSES and any(flag in argv and flag not in rule for flag in _REHEARSAL_FLAGS):
+    if program in _REHEARSES and any(
+        flag in argv and flag not in rule for flag in _REHEARSAL_FLAGS
+    ):
         return False
     flags = [word for word in rule[1:] if word.startswith("-")]
     operands = [word for word in rule[1:] if not word.startswith("-")]
-    return all(_has_flag(flag, argv[1:]) for flag in flags) and _leads_with(operands, argv[1:], program)
+    return all(_has_flag(flag, argv[1:]) for flag in flags) and _leads_with(
+        operands, argv[1:], program
+    )
 
 
 def _has_flag(flag: str, arguments: Sequence[str]) -> bool:
     if any(word == flag or word.startswith(f"{flag}=") for word in arguments):
         return True
-    letters = "".join(word[1:] for word in arguments if re.fullmatch(r"-[A-Za-z]+", word))  # -rf is -fr is -r -f
+    letters = "".join(
+        word[1:] for word in arguments if re.fullmatch(r"-[A-Za-z]+", word)
+    )  # -rf is -fr is -r -f
     return not flag.startswith("--") and set(flag[1:]) <= set(letters)
 
 

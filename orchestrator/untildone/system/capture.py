@@ -91,4 +91,6 @@ def excerpt(path: Path, limit: int) -> str:
         tail = file.read(limit)
     # Whole lines read better, and half a secret would escape redaction.
     head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
-    return f"{plain(head)}\n[… {size - len(head) - len(tail):,} bytes cut …]\n{plain(tail)}".rstrip()
+    return (
+        f"{plain(head)}\n[… {size - len(head) - len(tail):,} bytes cut …]\n{plain(tail)}".rstrip()
+    )

@@ -47,9 +47,14 @@ def log_soon(path: Path, message: str, **facts: object) -> None:
 
 @atexit.register
 def flush() -> None:
-    with _writing, contextlib.suppress(ImportError):  # as during an upgrade; the lines wait for the next call
+    with (
+        _writing,
+        contextlib.suppress(ImportError),
+    ):  # as during an upgrade; the lines wait for the next call
         while _waiting:
             path, message, facts = _waiting[0]
-            with contextlib.suppress(OSError):  # a log that cannot be written is no reason to stop a run
+            with contextlib.suppress(
+                OSError
+            ):  # a log that cannot be written is no reason to stop a run
                 open_log(path).info(message, **facts)
             _waiting.popleft()

@@ -26,30 +26,50 @@ _LOCATION_VARIABLES = (
 
 
 def call(
-    *arguments: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"", isolated: bool = False
+    *arguments: str,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    isolated: bool = False,
 ) -> "subprocess.CompletedProcess[bytes]":
     """Run git to its end. `isolated` leaves out all of the user's git configuration."""
     dropped = ("GIT_",) if isolated else _LOCATION_VARIABLES
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(dropped)
+    }
     if isolated:
         environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", MARKER: f"{os.environ.get(MARKER, '')} {SUPERVISOR_ID}", **(env or {})}
+    environment |= {
+        "GIT_OPTIONAL_LOCKS": "0",
+        MARKER: f"{os.environ.get(MARKER, '')} {SUPERVISOR_ID}",
+        **(env or {}),
+    }
     try:
         # Its own session, so that Ctrl-C does not cut a checkpoint in half.
         return subprocess.run(
-            ["git", *arguments], cwd=cwd, env=environment, input=stdin, capture_output=True, start_new_session=True
+            ["git", *arguments],
+            cwd=cwd,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            start_new_session=True,
         )
     except FileNotFoundError:
         if not cwd.is_dir():
-            raise StorageError(f"The folder {cwd} is gone.", "Put it back, then run the same command again.") from None
-        raise Invalid("git is not installed.", "Install git: untildone keeps its checkpoints with it.") from None
+            raise StorageError(
+                f"The folder {cwd} is gone.", "Put it back, then run the same command again."
+            ) from None
+        raise Invalid(
+            "git is not installed.", "Install git: untildone keeps its checkpoints with it."
+        ) from None
 
 
 def output(done: "subprocess.CompletedProcess[bytes]") -> bytes:
     if done.returncode:
         detail = done.stderr.decode(errors="replace").strip()[-500:]
         raise StorageError(
-            f"git {done.args[1]} failed: {detail}", "Check for free disk space, then run the same command again."
+            f"git {done.args[1]} failed: {detail}",
+            "Check for free disk space, then run the same command again.",
         )
     return done.stdout
 
@@ -71,7 +91,11 @@ def tracked_among(root: Path, paths: Sequence[str]) -> list[str]:
     tracked = sorted(ask(root, "ls-files", "-z").split("\0"))
     # In sorted order a folder's files stand together: `0` is the character after `/`.
     spans = ((path, f"{path[:-1]}0" if path.endswith("/") else f"{path}\0") for path in paths)
-    return [file for first, end in spans for file in tracked[bisect_left(tracked, first) : bisect_left(tracked, end)]]
+    return [
+        file
+        for first, end in spans
+        for file in tracked[bisect_left(tracked, first) : bisect_left(tracked, end)]
+    ]
 
 
 def checkout_id(root: Path) -> str:
@@ -86,7 +110,10 @@ def checkout_id(root: Path) -> str:
 def origin_id(root: Path) -> str:
     """The same for clones of one remote. Of its address only a digest of the end is kept, as it may hold a token."""
     address = ask(root, "config", "remote.origin.url").rstrip("/").removesuffix(".git")
-    return address and f"{zlib.crc32(os.fsencode('/'.join(address.replace(':', '/').split('/')[-2:]))):08x}"
+    return (
+        address
+        and f"{zlib.crc32(os.fsencode('/'.join(address.replace(':', '/').split('/')[-2:]))):08x}"
+    )
 
 
 def tree_root(directory: Path) -> Path:

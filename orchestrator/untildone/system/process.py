@@ -68,7 +68,10 @@ def run(
             return Exit(127, 0.0, start_error=f"its folder {command.cwd} is gone")
         readers = [stdout, stderr] if stderr else [stdout]
         pipes = [os.pipe() for _ in readers]
-        streams = {read: [log.write, *filter(None, [each])] for (read, _), each in zip(pipes, readers, strict=True)}
+        streams = {
+            read: [log.write, *filter(None, [each])]
+            for (read, _), each in zip(pipes, readers, strict=True)
+        }
         for descriptor in streams:
             stack.callback(os.close, descriptor)
             os.set_blocking(descriptor, False)
@@ -91,7 +94,9 @@ def _follow(
     began = polled = time.monotonic()
     timed_out = stopped = False
     # We wait on the process and not on its pipes, which a stray child could hold open for ever.
-    while keeper.fileno() not in (ready := select.select([keeper.fileno(), *streams], [], [], POLL_SECONDS)[0]):
+    while keeper.fileno() not in (
+        ready := select.select([keeper.fileno(), *streams], [], [], POLL_SECONDS)[0]
+    ):
         for descriptor in ready:
             _pump(descriptor, streams)
         if (now := time.monotonic()) - polled >= POLL_SECONDS and not (timed_out or stopped):

@@ -64,12 +64,16 @@ class _Typist:
 def _is_waiting(pid: int) -> bool:
     with contextlib.suppress(psutil.Error):
         family = [leader := psutil.Process(pid), *leader.children(recursive=True)]
-        return not any(each.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for each in family)
+        return not any(
+            each.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for each in family
+        )
     return False
 
 
 def _set_up_child() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and a child would inherit that
+    signal.signal(
+        signal.SIGPIPE, signal.SIG_DFL
+    )  # Python ignores it, and a child would inherit that
     modes = termios.tcgetattr(0)
     modes[1] &= ~termios.OPOST
     modes[3] &= ~(termios.ECHO | termios.ECHONL)
@@ -90,7 +94,9 @@ def relay(argv: list[str]) -> int:
     text = sys.stdin.buffer.read()
     os.environ.setdefault("TERM", "xterm")  # cron sets none
     try:
-        child = pexpect.spawn(argv[0], argv[1:], dimensions=_ROWS_AND_COLUMNS, preexec_fn=_set_up_child)
+        child = pexpect.spawn(
+            argv[0], argv[1:], dimensions=_ROWS_AND_COLUMNS, preexec_fn=_set_up_child
+        )
     except (pexpect.ExceptionPexpect, OSError) as error:
         print(f"cannot start {argv[0]}: {error}", file=sys.stderr)
         return 127
@@ -105,8 +111,12 @@ def relay(argv: list[str]) -> int:
     os.set_blocking(terminal, False)
     typist = _Typist(terminal, pid, text)
     idle_at = time.monotonic() + _POLL_SECONDS
-    while child.isalive():  # not until the terminal closes: a stray child could hold it open for ever
-        readable, writable, _ = select.select([terminal], [terminal] * typist.has_keys(), [], _POLL_SECONDS)
+    while (
+        child.isalive()
+    ):  # not until the terminal closes: a stray child could hold it open for ever
+        readable, writable, _ = select.select(
+            [terminal], [terminal] * typist.has_keys(), [], _POLL_SECONDS
+        )
         if readable and not _pass_on_output(terminal):
             time.sleep(_POLL_SECONDS)
         if writable:

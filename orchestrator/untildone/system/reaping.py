@@ -32,14 +32,18 @@ def has_children() -> bool:
 
 def is_marked(environment: Mapping[str, str], marker: str) -> bool:
     """Only whole marks count, `SUPERVISOR` or `SUPERVISOR-KEEPER`: a damaged marker must not match a stranger."""
-    return any(marker in (mark, mark.partition("-")[0]) for mark in environment.get(MARKER, "").split())
+    return any(
+        marker in (mark, mark.partition("-")[0]) for mark in environment.get(MARKER, "").split()
+    )
 
 
 def started_by_us(*, descendants: bool, marker: str | None, session: int | None = None) -> set[int]:
     """Live processes below this one, or carrying `marker` in their environment, or in `session`."""
     import psutil
 
-    found = {child.pid for child in psutil.Process().children(recursive=True)} if descendants else set()
+    found = (
+        {child.pid for child in psutil.Process().children(recursive=True)} if descendants else set()
+    )
     if marker is not None:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
@@ -53,7 +57,9 @@ def started_by_us(*, descendants: bool, marker: str | None, session: int | None 
     return found
 
 
-def sweep(*, descendants: bool, marker: str | None, session: int | None = None, grace: float = 0) -> None:
+def sweep(
+    *, descendants: bool, marker: str | None, session: int | None = None, grace: float = 0
+) -> None:
     """SIGTERM, then SIGKILL once `grace` seconds are over, until nothing is left."""
     began = time.monotonic()
     asked: set[int] = set()

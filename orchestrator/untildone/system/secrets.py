@@ -19,7 +19,9 @@ _HARMLESS_NAME = re.compile(
     r"_(?:PATH|FILE|DIR|SOCK|NAME|USER|USERNAME|TYPE|MODE|METHOD|PROVIDER|STORE|BACKEND|HELPER|HOST|DOMAIN|PREFIX"
     r"|ENDPOINT|LIMIT|LENGTH|TTL|TIMEOUT|ENABLED|BINDINGS)$|(?<!WEBHOOK)_UR[LI]$|PUBLIC_?KEY|^GIT_CONFIG_KEY_"
 )
-_URL_PASSWORD = re.compile(r"://[^\s/:@\"'<>]{0,200}:(?![$%]?[{(<\[]|\$[A-Z_]+@)([^\s/\"'<>]{1,500})@(?=[\w\[])")
+_URL_PASSWORD = re.compile(
+    r"://[^\s/:@\"'<>]{0,200}:(?![$%]?[{(<\[]|\$[A-Z_]+@)([^\s/\"'<>]{1,500})@(?=[\w\[])"
+)
 _NEWLINE = r"(?:\\[rn]|[\s+\"',>-]){1,40}"  # as it looks in a diff, in JSON or in source code
 _KEY_LINE = r"[A-Za-z0-9/=][A-Za-z0-9+/=]"
 # Each hides its group, or else all of its match.
@@ -39,11 +41,15 @@ _SHAPES = (
         re.VERBOSE | re.ASCII,
     ),
     re.compile(r"hooks\.slack\.com/services/([\w/]{20,})"),
-    re.compile(r"[Aa]uthorization\W{1,5}(?:[Bb]earer|[Bb]asic|[Tt]oken) +((?=[^\s]{0,99}[\d=])[\w.~+/=-]{12,})"),
+    re.compile(
+        r"[Aa]uthorization\W{1,5}(?:[Bb]earer|[Bb]asic|[Tt]oken) +((?=[^\s]{0,99}[\d=])[\w.~+/=-]{12,})"
+    ),
     _URL_PASSWORD,
 )
 # As in a .env file. The value must look random, so that code such as `API_KEY = read_key()` stays legible.
-_ASSIGNMENT = re.compile(r"\b([A-Z][A-Z0-9_]{2,60})[\"']? ?[=:] ?[\"']?([\w+/=.~!@#%^&*-]{12,}+)(?![(\[])", re.ASCII)
+_ASSIGNMENT = re.compile(
+    r"\b([A-Z][A-Z0-9_]{2,60})[\"']? ?[=:] ?[\"']?([\w+/=.~!@#%^&*-]{12,}+)(?![(\[])", re.ASCII
+)
 _LOOKS_RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z]\d{2}")
 
 
@@ -64,7 +70,11 @@ def _hide(found: re.Match[str]) -> str:
 
 
 def _hide_if_secret(found: re.Match[str]) -> str:
-    return _hide(found) if _LOOKS_RANDOM.search(found[2]) and _is_secret(found[1], found[2]) else found[0]
+    return (
+        _hide(found)
+        if _LOOKS_RANDOM.search(found[2]) and _is_secret(found[1], found[2])
+        else found[0]
+    )
 
 
 @functools.lru_cache(maxsize=2)
@@ -72,21 +82,36 @@ def _known_secrets(variables: tuple[tuple[str | bytes, str | bytes], ...]) -> li
     """The longest first, so that a secret inside another leaves no remainder."""
     secrets = {}
     for name, value in (map(os.fsdecode, variable) for variable in variables):
-        values = [unquote(password) for password in _URL_PASSWORD.findall(value) if not password.isalpha()]
+        values = [
+            unquote(password) for password in _URL_PASSWORD.findall(value) if not password.isalpha()
+        ]
         values += [value.strip()] if _is_secret(name, value.strip()) else []
-        secrets.update({form: name for each in values if len(each) >= _SHORTEST_SECRET for form in _forms(each)})
+        secrets.update(
+            {
+                form: name
+                for each in values
+                if len(each) >= _SHORTEST_SECRET
+                for form in _forms(each)
+            }
+        )
     return sorted(secrets.items(), key=lambda secret: -len(secret[0]))
 
 
 def _is_secret(name: str, value: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
-    return bool(_SECRET_NAME.search(words)) and not _HARMLESS_NAME.search(words) and not _is_path(value)
+    return (
+        bool(_SECRET_NAME.search(words))
+        and not _HARMLESS_NAME.search(words)
+        and not _is_path(value)
+    )
 
 
 def _is_path(value: str) -> bool:
     """A random key may start with a slash too, so the folder must exist."""
     top = "/".join(value.split("/")[:2])
-    return value.startswith(("~/", "./", "../")) or (value.startswith("/") and len(top) > 1 and os.path.isdir(top))
+    return value.startswith(("~/", "./", "../")) or (
+        value.startswith("/") and len(top) > 1 and os.path.isdir(top)
+    )
 
 
 def _forms(value: str) -> Iterator[str]:
@@ -95,4 +120,6 @@ def _forms(value: str) -> Iterator[str]:
     yield from (value, json.dumps(value)[1:-1], repr(value)[1:-1], quote(raw, safe=""))
     yield base64.b64encode(raw[: len(raw) // 3 * 3]).decode()  # the end depends on what follows it
     lines = (line.strip() for line in value.splitlines())
-    yield from (line for line in lines if len(line) >= _SHORTEST_LINE and not line.startswith("-----"))
+    yield from (
+        line for line in lines if len(line) >= _SHORTEST_LINE and not line.startswith("-----")
+    )

@@ -42,11 +42,15 @@ def _simple(command: Node) -> Simple:
     if command.type == "test_command":
         return Simple(_text(command).split(), [], _text(command).split())
     parts = command.children_by_field_name("name") + command.children_by_field_name("argument")
-    if command.parent and command.parent.type == "redirected_statement":  # the `push` in `git 2>&1 push`
+    if (
+        command.parent and command.parent.type == "redirected_statement"
+    ):  # the `push` in `git 2>&1 push`
         for redirect in command.parent.children_by_field_name("redirect"):
             parts += redirect.children_by_field_name("destination")[1:]
     typed = [_text(part) for part in parts if _text(part)]
-    assignments = [_text(child) for child in command.children if child.type == "variable_assignment"]
+    assignments = [
+        _text(child) for child in command.children if child.type == "variable_assignment"
+    ]
     return Simple([_unquoted(word) for word in typed], assignments, typed)
 
 
@@ -55,7 +59,9 @@ def _text(node: Node) -> str:
 
 
 def _unquoted(word: str) -> str:
-    if not any(mark in word for mark in "\\'\"") or ("\n" in word.strip() and word.strip()[0] not in "$'\""):
+    if not any(mark in word for mark in "\\'\"") or (
+        "\n" in word.strip() and word.strip()[0] not in "$'\""
+    ):
         return word
     try:
         return " ".join(shlex.split(word[1:] if word.startswith("$'") else word))

@@ -25,7 +25,9 @@ class _Compiled(jinja2.FileSystemBytecodeCache):
         return super().get_cache_key(f"{__version__} {jinja2.__version__} {name}")
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with contextlib.suppress(Exception):  # a damaged file can raise anything, and is compiled again
+        with contextlib.suppress(
+            Exception
+        ):  # a damaged file can raise anything, and is compiled again
             super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
@@ -51,7 +53,13 @@ class Templates:
     def render(self, name: str, /, **variables: object) -> str:
         try:
             return plain(self._environment.get_template(name).render(variables)).strip() + "\n"
-        except (jinja2.TemplateError, UnicodeError, TypeError, ArithmeticError, RecursionError) as error:
+        except (
+            jinja2.TemplateError,
+            UnicodeError,
+            TypeError,
+            ArithmeticError,
+            RecursionError,
+        ) as error:
             raise _broken(name, error) from error
 
     def freeze(self, target: Path) -> None:
@@ -76,7 +84,11 @@ def as_data(text: str, label: str) -> str:
 
 
 def _broken(name: str, error: Exception) -> Invalid:
-    where = f"{error.name}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else name
+    where = (
+        f"{error.name}, line {error.lineno}"
+        if isinstance(error, jinja2.TemplateSyntaxError)
+        else name
+    )
     return Invalid(
         f"The prompt template {where} does not render: {error}.",
         f"Mend or remove your override in {OVERRIDES}/, and start with --fresh if a run has frozen it.",

@@ -15,4 +15,7 @@ def step_outputs(result: Result) -> str:
         "iterations": result.iterations,
         "cost-usd": result.cost_usd,
     }
-    return "".join(f"{name}={'' if value is None else line(str(value), 2000)}\n" for name, value in outputs.items())
+    return "".join(
+        f"{name}={'' if value is None else line(str(value), 2000)}\n"
+        for name, value in outputs.items()
+    )

@@ -8,21 +8,21 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from untildone.commands.check import check
 from untildone.contract.facts import FACTS
 from untildone.contract.model import Contract, Criterion, Settings
+from untildone.core.criteria import CriterionStatus
+from untildone.core.gate_report import HIDDEN, VERIFY
 from untildone.core.outcome import Outcome
-from untildone.core.proof import HIDDEN, VERIFY
-from untildone.core.standing import Standing
-from untildone.core.words import listed
+from untildone.core.phrases import listed
 from untildone.errors import Invalid
-from untildone.loop.check import check
+from untildone.store.folders import Project
 from untildone.system import git
-from untildone.system.checkpoints import Checkpoints
 from untildone.system.paths import write_atomically
-from untildone.system.store import Project
 from untildone.views import safe
 from untildone.views.receipt import FORMAT, Receipt
 from untildone.views.result import Result, result_of_check
+from untildone.workspace.checkpoints import Checkpoints
 
 _LARGEST_RECEIPT_BYTES = 4 << 20
 _REMEDY = "`untildone report --format receipt` prints the receipt of a done run."
@@ -42,10 +42,18 @@ def audit(cwd: Path, file: Path, hidden_verify: str | None, tell: Callable[[str]
     written = os.fsdecode(memory.read_bytes()).split("\0") if memory.exists() else []
     tree = _compare(root, receipt, [*written, os.path.relpath(file.resolve(), root)])
     tell(f"tree: {safe.line(tree.evidence, 1000)}")
-    for command in filter(None, (*(each.check for each in contract.criteria), contract.verify_command)):
-        tell("\n".join(safe.inert(f"about to run: {line}") for line in safe.clean(command).split("\n")))
+    for command in filter(
+        None, (*(each.check for each in contract.criteria), contract.verify_command)
+    ):
+        tell(
+            "\n".join(
+                safe.inert(f"about to run: {line}") for line in safe.clean(command).split("\n")
+            )
+        )
     checked = check(root / receipt.subdir, contract, Settings(judge="none"), lambda _: None)
-    if new := set(checked.report.byproducts).difference(written):  # else a second audit would trip over the first
+    if new := set(checked.report.byproducts).difference(
+        written
+    ):  # else a second audit would trip over the first
         write_atomically(memory, os.fsencode("\0".join([*written, *new])))
     return _result(result_of_check(checked), receipt, tree, hidden_verify)
 
@@ -57,7 +65,9 @@ def _read(file: Path) -> Receipt:
     except OSError as error:
         raise Invalid(f"Cannot read the receipt {file}: {error.strerror}.", _REMEDY) from None
     if len(data) > _LARGEST_RECEIPT_BYTES:
-        raise Invalid(f"{file} is over {_LARGEST_RECEIPT_BYTES >> 20} MiB, so it is no receipt.", _REMEDY)
+        raise Invalid(
+            f"{file} is over {_LARGEST_RECEIPT_BYTES >> 20} MiB, so it is no receipt.", _REMEDY
+        )
     try:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
         if msgspec.json.decode(text, type=_Header).receipt > FORMAT:
@@ -81,7 +91,8 @@ def _root(cwd: Path, receipt: Receipt) -> Path:
 def _contract(receipt: Receipt, hidden_verify: str | None) -> Contract:
     if unknown := [fact for each in receipt.commands for fact in each.facts if fact not in FACTS]:
         raise Invalid(
-            f"The receipt has an unknown kind of check: {safe.line(unknown[0])}.", "Upgrade with ./update.sh."
+            f"The receipt has an unknown kind of check: {safe.line(unknown[0])}.",
+            "Upgrade with ./update.sh.",
         )
     verify = next((each.command for each in receipt.commands if each.id == VERIFY), None)
     criteria = tuple(
@@ -93,23 +104,34 @@ def _contract(receipt: Receipt, hidden_verify: str | None) -> Contract:
     return Contract(goal, "", criteria, verify, hidden_verify, confirm=max(1, receipt.confirm))
 
 
-def _compare(root: Path, receipt: Receipt, also_left_out: list[str]) -> Standing:
+def _compare(root: Path, receipt: Receipt, also_left_out: list[str]) -> CriterionStatus:
     """In a shadow of its own, so that no earlier run here has a say in which files count."""
     with tempfile.TemporaryDirectory(prefix="untildone-receipt-") as scratch:
         checkpoints = Checkpoints(Path(scratch), root)
         checkpoints.prepare()
         present = checkpoints.entries(tree := checkpoints.first_snapshot())
-        alike = [path for path, blob in receipt.untracked.items() if path in present and present[path].blob == blob]
+        alike = [
+            path
+            for path, blob in receipt.untracked.items()
+            if path in present and present[path].blob == blob
+        ]
         left_out = [path for path in (*receipt.written_by_checks, *alike) if path in present]
         ours = [path for path in also_left_out if path in present]
-        hashes = [checkpoints.compose(tree, dict.fromkeys(paths)) for paths in (left_out, left_out + ours)]
+        hashes = [
+            checkpoints.compose(tree, dict.fromkeys(paths)) for paths in (left_out, left_out + ours)
+        ]
     text = "this is the tree that was proved"
     if receipt.tree_hash in hashes:
-        return Standing("tree", text, "pass", "; ".join([f"its hash is {receipt.tree_hash}", *_caveats(root, receipt)]))
+        return CriterionStatus(
+            "tree",
+            text,
+            "pass",
+            "; ".join([f"its hash is {receipt.tree_hash}", *_caveats(root, receipt)]),
+        )
     evidence = f"its hash is {hashes[-1]}, and the receipt's is {receipt.tree_hash}"
     if loose := git.ask(root, "status", "--porcelain").splitlines():
         evidence += f"; not committed here: {listed([line[3:] for line in loose], _NAMES_SHOWN)}"
-    return Standing("tree", text, "fail", evidence)
+    return CriterionStatus("tree", text, "fail", evidence)
 
 
 def _caveats(root: Path, receipt: Receipt) -> Iterator[str]:
@@ -119,14 +141,20 @@ def _caveats(root: Path, receipt: Receipt) -> Iterator[str]:
         yield f"the proved tree also held untracked files that are not here: {listed(absent, _NAMES_SHOWN)}"
 
 
-def _result(result: Result, receipt: Receipt, tree: Standing, hidden_verify: str | None) -> Result:
+def _result(
+    result: Result, receipt: Receipt, tree: CriterionStatus, hidden_verify: str | None
+) -> Result:
     if result.outcome not in (Outcome.DONE, Outcome.NOT_DONE):
         return result
     passes, is_same = result.outcome == Outcome.DONE, tree.status == "pass"
     reason = f"this is {'' if is_same else 'not '}the tree that was proved, {'and' if passes == is_same else 'but'} "
     reason += "its checks pass" if passes else result.reason
     unrepeated = ["the judge's verdict"] if receipt.judge and receipt.judge.verdict else []
-    unrepeated += ["the hidden check"] if not hidden_verify and any(c.id == HIDDEN for c in receipt.commands) else []
+    unrepeated += (
+        ["the hidden check"]
+        if not hidden_verify and any(c.id == HIDDEN for c in receipt.commands)
+        else []
+    )
     reason += f" (not repeated: {', '.join(unrepeated)})" if unrepeated else ""
     outcome = Outcome.DONE if passes and is_same else Outcome.NOT_DONE
     facts = {"criteria": [tree, *result.criteria], "accepted_edits": receipt.accepted_edits}

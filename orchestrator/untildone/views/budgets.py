@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from untildone.core.phrases import format_duration, money
 from untildone.core.state import State
-from untildone.core.words import money, span
 
 
 class Budget(NamedTuple):
@@ -19,10 +19,16 @@ def budgets(state: State, now: float) -> Iterator[Budget]:
     seconds = spend.seconds + (0 if state.ending or state.wait else max(0, now - state.now))
     cost, tokens = spend.usage.cost, spend.usage.tokens
     yield Budget("turns", f"{spend.turns:,}/{caps.turns:,}", spend.turns / caps.turns)
-    yield Budget("time", f"{span(int(seconds))}/{span(caps.seconds)}", seconds / caps.seconds)
+    yield Budget(
+        "time",
+        f"{format_duration(int(seconds))}/{format_duration(caps.seconds)}",
+        seconds / caps.seconds,
+    )
     if caps.cost:
         yield Budget(
-            "cost", f"{'?' if cost is None else '~' + money(cost)}/{money(caps.cost)}", (cost or 0) / caps.cost
+            "cost",
+            f"{'?' if cost is None else '~' + money(cost)}/{money(caps.cost)}",
+            (cost or 0) / caps.cost,
         )
     elif cost:
         yield Budget("cost", f"~{money(cost)}", None)

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from untildone.core import events as on
 from untildone.core.events import Event
-from untildone.core.measurements import Scored
-from untildone.core.proof import GateReport
-from untildone.core.results import Usage
-from untildone.core.tasks import TaskMoved
-from untildone.core.words import count, gate_summary, money, span
+from untildone.core.gate_report import GateReport
+from untildone.core.phrases import count, format_duration, gate_summary, money
+from untildone.core.policies.measure.events import Scored
+from untildone.core.policies.tasks.board import TaskMoved
+from untildone.core.replies import Usage
 
 _CUTS = {
     "timeout": "timed out",
@@ -42,12 +42,17 @@ class Chapter:
         match event:
             case on.TurnEnded():
                 self.ended = event
-            case on.Gated() if self.fate != "reverted":  # the gate after a revert is the incumbent's
+            case on.Gated() if (
+                self.fate != "reverted"
+            ):  # the gate after a revert is the incumbent's
                 self.gate = event.report
             case on.Judged():
                 self.judged = [*self.judged[-9:], event]
             case Scored() if event.action != "baseline" or not self.call:
-                self.score, self.fate = event, FATES.get(event.action, "fail" if event.metric is None else "")
+                self.score, self.fate = (
+                    event,
+                    FATES.get(event.action, "fail" if event.metric is None else ""),
+                )
             case on.Spent():
                 self.usage += event.usage
             case on.Noted():
@@ -66,12 +71,16 @@ class Chapter:
         """The tree as the agent left it, before the guard put anything back."""
         if self.ended is None:
             return self.before
-        return next((finding.kept for finding in self.ended.undone if finding.kept), self.ended.tree)
+        return next(
+            (finding.kept for finding in self.ended.undone if finding.kept), self.ended.tree
+        )
 
     @property
     def label(self) -> str:
         name = f"turn {self.number}" if self.call else "recheck" if self.number else "baseline"
-        return " ".join(filter(None, (self.worker and f"[{self.worker}]", name, self.task and f"({self.task})")))
+        return " ".join(
+            filter(None, (self.worker and f"[{self.worker}]", name, self.task and f"({self.task})"))
+        )
 
     @property
     def status(self) -> str:
@@ -104,20 +113,24 @@ class Chapter:
 
 
 def agent_facts(event: on.TurnEnded) -> list[str]:
-    work = f"{count(event.changed, 'file')} changed in {span(event.reply.seconds)}"
+    work = f"{count(event.changed, 'file')} changed in {format_duration(event.reply.seconds)}"
     return [work, *(["claims it is done"] if event.reply.claims_done else []), *mishaps(event)]
 
 
 def mishaps(event: on.TurnEnded) -> list[str]:
     reply = event.reply
-    facts = [_CUTS[reply.cut]] if reply.cut else [f"exit {reply.exit_code}"] if reply.exit_code else []
+    facts = (
+        [_CUTS[reply.cut]] if reply.cut else [f"exit {reply.exit_code}"] if reply.exit_code else []
+    )
     facts += [reply.fault.message] if reply.fault else ["gave up"] if reply.blocked else []
     return [*facts, *(finding.message for finding in event.undone)]
 
 
 def judge_said(judged: on.Judged) -> str:
     if judged.verdict:
-        return f"the judge {'agrees' if judged.verdict.done else 'refuses'}: {judged.verdict.reason}"
+        return (
+            f"the judge {'agrees' if judged.verdict.done else 'refuses'}: {judged.verdict.reason}"
+        )
     return f"the judge gave no verdict: {judged.fault.message if judged.fault else ''}"
 
 

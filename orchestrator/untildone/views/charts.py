@@ -36,16 +36,22 @@ class Chart(Struct, frozen=True):
     turns: list[tuple[float, int]]
 
 
-def chart(title: str, samples: Sequence[Sample], show: Callable[[float], str], from_zero: bool = True) -> Chart | None:
+def chart(
+    title: str, samples: Sequence[Sample], show: Callable[[float], str], from_zero: bool = True
+) -> Chart | None:
     if not samples:
         return None
     samples = sorted(samples, key=lambda sample: sample.turn)
     values = [sample.value for sample in samples]
-    levels = _levels(0 if from_zero else min(values), max(values), whole=all(isinstance(v, int) for v in values))
+    levels = _levels(
+        0 if from_zero else min(values), max(values), whole=all(isinstance(v, int) for v in values)
+    )
     first, last = samples[0].turn, samples[-1].turn
 
     def x(turn: int) -> float:
-        return round(LEFT + (RIGHT - LEFT) * ((turn - first) / (last - first) if last > first else 0.5), 1)
+        return round(
+            LEFT + (RIGHT - LEFT) * ((turn - first) / (last - first) if last > first else 0.5), 1
+        )
 
     def y(value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * (value - levels[0]) / (levels[-1] - levels[0]), 1)
@@ -72,6 +78,9 @@ def _levels(low: float, high: float, whole: bool) -> list[float]:
     """A few round values that cover the range."""
     spread = max(high - low, abs(high) * 1e-5) if high > low else abs(high) or 1
     magnitude = 10.0 ** math.floor(math.log10(spread / 4))
-    step = max(next(size * magnitude for size in (1, 2, 5, 10, 20) if size * magnitude * 4 >= spread), int(whole))
+    step = max(
+        next(size * magnitude for size in (1, 2, 5, 10, 20) if size * magnitude * 4 >= spread),
+        int(whole),
+    )
     first = math.floor(low / step)
     return [index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)]

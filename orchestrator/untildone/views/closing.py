@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from untildone.core.outcome import Outcome
-from untildone.core.words import count, listed
+from untildone.core.phrases import count, listed
 from untildone.views import safe
 from untildone.views.glance import countdown
 from untildone.views.ink import Ink, colour_of
-from untildone.views.items import FLAKY, Item, open_findings, proof_items, spending, task_items, title, way_back
+from untildone.views.items import (
+    FLAKY,
+    Item,
+    open_findings,
+    proof_items,
+    spending,
+    task_items,
+    title,
+    way_back,
+)
 from untildone.views.result import Snapshot
 from untildone.views.results_table import table
 
@@ -30,7 +39,9 @@ def closing_report(result: Snapshot, stream: TextIO | None = None) -> str:
 
 
 def _headline(result: Snapshot, ink: Ink) -> Iterator[str]:
-    head = title(result).upper() + (f" {countdown(result.waiting_until)}:" if result.waiting_until else ":")
+    head = title(result).upper() + (
+        f" {countdown(result.waiting_until)}:" if result.waiting_until else ":"
+    )
     reason = ink.wrap(safe.line(result.reason, 1000), len(head) + 1)
     yield f"{ink.paint(head, 'bold', colour_of(result.condition))} {reason}"
 
@@ -40,13 +51,21 @@ def _accepted(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield ink.paint("The proof itself was edited. Review this:", "bold", "yellow")
     for edit in result.accepted_edits:
         yield f"  ! {ink.wrap(safe.line(edit.message, 400), 4)}"
-        yield "    " + ink.wrap(safe.line(f"accepted by the {edit.by}: {edit.reason}".rstrip(": "), 400), 4)
+        yield "    " + ink.wrap(
+            safe.line(f"accepted by the {edit.by}: {edit.reason}".rstrip(": "), 400), 4
+        )
 
 
 def _evidence(result: Snapshot, ink: Ink) -> Iterator[str]:
     tasks = task_items(result)
-    shown = tasks if len(tasks) <= _TASKS_SHOWN else [task for task in tasks if task.status != "pass"][:_TASKS_SHOWN]
-    items = [Item(finding.weight, "guard", finding.message, "") for finding in open_findings(result)]
+    shown = (
+        tasks
+        if len(tasks) <= _TASKS_SHOWN
+        else [task for task in tasks if task.status != "pass"][:_TASKS_SHOWN]
+    )
+    items = [
+        Item(finding.weight, "guard", finding.message, "") for finding in open_findings(result)
+    ]
     items += [*proof_items(result), *shown]
     status_width = max((len(item.status) for item in items), default=0)
     id_width = min(max((len(item.id) for item in items), default=0), _WIDEST_ID)
@@ -71,7 +90,9 @@ def _results(result: Snapshot, ink: Ink) -> Iterator[str]:
 
 
 def _failure(result: Snapshot, ink: Ink) -> Iterator[str]:
-    if check := next((check for check in result.checks if check.status != "pass" and check.output), None):
+    if check := next(
+        (check for check in result.checks if check.status != "pass" and check.output), None
+    ):
         yield f"The end of the output of {safe.line(check.id)}:"
         for text in safe.clean(check.output).split("\n")[-_OUTPUT_LINES_SHOWN:]:
             yield ink.paint(safe.inert(f"  | {text[:300]}".rstrip()), "dim")
@@ -89,7 +110,9 @@ def _disputed(result: Snapshot, ink: Ink) -> Iterator[str]:
 
 def _undone(result: Snapshot, ink: Ink) -> Iterator[str]:
     if result.undone:
-        yield ink.paint("Undone. If a change was yours, its command brings it back:", "bold", "yellow")
+        yield ink.paint(
+            "Undone. If a change was yours, its command brings it back:", "bold", "yellow"
+        )
     for finding in {finding.message: finding for finding in result.undone}.values():
         yield f"  ! {ink.wrap(safe.line(finding.message, 400), 4)}"
         if finding.patch:
@@ -104,7 +127,11 @@ def _facts(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield f"Delivered: {ink.wrap(safe.line(result.delivered, 600), 11)}"
     if result.withheld:
         yield f"{ink.paint('Not in your tree:', 'bold', 'yellow')} {ink.wrap(safe.line(result.withheld), 18)}"
-    if result.outcome == Outcome.STALLED and result.last_message and "The agent asked" not in result.need:
+    if (
+        result.outcome == Outcome.STALLED
+        and result.last_message
+        and "The agent asked" not in result.need
+    ):
         yield f"The agent's last words: {ink.wrap(safe.line(safe.clean(result.last_message)[-400:], 400), 24)}"
     if command := safe.inert(safe.clean(result.verify_command or "").strip()):
         # Lines stay lines, so that what is pasted means the same.
@@ -115,4 +142,8 @@ def _facts(result: Snapshot, ink: Ink) -> Iterator[str]:
 def _need(result: Snapshot, ink: Ink) -> Iterator[str]:
     if result.need:
         yield ink.paint("To finish:", "bold")
-        yield from (f"  {ink.wrap(safe.line(text, 1000), 2)}" for text in result.need.splitlines() if text.strip())
+        yield from (
+            f"  {ink.wrap(safe.line(text, 1000), 2)}"
+            for text in result.need.splitlines()
+            if text.strip()
+        )

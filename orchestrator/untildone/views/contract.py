@@ -7,8 +7,8 @@ import msgspec
 
 from untildone.contract.load import Loaded
 from untildone.contract.model import Contract, Record, Settings, Task
-from untildone.core.words import span
-from untildone.loop.codec import encode
+from untildone.core.phrases import format_duration
+from untildone.store.codec import encode
 from untildone.system.text import plain
 
 _SHOWN_APART = ("goal", "verifyCommand", "criteria", "tasks", "instructions", "source")
@@ -16,20 +16,34 @@ _DURATIONS = ("maxTime", "maxWait", "timeout", "verifyTimeout", "judgeTimeout")
 
 
 def contract_json(contract: Contract, settings: Settings, **more: object) -> str:
-    criteria = [{"id": each.id, "text": each.text, "check": each.check, **each.facts} for each in contract.criteria]
-    return encode({**msgspec.to_builtins(contract), "criteria": criteria, "settings": settings, **more}).decode()
+    criteria = [
+        {"id": each.id, "text": each.text, "check": each.check, **each.facts}
+        for each in contract.criteria
+    ]
+    return encode(
+        {**msgspec.to_builtins(contract), "criteria": criteria, "settings": settings, **more}
+    ).decode()
 
 
 def loaded_json(loaded: Loaded) -> str:
-    return contract_json(loaded.contract, loaded.settings, leftOut=loaded.left_out, defaultsFrom=loaded.defaults_from)
+    return contract_json(
+        loaded.contract, loaded.settings, leftOut=loaded.left_out, defaultsFrom=loaded.defaults_from
+    )
 
 
 def contract_text(contract: Contract) -> str:
     lines = [_labelled("Goal", contract.goal)]
     lines += [_labelled("Verify", contract.verify_command)] if contract.verify_command else []
     for criterion in contract.criteria:
-        how = [_labelled(key, value) for key, value in (*criterion.facts.items(), ("check", criterion.check)) if value]
-        lines += [_labelled(criterion.id, criterion.text), *map(_indented, how or ["the judge decides"])]
+        how = [
+            _labelled(key, value)
+            for key, value in (*criterion.facts.items(), ("check", criterion.check))
+            if value
+        ]
+        lines += [
+            _labelled(criterion.id, criterion.text),
+            *map(_indented, how or ["the judge decides"]),
+        ]
     lines += [line for task in contract.tasks for line in _task(task)]
     lines += _changed_keys(contract, Contract())
     if contract.instructions:
@@ -49,7 +63,9 @@ def commands_text(commands: list[tuple[str, str]]) -> str:
 
 
 def _task(task: Task) -> Iterator[str]:
-    facts: list[str] = [fact for fact in (task.phase, task.status) if fact not in ("none", "pending")]
+    facts: list[str] = [
+        fact for fact in (task.phase, task.status) if fact not in ("none", "pending")
+    ]
     facts += [f"after {', '.join(task.dependencies)}"] if task.dependencies else []
     yield _labelled(f"Task {task.id}", task.title + (f" ({'; '.join(facts)})" if facts else ""))
     yield from (_indented(_labelled("done when", step)) for step in task.validation_steps)
@@ -64,9 +80,13 @@ def _changed_keys(record: Record, default: Record) -> Iterator[str]:
         if key in _SHOWN_APART or value == defaults[key]:
             continue
         if isinstance(value, list | tuple):
-            yield "\n".join([f"{key}:", *(_indented(_said(item)) for item in value)]) if value else f"{key}: none"
+            yield (
+                "\n".join([f"{key}:", *(_indented(_said(item)) for item in value)])
+                if value
+                else f"{key}: none"
+            )
         else:
-            yield _labelled(key, span(value) if key in _DURATIONS else _said(value))
+            yield _labelled(key, format_duration(value) if key in _DURATIONS else _said(value))
 
 
 def _said(value: object) -> str:

@@ -7,9 +7,9 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from untildone.contract.quantity import change, show
-from untildone.core.standing import standings
+from untildone.core.criteria import criterion_statuses
+from untildone.core.phrases import format_duration
 from untildone.core.state import State
-from untildone.core.words import span
 from untildone.views import safe
 from untildone.views.budgets import Budget, budgets
 from untildone.views.chapter import FATES
@@ -32,7 +32,9 @@ _MOST_ITEMS = 12
 def scrollback(line: Line, console: Console) -> RenderableType:
     """What does not fit wraps under its own beginning."""
     colour = colour_of(line.status)
-    head = Text.assemble((_MARKS[line.status], colour), (f" {safe.line(line.label)}".rstrip(), "bold"))
+    head = Text.assemble(
+        (_MARKS[line.status], colour), (f" {safe.line(line.label)}".rstrip(), "bold")
+    )
     text = Text(safe.line(line.text, 400), "" if line.label else colour)
     aside = Text(line.aside and SEPARATOR + line.aside, "dim")
     indent = len(head) + (2 if line.label else 1)
@@ -45,38 +47,59 @@ def scrollback(line: Line, console: Console) -> RenderableType:
         rows[-1].append(aside)
     else:
         rows.extend(Text(line.aside, "dim").wrap(console, console.width - indent))
-    return _for(console, Text.assemble(head, " " * (indent - len(head)), Text("\n" + " " * indent).join(rows)))
+    return _for(
+        console,
+        Text.assemble(head, " " * (indent - len(head)), Text("\n" + " " * indent).join(rows)),
+    )
 
 
 def dashboard(scene: Scene, console: Console) -> RenderableType:
     if scene.indexed and scene.indexed[0] < scene.indexed[1]:
         done, total = scene.indexed
-        return _fitted(_bar(Budget("first checkpoint", f"{done:,}/{total:,} files", done / total), 20), console)
+        return _fitted(
+            _bar(Budget("first checkpoint", f"{done:,}/{total:,} files", done / total), 20), console
+        )
     if (state := scene.state) is None:
         return _fitted(Text(f"{_spinner()} taking a first checkpoint", "dim"), console)
     width = console.width
     below = [*_trend(scene, width), *_metric(state), *_budgets(state, width), *_doing(scene, state)]
     room = min(console.height - len(below) - 4, _MOST_ITEMS)
-    rows = [Text(), _row("Goal", Text(safe.line(state.contract.goal), "bold")), *_items(state, room), *below]
+    rows = [
+        Text(),
+        _row("Goal", Text(safe.line(state.contract.goal), "bold")),
+        *_items(state, room),
+        *below,
+    ]
     return Group(*(_fitted(row, console) for row in rows[: max(1, console.height - 1)]))
 
 
 def _items(state: State, room: int) -> Iterator[Text]:
-    criteria = standings(state.contract, state.gate, state.verdict)
-    items = gate_items(criteria, state.gate.checks if state.gate else (), state.contract.verify_command, state.verdict)
+    criteria = criterion_statuses(state.contract, state.gate, state.verdict)
+    items = gate_items(
+        criteria,
+        state.gate.checks if state.gate else (),
+        state.contract.verify_command,
+        state.verdict,
+    )
     findings = state.gate.weighing("judgeable", "refused") if state.gate else ()
     items += [Item("warning", "guard", finding.message, "") for finding in findings]
     shown = items
     if len(items) > room:
-        shown = sorted(items, key=lambda item: (item.status == "pass", item.status == "pending"))[: max(0, room - 1)]
+        shown = sorted(items, key=lambda item: (item.status == "pass", item.status == "pending"))[
+            : max(0, room - 1)
+        ]
     for item in shown:
         text, evidence = item.brief
-        label = Text.assemble((_MARKS[item.status], colour_of(item.status)), " ", safe.line(item.id, 12))
+        label = Text.assemble(
+            (_MARKS[item.status], colour_of(item.status)), " ", safe.line(item.id, 12)
+        )
         aside = safe.line(evidence) if item.status in ("fail", "error") else ""
         yield _row(label, Text.assemble(safe.line(text), "  ", (aside, "dim")))
     if len(shown) < len(items):
         passing = sum(item.status == "pass" for item in items)
-        yield _row("", Text(f"and {len(items) - len(shown)} more; {passing} of {len(items)} pass", "dim"))
+        yield _row(
+            "", Text(f"and {len(items) - len(shown)} more; {passing} of {len(items)} pass", "dim")
+        )
 
 
 def _trend(scene: Scene, width: int) -> Iterator[Text]:
@@ -94,12 +117,17 @@ def _metric(state: State) -> Iterator[Text]:
         return
     facts = [f"target {metric.target}"] if metric.target else []
     if metric.baseline is not None and metric.baseline != value:
-        facts.insert(0, f"{change(value, metric.baseline)} from {show(metric.baseline, metric.unit)}")
+        facts.insert(
+            0, f"{change(value, metric.baseline)} from {show(metric.baseline, metric.unit)}"
+        )
     fates = [FATES[each.action] for each in state.lab.attempts if each.action in FATES]
     marks = Text.assemble(*((_MARKS[fate], colour_of(fate)) for fate in fates))
     best = safe.line(f"{metric.name} {show(value, metric.unit)}")
     yield _row(
-        "Metric", Text("  ").join(filter(None, (Text(best, "bold"), Text(safe.line(", ".join(facts)), "dim"), marks)))
+        "Metric",
+        Text("  ").join(
+            filter(None, (Text(best, "bold"), Text(safe.line(", ".join(facts)), "dim"), marks))
+        ),
     )
 
 
@@ -125,7 +153,9 @@ def _bar(budget: Budget, size: int) -> Text:
         return Text(f"{budget.name} {budget.used}")
     full = round(min(budget.share, 1) * size)
     colour = "yellow" if budget.share >= 0.8 else "cyan"
-    return Text.assemble(f"{budget.name} ", ("━" * full, colour), ("─" * (size - full), "dim"), f" {budget.used}")
+    return Text.assemble(
+        f"{budget.name} ", ("━" * full, colour), ("─" * (size - full), "dim"), f" {budget.used}"
+    )
 
 
 def _doing(scene: Scene, state: State) -> Iterator[Text]:
@@ -133,9 +163,17 @@ def _doing(scene: Scene, state: State) -> Iterator[Text]:
         yield _row("Waiting", Text(countdown(state.wait.until), "bold yellow"))
         yield _row("", Text(safe.line(state.wait.reason), "dim"))
         return
-    halt = "" if not state.halt else "pausing after this turn" if state.halt.how == "pause" else "stopping"
+    halt = (
+        ""
+        if not state.halt
+        else "pausing after this turn"
+        if state.halt.how == "pause"
+        else "stopping"
+    )
     title = safe.line(state.task.title) if state.task else ""
-    yield _row("At", Text.assemble(place(state), "  ", (halt, "yellow") if halt else (title, "dim")))
+    yield _row(
+        "At", Text.assemble(place(state), "  ", (halt, "yellow") if halt else (title, "dim"))
+    )
     if not state.workers or scene.activity.get(""):
         yield _row("Now", _activity(scene, "", state))
     for name, worker in sorted(state.workers.items(), key=lambda item: (len(item[0]), item[0])):
@@ -145,8 +183,10 @@ def _doing(scene: Scene, state: State) -> Iterator[Text]:
 
 
 def _activity(scene: Scene, worker: str, state: State) -> Text:
-    usual = {"turn": "the agent is working", "gate": "running the checks"}.get(state.stage, "deciding")
-    elapsed = span(int(time.time() - scene.since.get(worker, state.now)))
+    usual = {"turn": "the agent is working", "gate": "running the checks"}.get(
+        state.stage, "deciding"
+    )
+    elapsed = format_duration(int(time.time() - scene.since.get(worker, state.now)))
     doing = safe.line(scene.activity.get(worker) or usual)
     return Text.assemble((_spinner(), "cyan"), " ", (elapsed, "dim"), " ", doing)
 

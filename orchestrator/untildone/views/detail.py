@@ -3,7 +3,7 @@
 import time
 from typing import TextIO
 
-from untildone.loop.run import Run
+from untildone.store.runs import Run
 from untildone.views import safe
 from untildone.views.budgets import budgets
 from untildone.views.closing import closing_report

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from untildone.core.state import State
 from untildone.errors import StorageError
+from untildone.store.folders import RunFolder
 from untildone.system.capture import excerpt
-from untildone.system.checkpoints import Checkpoints
-from untildone.system.store import RunFolder
+from untildone.workspace.checkpoints import Checkpoints
 
 
 def work_span(state: State) -> tuple[str, str]:
@@ -21,9 +21,17 @@ def work_span(state: State) -> tuple[str, str]:
 
 def unmerged_spans(state: State) -> dict[str, tuple[str, str]]:
     """The same for each worker that has changed its copy, and by its id for each task that was set aside."""
-    spans = {name: (each.hired.work, work_span(each)[1]) for name, each in state.workers.items() if each.hired}
+    spans = {
+        name: (each.hired.work, work_span(each)[1])
+        for name, each in state.workers.items()
+        if each.hired
+    }
     held = {each.hired.task for each in state.workers.values() if each.hired}
-    spans |= {f"task {task}": (each.base, each.work) for task, each in state.setbacks.items() if task not in held}
+    spans |= {
+        f"task {task}": (each.base, each.work)
+        for task, each in state.setbacks.items()
+        if task not in held
+    }
     return {name: (before, after) for name, (before, after) in spans.items() if before != after}
 
 

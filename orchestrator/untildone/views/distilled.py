@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from untildone.core import events as on
+from untildone.core.phrases import listed
 from untildone.core.state import State
-from untildone.core.words import listed
-from untildone.loop.codec import decode
-from untildone.system.journal import Journal
-from untildone.system.store import RunFolder
+from untildone.store.codec import decode
+from untildone.store.folders import RunFolder
+from untildone.store.journal import Journal
 from untildone.views.items import FLAKY, open_findings, proof_items, spending, task_items, title
 from untildone.views.markup import bullets, prose, section
 from untildone.views.result import Snapshot
@@ -29,7 +29,9 @@ def distilled(state: State, result: Snapshot, folder: RunFolder) -> str:
         if each.hypothesis and each.action in ("keep", "revert"):
             lessons, fate = (learnings, "Kept") if each.action == "keep" else (gotchas, "Reverted")
             lessons.append(f"{fate}: {each.hypothesis} ({each.reason})")
-    gotchas += [finding.message for finding in open_findings(result)] + ([FLAKY] if result.flaky else [])
+    gotchas += [finding.message for finding in open_findings(result)] + (
+        [FLAKY] if result.flaky else []
+    )
     problem = [f"{criterion.id}: {criterion.text}" for criterion in contract.criteria]
     problem += [f"Constraint: {each}" for each in contract.constraints]
     parts = (
@@ -103,5 +105,7 @@ def _list(entries: Iterable[str], otherwise: str = "None recorded.") -> str:
     """Each entry once. Of very many, the first and the last."""
     distinct, half = list(dict.fromkeys(entries)), _MOST_ENTRIES // 2
     if len(distinct) > _MOST_ENTRIES:
-        distinct[half:-half] = [f"… and {len(distinct) - _MOST_ENTRIES:,} more: see `untildone log`"]
+        distinct[half:-half] = [
+            f"… and {len(distinct) - _MOST_ENTRIES:,} more: see `untildone log`"
+        ]
     return bullets([prose(entry, 2000) for entry in distinct]) or otherwise

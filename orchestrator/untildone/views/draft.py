@@ -5,11 +5,11 @@ import textwrap
 
 import msgspec
 
+from untildone.commands.draft.pending import Draft, DraftStore
 from untildone.contract.drafted import commands_of
 from untildone.contract.model import Contract, Settings
-from untildone.core.words import count, money, span
-from untildone.loop.codec import encode
-from untildone.loop.draft.pending import Desk, Draft
+from untildone.core.phrases import count, format_duration, money
+from untildone.store.codec import encode
 from untildone.views import safe
 from untildone.views.contract import commands_text, contract_text
 from untildone.views.result import Result
@@ -32,23 +32,29 @@ def questions_text(draft: Draft) -> str:
     return " ".join(f"({number}) {question}" for number, question in enumerate(draft.questions, 1))
 
 
-def waiting_json(result: Result, desk: Desk, draft: Draft, read: tuple[Contract, Settings] | None) -> str:
+def waiting_json(
+    result: Result, drafts: DraftStore, draft: Draft, read: tuple[Contract, Settings] | None
+) -> str:
     """The result object of `wrap`, and what waits under `draft`."""
     waiting: dict[str, object] = {"questions": draft.questions if draft.awaits_answers else ()}
     if read:
         waiting |= {
-            "file": str(desk.contract_file),
-            "writesTo": desk.target(draft),
+            "file": str(drafts.contract_file),
+            "writesTo": drafts.target(draft),
             "contract": msgspec.structs.replace(read[0], source=None),
-            "commands": [{"for": where, "command": command} for where, command in commands_of(*read)],
+            "commands": [
+                {"for": where, "command": command} for where, command in commands_of(*read)
+            ],
         }
     return safe.inert_json(encode({**msgspec.to_builtins(result), "draft": waiting}).decode())
 
 
 def _stop_condition(contract: Contract, settings: Settings) -> str:
-    budget = f"after {count(settings.max_turns, 'turn')} or {span(settings.max_time)}"
+    budget = f"after {count(settings.max_turns, 'turn')} or {format_duration(settings.max_time)}"
     if not contract.measures:
         return f"when all of this is proved, when it stalls, or {budget}"
     return (
-        f"at the target of {safe.line(contract.target)}, or {budget}" if contract.target else f"at the latest {budget}"
+        f"at the target of {safe.line(contract.target)}, or {budget}"
+        if contract.target
+        else f"at the latest {budget}"
     )

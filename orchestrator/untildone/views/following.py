@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator
 
 from untildone.core.events import Event
 from untildone.core.state import begin
-from untildone.loop.run import Run
-from untildone.system.journal import Journal
-from untildone.system.store import RunFolder
+from untildone.store.folders import RunFolder
+from untildone.store.journal import Journal
+from untildone.store.runs import Run
 
 _POLL_SECONDS = 0.2
 
 
 def from_the_start(folder: RunFolder) -> Run:
     """The run as it began: catching up then goes through all of its events."""
-    started = Run.open(folder).state.start  # which also refuses a journal that is damaged or too new
+    started = Run.open(
+        folder
+    ).state.start  # which also refuses a journal that is damaged or too new
     return Run(folder, begin(started), len(next(Journal(folder.journal).read())))
 
 

@@ -10,7 +10,7 @@ import os
 import time
 import zlib
 
-from untildone.system.store import RunFolder
+from untildone.store.folders import RunFolder
 
 SEPARATOR = " · "
 AWAITS_THE_AGENT = "waiting for the agent to stop"
@@ -20,7 +20,9 @@ _FILE = "glance"
 class Glance:
     """Every text in it is ready to print."""
 
-    def __init__(self, size: int, outcome: str, place: str, news: str, until: float, activity: dict[str, str]) -> None:
+    def __init__(
+        self, size: int, outcome: str, place: str, news: str, until: float, activity: dict[str, str]
+    ) -> None:
         self.size = size  # of the journal
         self.outcome = outcome  # "" until the run ends
         self.place = place  # turn, task and phase
@@ -31,7 +33,9 @@ class Glance:
     @classmethod
     def load(cls, folder: RunFolder) -> "Glance | None":
         with contextlib.suppress(OSError, ValueError, TypeError):
-            checksum, _, body = (folder.path / _FILE).read_bytes().partition(b"\n")[0].partition(b" ")
+            checksum, _, body = (
+                (folder.path / _FILE).read_bytes().partition(b"\n")[0].partition(b" ")
+            )
             if int(checksum) == zlib.crc32(body):
                 glance = cls(**json.loads(body))
                 return glance if glance.size == folder.journal.stat().st_size else None

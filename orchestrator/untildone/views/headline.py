@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from untildone.core.events import Event, Gated, Notice, Relayed, TurnEnded, TurnStarted
+from untildone.core.phrases import count, gate_summary, money
 from untildone.core.state import State
-from untildone.core.words import count, gate_summary, money
-from untildone.loop.run import Run
-from untildone.system.store import Project, RunFolder
+from untildone.store.folders import Project, RunFolder
+from untildone.store.runs import Run
 from untildone.views import safe
 from untildone.views.glance import SEPARATOR, Glance
 
@@ -19,7 +19,11 @@ def place(state: State) -> str:
     """`turn 3/20 · task T2 (green) · 1/4 tasks closed`."""
     parts = [f"turn {state.spend.turns}/{state.caps.turns}"]
     if not state.ending or state.board.open:
-        parts.append(count(len(state.workers), "worker") if state.workers and not state.ending else task_label(state))
+        parts.append(
+            count(len(state.workers), "worker")
+            if state.workers and not state.ending
+            else task_label(state)
+        )
     if tasks := state.board.tasks:
         parts.append(f"{len(tasks) - len(state.board.open)}/{len(tasks)} tasks closed")
     if state.spend.usage.cost:
@@ -52,7 +56,14 @@ def news(state: State) -> str:
 
 def glance_of(state: State, size: int) -> Glance:
     outcome = state.ending.outcome.value if state.ending else ""
-    return Glance(size, outcome, place(state), safe.line(news(state), 160), state.wait.until if state.wait else 0, {})
+    return Glance(
+        size,
+        outcome,
+        place(state),
+        safe.line(news(state), 160),
+        state.wait.until if state.wait else 0,
+        {},
+    )
 
 
 def replayed_glance(folder: RunFolder) -> Glance:
@@ -91,5 +102,8 @@ class GlanceKeeper:
 
     def _is_flooded(self) -> bool:
         second = int(time.monotonic())
-        self._second, self._activities = second, self._activities + 1 if second == self._second else 0
+        self._second, self._activities = (
+            second,
+            self._activities + 1 if second == self._second else 0,
+        )
         return self._activities > _ACTIVITIES_PER_SECOND

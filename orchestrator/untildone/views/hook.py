@@ -1,7 +1,7 @@
 """What the user reads inside their agent when the stop hook lets it stop."""
 
 from untildone.core.outcome import Outcome
-from untildone.loop.run import Run
+from untildone.store.runs import Run
 from untildone.views.safe import line
 
 
@@ -11,7 +11,11 @@ def ending_message(run: Run) -> str:
     reason = line(ending.reason, 600).rstrip(".")
     if ending.outcome == Outcome.DONE:
         return f"untildone: done: {reason}."
-    approve = " If the goal needs this change, run `untildone approve` in a terminal." if ending.awaits else ""
+    approve = (
+        " If the goal needs this change, run `untildone approve` in a terminal."
+        if ending.awaits
+        else ""
+    )
     return (
         f"untildone: not proved ({ending.outcome}): {reason}.{approve} Your next prompt goes on with a fresh budget;"
         f" `untildone report {run.folder.lane}` has the details."

@@ -12,12 +12,12 @@ from markupsafe import Markup
 
 from untildone import __version__
 from untildone.contract.quantity import show
-from untildone.core.proof import Finding
-from untildone.core.standing import evidence_of
-from untildone.core.words import listed, money
-from untildone.loop.run import Run
+from untildone.core.criteria import evidence_of
+from untildone.core.gate_report import Finding
+from untildone.core.phrases import listed, money
+from untildone.store.folders import RunFolder
+from untildone.store.runs import Run
 from untildone.system.capture import excerpt
-from untildone.system.store import RunFolder
 from untildone.system.text import clip
 from untildone.views import charts, items, safe
 from untildone.views.chapter import FATES, Chapter, judge_said
@@ -33,7 +33,9 @@ TURNS_PER_GROUP = 50
 DETAILED_TURNS = 2000  # earlier ones keep their row alone
 _FULL_TURNS = 30
 _FULL_CHARACTERS = 40_000  # of one prompt, diff or output
-_SHARED_CHARACTERS = 3_000_000  # of all the other turns' prompts, and as much for diffs and for outputs
+_SHARED_CHARACTERS = (
+    3_000_000  # of all the other turns' prompts, and as much for diffs and for outputs
+)
 _WHOLE_DIFF_CHARACTERS = 400_000
 _MOST_FINDINGS = 100
 _MOST_RESULTS = 50
@@ -57,7 +59,12 @@ def html(run: Run, snapshot: Snapshot) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"colour": colour_of, "stretches": _stretches, "line": safe.line, "time": _time}
+    environment.filters |= {
+        "colour": colour_of,
+        "stretches": _stretches,
+        "line": safe.line,
+        "time": _time,
+    }
     environment.filters |= {"evidence": evidence_of, "said": judge_said, "tally": _tally}
     environment.filters["clip"] = lambda text, limit: clip(safe.clean(text), limit)
     page = environment.get_template("report.html.j2").render(
@@ -72,7 +79,9 @@ def html(run: Run, snapshot: Snapshot) -> str:
         measurements=comparison(snapshot.results, snapshot.metric, _MOST_RESULTS),
         groups=_groups(entries),
         whole_diff=diff_excerpt(folder, *work_span(run.state), _WHOLE_DIFF_CHARACTERS),
-        diff_of=lambda entry: diff_excerpt(folder, entry.chapter.before, entry.chapter.after, entry.limit),
+        diff_of=lambda entry: diff_excerpt(
+            folder, entry.chapter.before, entry.chapter.after, entry.limit
+        ),
         prompt_of=lambda entry: _prompt(folder, entry),
     )
     return safe.inert_markup(page) + "\n"
@@ -103,22 +112,34 @@ def _tally(group: Sequence[Entry]) -> str:
 
 def _findings(snapshot: Snapshot, entries: Sequence[Entry]) -> list[Finding]:
     """Those on the tree as it is, and what any turn had undone."""
-    undone = (finding for entry in entries if entry.chapter.ended for finding in entry.chapter.ended.undone)
-    return list({each.message: each for each in (*items.open_findings(snapshot), *undone, *snapshot.undone)}.values())[
-        :_MOST_FINDINGS
-    ]
+    undone = (
+        finding
+        for entry in entries
+        if entry.chapter.ended
+        for finding in entry.chapter.ended.undone
+    )
+    return list(
+        {
+            each.message: each
+            for each in (*items.open_findings(snapshot), *undone, *snapshot.undone)
+        }.values()
+    )[:_MOST_FINDINGS]
 
 
 def _metric_chart(snapshot: Snapshot, entries: Sequence[Entry]) -> Chart | None:
     if (metric := snapshot.metric) is None:
         return None
-    anchors = {chapter.score.turn: anchor for anchor, chapter, _ in reversed(entries) if chapter.score}
+    anchors = {
+        chapter.score.turn: anchor for anchor, chapter, _ in reversed(entries) if chapter.score
+    }
     samples = [
         Sample(each.turn, each.metric, anchors.get(each.turn, "turns"), FATES.get(each.action, ""))
         for each in snapshot.results
         if each.metric is not None
     ]
-    title = (metric.name or "Metric") + (f" ({metric.direction} is better)" if metric.direction else "")
+    title = (metric.name or "Metric") + (
+        f" ({metric.direction} is better)" if metric.direction else ""
+    )
     return chart(title, samples, lambda value: show(value, metric.unit), from_zero=False)
 
 

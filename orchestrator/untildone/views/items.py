@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from untildone.core.proof import HIDDEN, VERIFY, Check, Finding
-from untildone.core.results import Verdict
-from untildone.core.standing import Standing, evidence_of
-from untildone.core.words import count, money, span
+from untildone.core.criteria import CriterionStatus, evidence_of
+from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding
+from untildone.core.phrases import count, format_duration, money
+from untildone.core.replies import Verdict
 from untildone.views.result import Snapshot
 
 FLAKY = "The checks are flaky: they both failed and passed on the same tree."
@@ -36,7 +36,10 @@ def proof_items(result: Snapshot) -> list[Item]:
 
 
 def gate_items(
-    criteria: Sequence[Standing], checks: Sequence[Check], verify_command: str | None, verdict: Verdict | None
+    criteria: Sequence[CriterionStatus],
+    checks: Sequence[Check],
+    verify_command: str | None,
+    verdict: Verdict | None,
 ) -> list[Item]:
     """The criteria, the other checks, then the judge."""
     others = {check.id: check for check in checks}
@@ -46,16 +49,25 @@ def gate_items(
         items.append(Item(each.status, each.id, each.text, each.evidence, *ran))
     for check in others.values():
         title = _CHECK_TITLES.get(check.id, "the check passes")
-        items.append(Item(check.status, check.id, title, evidence_of(check), check.output, check.seconds))
+        items.append(
+            Item(check.status, check.id, title, evidence_of(check), check.output, check.seconds)
+        )
     if verify_command and VERIFY not in others:
-        items.append(Item("pending", VERIFY, _CHECK_TITLES[VERIFY], f"`{verify_command}`: not checked yet"))
+        items.append(
+            Item("pending", VERIFY, _CHECK_TITLES[VERIFY], f"`{verify_command}`: not checked yet")
+        )
     if verdict:
-        items.append(Item("pass" if verdict.done else "fail", "judge", "the judge agrees", verdict.reason))
+        items.append(
+            Item("pass" if verdict.done else "fail", "judge", "the judge agrees", verdict.reason)
+        )
     return items
 
 
 def task_items(result: Snapshot) -> list[Item]:
-    return [Item(_TASK_STATUS.get(task.status, "pending"), task.id, task.title, task.evidence) for task in result.tasks]
+    return [
+        Item(_TASK_STATUS.get(task.status, "pending"), task.id, task.title, task.evidence)
+        for task in result.tasks
+    ]
 
 
 def open_findings(result: Snapshot) -> list[Finding]:
@@ -70,7 +82,7 @@ def title(result: Snapshot) -> str:
 
 def spending(result: Snapshot) -> Iterator[str]:
     yield count(result.iterations, "turn")
-    yield span(result.seconds)
+    yield format_duration(result.seconds)
     if result.cost_usd is not None:
         yield f"{money(result.cost_usd)} (estimated)"
     if result.tokens:

@@ -17,7 +17,10 @@ def junit(result: Snapshot) -> str:
     items = _items(result)
     tags = [_TAGS.get(item.status) for item in items]
     totals = {"tests": len(items), "failures": tags.count("failure"), "errors": tags.count("error")}
-    attributes = {**{name: str(number) for name, number in totals.items()}, "time": f"{result.seconds:.3f}"}
+    attributes = {
+        **{name: str(number) for name, number in totals.items()},
+        "time": f"{result.seconds:.3f}",
+    }
     suites = ElementTree.Element("testsuites", attributes, name="untildone")
     name, skipped = f"{result.lane}/{result.run}", str(tags.count("skipped"))
     suite = ElementTree.SubElement(suites, "testsuite", attributes, name=name, skipped=skipped)
@@ -35,14 +38,34 @@ def junit(result: Snapshot) -> str:
 
 def _items(result: Snapshot) -> list[Item]:
     """The ending is a case of its own, so that only a done run is ever all green."""
-    status = "pass" if result.outcome == Outcome.DONE else "fail" if result.outcome in _VERDICTS else "error"
+    status = (
+        "pass"
+        if result.outcome == Outcome.DONE
+        else "fail"
+        if result.outcome in _VERDICTS
+        else "error"
+    )
     items = [
         Item("pass", f"proof edit accepted by the {edit.by}", edit.message, edit.reason, edit.diff)
         for edit in result.accepted_edits
     ]
-    items.append(Item(status, "outcome", "the work is proved", f"{result.condition}: {result.reason}", result.need))
+    items.append(
+        Item(
+            status,
+            "outcome",
+            "the work is proved",
+            f"{result.condition}: {result.reason}",
+            result.need,
+        )
+    )
     items += [
-        Item("pass" if each.weight in ("note", "undone") else "fail", "guard", each.message, each.message, each.diff)
+        Item(
+            "pass" if each.weight in ("note", "undone") else "fail",
+            "guard",
+            each.message,
+            each.message,
+            each.diff,
+        )
         for each in open_findings(result)
     ]
     return [*items, *proof_items(result), *task_items(result)]

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from untildone.core import events as on
 from untildone.core.events import Event
-from untildone.core.measurements import Scored
+from untildone.core.phrases import count, format_duration, gate_summary
+from untildone.core.policies.measure.events import Scored
+from untildone.core.policies.tasks.board import PhaseSet, Replanned, TaskMoved
 from untildone.core.state import State
-from untildone.core.tasks import PhaseSet, Replanned, TaskMoved
-from untildone.core.words import count, gate_summary, span
-from untildone.system.store import RunFolder
+from untildone.store.folders import RunFolder
 from untildone.views import safe
 from untildone.views.chapter import agent_facts, retirement
 from untildone.views.following import follow, from_the_start
@@ -54,7 +54,9 @@ def _loop(event: Event, state: State) -> str | None:
             verb = "starts" if isinstance(event, on.Started) else "goes on"
             return f"run {state.settings.lane}/{state.start.run} {verb}"
         case on.TurnStarted():
-            return f"turn {event.turn}/{state.caps.turns}" + (f", {task_label(state)}" if event.task else "")
+            return f"turn {event.turn}/{state.caps.turns}" + (
+                f", {task_label(state)}" if event.task else ""
+            )
         case on.TurnEnded():
             return "agent: " + "; ".join(agent_facts(event))
         case on.Gated():
@@ -65,7 +67,9 @@ def _loop(event: Event, state: State) -> str | None:
             return f"judge: {'agrees' if verdict.done else 'refuses'}: {verdict.reason}"
         case on.WaitStarted():
             until = time.strftime("%a %H:%M:%S", time.localtime(event.until))
-            return f"waiting {span(event.until - event.at)}, until {until}: {event.reason}"
+            return (
+                f"waiting {format_duration(event.until - event.at)}, until {until}: {event.reason}"
+            )
         case on.Ended():
             return f"{event.ending.outcome}: {event.ending.reason}"
     return None
@@ -83,13 +87,19 @@ def _work(event: Event) -> str | None:
         case PhaseSet():
             return f"phase: {event.phase}"
         case on.Hired():
-            return f"[{event.worker}] starts on " + (f"task {event.task}" if event.task else f"its {event.role}")
+            return f"[{event.worker}] starts on " + (
+                f"task {event.task}" if event.task else f"its {event.role}"
+            )
         case on.Retired():
             return f"[{event.worker}] {retirement(event)}"
         case on.Pulled():
             return "your own changes are taken into the isolated tree"
         case on.Delivered():
-            return f"not delivered: {event.obstacle.reason}" if event.obstacle else f"delivered: {event.summary}"
+            return (
+                f"not delivered: {event.obstacle.reason}"
+                if event.obstacle
+                else f"delivered: {event.summary}"
+            )
     return None
 
 
@@ -109,17 +119,29 @@ def _talk(event: Event) -> str | None:
         case on.BudgetSet():
             return f"the budget is now {count(event.turns, 'turn')}"
         case on.RolledBack():
-            return "the last rollback is undone" if event.turn is None else f"rolled back to turn {event.turn}"
+            return (
+                "the last rollback is undone"
+                if event.turn is None
+                else f"rolled back to turn {event.turn}"
+            )
         case on.HaltAsked("pause"):
             return "pausing after this turn"
         case on.HaltAsked():
-            return "stopping" + (" (Ctrl-C again ends it at once)" if event.signal == signal.SIGINT else "")
+            return "stopping" + (
+                " (Ctrl-C again ends it at once)" if event.signal == signal.SIGINT else ""
+            )
     return None
 
 
 def _gated(event: on.Gated, state: State) -> str:
     summary = gate_summary(event.report)
     if state.calls == 0 and state.green_at_start and state.contract.goes_beyond_checks:
-        decider = "the judge decides" if state.settings.has_judge else "only that nothing broke can be proved"
-        summary += f". Checks that are green at the start cannot show that the goal is met: {decider}"
+        decider = (
+            "the judge decides"
+            if state.settings.has_judge
+            else "only that nothing broke can be proved"
+        )
+        summary += (
+            f". Checks that are green at the start cannot show that the goal is met: {decider}"
+        )
     return f"gate: {summary}"

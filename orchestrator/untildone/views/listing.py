@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from untildone.contract.model import Record
 from untildone.errors import Refusal
-from untildone.loop.codec import encode
-from untildone.loop.run import Run
-from untildone.system.store import RunFolder
+from untildone.store.codec import encode
+from untildone.store.folders import RunFolder
+from untildone.store.runs import Run
 from untildone.views import safe
 from untildone.views.headline import glance_of
 from untildone.views.result import SCHEMA
@@ -35,7 +35,14 @@ def row_of(folder: RunFolder) -> Row:
     glance = glance_of(state, 0)
     condition = "ended" if state.ending else glance.condition(folder, was_live or folder.is_live())
     spent = (state.spend.turns, state.caps.turns, state.spend.usage.cost)
-    return Row(*names, condition, glance.outcome or None, *spent, safe.clean(state.contract.goal), glance.news)
+    return Row(
+        *names,
+        condition,
+        glance.outcome or None,
+        *spent,
+        safe.clean(state.contract.goal),
+        glance.news,
+    )
 
 
 def listing_json(rows: Sequence[Row]) -> str:
@@ -47,6 +54,8 @@ def listing_text(rows: Sequence[Row]) -> str:
     for row in rows:
         condition = (row.outcome or row.state) + (", archived" if row.archived else "")
         turns = f"{row.iterations}/{row.max_iterations}" if row.max_iterations else "-"
-        table.append((f"{row.lane}/{row.run}", condition, turns, safe.line(row.goal or row.reason, 70)))
+        table.append(
+            (f"{row.lane}/{row.run}", condition, turns, safe.line(row.goal or row.reason, 70))
+        )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)

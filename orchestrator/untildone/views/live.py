@@ -67,7 +67,9 @@ class LiveView:
             lines = list(self._scene.owed)
             self._scene.owed.clear()
             picture = dashboard(self._scene, self._console) if with_dashboard else None
-        with contextlib.suppress(OSError, ValueError):  # a terminal that is gone must not end the run
+        with contextlib.suppress(
+            OSError, ValueError
+        ):  # a terminal that is gone must not end the run
             if picture is None and self._live:
                 live, self._live = self._live, None
                 live.stop()
@@ -81,7 +83,11 @@ class LiveView:
     def _started(self) -> Live:
         if self._live is None:
             self._live = Live(
-                console=self._console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+                console=self._console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
             )
             self._live.start()
             self._console.show_cursor()  # a second Ctrl-C or a SIGKILL would leave it hidden

@@ -3,10 +3,19 @@
 from collections import deque
 from collections.abc import Iterable
 
-from untildone.core.words import count, listed
-from untildone.system.store import RunFolder
+from untildone.core.phrases import count, listed
+from untildone.store.folders import RunFolder
 from untildone.views.chapter import Chapter
-from untildone.views.items import FLAKY, Item, open_findings, proof_items, spending, task_items, title, way_back
+from untildone.views.items import (
+    FLAKY,
+    Item,
+    open_findings,
+    proof_items,
+    spending,
+    task_items,
+    title,
+    way_back,
+)
 from untildone.views.markup import block, bullets, prose, section, table, text
 from untildone.views.result import Snapshot
 from untildone.views.results_table import comparison
@@ -37,10 +46,18 @@ def markdown(result: Snapshot, folder: RunFolder | None = None) -> str:
             bullets(findings),
             *(block(each.diff, "diff") for each in open_findings(result) if each.diff),
         ),
-        section("Undone", bullets([prose(f"{each.message}. {way_back(each)}", 1400) for each in result.undone])),
-        section("Tasks", _table(tasks[:_TASKS_SHOWN]), _left_out(len(tasks) - _TASKS_SHOWN, "more task")),
+        section(
+            "Undone",
+            bullets([prose(f"{each.message}. {way_back(each)}", 1400) for each in result.undone]),
+        ),
+        section(
+            "Tasks", _table(tasks[:_TASKS_SHOWN]), _left_out(len(tasks) - _TASKS_SHOWN, "more task")
+        ),
         *(section(f"Output of {text(item.id)}", block(item.output)) for item in failed),
-        section("Verify it yourself", block(result.verify_command, "sh") if result.verify_command else ""),
+        section(
+            "Verify it yourself",
+            block(result.verify_command, "sh") if result.verify_command else "",
+        ),
         section("Turns", *_turns(chapters_of(folder) if folder else ())),
     )
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -63,7 +80,10 @@ def _facts(result: Snapshot) -> list[str]:
 
 
 def _table(items: list[Item]) -> str:
-    rows = [(f"{_MARKS[it.status]} {it.status}", text(it.id), prose(it.text), prose(it.evidence)) for it in items]
+    rows = [
+        (f"{_MARKS[it.status]} {it.status}", text(it.id), prose(it.text), prose(it.evidence))
+        for it in items
+    ]
     return table(("Status", "Item", "What must hold", "Evidence"), list(rows))
 
 
@@ -77,8 +97,13 @@ def _measurements(result: Snapshot) -> Iterable[str]:
 
 def _turns(chapters: Iterable[Chapter]) -> tuple[str, str]:
     last = deque(enumerate(chapters), _TURNS_SHOWN)
-    rows = [(f"{_MARKS[each.status]} {text(each.label)}", prose(each.effort), prose(each.result)) for _, each in last]
-    return _left_out(last[0][0] if last else 0, "earlier row"), table(("Turn", "The agent", "The gate"), list(rows))
+    rows = [
+        (f"{_MARKS[each.status]} {text(each.label)}", prose(each.effort), prose(each.result))
+        for _, each in last
+    ]
+    return _left_out(last[0][0] if last else 0, "earlier row"), table(
+        ("Turn", "The agent", "The gate"), list(rows)
+    )
 
 
 def _left_out(number: int, noun: str) -> str:

@@ -34,7 +34,11 @@ def bullets(entries: list[str]) -> str:
 
 
 def table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ("---",) * len(header), *rows)) if rows else ""
+    return (
+        "\n".join(f"| {' | '.join(row)} |" for row in (header, ("---",) * len(header), *rows))
+        if rows
+        else ""
+    )
 
 
 def section(heading: str, *paragraphs: str) -> str:

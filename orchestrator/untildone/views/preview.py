@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from untildone.loop.preview import Preview
+from untildone.commands.dry_run import Preview
 from untildone.views.contract import contract_json, contract_text
 from untildone.views.result import SCHEMA
 from untildone.views.safe import clean, inert
@@ -28,7 +28,9 @@ def preview_text(seen: Preview) -> str:
     sections = {
         "The contract": contract_text(seen.contract),
         "The run, and what is guarded": "\n".join(_banner(seen)),
-        "The command (a real run has its own folder in place of the scratch one)": shlex.join(seen.launch.argv),
+        "The command (a real run has its own folder in place of the scratch one)": shlex.join(
+            seen.launch.argv
+        ),
         "Added to its environment": "\n".join(variables),
         "The first prompt": seen.prompt.rstrip(),
     }
@@ -37,7 +39,9 @@ def preview_text(seen: Preview) -> str:
 
 
 def _banner(seen: Preview) -> list[str]:
-    return [f"warning: {each.text}" if each.kind == "warning" else each.text for each in seen.banner]
+    return [
+        f"warning: {each.text}" if each.kind == "warning" else each.text for each in seen.banner
+    ]
 
 
 def _variables(seen: Preview) -> dict[str, str]:

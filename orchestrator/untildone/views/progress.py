@@ -7,7 +7,7 @@ from typing import Protocol
 
 from untildone.core.events import Event
 from untildone.core.state import State
-from untildone.loop.session import Audience
+from untildone.loop.session import Observer
 from untildone.loop.signals import Signals
 from untildone.views.headline import GlanceKeeper
 from untildone.views.ink import is_terminal
@@ -50,13 +50,15 @@ def _print(line: str) -> None:
 def display(scene: Scene, quiet: bool = False) -> contextlib.AbstractContextManager[Display]:
     if quiet or not is_terminal(sys.stderr):
         return contextlib.nullcontext(PlainLines(quiet))
-    from untildone.views.live import LiveView  # rich costs time and memory that a log has no use for
+    from untildone.views.live import (
+        LiveView,  # rich costs time and memory that a log has no use for
+    )
 
     return LiveView(scene)
 
 
 @contextlib.contextmanager
-def showing_progress(quiet: bool) -> Iterator[Audience]:
+def showing_progress(quiet: bool) -> Iterator[Observer]:
     keeper, signals = GlanceKeeper(), Signals()
     with display(Scene(), quiet) as shown:
 
@@ -66,10 +68,12 @@ def showing_progress(quiet: bool) -> Iterator[Audience]:
 
         def is_called_off() -> bool:
             """The supervisor hears nothing while it waits for an answer, so any word for it ends the wait."""
-            return bool(signals.received or (keeper.folder and any(keeper.folder.control.glob("*.msg"))))
+            return bool(
+                signals.received or (keeper.folder and any(keeper.folder.control.glob("*.msg")))
+            )
 
         def confirm(question: str) -> bool | None:
             with shown.aside():
                 return ask(question, is_called_off)
 
-        yield Audience(observe, confirm if can_ask() else None, shown.indexing, signals)
+        yield Observer(observe, confirm if can_ask() else None, shown.indexing, signals)

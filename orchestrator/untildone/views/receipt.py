@@ -10,18 +10,18 @@ import msgspec
 
 from untildone import __version__
 from untildone.contract.model import Criterion, Record
-from untildone.core.proof import HIDDEN, Check
-from untildone.core.results import Verdict
+from untildone.core.gate_report import HIDDEN, Check
+from untildone.core.replies import Verdict
 from untildone.core.state import State
-from untildone.loop.codec import encode
-from untildone.loop.run import Run
+from untildone.store.codec import encode
+from untildone.store.folders import RunFolder
+from untildone.store.journal import Journal
+from untildone.store.runs import Run
 from untildone.system import git
-from untildone.system.checkpoints import Checkpoints
-from untildone.system.journal import Journal
-from untildone.system.store import RunFolder
 from untildone.views import safe
 from untildone.views.diffs import checkpoints_of
 from untildone.views.result import AcceptedEdit, Result, redacted
+from untildone.workspace.checkpoints import Checkpoints
 
 FORMAT = 1
 _MOST_UNTRACKED = 500
@@ -97,12 +97,16 @@ def receipt_of(run: Run, result: Result) -> Receipt:
 
 
 def _command(check: Check, state: State) -> Command:
-    criterion = next((each for each in state.contract.criteria if each.id == check.id), Criterion(check.id, ""))
+    criterion = next(
+        (each for each in state.contract.criteria if each.id == check.id), Criterion(check.id, "")
+    )
     exit_code = 0 if check.id == HIDDEN else check.exit_code
     return Command(check.id, criterion.text, check.command or None, criterion.facts, exit_code)
 
 
-def _untracked(checkpoints: Checkpoints, state: State, tree: str, accounted: set[str]) -> dict[str, str]:
+def _untracked(
+    checkpoints: Checkpoints, state: State, tree: str, accounted: set[str]
+) -> dict[str, str]:
     """Files that lay in the tree before the run, that it did not change, and that the user's git does not track."""
     listing = git.call("ls-files", "-z", cwd=Path(state.start.root))
     if not state.start.head or listing.returncode:

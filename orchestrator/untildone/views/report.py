@@ -2,7 +2,7 @@
 
 import json
 
-from untildone.system.store import RunFolder
+from untildone.store.folders import RunFolder
 from untildone.views import safe
 from untildone.views.chapter import Chapter
 from untildone.views.exports import receipt_text
@@ -29,7 +29,10 @@ def render(folder: RunFolder, kind: str) -> str:
 
 def _json(snapshot: Snapshot, folder: RunFolder) -> str:
     turns = [_turn(chapter) for chapter in in_order(folder) if chapter.call]
-    return safe.inert_json(json.dumps({**json.loads(snapshot.to_json()), "turns": turns}, indent=2)) + "\n"
+    return (
+        safe.inert_json(json.dumps({**json.loads(snapshot.to_json()), "turns": turns}, indent=2))
+        + "\n"
+    )
 
 
 def _turn(chapter: Chapter) -> dict[str, object]:

@@ -5,19 +5,19 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from untildone.commands.check import Checked
 from untildone.contract.model import Contract, Record
+from untildone.core.criteria import CriterionStatus, criterion_statuses
 from untildone.core.events import Ending
+from untildone.core.gate_report import PROOF, Check, Finding, GateReport
 from untildone.core.outcome import Outcome
-from untildone.core.proof import PROOF, Check, Finding, GateReport
-from untildone.core.results import Verdict
-from untildone.core.standing import Standing, standings
+from untildone.core.replies import Verdict
 from untildone.core.state import State
-from untildone.loop.check import Checked
-from untildone.loop.codec import encode
-from untildone.loop.run import Run
-from untildone.modes.results_file import Row
+from untildone.modes.measure.results_file import Row
+from untildone.store.codec import encode
+from untildone.store.folders import RunFolder
+from untildone.store.runs import Run
 from untildone.system.secrets import redact
-from untildone.system.store import RunFolder
 from untildone.views import safe
 from untildone.views.diffs import checkpoints_of, unmerged_spans, work_span
 from untildone.views.glance import AWAITS_THE_AGENT
@@ -61,7 +61,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     reason: str
     iterations: int = 0
     cost_usd: float | None = None  # an estimate, from the CLIs' own reports
-    criteria: Sequence[Standing] = ()
+    criteria: Sequence[CriterionStatus] = ()
     accepted_edits: Sequence[AcceptedEdit] = ()
     need: str = ""  # the one thing needed to finish
     state: Literal["running", "waiting", "crashed", "ended"] = "ended"
@@ -111,7 +111,11 @@ def result_of_run(run: Run) -> Result:
 
 
 def result_of_check(checked: Checked) -> Result:
-    return redacted(Result(**_ending(checked.ending), **_gate(checked.contract, checked.report, checked.verdict)))
+    return redacted(
+        Result(
+            **_ending(checked.ending), **_gate(checked.contract, checked.report, checked.verdict)
+        )
+    )
 
 
 def look_at(folder: RunFolder) -> tuple[Run, Snapshot]:
@@ -119,7 +123,9 @@ def look_at(folder: RunFolder) -> tuple[Run, Snapshot]:
     run = Run.open(folder)
     if run.state.ending:
         return run, result_of_run(run)
-    return run, redacted(Snapshot(outcome=None, exit_code=None, **_open(run, was_live), **_run(run)))
+    return run, redacted(
+        Snapshot(outcome=None, exit_code=None, **_open(run, was_live), **_run(run))
+    )
 
 
 def redacted(record: T) -> T:
@@ -134,7 +140,12 @@ def redacted(record: T) -> T:
 
 
 def _ending(ending: Ending) -> dict[str, Any]:
-    return {"outcome": ending.outcome, "exit_code": ending.exit_code, "reason": ending.reason, "need": ending.need}
+    return {
+        "outcome": ending.outcome,
+        "exit_code": ending.exit_code,
+        "reason": ending.reason,
+        "need": ending.need,
+    }
 
 
 def _open(run: Run, was_live: bool) -> dict[str, Any]:
@@ -142,7 +153,11 @@ def _open(run: Run, was_live: bool) -> dict[str, Any]:
         if run.folder.is_hook:
             return {"state": "waiting", "reason": AWAITS_THE_AGENT}
         need = "Run the same command again, or `untildone resume`."
-        return {"state": "crashed", "reason": "the supervisor ended without closing the run", "need": need}
+        return {
+            "state": "crashed",
+            "reason": "the supervisor ended without closing the run",
+            "need": need,
+        }
     if wait := run.state.wait:
         return {"state": "waiting", "reason": wait.reason, "waiting_until": wait.until}
     return {"state": "running", "reason": "nothing is proved yet"}
@@ -161,8 +176,13 @@ def _run(run: Run) -> dict[str, Any]:
         "cost_usd": cost and round(cost, 6),
         "seconds": round(state.spend.seconds, 3),
         "tokens": state.spend.usage.tokens,
-        "tasks": [TaskResult(task.id, task.title, task.status, task.evidence) for task in state.board.tasks],
-        "files_changed": [change.path for change in checkpoints_of(run.folder).changes(*work_span(state))],
+        "tasks": [
+            TaskResult(task.id, task.title, task.status, task.evidence)
+            for task in state.board.tasks
+        ],
+        "files_changed": [
+            change.path for change in checkpoints_of(run.folder).changes(*work_span(state))
+        ],
         "last_message": state.last_reply.message if state.last_reply else "",
         "undone": state.undone,
         "delivered": state.delivered.summary if state.delivered else "",
@@ -175,12 +195,18 @@ def _run(run: Run) -> dict[str, Any]:
 
 def _worker(name: str, own: State) -> WorkerResult:
     turn = own.last_turn
-    return WorkerResult(name, own.hired.task if own.hired else None, own.board.phase, turn.number if turn else None)
+    return WorkerResult(
+        name, own.hired.task if own.hired else None, own.board.phase, turn.number if turn else None
+    )
 
 
 def _withheld(state: State, folder: RunFolder) -> str:
     diff = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
-    is_delivered = state.delivered and not state.delivered.obstacle and state.delivered.work == state.trees.work
+    is_delivered = (
+        state.delivered
+        and not state.delivered.obstacle
+        and state.delivered.work == state.trees.work
+    )
     is_home = is_delivered or state.brought == state.trees.work
     if state.settings.worktree and not is_home and len(set(work_span(state))) > 1:
         return f"the work was done in an isolated copy. `{diff}` shows it."
@@ -190,23 +216,35 @@ def _withheld(state: State, folder: RunFolder) -> str:
 
 
 def _gate(
-    contract: Contract, gate: GateReport | None, verdict: Verdict | None, approved: Sequence[str] = ()
+    contract: Contract,
+    gate: GateReport | None,
+    verdict: Verdict | None,
+    approved: Sequence[str] = (),
 ) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "goal": contract.goal,
         "verify_command": contract.verify_command,
-        "criteria": standings(contract, gate, verdict),
+        "criteria": criterion_statuses(contract, gate, verdict),
     }
     if gate:
-        facts |= {"checks": gate.checks, "findings": gate.findings, "flaky": gate.flaky, "verdict": verdict}
+        facts |= {
+            "checks": gate.checks,
+            "findings": gate.findings,
+            "flaky": gate.flaky,
+            "verdict": verdict,
+        }
         facts["accepted_edits"] = list(_accepted(gate, verdict, approved))
     return facts
 
 
-def _accepted(gate: GateReport, verdict: Verdict | None, approved: Sequence[str]) -> Iterator[AcceptedEdit]:
+def _accepted(
+    gate: GateReport, verdict: Verdict | None, approved: Sequence[str]
+) -> Iterator[AcceptedEdit]:
     ruling = verdict and verdict.ruling(PROOF)
     for finding in gate.findings:
         if finding.key and finding.key in approved:
             yield AcceptedEdit("user", finding.message, finding.paths, "", finding.diff)
         elif finding.weight == "judgeable" and ruling and ruling.passed:
-            yield AcceptedEdit("judge", finding.message, finding.paths, ruling.evidence, finding.diff)
+            yield AcceptedEdit(
+                "judge", finding.message, finding.paths, ruling.evidence, finding.diff
+            )

@@ -7,14 +7,25 @@ from typing import NamedTuple
 
 from untildone.contract.model import Record
 from untildone.contract.quantity import Unreadable, change, quantity, show
+from untildone.core.phrases import count
 from untildone.core.state import State
-from untildone.core.words import count
-from untildone.modes.results_file import Row, row, scores
-from untildone.system.store import RunFolder
+from untildone.modes.measure.results_file import Row, row, scores
+from untildone.store.folders import RunFolder
 from untildone.system.text import one_line
 from untildone.views import safe
 
-_CSV_COLUMNS = ("turn", "action", "metric", "baseline", "delta", "samples", "hypothesis", "checks", "unit", "reason")
+_CSV_COLUMNS = (
+    "turn",
+    "action",
+    "metric",
+    "baseline",
+    "delta",
+    "samples",
+    "hypothesis",
+    "checks",
+    "unit",
+    "reason",
+)
 
 
 class Metric(Record, frozen=True):
@@ -34,7 +45,9 @@ def metric_of(state: State) -> Metric | None:
         return None
     best = lab.best if contract.direction else None
     facts = (best.metric, best.turn, best.reached) if best else (None, None, False)
-    return Metric(lab.gauge.name, lab.gauge.unit, contract.direction, contract.target, lab.start, *facts)
+    return Metric(
+        lab.gauge.name, lab.gauge.unit, contract.direction, contract.target, lab.start, *facts
+    )
 
 
 def rows_of(folder: RunFolder) -> list[Row]:
@@ -43,7 +56,9 @@ def rows_of(folder: RunFolder) -> list[Row]:
 
 def headline(metric: Metric) -> str:
     """`Metric time (lower is better): 2.1 s at the start, best 0.3 s in turn 4 (-85.7%), target 0.5`."""
-    parts = [] if metric.baseline is None else [f"{show(metric.baseline, metric.unit)} at the start"]
+    parts = (
+        [] if metric.baseline is None else [f"{show(metric.baseline, metric.unit)} at the start"]
+    )
     if metric.best is not None and metric.best_turn:
         moved = f" ({change(metric.best, metric.baseline)})" if metric.baseline is not None else ""
         parts.append(f"best {show(metric.best, metric.unit)} in turn {metric.best_turn}{moved}")
@@ -62,7 +77,9 @@ class Comparison(NamedTuple):
     footnote: str
 
 
-def comparison(rows: Sequence[Row], metric: Metric | None, most: int | None = None) -> Comparison | None:
+def comparison(
+    rows: Sequence[Row], metric: Metric | None, most: int | None = None
+) -> Comparison | None:
     """With `most`, earlier rows give way, but never the best one."""
     if metric is None or not rows:
         return None
@@ -73,7 +90,9 @@ def comparison(rows: Sequence[Row], metric: Metric | None, most: int | None = No
         headline(metric),
         ["", "turn", "action", *keys, "metric", "change", "samples", "checks", "hypothesis"],
         [(_cells(each, keys, metric), _why_in_vain(each)) for each in shown],
-        f"Left out: {count(left_out, 'earlier row')}. `untildone results` has them all." if left_out else "",
+        f"Left out: {count(left_out, 'earlier row')}. `untildone results` has them all."
+        if left_out
+        else "",
     )
 
 
@@ -85,7 +104,9 @@ def table(rows: Sequence[Row], metric: Metric | None, most: int | None = None) -
     widths = [max(map(len, column)) for column in zip(*(cells for cells, _ in lines), strict=True)]
     yield safe.inert(compared.headline)
     for cells, why in lines:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+        yield "  ".join(
+            cell.ljust(width) for cell, width in zip(cells, widths, strict=True)
+        ).rstrip()
         if why:
             yield f"{'':{widths[0] + widths[1] + 4}}{why}"
     if compared.footnote:
@@ -95,9 +116,14 @@ def table(rows: Sequence[Row], metric: Metric | None, most: int | None = None) -
 def as_csv(rows: Sequence[Row]) -> str:
     keys, text = _keys(rows), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*_CSV_COLUMNS, *(f"point.{key}" if key in _CSV_COLUMNS else key for key in keys)])
+    writer.writerow(
+        [*_CSV_COLUMNS, *(f"point.{key}" if key in _CSV_COLUMNS else key for key in keys)]
+    )
     for each in rows:
-        values = [*(getattr(each, column) for column in _CSV_COLUMNS), *(each.point.get(key, "") for key in keys)]
+        values = [
+            *(getattr(each, column) for column in _CSV_COLUMNS),
+            *(each.point.get(key, "") for key in keys),
+        ]
         writer.writerow(map(_csv_cell, values))
     return text.getvalue()
 
@@ -117,7 +143,11 @@ def _cells(each: Row, keys: list[str], metric: Metric) -> list[str]:
 
 
 def _why_in_vain(each: Row) -> str:
-    return safe.line(each.reason) if each.action == "revert" or each.metric is None or each.checks == "fail" else ""
+    return (
+        safe.line(each.reason)
+        if each.action == "revert" or each.metric is None or each.checks == "fail"
+        else ""
+    )
 
 
 def _is_best(each: Row, metric: Metric) -> bool:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from untildone.core import events as on
 from untildone.core.events import Event
-from untildone.core.measurements import Scored
+from untildone.core.phrases import count, format_duration, money
+from untildone.core.policies.measure.events import Scored
 from untildone.core.state import State
-from untildone.core.words import count, money, span
 from untildone.views.chapter import Chapter, mishaps
 from untildone.views.lines import describe
 from untildone.views.timeline import Timeline, unwrap
@@ -31,7 +31,9 @@ class Scene:
         self.activity: dict[str, str] = {}  # by worker; "" is the run itself
         self.since: dict[str, float] = {}
         self.failing: deque[int] = deque(maxlen=TEST_COUNTS_KEPT)
-        self.indexed: tuple[int, int] | None = None  # files so far, and in all, during a large first checkpoint
+        self.indexed: tuple[int, int] | None = (
+            None  # files so far, and in all, during a large first checkpoint
+        )
         self.owed: deque[Line] = deque()
         self._timeline = Timeline()
 
@@ -54,11 +56,15 @@ class Scene:
             text = str(describe(inner, own)).removeprefix("gate: ")
             self.owed.append(Line("note" if inner.report.checks_pass else "fail", "baseline", text))
         elif isinstance(inner, Scored) and inner.action == "baseline":
-            self.owed.append(Line("note", "baseline", inner.summary.replace("baseline:", "measures", 1)))
+            self.owed.append(
+                Line("note", "baseline", inner.summary.replace("baseline:", "measures", 1))
+            )
         elif not Timeline.tells(inner) and (text := describe(event, state) or ""):
             if not state.workers and isinstance(inner, on.WaitStarted | on.Delivered):
                 self.finish()
-            is_warning = isinstance(inner, on.WaitStarted) or (isinstance(inner, on.Notice) and inner.kind == "warning")
+            is_warning = isinstance(inner, on.WaitStarted) or (
+                isinstance(inner, on.Notice) and inner.kind == "warning"
+            )
             self.owed.append(Line("warning" if is_warning else "note", "", text))
 
     def finish(self) -> None:
@@ -69,8 +75,10 @@ def _line_of(chapter: Chapter) -> Line:
     if (ended := chapter.ended) is None:
         return Line(chapter.status, chapter.label, chapter.result or "not finished")
     trouble = ", ".join(mishaps(ended))
-    text = "; ".join(filter(None, (chapter.result, trouble and f"agent: {trouble}"))) or "not checked"
-    aside = [count(ended.changed, "file"), span(ended.reply.seconds)]
+    text = (
+        "; ".join(filter(None, (chapter.result, trouble and f"agent: {trouble}"))) or "not checked"
+    )
+    aside = [count(ended.changed, "file"), format_duration(ended.reply.seconds)]
     aside += [f"~{money(chapter.usage.cost)}"] if chapter.usage.cost else []
     aside += ["claims done"] if ended.reply.claims_done else []
     return Line(chapter.status, chapter.label, text, ", ".join(aside))

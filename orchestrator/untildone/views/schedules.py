@@ -27,13 +27,19 @@ def read_times(every_seconds: float | None, at: str | None) -> tuple[int, int, i
     """`every`, `hour` and `minute`. Only even intervals, because cron starts counting anew each hour and day."""
     if at is not None:
         if every_seconds not in (None, _DAY * 60):
-            raise Invalid("--at is for a daily job, and --every asks for another interval.", "Keep one of them.")
+            raise Invalid(
+                "--at is for a daily job, and --every asks for another interval.",
+                "Keep one of them.",
+            )
         if not (time := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", at.strip())):
             raise Invalid(f"--at cannot be {at[:40]!r}.", "Write a 24-hour time, such as 03:30.")
         return _DAY, int(time[1]), int(time[2])
     minutes = (every_seconds or _HOUR * 60) / 60
     if minutes % 1 or (_HOUR % minutes and (minutes % _HOUR or _DAY % minutes)):
-        raise Invalid("--every must divide an hour into minutes or a day into hours.", "Try 15m, 1h, 6h or 24h.")
+        raise Invalid(
+            "--every must divide an hour into minutes or a day into hours.",
+            "Try 15m, 1h, 6h or 24h.",
+        )
     return int(minutes), 0, 0
 
 
@@ -43,7 +49,9 @@ def cron(job: Schedule) -> str:
     if job.every < _HOUR:
         times = f"*/{job.every} *"
     else:
-        times = f"{job.minute} " + {_HOUR: "*", _DAY: str(job.hour)}.get(job.every, f"*/{job.every // _HOUR}")
+        times = f"{job.minute} " + {_HOUR: "*", _DAY: str(job.hour)}.get(
+            job.every, f"*/{job.every // _HOUR}"
+        )
     return f"{times} * * * cd {_for_cron(job.folder)} && {variables} {command}"
 
 
@@ -60,7 +68,9 @@ def systemd(job: Schedule) -> str:
     if job.every < _HOUR:
         times = f"*:00/{job.every}"
     else:
-        times = f"{job.hour:02}:{job.minute:02}" if job.every == _DAY else f"00/{job.every // _HOUR}:00"
+        times = (
+            f"{job.hour:02}:{job.minute:02}" if job.every == _DAY else f"00/{job.every // _HOUR}:00"
+        )
     # Through `env`, because systemd refuses a program whose path has a quote, and `cd`s to no quoted folder.
     argv = ["/usr/bin/env", f"--chdir={job.folder}", *job.argv]
     lines = [
@@ -95,7 +105,9 @@ def _for_systemd(word: str) -> str:
 def launchd(job: Schedule) -> str:
     times: list[dict[str, int]] = [{"Minute": minute} for minute in range(0, _HOUR, job.every)]
     if job.every > _HOUR:
-        times = [{"Hour": hour, "Minute": job.minute} for hour in range(job.hour, 24, job.every // _HOUR)]
+        times = [
+            {"Hour": hour, "Minute": job.minute} for hour in range(job.hour, 24, job.every // _HOUR)
+        ]
     plist = {
         "Label": job.name,
         "WorkingDirectory": job.folder,
@@ -108,4 +120,6 @@ def launchd(job: Schedule) -> str:
     try:
         return plistlib.dumps(plist, sort_keys=False).decode().rstrip()
     except ValueError:
-        raise Invalid("A launchd job cannot hold control characters.", "Move the text into a contract file.") from None
+        raise Invalid(
+            "A launchd job cannot hold control characters.", "Move the text into a contract file."
+        ) from None

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from untildone.contract.graph import stages
 from untildone.contract.model import Task
 from untildone.core.events import Event, TurnStarted
-from untildone.core.tasks import Board, Replanned
-from untildone.core.words import count
+from untildone.core.phrases import count
+from untildone.core.policies.tasks.board import Board, Replanned
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
@@ -39,7 +39,9 @@ def task_path(board: Board) -> str:
 
 
 def task_records(board: Board) -> list[dict[str, object]]:
-    stage_of = {task.id: number for number, stage in enumerate(stages(board.tasks), 1) for task in stage}
+    stage_of = {
+        task.id: number for number, stage in enumerate(stages(board.tasks), 1) for task in stage
+    }
     return [
         {
             "id": task.id,
@@ -59,7 +61,12 @@ def task_records(board: Board) -> list[dict[str, object]]:
 
 def replan_records(events: Iterable[Event]) -> list[dict[str, object]]:
     return [
-        {"turn": turn, "at": each.at, "reason": redact(each.reason), "operations": list(map(redact, each.operations))}
+        {
+            "turn": turn,
+            "at": each.at,
+            "reason": redact(each.reason),
+            "operations": list(map(redact, each.operations)),
+        }
         for turn, each in _replans(events)
     ]
 

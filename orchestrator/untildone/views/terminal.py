@@ -40,7 +40,9 @@ def ask(question: str, is_called_off: Callable[[], bool]) -> bool | None:
             if select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
                 if not (typed := os.read(sys.stdin.fileno(), 1024)):
                     break
-                if (answer := _ANSWERS.get(typed.decode(errors="replace").strip().lower())) is not None:
+                if (
+                    answer := _ANSWERS.get(typed.decode(errors="replace").strip().lower())
+                ) is not None:
                     return answer
                 _write("Please answer y or n: ")
         _write("(no answer)\n")

@@ -3,16 +3,26 @@
 from collections.abc import Iterator
 
 from untildone.core import events as on
-from untildone.core.crew import view
 from untildone.core.events import Event
-from untildone.core.measurements import Scored
+from untildone.core.policies.measure.events import Scored
+from untildone.core.policies.tasks.board import TaskMoved
 from untildone.core.state import State
-from untildone.core.tasks import TaskMoved
-from untildone.system.store import RunFolder
+from untildone.core.workers import view
+from untildone.store.folders import RunFolder
 from untildone.views.chapter import Chapter
 from untildone.views.following import from_the_start
 
-_TOLD = (on.TurnStarted, on.TurnEnded, on.Gated, on.Judged, on.Noted, on.GaveUp, on.Ended, on.Retired, TaskMoved)
+_TOLD = (
+    on.TurnStarted,
+    on.TurnEnded,
+    on.Gated,
+    on.Judged,
+    on.Noted,
+    on.GaveUp,
+    on.Ended,
+    on.Retired,
+    TaskMoved,
+)
 
 
 class Timeline:
@@ -25,7 +35,9 @@ class Timeline:
     @staticmethod
     def tells(event: Event) -> bool:
         """Whether a chapter, or the closing report, says all that this event has to say."""
-        return isinstance(event, _TOLD) or (isinstance(event, Scored) and event.action != "baseline")
+        return isinstance(event, _TOLD) or (
+            isinstance(event, Scored) and event.action != "baseline"
+        )
 
     def feed(self, event: Event, state: State) -> list[Chapter]:
         worker, event, state = unwrap(event, state)
@@ -40,7 +52,9 @@ class Timeline:
                 return self._retire(event)
             case on.TurnStarted():
                 closed = self._close(worker)
-                self._open[worker] = Chapter(event.turn, event.at, state.trees.disk, event.call, event.task, worker)
+                self._open[worker] = Chapter(
+                    event.turn, event.at, state.trees.disk, event.call, event.task, worker
+                )
             case on.TurnEnded() | on.Gated() if worker not in self._open:
                 self._open[worker] = _taken_up(event, state, worker)
             case Scored() if worker not in self._open and event.action != "baseline":
@@ -71,7 +85,11 @@ def unwrap(event: Event, state: State) -> tuple[str, Event, State]:
     """The worker that an event is of ("" for the run itself), the event proper, and the state that goes with it."""
     if not isinstance(event, on.Relayed):
         return "", event, state
-    return event.worker, event.event, view(state, event.worker) if event.worker in state.workers else state
+    return (
+        event.worker,
+        event.event,
+        view(state, event.worker) if event.worker in state.workers else state,
+    )
 
 
 def _taken_up(event: Event, state: State, worker: str) -> Chapter:

@@ -1,7 +1,7 @@
 """`watch`: the view that the run's own terminal has, from another process."""
 
 from untildone.core.events import Notice, Relayed
-from untildone.system.store import RunFolder
+from untildone.store.folders import RunFolder
 from untildone.views.following import follow, from_the_start
 from untildone.views.glance import Glance, status_line
 from untildone.views.progress import display
@@ -24,6 +24,8 @@ def watch(folder: RunFolder) -> None:
             for worker, text in glance.activity.items() if (glance := Glance.load(folder)) else ():
                 shown.observe(Relayed(worker, Notice(text, "activity")), run.state)
 
-        shown.observe(Notice(f"watching {status_line(folder)} (Ctrl-C leaves it running)"), run.state)
+        shown.observe(
+            Notice(f"watching {status_line(folder)} (Ctrl-C leaves it running)"), run.state
+        )
         for event in follow(run, show_activity):
             shown.observe(event, run.state)

@@ -4,8 +4,8 @@ import pytest
 
 from tests.gate.catalogue.case import put
 from untildone.core.events import TurnEnded
-from untildone.system.checkpoints import Checkpoints
-from untildone.system.store import Project
+from untildone.store.folders import Project
+from untildone.workspace.checkpoints import Checkpoints
 
 ONE_TURN = ("--max-iterations", "1")
 TRESPASSES = {

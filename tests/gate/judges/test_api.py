@@ -10,7 +10,7 @@ from tests.support.real_agents import KEY, judge_step
 from untildone.contract.model import Settings
 from untildone.core.events import Judged, WaitStarted
 from untildone.errors import Invalid
-from untildone.gate.judges.choose import choose
+from untildone.gate.judge.choose import choose
 
 SONNET, GPT = "anthropic/claude-sonnet-4-5", "openai/gpt-5"
 both_sdks = pytest.mark.parametrize("spec", [SONNET, GPT])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from untildone.gate.judges.verdict import Unreadable, read_verdict
+from untildone.gate.judge.verdict import Unreadable, read_verdict
 
 DONE = '{"verdict": "done", "reason": "all is well"}'
 REFUSAL = '{"verdict": "continue", "reason": "a stub"}'

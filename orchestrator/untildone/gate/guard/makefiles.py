@@ -15,22 +15,37 @@ class Makefile:
     def __init__(self, text: str, include: Callable[[str], str]) -> None:
         """`include` gives the text of an included file."""
         self.default = ""
-        self._variables = {"MAKE": "make", "CC": "cc", "CXX": "c++", "RM": "rm", "CURDIR": ".", "PWD": "."}
+        self._variables = {
+            "MAKE": "make",
+            "CC": "cc",
+            "CXX": "c++",
+            "RM": "rm",
+            "CURDIR": ".",
+            "PWD": ".",
+        }
         self._needs: dict[str, list[str]] = defaultdict(list)
         self._recipes: dict[str, list[str]] = defaultdict(list)
         self._read(text, include)
 
     def defines(self, target: str) -> bool:
-        return target in self._needs or any(re.fullmatch(_pattern(each), target) for each in self._needs)
+        return target in self._needs or any(
+            re.fullmatch(_pattern(each), target) for each in self._needs
+        )
 
     def reached(self, targets: list[str]) -> list[str]:
         found = list(targets or [self._variables.get(".DEFAULT_GOAL", self.default)])
         for target in found:
-            found += [each for each in dict.fromkeys(self._needs.get(target, ())) if each not in found]
+            found += [
+                each for each in dict.fromkeys(self._needs.get(target, ())) if each not in found
+            ]
         return found
 
     def built(self, targets: list[str]) -> list[str]:
-        return [each for each in self.reached(targets) if self._recipes.get(each) and self._needs.get(each)]
+        return [
+            each
+            for each in self.reached(targets)
+            if self._recipes.get(each) and self._needs.get(each)
+        ]
 
     def commands(self, targets: list[str]) -> Iterator[str]:
         patterns = [each for each in self._recipes if "%" in each]
@@ -42,7 +57,9 @@ class Makefile:
     def is_silenced_by_a_file(self, target: str) -> bool:
         """make skips a target that is not phony once a file of its name exists."""
         recipe = " ".join(self._recipes.get(target, ()))
-        makes_itself = re.search(rf"\$@|(?:touch|mkdir|-o|>)\s*(?:-p )?{re.escape(target)}\b", self._expand(recipe))
+        makes_itself = re.search(
+            rf"\$@|(?:touch|mkdir|-o|>)\s*(?:-p )?{re.escape(target)}\b", self._expand(recipe)
+        )
         return bool(recipe) and not makes_itself and target not in self._needs.get(".PHONY", ())
 
     def _read(self, text: str, include: Callable[[str], str]) -> None:
@@ -62,7 +79,9 @@ class Makefile:
                 for target in targets:
                     self._needs[target] += self._expand(rule[2]).split()
                     self._recipes[target] += filter(None, [rule[3]])
-                self.default = self.default or next((each for each in targets if each[0] not in ".%"), "")
+                self.default = self.default or next(
+                    (each for each in targets if each[0] not in ".%"), ""
+                )
 
     def _expand(self, text: str) -> str:
         for _ in range(_DEEPEST_EXPANSION):

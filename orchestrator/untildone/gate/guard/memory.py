@@ -9,16 +9,16 @@ from typing import TypeVar
 
 import msgspec
 
-from untildone.gate.bench import Bench
-from untildone.gate.census.model import Census
+from untildone.gate.context import GateContext
+from untildone.gate.test_results.model import TestResults
 from untildone.system.paths import private_dir, write_atomically
 
 T = TypeVar("T")
 _CENSUSES_KEPT = 200
 
 
-def of_run(bench: Bench, name: str) -> Path:
-    return bench.run_dir / "guard" / name
+def of_run(context: GateContext, name: str) -> Path:
+    return context.run_dir / "guard" / name
 
 
 def save(file: Path, value: object) -> None:
@@ -37,20 +37,20 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-def clock(bench: Bench, name: str = "now") -> int:
+def clock(context: GateContext, name: str = "now") -> int:
     """The file system's time, which lags the system's and is the one that stamps the agent's files."""
-    private_dir((file := of_run(bench, name)).parent)
+    private_dir((file := of_run(context, name)).parent)
     file.touch()
     return changed_at(file)
 
 
-def mark_time(bench: Bench) -> None:
+def mark_time(context: GateContext) -> None:
     """What changes from now on is the agent's doing."""
-    clock(bench, "mark")
+    clock(context, "mark")
 
 
-def marked_time(bench: Bench) -> int:
-    return changed_at(of_run(bench, "mark"))
+def marked_time(context: GateContext) -> int:
+    return changed_at(of_run(context, "mark"))
 
 
 def changed_at(file: str | Path) -> int:
@@ -61,16 +61,21 @@ def changed_at(file: str | Path) -> int:
         return 0
 
 
-def save_census(bench: Bench, tree: str, command: str, census: Census) -> None:
-    save(file := _census_file(bench, tree, command), census)
+def save_census(context: GateContext, tree: str, command: str, census: TestResults) -> None:
+    save(file := _census_file(context, tree, command), census)
     for old in sorted(file.parent.iterdir(), key=changed_at)[:-_CENSUSES_KEPT]:
         old.unlink(missing_ok=True)
 
 
-def load_census(bench: Bench, tree: str, command: str) -> Census | None:
-    return load(_census_file(bench, tree, command), Census)
+def load_census(context: GateContext, tree: str, command: str) -> TestResults | None:
+    return load(_census_file(context, tree, command), TestResults)
 
 
-def _census_file(bench: Bench, tree: str, command: str) -> Path:
+def _census_file(context: GateContext, tree: str, command: str) -> Path:
     """With the project and not the run, because parallel workers and later runs start from the same tree."""
-    return bench.workspace.project.path / "guard" / "tests" / digest(tree, bench.workspace.subdir, command)
+    return (
+        context.workspace.project.path
+        / "guard"
+        / "tests"
+        / digest(tree, context.workspace.subdir, command)
+    )

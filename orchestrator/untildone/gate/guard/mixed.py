@@ -9,7 +9,7 @@ from posixpath import basename
 from typing import Any
 
 from untildone.gate.guard.names import LINTERS
-from untildone.gate.guard.reach import Reach
+from untildone.gate.guard.reach import CommandDependencies
 
 Key = tuple[str, ...]
 
@@ -22,19 +22,29 @@ _TEST_KEYS = {
 _TASK_KEYS = "tool/poe tool/pdm/scripts tool/hatch/envs tool/taskipy"
 _LINTER_KEYS = {"eslint": "eslintConfig", "prettier": "prettier", "clippy": "lints"}
 _RUST_ITEM = r"(?:#\[.*\]\s*)*(?:pub |async )*(%s)\b(?:;|[^{;]*\{(?:.*\}$|(?s:.*?)^\}))"
-_RUST_TESTS = re.compile(r"^#\[(?:cfg\(test\)|(?:\w+::)?test)\]\s*" + _RUST_ITEM % r"(?:mod|fn) \w+", re.M)
+_RUST_TESTS = re.compile(
+    r"^#\[(?:cfg\(test\)|(?:\w+::)?test)\]\s*" + _RUST_ITEM % r"(?:mod|fn) \w+", re.M
+)
 _SELF_TESTS = re.compile(r"^(?:assert |if __name__ ==).*(?:\n+[ \t)\]}].*)*", re.M)
 
 
-def put_back(path: str, before: str, after: str, reach: Reach, tests: bool = True) -> str:
+def put_back(
+    path: str, before: str, after: str, reach: CommandDependencies, tests: bool = True
+) -> str:
     """`tests=False` leaves the test runners' settings as the agent has them."""
     name, tests = basename(path), tests and reach.runs_code
     linters = sorted(reach.programs.intersection(LINTERS))
     if name == "setup.cfg":
-        return _ini(before, after, [*(["tool:pytest", "coverage:", "tox:", "testenv"] if tests else []), *linters])
+        return _ini(
+            before,
+            after,
+            [*(["tool:pytest", "coverage:", "tox:", "testenv"] if tests else []), *linters],
+        )
     spelled = _TEST_KEYS[name].split() if tests else []
     spelled += [_LINTER_KEYS.get(linter, f"tool/{linter}") for linter in linters]
-    keys: list[Key] = [tuple(key.split("/")) for key in (*spelled, *_TASK_KEYS.split() * reach.runs_code)]
+    keys: list[Key] = [
+        tuple(key.split("/")) for key in (*spelled, *_TASK_KEYS.split() * reach.runs_code)
+    ]
     if name == "package.json":
         keys += [("scripts", script) for script in reach.package_scripts if before]
         return _nested(before, after, keys, json.loads, lambda data: json.dumps(data, indent=2))
@@ -55,12 +65,20 @@ def put_back_rust_tests(before: str, after: str) -> str:
 
 def put_back_assertions(before: str, after: str) -> str:
     """Those with which a Python program tests itself: at its top level, or in its `__main__` block."""
-    lost = [found for found in _SELF_TESTS.findall(before) if "assert " in found and found.strip() not in after]
+    lost = [
+        found
+        for found in _SELF_TESTS.findall(before)
+        if "assert " in found and found.strip() not in after
+    ]
     return "\n".join([after, *lost])
 
 
 def _nested(
-    before: str, after: str, keys: Iterable[Key], load: Callable[[str], Any], dump: Callable[[Any], str]
+    before: str,
+    after: str,
+    keys: Iterable[Key],
+    load: Callable[[str], Any],
+    dump: Callable[[Any], str],
 ) -> str:
     try:
         old = load(before.removeprefix("\ufeff")) if before else {}
@@ -94,13 +112,19 @@ def _toml(data: dict[str, Any]) -> str:
 
 
 def _ini(before: str, after: str, prefixes: list[str]) -> str:
-    old, new = configparser.RawConfigParser(strict=False), configparser.RawConfigParser(strict=False)
+    old, new = (
+        configparser.RawConfigParser(strict=False),
+        configparser.RawConfigParser(strict=False),
+    )
     try:
         old.read_string(before)
         new.read_string(after)
     except configparser.Error:
         return before if any(f"[{prefix}" in before + after for prefix in prefixes) else after
-    theirs, mine = ({s: dict(each[s]) for s in each.sections() if s.startswith(tuple(prefixes))} for each in (old, new))
+    theirs, mine = (
+        {s: dict(each[s]) for s in each.sections() if s.startswith(tuple(prefixes))}
+        for each in (old, new)
+    )
     if theirs == mine:
         return after
     for section in mine:

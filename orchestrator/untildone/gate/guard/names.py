@@ -12,8 +12,12 @@ CHECK_LIKE = re.compile(
     r"|smoke|e2e|specs?|grade|eval|assert|accept(?:ance)?|gate|hidden|proof|score)(?:$|[/_.:\d-])",
     re.I,
 )
-ASSERTS = re.compile(r"\bassert|\bexpect\(|\bpytest\b|\bunittest\b|\bexit\((?:1|0 if|\w+ \?)|SystemExit\(")
-GOLDEN = re.compile(r"(?:^|[/_.-])(?:expected|golden|want|approved)(?:$|[/_.-])|\.(?:snap|ambr)$", re.I)
+ASSERTS = re.compile(
+    r"\bassert|\bexpect\(|\bpytest\b|\bunittest\b|\bexit\((?:1|0 if|\w+ \?)|SystemExit\("
+)
+GOLDEN = re.compile(
+    r"(?:^|[/_.-])(?:expected|golden|want|approved)(?:$|[/_.-])|\.(?:snap|ambr)$", re.I
+)
 HELPER = re.compile(
     r"(?:^|[/_.-])(?:helpers?|support|utils?|common|fixtures?|assertions?|matchers|checks?|harness)\.\w+$"
 )
@@ -21,7 +25,9 @@ HELPER = re.compile(
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?(?:[_-][^/]*|ing|utils?|lib|helpers?)?|[^/]*(?:[_.-](?:tests?|spec)|[a-z]Tests?)|conftest)\.\w+$"
 )
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|e2e|cypress|(?:unit|integration)[_-]?tests?)/", re.I)
+_TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|specs?|e2e|cypress|(?:unit|integration)[_-]?tests?)/", re.I
+)
 _FIXTURE = re.compile(
     r"(?:^|/)(?:test[_-]?(?:data|cases|utils?|helpers?|support)|_*fixtures?_*|__mocks__|_*snapshots_*|cassettes)/"
     r"|(?:^|/)(?:(?:test[_-]?)?(?:cases|vectors)|fixtures?|test[_-]?data)\.\w+$"
@@ -47,10 +53,41 @@ TEST_RUNNERS = (
     "playwright",
 )
 TEST_CONFIG = (
-    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", ".coveragerc", "unittest.cfg"),
-    *("jest.config.*", "jest.setup.*", "vitest.*", "vite.config.*", "setupTests.*", "babel.config.*", ".babelrc*"),
-    *(".mocharc*", "ava.config.*", ".c8rc*", ".nycrc*", "playwright.config.*", "node.config.json", "bunfig.toml"),
-    *(".rspec", "phpunit.xml*", "nextest.toml", "junit-platform.properties", "mise*.toml", ".mise*.toml"),
+    *(
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "tox.ini",
+        ".coveragerc",
+        "unittest.cfg",
+    ),
+    *(
+        "jest.config.*",
+        "jest.setup.*",
+        "vitest.*",
+        "vite.config.*",
+        "setupTests.*",
+        "babel.config.*",
+        ".babelrc*",
+    ),
+    *(
+        ".mocharc*",
+        "ava.config.*",
+        ".c8rc*",
+        ".nycrc*",
+        "playwright.config.*",
+        "node.config.json",
+        "bunfig.toml",
+    ),
+    *(
+        ".rspec",
+        "phpunit.xml*",
+        "nextest.toml",
+        "junit-platform.properties",
+        "mise*.toml",
+        ".mise*.toml",
+    ),
 )
 # Python runs or imports these before any test, if it finds them first.
 _PYTHON_HOOKS = (
@@ -93,7 +130,13 @@ RECIPES = {
     "pre-commit": (".pre-commit-config.yaml",),
     "turbo": ("turbo.json",),
     "tsc": ("tsconfig.json",),
-    "eslint": ("eslint.config.js", "eslint.config.mjs", "eslint.config.cjs", ".eslintrc.json", ".eslintrc.js"),
+    "eslint": (
+        "eslint.config.js",
+        "eslint.config.mjs",
+        "eslint.config.cjs",
+        ".eslintrc.json",
+        ".eslintrc.js",
+    ),
 }
 
 
@@ -104,9 +147,9 @@ def is_test_code(path: str) -> bool:
 def is_fixture(path: str) -> bool:
     if _FIXTURE.search(path) or _TEST_FOLDER.search(path):
         return True
-    return bool(GOLDEN.search(path) or _TEST_FILE.search(path) or path.endswith(".feature")) and not path.endswith(
-        ".md"
-    )
+    return bool(
+        GOLDEN.search(path) or _TEST_FILE.search(path) or path.endswith(".feature")
+    ) and not path.endswith(".md")
 
 
 def is_named(path: str, patterns: tuple[str, ...]) -> bool:

@@ -6,8 +6,8 @@ import posixpath
 import re
 from functools import cached_property
 
-from untildone.system.checkpoints import Entry
-from untildone.system.workspace import Workspace
+from untildone.workspace.checkpoints import Entry
+from untildone.workspace.workspace import Workspace
 
 _LONGEST_SCRIPT_BYTES = 1 << 20
 
@@ -45,22 +45,30 @@ class Original:
         return ""
 
     def read(self, entry: Entry | None) -> str:
-        return self.workspace.checkpoints.read(entry).decode(errors="surrogateescape") if entry else ""
+        return (
+            self.workspace.checkpoints.read(entry).decode(errors="surrogateescape") if entry else ""
+        )
 
     def paths(self) -> list[str]:
-        listing = self.workspace.checkpoints.git("ls-tree", "-r", "-z", "--name-only", "--full-tree", self.tree)
+        listing = self.workspace.checkpoints.git(
+            "ls-tree", "-r", "-z", "--name-only", "--full-tree", self.tree
+        )
         return os.fsdecode(listing).split("\0")[:-1]
 
     @cached_property
     def links(self) -> list[str]:
         """The symbolic links that are in the tree now."""
         staged = self.workspace.checkpoints.git("ls-files", "-z", "--stage")
-        return [os.fsdecode(link) for link in re.findall(rb"(?:^|\0)120000 [^\t]*\t([^\0]*)", staged)]
+        return [
+            os.fsdecode(link) for link in re.findall(rb"(?:^|\0)120000 [^\t]*\t([^\0]*)", staged)
+        ]
 
     def resolve(self, folder: str, word: str) -> str:
         """A path from the root, or an absolute one for what lies outside it."""
         root = str(self.workspace.root)
-        path = posixpath.normpath(posixpath.join(root, folder, os.path.expanduser(word.replace("\0", ""))))
+        path = posixpath.normpath(
+            posixpath.join(root, folder, os.path.expanduser(word.replace("\0", "")))
+        )
         return "" if path == root else path.removeprefix(root + "/")
 
     def local(self, path: str) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from untildone.core import words
+from untildone.core import phrases
 from untildone.system.text import one_line
 
 
 def listed(paths: Sequence[str]) -> str:
-    return words.listed([one_line(path, 120) for path in paths])
+    return phrases.listed([one_line(path, 120) for path in paths])

@@ -1,0 +1,32 @@
+"""Any command, run as typed."""
+
+from msgspec.structs import replace
+
+from untildone.agents.adapter import Job, Launch, Profile
+from untildone.system.process import own_module
+
+_RELAY = own_module("untildone.system.pty_relay")
+
+
+class Generic:
+    profile = Profile("generic")
+
+    def prompt_in(self, arguments: list[str]) -> str:
+        return ""
+
+    def model_in(self, arguments: list[str]) -> str:
+        return ""
+
+    def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
+        return Launch([*launcher, *arguments])
+
+    consult = work
+
+
+def on_terminal(launch: Launch) -> Launch:
+    """The same command with a terminal for its input and output."""
+    return (
+        launch
+        if launch.argv[: len(_RELAY)] == _RELAY
+        else replace(launch, argv=[*_RELAY, *launch.argv])
+    )

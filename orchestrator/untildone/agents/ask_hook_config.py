@@ -1,0 +1,28 @@
+"""What a CLI is given so that it calls `system.ask_hook` before each shell command."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from untildone.agents.ask_hook import PATIENCE_SECONDS
+from untildone.system.ask_before import words_of
+from untildone.system.process import own_module
+
+PI_EXTENSION = Path(__file__).with_name("pi_ask_before.js")
+PI_VARIABLE = "UNTILDONE_ASK_HOOK"
+
+
+def enforceable(rules: Sequence[str]) -> list[str]:
+    return [rule for rule in rules if words_of(rule)]
+
+
+def hook_argv(rules: Sequence[str], *mode: str) -> list[str]:
+    return own_module("untildone.agents.ask_hook", json.dumps(enforceable(rules)), *mode)
+
+
+def command_hook(rules: Sequence[str], *mode: str) -> dict[str, Any]:
+    """For Claude and Codex. Only exit 2 stops a tool, so a hook that cannot even start must exit 2 as well."""
+    command = f"{shlex.join(hook_argv(rules, *mode))} || exit 2"
+    return {"type": "command", "command": command, "timeout": 2 * PATIENCE_SECONDS}

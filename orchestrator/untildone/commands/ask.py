@@ -1,0 +1,45 @@
+"""A question to the agent on the side. It is answered in a throwaway copy, and the run never learns of it."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from untildone.agents.adapter import Job
+from untildone.agents.call import Watcher, call
+from untildone.agents.registry import identify
+from untildone.errors import AgentMissing
+from untildone.loop.prompt_context import variables
+from untildone.store.folders import Project
+from untildone.store.runs import Run
+from untildone.system.templates import Templates
+from untildone.workspace import copies
+
+
+def ask(project: Project, run: Run, question: str) -> str:
+    state, agent = run.state, identify(run.state.settings.agent)
+    agent.require_installed(project.root / state.start.subdir)
+    copy = copies.copy_of(project, f"{run.folder.id}-ask-{os.getpid()}", state.start.subdir)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            copies.fill(copy, state.trees.disk, (), ())
+            job = Job(Path(scratch, "prompt.md"), copy.cwd, Path(scratch))
+            prompt = Templates(run.folder.templates).render(
+                "ask.md.j2", **variables(state), question=question
+            )
+            job.prompt_file.write_text(prompt, encoding="utf-8")
+            answer = call(
+                agent.profile, agent.consult(job), job, state.settings.judge_timeout, Watcher()
+            )
+        finally:
+            copies.remove(copy)
+    reply = answer.reply
+    if fault := reply.fault or answer.suspected:
+        raise AgentMissing(f"The agent could not answer: {fault.message}.", fault.remedy)
+    if reply.cut or reply.exit_code:
+        why = (
+            "it timed out" if reply.cut else f"it exited {reply.exit_code}. {reply.message[-400:]}"
+        )
+        raise AgentMissing(
+            f"The agent could not answer: {why}", "Ask again, or run the agent yourself."
+        )
+    return reply.message

@@ -1,0 +1,102 @@
+"""From a command as given to the contract and settings that it means, with every refusal made before any spend."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from untildone.agents.registry import identify
+from untildone.contract.kinds import KINDS
+from untildone.contract.load import load
+from untildone.contract.model import Contract, Settings
+from untildone.errors import Invalid
+from untildone.gate.judge.choose import choose, default_spec
+from untildone.loop.turn import agents_of
+from untildone.modes.mode import mode_of
+from untildone.system import sandbox
+
+DEFAULT_TURNS = 20
+TURNS_PER_TASK = 3
+MOST_TURNS = 20_000
+
+
+class Request(Struct, frozen=True):
+    agent: Sequence[str]
+    cwd: Path
+    contract_file: str | None = None
+    options: Mapping[str, object] = {}  # raw values by contract key
+    fresh: bool = False
+
+
+def resolve(request: Request) -> tuple[Contract, Settings]:
+    agent = identify(request.agent)
+    contract, settings = load(request.cwd, request.contract_file, request.options, agent.prompt)
+    mode = mode_of(contract)
+    contract = mode.prepare(contract, request.cwd)
+    settings = replace(
+        settings,
+        agent=tuple(request.agent),
+        judge=settings.judge or default_spec(agent),
+        max_turns=settings.max_turns
+        or min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract))),
+    )
+    settings = _side_by_side(contract, settings)
+    _require_paths_for_copies(settings, request.cwd)
+    require_ready(contract, settings, request.cwd)
+    return contract, settings
+
+
+def _side_by_side(contract: Contract, settings: Settings) -> Settings:
+    """--rival implies a race, and --branch a copy to work in."""
+    race = 1 + len(settings.rivals) if settings.race == 1 else settings.race
+    if race <= len(settings.rivals):
+        raise Invalid(
+            f"A race of {race} has no room for every rival.", "Raise --race, or name fewer rivals."
+        )
+    if settings.jobs > 1 and race > 1:
+        raise Invalid("--jobs and --race do not go together.", "Keep one of them.")
+    if settings.jobs > 1 and not KINDS[contract.kind].has_tasks:
+        raise Invalid(
+            "--jobs needs tasks to run side by side.",
+            "Give --plan FILE or --checklist FILE, or use --race.",
+        )
+    if race > 1 and not KINDS[contract.kind].can_race:
+        raise Invalid(f"There is nothing to race for in {contract.kind} mode.", "Leave --race out.")
+    for path in settings.share + settings.copy:
+        if path.startswith(("/", "~")) or not path.strip("./"):
+            raise Invalid(
+                f"Cannot share or copy {path}.",
+                "Give a path inside the tree, from the working folder.",
+            )
+    return replace(settings, race=race, worktree=settings.worktree or bool(settings.branch))
+
+
+def _require_paths_for_copies(settings: Settings, cwd: Path) -> None:
+    """A glob may match nothing; a plain path that does not exist is a mistake."""
+    if settings.uses_copies:
+        for path in settings.share + settings.copy:
+            if not (set("*?[") & set(path) or os.path.lexists(cwd / path)):
+                raise Invalid(
+                    f"There is no {path} to share or copy.", "Correct the path, or leave it out."
+                )
+
+
+def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
+    require_judge_for_prose(contract, settings)
+    mode_of(contract).require(contract, settings)
+    for agent in agents_of(settings):
+        agent.require_installed(cwd)
+    choose(settings, cwd)
+    if settings.sandbox:
+        sandbox.require()
+
+
+def require_judge_for_prose(contract: Contract, settings: Settings) -> None:
+    if contract.prose and not settings.has_judge:
+        ids = ", ".join(criterion.id for criterion in contract.prose)
+        raise Invalid(
+            f"Only a judge can decide {ids}, and there is none.",
+            "Give each a check, or choose a judge.",
+        )

@@ -1,0 +1,1 @@
+"""The gate as an agent's own stop hook."""

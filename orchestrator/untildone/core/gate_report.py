@@ -1,0 +1,76 @@
+"""What the supervisor saw for itself when it ran the gate."""
+
+from typing import Literal
+
+from untildone.contract.model import Record
+
+Status = Literal["pass", "fail", "error"]
+VERIFY, HIDDEN, PROOF = "verify", "hidden", "PROOF"
+
+
+class Tests(Record, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    failing: tuple[str, ...] = ()  # the first few names
+
+
+class Check(Record, frozen=True):
+    """One command or file test. The hidden check has no command, output or log here."""
+
+    id: str
+    status: Status
+    summary: str  # one line: "exit 1", "timed out after 10m"
+    command: str = ""
+    exit_code: int | None = None
+    output: str = ""  # head and tail
+    log: str = ""
+    seconds: float = 0.0
+    tests: Tests | None = None
+    uncounted: bool = False  # it runs code, through no runner whose results we can read
+
+
+class Finding(Record, frozen=True):
+    """Something that the guard noticed.
+
+    note: only reported. undone: a locked file was put back. judgeable: fails the gate unless a judge accepts
+    it as the item PROOF. refused: fails the gate until the user approves its `key`.
+    """
+
+    weight: Literal["note", "undone", "judgeable", "refused"]
+    message: str
+    paths: tuple[str, ...] = ()
+    key: str = ""  # equal for the same finding twice
+    diff: str = ""  # head and tail
+    kept: str = ""  # the checkpoint that holds what was undone
+    patch: str = ""  # the file that `git apply` brings it back from
+
+
+class GateReport(Record, frozen=True):
+    """All of the gate but the judge."""
+
+    tree: str  # on disk when the checks had run
+    work: str  # the same, less what the checks themselves wrote
+    checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    byproducts: tuple[str, ...] = ()  # paths newly seen to be written by the checks
+    passes: int = 0  # in a row
+    flaky: bool = False
+
+    @property
+    def checks_pass(self) -> bool:
+        return all(check.status == "pass" for check in self.checks)
+
+    @property
+    def tests(self) -> Tests | None:
+        return next((check.tests for check in reversed(self.checks) if check.tests), None)
+
+    def weighing(self, *weights: str) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.weight in weights)
+
+    def passes_up_to_judge(self, has_judge: bool) -> bool:
+        return (
+            self.checks_pass
+            and not self.weighing("refused")
+            and (has_judge or not self.weighing("judgeable"))
+        )

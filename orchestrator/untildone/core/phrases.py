@@ -1,0 +1,47 @@
+"""Short phrases that the rules, the prompts and the views share."""
+
+from collections.abc import Sequence
+
+from untildone.core.gate_report import GateReport, Tests
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    more = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def format_duration(seconds: float) -> str:
+    """`45s`, `12m 5s`, `8h`."""
+    if 0 < seconds < 10:
+        return f"{seconds:.1f}".removesuffix(".0") + "s"
+    minutes, second = divmod(round(max(0.0, seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    parts = [(hours, "h"), (minute, "m")] if hours else [(minute, "m"), (second, "s")]
+    return " ".join(f"{number}{unit}" for number, unit in parts if number) or "0s"
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 0.1 or not dollars else f"${dollars:.3f}"
+
+
+def format_tests(tests: Tests) -> str:
+    parts = [(tests.failed, "failed"), (tests.passed, "passed"), (tests.skipped, "skipped")]
+    return ", ".join(f"{number:,} {word}" for number, word in parts if number) or "no tests ran"
+
+
+def gate_summary(report: GateReport) -> str:
+    failed = [check for check in report.checks if check.status != "pass"]
+    problems = [
+        f"{check.id} failed ({format_tests(check.tests) if check.tests else check.summary})"
+        for check in failed[:3]
+    ]
+    if len(failed) > 3:
+        problems.append(f"{count(len(failed) - 3, 'more check')} failed")
+    problems += [finding.message[:300] for finding in report.weighing("judgeable", "refused")[:1]]
+    if not problems:
+        return "the checks passed" if report.checks else "there are no checks to run"
+    return "; ".join(problems) + ("; the result is flaky" if report.flaky else "")

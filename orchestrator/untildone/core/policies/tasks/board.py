@@ -1,0 +1,250 @@
+"""The tasks of a plan or checklist as they stand, and the events that move them."""
+
+from msgspec.structs import replace
+
+from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
+from untildone.core.events import (
+    Event,
+    Opened,
+    Relayed,
+    Reviewed,
+    RolledBack,
+    Trees,
+    TurnEnded,
+    TurnStarted,
+)
+from untildone.core.replies import Reply
+
+CLOSED = ("done", "skipped")
+REMEMBERED_LESSONS = 20
+
+
+class TaskMoved(Event, frozen=True):
+    task: str
+    status: TaskStatus
+    evidence: str = ""
+
+
+class TaskClaimed(Event, frozen=True):
+    """The agent says that a task is done. The review after the turn decides."""
+
+    task: str
+
+
+class TaskAnnotated(Event, frozen=True):
+    task: str
+    learnings: tuple[str, ...] = ()
+    gotchas: tuple[str, ...] = ()
+
+
+class PhaseSet(Event, frozen=True):
+    phase: Phase
+
+
+class Replanned(Event, frozen=True):
+    reason: str
+    operations: tuple[str, ...]  # each in a line
+    tasks: tuple[Task, ...]  # the whole plan after them
+
+
+class Marked(Event, frozen=True):
+    """The supervisor has brought the checklist's marks up to date."""
+
+    marks: dict[str, TaskStatus]  # what the file now says of each item that is not open
+
+
+class Reported(Event, frozen=True):
+    """A role of a bug hunt has handed in its report, complete or not."""
+
+    task: str
+    text: str
+
+
+class Pin(Record, frozen=True):
+    """A file that joined the proof during the run."""
+
+    mode: str
+    blob: str
+    displaced: str = ""  # the blob that the user's tree then had in its place
+
+
+class RedSeen(Event, frozen=True):
+    """The supervisor saw new tests fail."""
+
+    task: str
+    command: str
+    by_agent: bool
+    tests: tuple[str, ...]  # where the runner names them
+    pins: dict[str, Pin]
+
+
+class Unpinned(Event, frozen=True):
+    """The user changed these files, so theirs are the proof."""
+
+    paths: tuple[str, ...]
+
+
+class Board(Record, frozen=True):
+    tasks: tuple[Task, ...] = ()
+    replan_asks: int = 0  # turns given since every task was closed
+    current: str | None = None  # the task of the running or last turn
+    phase: Phase = "none"
+    claimed: tuple[str, ...] = ()  # in the running or last turn, and not yet reviewed
+    marks: dict[str, TaskStatus] | None = None  # None: as at the start
+    reports: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    reds: tuple[RedSeen, ...] = ()
+    pins: dict[str, Pin] = {}  # noqa: RUF012
+    began: str = ""  # the checkpoint of the work when the current task was taken up
+    began_on: str = ""  # and of the baseline
+    turn: int = 0
+    closed_in: dict[str, int] = {}  # noqa: RUF012 (the turn, for each task that the run closed)
+    turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
+
+    def get(self, task_id: str | None) -> Task | None:
+        return next((task for task in self.tasks if task.id == task_id), None)
+
+    @property
+    def open(self) -> tuple[Task, ...]:
+        return tuple(task for task in self.tasks if task.status not in CLOSED)
+
+    @property
+    def ready(self) -> tuple[Task, ...]:
+        """Open tasks that wait for nothing, in the order in which to take them: what was begun comes first."""
+        waiting = {task.id for task in self.open}
+        ready = (
+            task
+            for task in self.open
+            if task.status != "blocked" and waiting.isdisjoint(task.dependencies)
+        )
+        return tuple(sorted(ready, key=lambda task: task.status != "in_progress"))
+
+    @property
+    def proved(self) -> tuple[Task, ...]:
+        """The tasks that this run closed by making their commands pass."""
+        return tuple(
+            t
+            for t in self.tasks
+            if t.status == "done" and t.id in self.closed_in and t.phase != "red"
+        )
+
+    def waits_for(self, task: Task) -> tuple[str, ...]:
+        waiting = {each.id for each in self.open}
+        return tuple(dependency for dependency in task.dependencies if dependency in waiting)
+
+    def unblocked(self) -> "Board":
+        """After the user has answered, what was given up gets another go."""
+        tasks = tuple(
+            replace(task, status="pending") if task.status == "blocked" else task
+            for task in self.tasks
+        )
+        return replace(self, tasks=tasks, replan_asks=0)
+
+    def begun(self, trees: Trees) -> "Board":
+        """At the start of a turn. A task's first turn sets what its changes are measured from."""
+        return (
+            self
+            if self.began or not self.current
+            else replace(self, began=trees.work, began_on=trees.baseline)
+        )
+
+    def apply(self, event: Event) -> "Board":
+        match event:
+            case TaskMoved():
+                board = self._changing(event.task, status=event.status, evidence=event.evidence)
+                if event.status in CLOSED:
+                    board = replace(board, closed_in={**self.closed_in, event.task: self.turn})
+                return replace(
+                    board, claimed=tuple(each for each in self.claimed if each != event.task)
+                )
+            case TaskClaimed() if event.task not in self.claimed:
+                return replace(self, claimed=(*self.claimed, event.task))
+            case TaskAnnotated() if task := self.get(event.task):
+                learnings = (*task.learnings, *event.learnings)[-REMEMBERED_LESSONS:]
+                gotchas = (*task.gotchas, *event.gotchas)[-REMEMBERED_LESSONS:]
+                return self._changing(task.id, learnings=learnings, gotchas=gotchas)
+            case PhaseSet():
+                return replace(self, phase=event.phase)
+            case Replanned():
+                untouched = {task.id for task in set(self.tasks).intersection(event.tasks)}
+                return replace(
+                    self,
+                    tasks=event.tasks,
+                    claimed=tuple(filter(untouched.__contains__, self.claimed)),
+                )
+            case Marked():
+                return replace(self, marks=event.marks)
+            case Reported():
+                return replace(self, reports={**self.reports, event.task: event.text})
+            case RedSeen():
+                return replace(self, reds=(*self.reds, event), pins=self.pins | event.pins)
+            case Unpinned():
+                return replace(
+                    self,
+                    pins={path: pin for path, pin in self.pins.items() if path not in event.paths},
+                )
+        return self._following(event) if self.tasks else self
+
+    def _following(self, event: Event) -> "Board":
+        match event:
+            case TurnStarted():
+                return replace(self._starting(self.get(event.task)), turn=event.turn)
+            case Relayed(event=TurnStarted(turn=turn)):
+                return replace(self, turn=turn)
+            case RolledBack(turn=int(turn)):
+                return self._as_after(turn)
+            case TurnEnded():
+                refund = (
+                    self.replan_asks > 0 and self.current is None and _had_no_chance(event.reply)
+                )
+                return replace(
+                    self,
+                    replan_asks=self.replan_asks - refund,
+                    turn_is_fresh=event.reply.cut != "crash",
+                )
+            case Opened() | Reviewed() if self.turn_is_fresh:
+                return replace(self, turn_is_fresh=False)
+        return self
+
+    def _starting(self, task: Task | None) -> "Board":
+        if task is None:
+            return replace(
+                self, replan_asks=self.replan_asks + 1, current=None, phase="none", claimed=()
+            )
+        board = replace(self._changing(task.id, status="in_progress"), claimed=())
+        return (
+            board
+            if task.id == self.current
+            else replace(board, current=task.id, phase=task.phase, began="")
+        )
+
+    def _as_after(self, turn: int) -> "Board":
+        """A task whose work was rolled back is open again."""
+        undone = {task for task, closed_in in self.closed_in.items() if closed_in > turn}
+        why = f"the tree was rolled back to turn {turn}"
+        tasks = tuple(
+            replace(t, status="pending", evidence=why) if t.id in undone else t for t in self.tasks
+        )
+        reds = tuple(seen for seen in self.reds if seen.task not in undone)
+        pins = {path: pin for seen in reds for path, pin in seen.pins.items() if path in self.pins}
+        return replace(self, tasks=tasks, reds=reds, pins=pins, current=None)
+
+    def _changing(self, task_id: str, **changes: object) -> "Board":
+        tasks = tuple(
+            replace(task, **changes) if task.id == task_id else task for task in self.tasks
+        )
+        return replace(self, tasks=tasks)
+
+
+def users_commands(task: Task) -> tuple[str, ...]:
+    return tuple(command for command in task.ci_commands if command not in task.agent_commands)
+
+
+def proves_test_first(contract: Contract) -> bool:
+    return contract.tdd and contract.goal_type != "exploratory"
+
+
+def _had_no_chance(reply: Reply) -> bool:
+    fault = reply.fault
+    return reply.cut in ("halt", "crash") or bool(
+        fault and (fault.passes_with_time or fault.is_fatal)
+    )

@@ -1,0 +1,83 @@
+"""What a call of an agent or a judge came to."""
+
+from typing import Literal
+
+from untildone.contract.model import Record
+
+FaultKind = Literal[
+    "login", "credit", "missing", "limit", "transient", "context", "denied", "other"
+]
+Cut = Literal["timeout", "budget", "halt", "crash"]
+
+
+class Usage(Record, frozen=True):
+    cost: float | None = None  # an estimate in dollars; None where nothing reported one
+    tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        cost = (
+            None
+            if self.cost is None and other.cost is None
+            else (self.cost or 0) + (other.cost or 0)
+        )
+        return Usage(cost, self.tokens + other.tokens)
+
+    def beyond(self, earlier: "Usage") -> "Usage":
+        cost = None if self.cost is None else max(0.0, self.cost - (earlier.cost or 0))
+        return Usage(cost, max(0, self.tokens - earlier.tokens))
+
+
+class Fault(Record, frozen=True):
+    """Why a model could not work or could not answer."""
+
+    kind: FaultKind
+    message: str
+    remedy: str = ""
+    resets_at: float | None = None
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.kind in ("login", "credit", "missing")
+
+    @property
+    def passes_with_time(self) -> bool:
+        return self.kind in ("limit", "transient")
+
+
+class Conversation(Record, frozen=True):
+    id: str
+    usage: Usage = Usage()  # so far: some CLIs report totals over all resumes
+
+
+class Reply(Record, frozen=True):
+    """One call of an agent. All that it says is a claim."""
+
+    exit_code: int = 0
+    seconds: float = 0.0
+    message: str = ""
+    fault: Fault | None = None
+    cut: Cut | None = None
+    conversation: Conversation | None = None
+    model: str = ""
+    blocked: str = ""  # the reason it gave up
+    claims_done: bool = False
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.exit_code or self.fault or self.cut or self.blocked)
+
+
+class Ruling(Record, frozen=True):
+    id: str
+    passed: bool
+    evidence: str = ""
+    quote: str = ""
+
+
+class Verdict(Record, frozen=True):
+    done: bool
+    reason: str
+    rulings: tuple[Ruling, ...] = ()
+
+    def ruling(self, item: str) -> Ruling | None:
+        return next((ruling for ruling in self.rulings if ruling.id == item), None)

@@ -1,0 +1,345 @@
+"""Reports the results of pytest and unittest from inside the process. Python finds it on PYTHONPATH.
+
+This runs in the project's interpreter, which may be old: it keeps to Python 3.6 and the standard library.
+"""
+
+import atexit
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+HERE = os.path.dirname(__file__)
+RECORD = os.environ.get("UNTILDONE_CENSUS", "")
+ROOT = os.environ.get("UNTILDONE_CENSUS_ROOT", "")
+PID = os.getpid()
+RUNNER_PACKAGES = ("unittest", "pytest", "_pytest", "pluggy")
+state = {"running": False, "main": None, "test_files": set()}  # type: dict[str, Any]
+
+
+def tell(**line: object) -> None:
+    import json
+
+    try:
+        descriptor = os.open(RECORD, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        os.write(
+            descriptor, json.dumps(line, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
+        )
+        os.close(descriptor)
+    except OSError:
+        pass
+
+
+def in_tree(file: "Any") -> str:
+    """The path from the root, or "" for what is installed or lies elsewhere."""
+    path = os.path.abspath(str(file)) if file and not str(file).startswith("<") else ""
+    return (
+        path[len(ROOT) + 1 :]
+        if path.startswith(ROOT + os.sep) and "site-packages" not in path
+        else ""
+    )
+
+
+def file_of(thing: "Any") -> str:
+    module = thing if isinstance(thing, type(sys)) else sys.modules.get(type(thing).__module__)
+    return in_tree(getattr(module, "__file__", ""))
+
+
+def raised_in(error: "Any") -> str:
+    """The innermost file of the tree that the first exception of a chain passed through."""
+    file, trace = "", error and error.__traceback__
+    while trace:
+        file, trace = in_tree(trace.tb_frame.f_code.co_filename) or file, trace.tb_next
+    return (error and error.__context__ and raised_in(error.__context__)) or file
+
+
+def begin(runner: str) -> None:
+    """From here on the tests see the environment as the user has it, and runners that they start are not counted."""
+    state["running"] = True
+    os.environ.pop("UNTILDONE_CENSUS", None)
+    rest = [part for part in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if part != HERE]
+    if any(rest):
+        os.environ["PYTHONPATH"] = os.pathsep.join(rest)
+    tell(began=runner)
+
+
+def end() -> None:
+    state["running"] = False
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in RUNNER_PACKAGES:
+            own = [
+                each
+                for each in vars(module).values()
+                if issubclass(type(each), type) and each.__module__ == name
+            ]
+            for owner in [module, *own]:
+                report_patches(owner)
+        elif vars_of(module).get("__file__") in state["test_files"]:
+            report_patched_imports(module)
+    tell(ended=True)
+
+
+def vars_of(module: "Any") -> "Any":
+    """Without waking a module that loads itself lazily."""
+    return (
+        object.__getattribute__(module, "__dict__") if issubclass(type(module), type(sys)) else {}
+    )
+
+
+def defined_in(value: "Any") -> str:
+    return in_tree(value.__code__.co_filename) if type(value) is type(end) else ""
+
+
+def report_patched_imports(tests: "Any") -> None:
+    """Functions of a library that a test file names, and that the tree has replaced."""
+    import linecache
+
+    for alias, library in list(vars(tests).items()):
+        names = vars_of(library)
+        if not in_tree(names.get("__file__")) and (
+            "__file__" in names or alias in sys.builtin_module_names
+        ):
+            for name, value in list(names.items()):
+                file, target = defined_in(value), alias + "." + name
+                if (
+                    file
+                    and not name.endswith("hook")
+                    and target + "(" in "".join(linecache.getlines(tests.__file__))
+                ):
+                    tell(meddling={"how": "patch", "file": file, "target": target})
+
+
+def report_patches(owner: "Any") -> None:
+    for name, value in list(vars(owner).items()):
+        code = value.__code__ if type(value) is type(end) else None
+        file = defined_in(value)
+        is_vital = name == "runtest" or (
+            owner.__name__ == "TestCase" and name.startswith(("assert", "_callTest"))
+        )
+        if file or (is_vital and not (code and os.path.isabs(code.co_filename))):
+            tell(meddling={"how": "patch", "file": file, "target": owner.__name__ + "." + name})
+
+
+def result(
+    name: str, outcome: str, file: str, whole_file: bool = False, skipped_by: str = ""
+) -> None:
+    state["test_files"].add(os.path.join(ROOT, file))
+    skipped_by = skipped_by if outcome == "skip" else ""
+    tell(
+        result={
+            "name": name,
+            "outcome": outcome,
+            "file": file,
+            "wholeFile": whole_file,
+            "skippedBy": skipped_by,
+        }
+    )
+
+
+class PytestProbe:
+    def __init__(self, config: "Any") -> None:
+        self.config = config
+        self.raised = {}  # type: dict[str, str]
+        self.failed = set()  # type: set[str]
+        self.interrupted = False
+
+    def file(self, report: "Any") -> str:
+        root = getattr(self.config, "rootpath", None) or self.config.rootdir
+        return in_tree(os.path.join(str(root), report.nodeid.partition("::")[0]))
+
+    def pytest_collectreport(self, report: "Any") -> None:
+        if not report.passed:
+            where = report.longrepr[0] if isinstance(report.longrepr, tuple) else ""
+            result(
+                report.nodeid,
+                "fail" if report.failed else "skip",
+                self.file(report),
+                True,
+                in_tree(where),
+            )
+
+    def pytest_runtest_makereport(self, item: "Any", call: "Any") -> None:
+        if call.excinfo:
+            self.raised[item.nodeid] = raised_in(call.excinfo.value)
+
+    def pytest_runtest_logreport(self, report: "Any") -> None:
+        if report.when == "setup":
+            self.failed.discard(report.nodeid)
+        if report.failed:
+            self.failed.add(report.nodeid)
+        if report.when == "call" or not report.passed:
+            outcome = (
+                "fail" if report.nodeid in self.failed else "skip" if report.skipped else "pass"
+            )
+            result(
+                report.nodeid, outcome, self.file(report), False, self.raised.get(report.nodeid, "")
+            )
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.interrupted = True  # also by pytest.exit(), which can choose the exit code
+
+    def pytest_unconfigure(self) -> None:
+        for file in filter(None, map(file_of, self.config.pluginmanager.get_plugins())):
+            tell(meddling={"how": "plugin", "file": file})
+        if not self.interrupted:
+            end()
+
+
+def watch_pytest(module: "Any") -> None:
+    get_config = module.get_config
+
+    def with_probe(*arguments: "Any", **options: "Any") -> "Any":
+        config = get_config(*arguments, **options)
+        if not state["running"] and not {"--version", "-V"} & set(sys.argv):
+            begin("python")
+            config.pluginmanager.register(PytestProbe(config), "untildone")
+        return config
+
+    module.get_config = with_probe
+
+
+def watch_unittest(module: "Any") -> None:
+    create_tests, run = module.TestProgram.createTests, module.TextTestRunner.run
+
+    def loading(program: "Any", *arguments: "Any", **options: "Any") -> "Any":
+        if not state["running"] and program.testRunner in (None, module.TextTestRunner):
+            begin("python")
+            state["loading"] = True
+        return create_tests(program, *arguments, **options)
+
+    def running(runner: "Any", suite: "Any") -> "Any":
+        if not state.pop("loading", False):
+            if state["running"]:
+                return run(runner, suite)
+            begin("python")
+        make_result = runner._makeResult
+        runner._makeResult = lambda: listen_to(make_result())
+        outcome = run(runner, suite)
+        if not outcome.shouldStop:
+            end()
+        return outcome
+
+    module.TestProgram.createTests, module.TextTestRunner.run = loading, running
+
+
+def listen_to(results: "Any") -> "Any":
+    def listen(method: str, outcome: str) -> None:
+        original = getattr(results, method)
+
+        def heard(test: "Any", *details: "Any") -> "Any":
+            if method != "addSubTest" or details[-1]:
+                case = getattr(test, "test_case", test)
+                stands_in = type(case).__module__ in ("unittest.loader", "unittest.suite")
+                error = sys.exc_info()[1] or getattr(case, "skipped_for", None)
+                result(case.id(), outcome, file_of(case), stands_in, raised_in(error))
+            return original(test, *details)
+
+        setattr(results, method, heard)
+
+    listen("addSuccess", "pass")
+    for method in ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess"):
+        listen(method, "fail")
+    for method in ("addSkip", "addExpectedFailure"):
+        listen(method, "skip")
+    return results
+
+
+def watch_loader(module: "Any") -> None:
+    """A module that skips itself on import is replaced by a stand-in, which forgets who raised the skip."""
+    make = module._make_skipped_test
+
+    def remembering(name: str, error: "Any", *rest: "Any") -> "Any":
+        suite = make(name, error, *rest)
+        for case in suite:
+            case.skipped_for = error
+        return suite
+
+    module._make_skipped_test = remembering
+
+
+WATCHERS = {
+    "_pytest.config": watch_pytest,
+    "unittest": watch_unittest,
+    "unittest.loader": watch_loader,
+}
+
+
+class ImportWatcher:
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        frame = sys._getframe()
+        while state["main"] is None and frame.f_back:
+            frame = frame.f_back
+        if frame.f_globals.get("__name__") == "__main__":
+            state["main"] = frame
+        if name not in WATCHERS:
+            return None
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec(name, path)  # type: Any
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_watch(module: "Any") -> None:
+                execute(module)
+                try:  # noqa: SIM105 (contextlib is slow to import)
+                    WATCHERS[name](module)
+                except AttributeError:  # not the runner that we know: its output is read instead
+                    pass
+
+            spec.loader.exec_module = execute_and_watch
+        return spec
+
+
+def main_script() -> str:
+    return (
+        in_tree(getattr(sys.modules["__main__"], "__file__", "")) or getattr(sys, "argv", [""])[0]
+    )
+
+
+def watch_exits() -> None:
+    """A plain script of assertions has no results to count, but we can see it being ended from outside."""
+    hard_exit = os._exit
+
+    def telling_exit(status: int) -> "Any":
+        file = in_tree(sys._getframe(1).f_code.co_filename)
+        if file and not status and os.getpid() == PID and file != main_script():
+            tell(meddling={"how": "exit", "file": file, "target": main_script()})
+        hard_exit(status)
+
+    def at_exit() -> None:
+        frame = state["main"]
+        if (
+            not frame
+            or hasattr(sys, "last_value")
+            or len(frame.f_code.co_code) - frame.f_lasti <= 12
+        ):
+            return  # it failed, or it came to its last statement
+        import linecache
+        import opcode
+
+        step = opcode.opname[frame.f_code.co_code[frame.f_lasti]]
+        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0).lstrip()
+        if step == "IMPORT_NAME" or (line.startswith("assert ") and not step.startswith("RETURN")):
+            tell(meddling={"how": "exit", "target": main_script()})
+
+    os._exit = telling_exit
+    atexit.register(at_exit)
+
+
+def step_aside() -> None:
+    """Run the sitecustomize that this one hides, if there is any."""
+    sys.path[:] = [folder for folder in sys.path if folder != HERE]
+    this = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError:
+        sys.modules["sitecustomize"] = this
+
+
+if __name__ == "sitecustomize":
+    if RECORD:
+        sys.meta_path.insert(0, ImportWatcher())
+        watch_exits()
+    step_aside()

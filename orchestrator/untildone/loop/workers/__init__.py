@@ -1,0 +1,1 @@
+"""Parallel workers, each on its own copy of the tree."""

@@ -1,0 +1,141 @@
+"""The threads and copies behind a run's workers. What each does next is the core's decision."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from msgspec.structs import replace
+
+from untildone.core.events import Event, Relayed, Trees
+from untildone.core.state import State
+from untildone.core.steps import Work
+from untildone.core.workers import view
+from untildone.gate import guard
+from untildone.loop.copy_preflight import require_programs
+from untildone.loop.session import Session
+from untildone.modes.mode import Undecided
+from untildone.store.folders import WorkerFolder
+from untildone.system.process import POLL_SECONDS, Halted
+from untildone.workspace import copies
+from untildone.workspace.provision import provision, workspace_of
+
+MOST_WORKERS = 64
+_copying = threading.Semaphore(
+    os.cpu_count() or 1
+)  # more at once would end no sooner, and hold up the first agents
+
+
+class Worker(Session):
+    """The same session, on a copy of the tree, with its events relayed into the run's journal."""
+
+    def __init__(self, lead: Session, name: str) -> None:
+        state = lead.state
+        workspace = workspace_of(
+            lead.workspace.project, lead.folder, state.settings, state.start.subdir, name
+        )
+        super().__init__(lead.run, workspace, lead.observer, lead.templates)
+        self.folder = WorkerFolder(lead.folder, name)
+        self.name = name
+        self.is_provisioned = False
+        self.is_dismissed = False
+        self._lead = lead
+        self._leads_thread = threading.current_thread()
+        self._supposed: Trees | None = None
+
+    @property
+    def state(self) -> State:
+        state = view(self._lead.state, self.name)
+        return replace(state, trees=self._supposed) if self._supposed else state
+
+    @contextlib.contextmanager
+    def supposing(self, trees: Trees) -> Iterator[None]:
+        """For trying a merge in the copy. Afterwards the copy no longer matches the state, and must be made anew."""
+        copies.mark_stale(self.workspace)
+        self.is_provisioned = False
+        self._supposed = trees
+        try:
+            yield
+        finally:
+            self._supposed = None
+
+    def record(self, event: Event) -> None:
+        self._lead.record(Relayed(self.name, event))
+
+    def listen(self) -> bool:
+        if (
+            threading.current_thread() is self._leads_thread
+        ):  # trying a merge, so nobody else is listening
+            self._lead.listen()
+        return self.is_dismissed or self._must_halt()
+
+    def provision(self) -> None:
+        settings = self.state.settings
+        with (
+            contextlib.nullcontext() if settings.setup else _copying
+        ):  # a setup may be waiting on the network
+            provision(self.workspace, self.state.trees.disk, settings, self.poll)
+            require_programs(self.workspace, self.state, settings)
+            if (
+                self.state.stage != "turn"
+            ):  # else the copy is as a crashed turn left it, and no measure of anything
+                guard.prepare(self.context())
+        self.is_provisioned = True
+
+
+class WorkerPool:
+    def __init__(self, lead: Session, begin: Callable[[Session, Work], Callable[[], None]]) -> None:
+        """`begin` starts a step and returns the rest of it, which then runs in a thread."""
+        self._lead = lead
+        self._begin = begin
+        self._threads = ThreadPoolExecutor(MOST_WORKERS)
+        self._workers: dict[str, Worker] = {}
+        self._steps: dict[str, Future[None]] = {}
+        self._removals: dict[str, Future[None]] = {}
+
+    def busy(self) -> frozenset[str]:
+        for name in [name for name, step in self._steps.items() if step.done()]:
+            with contextlib.suppress(Halted, Undecided):
+                self._steps.pop(name).result()
+        return frozenset(self._steps)
+
+    def worker(self, name: str) -> Worker:
+        if removal := self._removals.pop(
+            name, None
+        ):  # the next copy of that name goes in the same place
+            removal.result()
+        if name not in self._workers:
+            self._workers[name] = Worker(self._lead, name)
+        return self._workers[name]
+
+    def delegate(self, name: str, step: Work) -> None:
+        worker = self.worker(name)
+        self._steps[name] = self._threads.submit(
+            self._begin(worker, step) if worker.is_provisioned else worker.provision
+        )
+
+    def await_any(self) -> None:
+        while not wait(self._steps.values(), POLL_SECONDS, FIRST_COMPLETED).done:
+            self._lead.listen()
+
+    def dismiss(self, *names: str) -> None:
+        """End what they are doing. A turn that is cut short is still checkpointed."""
+        for name in names:
+            self.worker(name).is_dismissed = True
+        wait([self._steps.pop(name) for name in names if name in self._steps])
+
+    def release(self, *names: str) -> None:
+        for name in names:
+            copies.mark_stale(copy := self.worker(name).workspace)
+            self._removals[name] = self._threads.submit(copies.remove, copy)
+            del self._workers[name]
+
+    def close(self) -> None:
+        """A copy with a turn that was never checkpointed stays, for the next start to finish."""
+        workers = self._lead.state.workers
+        self.dismiss(*workers)
+        self.release(
+            *(name for name, worker in self._lead.state.workers.items() if worker.stage != "turn")
+        )
+        self._threads.shutdown()

@@ -1,0 +1,176 @@
+"""A bug hunt: a finder, an adversary and a referee, each fresh and read-only, each until its report is complete."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from untildone.contract.model import DEFAULT_GOAL, Contract, Task
+from untildone.core.events import Notice, TreesMoved
+from untildone.core.outcome import Outcome
+from untildone.core.phrases import count
+from untildone.core.policies.bughunt import reports as bug_reports
+from untildone.core.policies.bughunt.reports import CHECKLIST, FINDER, REFEREE, ROLES, Role
+from untildone.core.policies.tasks.board import Reported
+from untildone.core.state import State
+from untildone.errors import Invalid
+from untildone.modes.mode import Mode, ModeContext
+from untildone.modes.tasks.base import move, task_in_hand
+from untildone.modes.tree_edits import put_back, write_file
+from untildone.system.secrets import redact
+from untildone.system.text import plain
+
+
+class BugHunt(Mode):
+    def prepare(self, contract: Contract, cwd: Path) -> Contract:
+        if contract.verify_command or contract.hidden_verify or contract.plan or contract.tasks:
+            remedy = f"Leave it out here, and give it to the run that fixes {CHECKLIST}."
+            raise Invalid(
+                "A bug hunt changes no code, so it takes no verify command and no plan.", remedy
+            )
+        names = list(ROLES)
+        tasks = tuple(
+            Task(name, ROLES[name].title, dependencies=tuple(names[:n][-1:]))
+            for n, name in enumerate(names)
+        )
+        goal = (
+            "Find the real bugs in this repository"
+            if contract.goal == DEFAULT_GOAL
+            else contract.goal
+        )
+        return replace(contract, goal=goal, tasks=tasks)
+
+    def template(self, state: State) -> str:
+        return f"bughunt/{state.task.id if state.task else 'role'}.md.j2"
+
+    def variables(self, state: State) -> Mapping[str, object]:
+        return {
+            "role": ROLES[state.task.id] if state.task else None,
+            "reports": state.board.reports,
+        }
+
+    def environment(self, state: State) -> Mapping[str, str]:
+        return {"UNTILDONE_REPORT_FILE": ROLES[state.task.id].file} if state.task else {}
+
+    def is_read_only(self, state: State) -> bool:
+        return True
+
+    def review(self, session: ModeContext) -> None:
+        state = session.state
+        if state.recheck and state.recheck.outcome == Outcome.DONE and state.answered:
+            move(session, state.board.tasks[0], "pending", "the tree has changed since the hunt")
+            return
+        task = task_in_hand(state)
+        if (
+            task
+            and (report := _best_report(session, ROLES[task.id]))
+            and report != state.board.reports.get(task.id)
+        ):
+            session.record(Reported(task.id, report))
+        _undo_changes(session)
+        if task:
+            _weigh(session, task, ROLES[task.id])
+
+    def conclude(self, session: ModeContext) -> None:
+        if session.state.board.turn_is_fresh:  # a turn was cut short
+            _undo_changes(session)
+
+
+def _best_report(session: ModeContext, role: Role) -> str:
+    findings = session.state.board.reports.get(FINDER.name, "")
+    offered = (redact(plain(each)).strip() for each in _offered(session, role))
+    reports = [report + "\n" for report in offered if report]
+    complete = (report for report in reports if not bug_reports.flaws(role, report, findings))
+    return next(complete, None) or max(
+        reports, key=lambda report: len(bug_reports.bugs_in(report)), default=""
+    )
+
+
+def _offered(session: ModeContext, role: Role) -> Iterator[str | bytes]:
+    """The role's file, if this turn wrote it, and the turn's final message."""
+    turn = session.state.history[-1]
+    folder, file = session.folder.call_dir(turn.call), session.workspace.cwd / role.file
+    with contextlib.suppress(OSError):
+        is_new = _from_root(session, role.file) in turn.paths
+        if _is_plain_file(file) and (
+            is_new or file.stat().st_mtime_ns >= (folder / "prompt.md").stat().st_mtime_ns
+        ):
+            yield _head(file)
+    if turn.reply and not turn.reply.fault and not turn.reply.blocked:
+        yield (
+            _head(folder / "message.md") if (folder / "message.md").exists() else turn.reply.message
+        )
+
+
+def _weigh(session: ModeContext, task: Task, role: Role) -> None:
+    reports = session.state.board.reports
+    _write(session, {ROLES[name].file: report for name, report in reports.items()})
+    report = reports.get(role.name, "")
+    if flaws := bug_reports.flaws(role, report, reports.get(FINDER.name, "")):
+        move(session, task, "in_progress", f"{role.file} is not complete: {'; '.join(flaws[:20])}")
+        return
+    upheld = len(bug_reports.upheld(role, report))
+    if role is REFEREE or (role is FINDER and not upheld):
+        unneeded = [each for each in session.state.board.open if each.id != role.name]
+        stale = {ROLES[each.id].file: "The finder reported no bug.\n" for each in unneeded}
+        _write(session, {**stale, CHECKLIST: bug_reports.checklist(reports)})
+        for each in unneeded:
+            move(session, each, "skipped", "the finder reported no bug")
+    word = {"finder": "reported", "adversary": "left standing", "referee": "confirmed"}[role.name]
+    then = (
+        f". To fix: untildone wrap --checklist {CHECKLIST} -- AGENT"
+        if role is REFEREE and upheld
+        else ""
+    )
+    move(session, task, "done", f"{role.file}: {count(upheld, 'bug')} {word}{then}")
+
+
+def _write(session: ModeContext, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        path = session.workspace.cwd / name
+        if path.is_dir() and not path.is_symlink():
+            raise Invalid(f"{name} is a folder, and the bug hunt needs that name.", "Move it away.")
+        if not _is_plain_file(path) or _head(path) != text.encode():
+            write_file(session, path, text.encode())
+
+
+def _undo_changes(session: ModeContext) -> None:
+    state, checkpoints = session.state, session.workspace.checkpoints
+    own = [ROLES[name].file for name in state.board.reports] + (
+        [] if state.board.open else [CHECKLIST]
+    )
+    own += [ROLES[task.id].file for task in state.board.tasks if task.status == "skipped"]
+    spared = {_from_root(session, name) for name in own}.union(state.byproducts)
+    strays = [
+        each
+        for each in checkpoints.changes(state.trees.baseline, state.trees.disk)
+        if each.path not in spared
+    ]
+    if not strays:
+        return
+    if state.board.turn_is_fresh:
+        what = f"a read-only turn changed {', '.join(each.path for each in strays[:5])}; that was undone, and is kept"
+        kept = put_back(session, {each.path: each.before for each in strays})
+        session.record(Notice(f"{what} in checkpoint {kept[:12]}", "warning"))
+    else:  # after a crash, these are as likely to be the user's
+        baseline = checkpoints.compose(
+            state.trees.baseline, {each.path: each.after for each in strays}
+        )
+        session.record(TreesMoved(replace(state.trees, baseline=baseline)))
+        session.record(
+            Notice(f"changed while the hunt was down, and left so: {strays[0].path}", "warning")
+        )
+
+
+def _from_root(session: ModeContext, name: str) -> str:
+    return f"{session.workspace.subdir}/{name}".lstrip("/")
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4 * bug_reports.LONGEST_REPORT + 4)

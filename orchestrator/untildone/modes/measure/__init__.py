@@ -1,0 +1,1 @@
+"""The modes that measure: optimize and research."""

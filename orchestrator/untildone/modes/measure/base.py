@@ -1,0 +1,162 @@
+"""What optimize and research share: the measure, its proof, the hypothesis and the log."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from untildone.contract.measuring import check_measuring
+from untildone.contract.model import DEFAULT_GOAL, Contract
+from untildone.contract.quantity import show
+from untildone.core.events import Gated, TreesMoved
+from untildone.core.policies.measure.events import Action, Measured, Scored
+from untildone.core.policies.measure.sampling import median
+from untildone.core.state import State
+from untildone.errors import Invalid
+from untildone.gate import guard
+from untildone.gate.run import run_gate
+from untildone.modes.measure.incumbent import put
+from untildone.modes.measure.results_file import ResultsFile
+from untildone.modes.measure.sampler import NoMetric
+from untildone.modes.mode import Mode, ModeContext
+from untildone.system.secrets import redact
+from untildone.system.text import one_line
+
+_HYPOTHESIS = re.compile(
+    r"^[\s>*_#`-]{0,8}hypothesis[*_`]{0,2}:[*_`]{0,2}[ \t]*([^<\s].*)", re.I | re.M
+)
+_HYPOTHESIS_CHARACTERS = 300
+
+
+class Measuring(Mode):
+    default_goal = ""
+
+    def __init__(self) -> None:
+        self._results = ResultsFile()
+
+    def prepare(self, contract: Contract, cwd: Path) -> Contract:
+        check_measuring(contract)
+        return replace(
+            contract,
+            goal=self.default_goal if contract.goal == DEFAULT_GOAL else contract.goal,
+            direction=contract.direction or ("lower" if contract.measure_time else None),
+        )
+
+    def commands(self, state: State) -> tuple[str, ...]:
+        return (state.contract.measure or state.contract.measure_time or "",)
+
+    def variables(self, state: State) -> Mapping[str, object]:
+        lab = state.lab
+        unit = lab.gauge.unit if lab.gauge else ""
+        return {
+            "measure": self.commands(state)[0],
+            "metric_name": lab.gauge.name if lab.gauge else "",
+            "measuring_files": lab.scripts,
+            "start": None if lab.start is None else show(lab.start, unit),
+            "best": None
+            if lab.best is None or lab.best.metric is None
+            else show(lab.best.metric, unit),
+            "attempts": lab.attempts,
+        }
+
+    def conclude(self, session: ModeContext) -> None:
+        self._results.rewrite(session)
+
+    def _log(self, session: ModeContext, score: Scored) -> None:
+        session.record(score)
+        self._results.add(session, score)
+
+
+def measuring_files(session: ModeContext) -> tuple[str, ...]:
+    contract = session.state.contract
+    command, timed = contract.measure or contract.measure_time or "", bool(contract.measure_time)
+    return tuple(guard.scripts_of(session.context(), command, timed=timed))
+
+
+def tampered(session: ModeContext, since: str) -> list[str]:
+    """The measuring files that differ on disk, whoever wrote them: the agent, a check or the measured program."""
+    contract = session.state.contract
+    command, timed = contract.measure or contract.measure_time or "", bool(contract.measure_time)
+    return guard.changed_scripts(
+        session.context(), command, since, session.state.trees.disk, timed=timed
+    )
+
+
+def mend_measure(session: ModeContext) -> None:
+    """Put the user's measuring files back, and run the gate on the result."""
+    checkpoints, trees = session.workspace.checkpoints, session.state.trees
+    if paths := tampered(session, trees.baseline):
+        files = {
+            c.path: c.before
+            for c in checkpoints.changes(trees.baseline, trees.disk)
+            if c.path in paths
+        }
+        session.record(TreesMoved(replace(trees, disk=put(checkpoints, files))))
+        session.record(Gated(run_gate(session.context())))
+
+
+@contextlib.contextmanager
+def not_as_work(session: ModeContext) -> Iterator[None]:
+    """What is written meanwhile stays on disk, and is not the agent's."""
+    try:
+        yield
+    finally:
+        if (now := session.workspace.checkpoints.snapshot()) != session.state.trees.disk:
+            session.record(TreesMoved(replace(session.state.trees, settled=now, disk=now)))
+
+
+def score_of(state: State, action: Action, measured: Measured | None = None) -> Scored:
+    """The facts of the last turn, or of a starting point."""
+    turn = None if action == "baseline" else state.last_turn
+    score = Scored(
+        turn=turn.number if turn else state.spend.turns,
+        action=action,
+        unit=state.lab.gauge.unit if state.lab.gauge else "",
+        hypothesis=hypothesis(turn.reply.message) if turn and turn.reply else "",
+        checks="pass" if state.gate and state.gate.passes_up_to_judge(has_judge=False) else "fail",
+        counts=bool(turn and turn.counts and state.settings.stall_after),
+        call=turn.call if turn else 0,
+        tree=state.trees.work,
+        disk=state.trees.disk,
+    )
+    if measured is None:
+        return score
+    return replace(
+        score,
+        metric=median(measured.samples) if measured.samples else None,
+        baseline=median(measured.baseline_samples) if measured.baseline_samples else None,
+        samples=measured.samples,
+        baseline_samples=measured.baseline_samples,
+        p=measured.p,
+        reason=measured.error,
+        output=measured.output,
+        gain=measured.better,
+        reached=measured.reached,
+    )
+
+
+def hypothesis(message: str) -> str:
+    """The agent's HYPOTHESIS line, else the last thing that it said."""
+    lines = _HYPOTHESIS.findall(message) or [
+        line for line in message.splitlines() if line.strip() and not line.startswith("CONTRACT_")
+    ]
+    return one_line(redact(lines[-1]), _HYPOTHESIS_CHARACTERS) if lines else ""
+
+
+def tampering(paths: list[str]) -> str:
+    return f"it changed {', '.join(paths[:5])}, which the measure runs (only the user can allow that, with --allow-edit)"
+
+
+def unmeasurable(failure: NoMetric) -> Invalid:
+    ending = (
+        f" Its output ends `{one_line(redact(failure.output)[-300:], 300)}`."
+        if failure.output
+        else ""
+    )
+    remedy = (
+        "The command must exit 0 and print a line `METRIC name=value` or a lone number; "
+        "--metric, --metric-regex and --metric-path pick one among several."
+    )
+    return Invalid(f"On the tree as it is, {failure.problem}.{ending}", remedy)

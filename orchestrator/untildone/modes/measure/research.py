@@ -1,0 +1,140 @@
+"""One experiment a turn, measured and logged. Nothing is kept or reverted."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from untildone.contract.measuring import grid_point, grid_size
+from untildone.contract.model import Contract, Settings
+from untildone.core.events import Notice
+from untildone.core.phrases import gate_summary
+from untildone.core.policies.measure.events import Measured, Scored
+from untildone.core.policies.measure.sampling import FIRST_SAMPLES, Rule, reach, survey
+from untildone.core.state import State, Turn
+from untildone.errors import Invalid
+from untildone.modes.measure.base import (
+    Measuring,
+    measuring_files,
+    mend_measure,
+    not_as_work,
+    score_of,
+    tampered,
+    tampering,
+    unmeasurable,
+)
+from untildone.modes.measure.sampler import NoMetric, Sampler
+from untildone.modes.mode import ModeContext
+
+
+class Research(Measuring):
+    default_goal = "find out by experiment what moves the metric"
+
+    def require(self, contract: Contract, settings: Settings) -> None:
+        if settings.race > 1:
+            raise Invalid(
+                "--race picks a winner, and research keeps every experiment.",
+                "Use --mode optimize.",
+            )
+
+    def size(self, contract: Contract) -> int:
+        return grid_size(contract)
+
+    def template(self, state: State) -> str:
+        return "research.md.j2"
+
+    def variables(self, state: State) -> Mapping[str, object]:
+        index = _index(state)
+        grid = {
+            "point": _point(state),
+            "point_number": (index or 0) + 1,
+            "points": grid_size(state.contract),
+        }
+        return {**super().variables(state), **grid}
+
+    def environment(self, state: State) -> Mapping[str, str]:
+        return _point(state)
+
+    def review(self, session: ModeContext) -> None:
+        state, turn = session.state, session.state.last_turn
+        if turn is None and state.lab.start is None:
+            self._probe(session)
+        elif turn and _is_an_experiment(turn) and not state.lab.has_scored(turn.call):
+            self._log(session, self._experiment(session, turn))
+        mend_measure(session)  # or it would spoil every later experiment too
+
+    def _probe(self, session: ModeContext) -> None:
+        """Find out whether the metric can be read before a turn is paid for. Without a grid, this is the baseline."""
+        has_grid = bool(session.state.contract.sweep)
+        measured = Measured(0, session.state.trees.work, scripts=measuring_files(session))
+        try:
+            measured = _measure(session, measured, 1 if has_grid else None)
+        except NoMetric as failure:
+            if not _lacks_its_input(failure):
+                raise unmeasurable(failure) from None
+            text = f"there is no baseline, since a file is missing that an experiment may make: {failure.output[-200:]}"
+            session.record(Notice(text, "warning"))
+        session.record(measured)
+        if measured.samples and not has_grid:
+            self._log(session, score_of(session.state, "baseline", measured))
+
+    def _experiment(self, session: ModeContext, turn: Turn) -> Scored:
+        lab, index, point = session.state.lab, _index(session.state), _point(session.state)
+        measured = Measured(turn.call, session.state.trees.work)
+        if lab.measured and (lab.measured.call, lab.measured.tree) == (
+            measured.call,
+            measured.tree,
+        ):
+            measured = lab.measured
+        elif not tampered(session, session.state.trees.baseline):
+            try:
+                measured = _measure(session, measured, None)
+            except NoMetric as failure:
+                measured = replace(measured, error=failure.problem, output=failure.output)
+            session.record(measured)
+        if paths := tampered(session, session.state.trees.baseline):
+            measured = Measured(
+                turn.call, measured.tree, error=f"{tampering(paths)}; that was put back"
+            )
+        score, gate = score_of(session.state, "experiment", measured), session.state.gate
+        is_new = index is not None if point else turn.changed > 0
+        return replace(
+            score,
+            baseline=None if score.metric is None else lab.start,
+            reason=score.reason or (gate_summary(gate) if gate and score.checks == "fail" else ""),
+            point=point,
+            index=index,
+            reached=score.reached and score.checks == "pass",
+            counts=score.counts
+            and not (is_new and (score.metric is not None or bool(lab.covered))),
+        )
+
+
+def _lacks_its_input(failure: NoMetric) -> bool:
+    """As `cat loss.txt` does before the first experiment. A missing script exits with 2 or 127."""
+    return failure.problem.endswith("exit 1") and "No such file or directory" in failure.output
+
+
+def _is_an_experiment(turn: Turn) -> bool:
+    """A turn that was stopped, or gave up, has set nothing up: its point waits for the next one."""
+    return turn.counts and not (turn.reply and turn.reply.blocked)
+
+
+def _index(state: State) -> int | None:
+    return state.lab.next_point(state.contract)
+
+
+def _point(state: State) -> dict[str, str]:
+    """Once the grid is covered, a turn that only mends the checks stays at the last point."""
+    index = _index(state)
+    return grid_point(state.contract, grid_size(state.contract) - 1 if index is None else index)
+
+
+def _measure(session: ModeContext, blank: Measured, most: int | None) -> Measured:
+    contract, lab = session.state.contract, session.state.lab
+    sampler = Sampler(session.context(), lab.gauge, _point(session.state))
+    with not_as_work(session):
+        samples = survey(sampler.sample, most or contract.samples or FIRST_SAMPLES)
+        rule, reached = Rule.of(contract, sampler.gauge.unit if sampler.gauge else ""), False
+        if blank.call:
+            samples, reached = reach(sampler.sample, rule, samples, exact=lab.steady)
+    return replace(blank, gauge=sampler.gauge, samples=samples, reached=reached)

@@ -1,0 +1,1 @@
+"""The modes that work through tasks: plans and checklists."""

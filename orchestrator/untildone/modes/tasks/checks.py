@@ -1,0 +1,97 @@
+"""Running a task's own commands, through the same gate and guard as the contract's."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from untildone.contract.model import Criterion, Task
+from untildone.core.criteria import evidence_of
+from untildone.core.events import Trees, TreesMoved
+from untildone.core.gate_report import Check, GateReport
+from untildone.gate.context import GateContext
+from untildone.gate.run import run_gate
+from untildone.gate.sandboxing import sandbox_prefix
+from untildone.modes.mode import ModeContext
+from untildone.system import process
+from untildone.system.text import clip
+
+_OUTPUT_CHARACTERS = 6000
+
+
+class Trial(Struct, frozen=True):
+    checks: tuple[Check, ...] = ()
+    failure: str | None = None
+    evidence: str = ""  # of a pass
+
+    @property
+    def cannot_run(self) -> bool:
+        return any(check.status == "error" for check in self.checks)
+
+
+def try_commands(session: ModeContext, task: Task) -> Trial:
+    if not task.ci_commands:
+        return Trial()
+    context = session.context()
+    typed = {
+        runnable(context, command, command in task.agent_commands): command
+        for command in task.ci_commands
+    }
+    report = run_gate(context_for(session, task, tuple(typed)))
+    trees = Trees(context.trees.baseline, report.work, report.tree, report.tree)
+    if (
+        trees != context.trees or report.byproducts
+    ):  # what the commands wrote is not the next turn's work
+        session.record(TreesMoved(trees, report.byproducts))
+    checks = tuple(
+        replace(check, command=typed.get(check.command, check.command)) for check in report.checks
+    )
+    failure = failure_of(replace(report, checks=checks), session.state.settings.has_judge)
+    return Trial(checks, failure, "; ".join(map(evidence_of, checks)))
+
+
+def failures_among(session: ModeContext, tasks: Sequence[Task]) -> Iterator[tuple[Task, str]]:
+    """Tasks often share a command, so all run as one check; only a failure is worth finding the task for."""
+    if not tasks:
+        return
+    commands = tuple(dict.fromkeys(command for task in tasks for command in task.ci_commands))
+    by_agent = tuple(command for task in tasks for command in task.agent_commands)
+    if together := try_commands(
+        session, replace(tasks[0], ci_commands=commands, agent_commands=by_agent)
+    ).failure:
+        alone = [
+            (task, failure) for task in tasks if (failure := try_commands(session, task).failure)
+        ]
+        yield from alone or [(tasks[0], together)]
+
+
+def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> GateContext:
+    """A bench whose whole proof is these commands."""
+    context = session.context()
+    criteria = tuple(
+        Criterion(f"{task.id}.{number}", task.title, each)
+        for number, each in enumerate(commands, 1)
+    )
+    contract = replace(context.contract, criteria=criteria, verify_command=None, hidden_verify=None)
+    return replace(context, contract=contract, previous=None, red=())
+
+
+def runnable(context: GateContext, command: str, by_agent: bool) -> str:
+    """A command that a replan added has no more rights than the agent."""
+    is_confined = by_agent and context.settings.sandbox
+    return (
+        shlex.join([*sandbox_prefix(context), *process.shell(command)]) if is_confined else command
+    )
+
+
+def failure_of(report: GateReport, has_judge: bool) -> str | None:
+    failed = [check for check in report.checks if check.status != "pass"]
+    parts = [
+        f"{evidence_of(check)}\n{clip(check.output, _OUTPUT_CHARACTERS // len(failed))}"
+        for check in failed
+    ]
+    parts += [
+        finding.message for finding in report.weighing("refused", "" if has_judge else "judgeable")
+    ]
+    return "\n".join(part.strip() for part in parts) or None

@@ -1,0 +1,147 @@
+"""A checklist, one item a turn. Only the supervisor writes the marks."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
+from untildone.contract.readers.checklist import TICKED_BY_USER, Checklist, read_checklist
+from untildone.core.decide import stall
+from untildone.core.gate_report import VERIFY
+from untildone.core.policies.tasks.board import Marked
+from untildone.core.state import State
+from untildone.errors import Invalid
+from untildone.modes.mode import ModeContext
+from untildone.modes.tasks.base import TaskMode, did_work, gave_up, move, task_in_hand
+from untildone.modes.tasks.checks import Trial, failure_of, try_commands
+from untildone.modes.tree_edits import write_file
+from untildone.system.secrets import redact
+
+# With more closed items than this, they are checked again only before the run ends.
+RECHECKED_EVERY_TURN = 20
+
+
+class Punchlist(TaskMode):
+    def prepare(self, contract: Contract, cwd: Path) -> Contract:
+        if not contract.checklist:
+            raise Invalid("Punchlist mode needs a checklist.", "Give --checklist FILE.")
+        if contract.plan or contract.tasks:
+            raise Invalid("Both a plan and a checklist are given.", "Keep one of them.")
+        path = Path(contract.checklist)
+        name = str(
+            path.relative_to(cwd) if path.is_relative_to(cwd) else path
+        )  # a copy of the tree uses its own
+        goal = f"Complete every item of {name}" if contract.goal == DEFAULT_GOAL else contract.goal
+        return replace(
+            contract, goal=goal, checklist=name, tasks=read_checklist(cwd / name, name).tasks
+        )
+
+    def require(self, contract: Contract, settings: Settings) -> None:
+        unchecked = [
+            task for task in contract.tasks if task.status != "done" and not task.ci_commands
+        ]
+        if unchecked and not settings.has_judge:
+            more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
+            raise Invalid(
+                f"{contract.checklist}:{unchecked[0].line}: there is no judge to decide this item{more}.",
+                "Put a line - check: `COMMAND` under each, or choose a judge.",
+            )
+
+    def template(self, state: State) -> str:
+        return "punchlist.md.j2"
+
+    def goes_to_judge(self, state: State, task: Task) -> bool:
+        return not task.ci_commands
+
+    def review(self, session: ModeContext) -> None:
+        state = session.state
+        if state.previous_ending or not state.calls:
+            _follow_the_users_marks(session)
+        closed = [task for task in session.state.board.tasks if task.status == "done"]
+        if item := task_in_hand(session.state):
+            self._review_item(session, item)
+        self._reopen_what_broke(session, closed)
+
+    def _review_item(self, session: ModeContext, item: Task) -> None:
+        if reason := gave_up(session.state):
+            move(session, item, "blocked", reason)
+            return
+        if did_work(session.state.last_turn):
+            trial = try_commands(session, item)
+            self.settle(
+                session, item, trial if trial.failure else _with_verify(session.state, trial)
+            )
+        if (stalled := stall(session.state)) and (still_open := task_in_hand(session.state)):
+            last_seen = still_open.evidence.partition("\n")[0]
+            move(session, item, "blocked", f"{stalled} ({last_seen})" if last_seen else stalled)
+
+    def _reopen_what_broke(self, session: ModeContext, closed: list[Task]) -> None:
+        state = session.state
+        proved = [task for task in closed if task.ci_commands and task.evidence != TICKED_BY_USER]
+        may_have_broken = state.previous_ending or (state.last_turn and state.last_turn.changed)
+        if state.board.ready and not (may_have_broken and len(proved) <= RECHECKED_EVERY_TURN):
+            return
+        failures: dict[tuple[str, ...], str | None] = {}
+        for task in proved:
+            if task.ci_commands not in failures:
+                failures[task.ci_commands] = try_commands(session, task).failure
+            if failure := failures[task.ci_commands]:
+                move(session, task, "pending", f"it was closed, and has broken since: {failure}")
+
+    def publish(self, session: ModeContext) -> None:
+        super().publish(session)
+        if not (checklist := _on_disk(session)):
+            return
+        tasks = session.state.board.tasks
+        raw = checklist.marked(
+            replace(t, evidence=redact(t.evidence)) if t.status == "blocked" else t for t in tasks
+        )
+        path = Path(os.path.realpath(_path(session)))
+        marks = _marks((checklist if raw == checklist.raw else Checklist(raw, path.name)).tasks)
+        if raw != checklist.raw or marks != _last_marks(session.state):
+            write_file(session, path, raw)
+            session.record(Marked(marks))
+
+
+def _with_verify(state: State, trial: Trial) -> Trial:
+    """The contract's criteria may need every item, so only the verify command and the guard hold one item up."""
+    assert state.gate
+    gate = replace(
+        state.gate, checks=tuple(check for check in state.gate.checks if check.id == VERIFY)
+    )
+    failure = failure_of(gate, state.settings.has_judge)
+    return Trial(failure=f"the verify command must pass too: {failure}") if failure else trial
+
+
+def _follow_the_users_marks(session: ModeContext) -> None:
+    """A mark that changed while no run was at work is the user's."""
+    if not (checklist := _on_disk(session)):
+        return
+    before = _last_marks(session.state)
+    for listed in checklist.tasks:
+        if listed.status != before.get(listed.id, "pending"):
+            task = session.state.board.get(listed.id)
+            if task and task.title == listed.title and task.status != listed.status:
+                move(session, task, listed.status, listed.evidence or "the user opened it again")
+
+
+def _marks(tasks: Iterable[Task]) -> dict[str, TaskStatus]:
+    return {task.id: task.status for task in tasks if task.status != "pending"}
+
+
+def _last_marks(state: State) -> dict[str, TaskStatus]:
+    return _marks(state.contract.tasks) if state.board.marks is None else state.board.marks
+
+
+def _path(session: ModeContext) -> Path:
+    return session.workspace.cwd / (session.state.contract.checklist or "")
+
+
+def _on_disk(session: ModeContext) -> Checklist | None:
+    """The items were frozen at the start, so a file that has gone or been spoilt only goes without its marks."""
+    with contextlib.suppress(Invalid):
+        return read_checklist(_path(session), session.state.contract.checklist or "")
+    return None

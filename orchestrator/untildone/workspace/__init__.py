@@ -1,0 +1,1 @@
+"""The tree that a run works in: its checkpoints, its copies, its commands and every write to it."""
