@@ -25,6 +25,17 @@ _LOCATION_VARIABLES = (
 )
 
 
+def environment(env: Mapping[str, str] | None = None, *, isolated: bool = False) -> dict[str, str]:
+    """Return the environment to run git in. `isolated` leaves out the user's git configuration."""
+    dropped = ("GIT_",) if isolated else _LOCATION_VARIABLES
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    if isolated:
+        variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
+    variables["GIT_OPTIONAL_LOCKS"] = "0"
+    variables[MARKER] = f"{os.environ.get(MARKER, '')} {SUPERVISOR_ID}"
+    return variables | dict(env or {})
+
+
 def call(
     *arguments: str,
     cwd: Path,
@@ -33,23 +44,12 @@ def call(
     isolated: bool = False,
 ) -> "subprocess.CompletedProcess[bytes]":
     """Run git to its end. `isolated` leaves out all of the user's git configuration."""
-    dropped = ("GIT_",) if isolated else _LOCATION_VARIABLES
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(dropped)
-    }
-    if isolated:
-        environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
-    environment |= {
-        "GIT_OPTIONAL_LOCKS": "0",
-        MARKER: f"{os.environ.get(MARKER, '')} {SUPERVISOR_ID}",
-        **(env or {}),
-    }
     try:
         # Its own session, so that Ctrl-C does not cut a checkpoint in half.
         return subprocess.run(
             ["git", *arguments],
             cwd=cwd,
-            env=environment,
+            env=environment(env, isolated=isolated),
             input=stdin,
             capture_output=True,
             start_new_session=True,
