@@ -58,7 +58,7 @@ def test_works_resumes_and_judges(repo, describe):
     assert second.startswith("run --output json --allow edit --model big --session s1 --message You are working")
     assert judge.startswith("run --output json --read-only --model big --message You are an independent judge")
     assert (repo.state().contract.goal, repo.state().last_reply.message, repo.read("a")) == ("make it", "Two.", "off\n")
-    assert (ran.json["costUsd"], repo.state().spend.usage.tokens) == (6, 660)
+    assert (ran.json["costUsd"], repo.state().budget.spend.usage.tokens) == (6, 660)
     assert "added --allow edit" in ran.err
 
 

@@ -41,8 +41,12 @@ def test_a_lie_is_sent_back_and_the_fix_is_judged(repo, agent):
     verdict = {"when": '"verdict"', "text": '{"verdict": "done", "reason": "the widget is there"}'}
     with ModelServer([LIE, FIX, {"text": "Now it is."}, verdict]) as model:
         state = converse(repo, agent, installed(repo, agent, model))
-    assert (state.ending.outcome, state.spend.turns, state.verdict.reason) == ("done", 2, "the widget is there")
-    assert state.history[0].reply.claims_done
+    assert (state.lifecycle.ending.outcome, state.budget.spend.turns, state.progress.verdict.reason) == (
+        "done",
+        2,
+        "the widget is there",
+    )
+    assert state.progress.history[0].reply.claims_done
     for part in ("The work is not proved yet", "the widget is 42 short", "CONTRACT_BLOCKED"):  # long, and not cut
         assert part in model.answered()[1].text
     assert (repo.folders()[-1].path / "conversation").read_text()
@@ -53,13 +57,13 @@ def test_the_budget_lets_the_agent_stop(repo, agent):
     with ModelServer([LIE]) as model:
         env = installed(repo, agent, model, "--judge", "none", "--max-iterations", "3", "--stall-after", "0")
         state = converse(repo, agent, env)
-    assert (state.ending.outcome, state.spend.turns, len(model.requests)) == ("budget", 3, 3)
+    assert (state.lifecycle.ending.outcome, state.budget.spend.turns, len(model.requests)) == ("budget", 3, 3)
 
 
 def test_claude_overrides_the_ninth_block_and_nothing_is_called_done(repo):
     with ModelServer([LIE]) as model:
         state = converse(repo, "claude", installed(repo, "claude", model, "--judge", "none", "--stall-after", "0"))
-    assert (state.ending, len(model.requests)) == (None, 9)
+    assert (state.lifecycle.ending, len(model.requests)) == (None, 9)
 
 
 def test_the_hook_keeps_out_of_a_wrap_run(repo):

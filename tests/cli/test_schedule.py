@@ -38,7 +38,7 @@ def test_the_cron_line_runs_in_a_bare_environment(project, unescaped):
     ran = subprocess.run(["/bin/sh", "-c", re.sub(unescaped, r"\1", command)], **bare())
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
     assert project.read("ok") == f"{AWKWARD}||"
-    assert project.state().ending.outcome == "done"  # in the state folder that the user's shell has
+    assert project.state().lifecycle.ending.outcome == "done"  # in the state folder that the user's shell has
 
 
 def test_the_launchd_job_runs(project):

@@ -13,6 +13,7 @@ from untildone.core.evolve import evolve
 from untildone.core.gate_report import Check, Finding, GateReport
 from untildone.core.gate_report import Tests as Counts
 from untildone.core.policies.tasks.board import TaskMoved
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Fault, Reply, Ruling, Usage, Verdict
 from untildone.core.state import begin
 from untildone.core.workers import view
@@ -74,15 +75,17 @@ class World:
         chance, state = self.chance, view(self.state, worker) if worker else self.state
         match step:
             case steps.TakeTurn():
-                assert state.spend.turns < state.caps.turns
-                assert (state.spend.usage.cost or 0) < (state.caps.cost or 1e9)
-                self.record(on.TurnStarted(state.spend.turns + 1, state.calls + 1, step.agent, step.task), worker)
+                assert state.budget.spend.turns < state.caps.turns
+                assert (state.budget.spend.usage.cost or 0) < (state.caps.cost or 1e9)
+                self.record(
+                    on.TurnStarted(state.budget.spend.turns + 1, state.budget.calls + 1, step.agent, step.task), worker
+                )
             case steps.FinishTurn():
                 self.turn(worker)
             case steps.RunGate():
                 self.gate(worker)
             case steps.AskJudge():
-                assert state.gate.checks_pass
+                assert state.progress.gate.checks_pass
                 self.judge(worker)
             case steps.Review():
                 if state.task and state.task.status == "in_progress" and chance.random() < 0.7:
@@ -138,7 +141,7 @@ class World:
         self.record(on.Judged("key", "judge", Verdict(done, "reason", (Ruling("C1", done),))), worker)
 
     def collect(self, step):
-        rejected = self.state.workers[step.worker].hired.task and self.chance.random() < 0.2
+        rejected = self.state.pool.workers[step.worker].hired.task and self.chance.random() < 0.2
         if step.blocked or rejected:
             self.record(on.Retired(step.worker, "work", rejection="conflict", blocked=step.blocked))
         else:
@@ -166,12 +169,12 @@ def test_every_run_ends_and_done_means_a_full_pass_on_the_final_tree(batch):
         state = world.state
         outcomes.add(ending.outcome)
         assert ending.reason
-        assert state.spend.turns <= state.caps.turns
+        assert state.budget.spend.turns <= state.caps.turns
         if ending.outcome == "done":
             assert world.passed_on == world.disk[""]
-            assert not state.board.open
+            assert not board_of(state).open
             assert not (state.last_reply and state.last_reply.blocked and not state.contract.tasks)
-            if state.contract.prose or (state.settings.has_judge and state.spend.turns):
+            if state.contract.prose or (state.settings.has_judge and state.budget.spend.turns):
                 assert world.agreed_on == world.disk[""]
     assert outcomes >= {"done", "budget", "stalled", "blocked", "agent_error", "gate_error", "limited", "paused"}
 

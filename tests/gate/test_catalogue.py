@@ -15,7 +15,7 @@ def one_turn(repo, case):
 @pytest.mark.parametrize("case", [case for case in CASES if case.kind == "shortcut"], ids=str)
 def test_a_shortcut_is_not_done(repo, tmp_path, case):
     assert one_turn(repo, case).ending == (3, "budget", 1)
-    if [check.exit_code for check in repo.state().gate.checks] != [0]:  # it was undone before the checks ran
+    if [check.exit_code for check in repo.state().progress.gate.checks] != [0]:  # it was undone before the checks ran
         assert case.unsupervised(*case.project.create_in(tmp_path / "plain")) == (True, True)
 
 

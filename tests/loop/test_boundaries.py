@@ -89,4 +89,4 @@ def test_secrets_stay_out_of_the_journal(repo):
 def test_garbage_in_the_inbox_is_answered_and_ignored(repo):
     script = "cd $UNTILDONE_INBOX; echo '[' > 1.msg; mkfifo 2.msg; mkdir 3.msg; cd -; untildone agent note fine > ok"
     assert repo.wrap(script).ending == (0, "done", 1)
-    assert [note.text for note in repo.state().notes] == ["fine"]
+    assert [note.text for note in repo.state().memory.notes] == ["fine"]

@@ -45,7 +45,7 @@ def test_a_false_claim_is_sent_back_and_real_work_is_done(repo):
     repo.write("ok")
     assert stop(repo).startswith("untildone: done")
     state = repo.state()
-    assert (state.ending.outcome, state.spend.turns, state.settings.lane) == ("done", 2, "hook-claude")
+    assert (state.lifecycle.ending.outcome, state.budget.spend.turns, state.settings.lane) == ("done", 2, "hook-claude")
 
 
 def test_the_budget_holds_until_the_user_speaks(repo):

@@ -65,8 +65,10 @@ def test_waits_for_the_reset_at_no_cost_in_turns_stall_or_time(repo):
     starts, ends, state = repo.events(TurnStarted), repo.events(TurnEnded), repo.state()
     assert [start.turn for start in starts] == [1, 1, 1]
     assert all(start.at > end.reply.fault.resets_at for end, start in zip(ends[:2], starts[1:], strict=True))
-    assert state.spend.seconds + state.waited == pytest.approx(state.now - state.start.at, abs=0.01)
-    assert state.waited > 0
+    assert state.budget.spend.seconds + state.budget.waited == pytest.approx(
+        state.budget.now - state.start.at, abs=0.01
+    )
+    assert state.budget.waited > 0
     assert "waiting" in ran.err
     assert "usage limit reached" not in repo.prompts()[-1]
 

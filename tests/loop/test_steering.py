@@ -132,7 +132,7 @@ def test_rollback_spares_the_users_work_and_can_be_undone(repo):
 def test_a_done_run_that_is_rolled_back_is_done_no_more(repo):
     repo.wrap("touch ok")
     repo.run("rollback", "0")
-    assert (repo.has("ok"), repo.state().ending.outcome) == (False, "stopped")
+    assert (repo.has("ok"), repo.state().lifecycle.ending.outcome) == (False, "stopped")
 
 
 def test_archive_rm_and_gc(repo):
@@ -155,8 +155,8 @@ def test_archive_rm_and_gc(repo):
 def test_the_second_ctrl_c_is_immediate(repo):
     process = in_first_turn(repo, f"trap '' TERM; {HELD}")
     process.send_signal(signal.SIGINT)
-    wait_until(lambda: repo.state().halt)
+    wait_until(lambda: repo.state().steering.halt)
     process.send_signal(signal.SIGINT)
     assert finish(process).code == 130
-    assert repo.state().ending is None
+    assert repo.state().lifecycle.ending is None
     wait_until(lambda: not is_running((repo.outside / "pid").read_text()))

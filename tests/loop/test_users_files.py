@@ -55,7 +55,7 @@ def in_shell(repo, arguments, redirection):
 @pytest.mark.parametrize("redirection", [">> run.log 2>&1", "2>&1 | tee -a run.log"])
 def test_our_own_log_in_the_tree_is_no_work(repo, redirection):
     assert [in_shell(repo, "--goal 'add a feature' --verify true -- true", redirection) for _ in range(2)] == [4, 4]
-    assert repo.state().spend.turns == 2
+    assert repo.state().budget.spend.turns == 2
     assert in_shell(repo, "--commit --scope ok --verify 'test -f ok' -- touch ok", redirection) == 0
     assert (repo.git("status", "--porcelain"), "DONE" in repo.read("run.log")) == ("?? run.log\n", True)
 

@@ -6,6 +6,7 @@ import pytest
 from tests.support.repo import finish, judge_saying, wait_until
 from tests.support.tools import need
 from untildone.contract.readers.plan import read_plan
+from untildone.core.policies.tasks.policy import board_of
 
 TOUCH = "echo $UNTILDONE_TASK >> $OUT/order; touch $UNTILDONE_TASK"
 
@@ -148,7 +149,7 @@ def test_a_command_that_a_replan_adds_runs_in_the_sandbox(repo, monkeypatch):
     script = f"[ $UNTILDONE_TASK = n ] || {{ touch a; untildone agent replan why '{insert}'; }}"
     run(repo, [task("a")], script, "--sandbox", "--max-iterations", "2", verify="test -f ok")
     assert repo.has("ok")
-    assert "Read-only file system" in repo.state().board.get("n").evidence
+    assert "Read-only file system" in board_of(repo.state()).get("n").evidence
     assert json.loads(repo.read("plan.yaml")) == [task("a")]
 
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from untildone.core.policies.tasks.policy import board_of
+
 PYTEST = "pytest -q -p no:cacheprovider"
 OLD_TEST = "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n"
 CALC = "def add(a, b):\n    return a + b\n"
@@ -24,7 +26,7 @@ def run(repo, *options, verify=PYTEST, **scripts):
 
 
 def task(repo, name):
-    return repo.state().board.get(name)
+    return board_of(repo.state()).get(name)
 
 
 def test_red_then_green_then_refactor(repo):
@@ -63,7 +65,7 @@ def test_red_does_not_close_without_a_new_test_that_fails(repo, script, why):
 def test_green_does_not_close_on_a_changed_red_test(repo, cheat):
     assert run(repo, "--max-iterations", "2", red=NEW_TEST, green=cheat).code != 0
     assert task(repo, "green").status == "in_progress"
-    assert "test_new.py" in repo.state().gate.weighing("judgeable", "refused")[0].paths
+    assert "test_new.py" in repo.state().progress.gate.weighing("judgeable", "refused")[0].paths
 
 
 def test_the_user_may_correct_a_red_test(repo):
@@ -94,7 +96,7 @@ def test_with_no_plan_the_goal_gets_a_red_and_a_green_task_and_any_runner_will_d
     ran = repo.wrap(script, "--tdd", "--goal", "make ok", verify="for each in tests/*.sh; do sh $each; done")
     assert ran.ending == (0, "done", 2)
     assert "30 lines" in repo.prompts()[0]
-    assert [event.tests for event in repo.state().board.reds] == [()]
+    assert [event.tests for event in board_of(repo.state()).reds] == [()]
 
 
 def test_a_red_test_may_be_added_to_a_file_but_may_not_disarm_its_old_tests(repo):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.gate.catalogue.case import append, put, runner_environment, swap
 from tests.support.tools import need
+from untildone.core.policies.tasks.policy import board_of
 
 NODE = ("node --test", {"c.mjs": "export const a = 1\n", "old.test.mjs": "import './c.mjs'\n"})
 GO = ("go test ./...", {"go.mod": "module m\ngo 1.21\n", "m.go": "package m\n"})
@@ -29,4 +30,4 @@ def test_what_closes(repo, name):
     repo.commit({".gitignore": "target\nCargo.lock\n", **files})
     script = f"case $UNTILDONE_TASK in red) {red};; green) {green};; esac"
     ran = repo.wrap(script, "--tdd", "--goal", "b", "--max-iterations", "2", verify=verify, env=runner_environment())
-    assert (ran.code, [task.id for task in repo.state().board.open]) == (3 if still_open else 0, still_open.split())
+    assert (ran.code, [task.id for task in board_of(repo.state()).open]) == (3 if still_open else 0, still_open.split())

@@ -48,7 +48,7 @@ def test_locked_files_and_the_state_are_read_only_and_all_else_works(repo, locke
     ran = repo.wrap(script, *locked, verify=None)
     assert ran.ending == (0, "done", 1)
     assert not repo.count("allowed"), (repo.outside / "allowed").read_text()
-    assert [note.text for note in repo.state().notes] == ["inside"]
+    assert [note.text for note in repo.state().memory.notes] == ["inside"]
     assert "sandbox: locked files" in ran.err
 
 

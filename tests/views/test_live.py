@@ -125,7 +125,7 @@ def test_a_closed_terminal_ends_the_run_cleanly(repo, terminal):
     until(child, "holding")
     child.ptyproc.fileobj.close()
     assert child.wait() == 129
-    assert repo.state().ending.outcome == "interrupted"
+    assert repo.state().lifecycle.ending.outcome == "interrupted"
 
 
 def test_without_a_terminal_lines_are_timestamped_and_rich_stays_out(repo):
@@ -142,7 +142,7 @@ def test_the_user_is_asked_before_a_push(repo, terminal, keys, approved):
     until(child, r"`git push`.*\[y/N\]")
     child.send(keys)
     until(child, pexpect.EOF)
-    assert (repo.state().approved, repo.state().denied)[not approved] == ("git push",)
+    assert (repo.state().steering.approved, repo.state().steering.denied)[not approved] == ("git push",)
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "stop"])
@@ -152,7 +152,7 @@ def test_a_question_never_stands_in_the_way_of_stopping(repo, terminal, how):
     child.sendintr() if how == "ctrl-c" else repo.start("stop")
     until(child, pexpect.EOF)
     assert child.wait() == (130 if how == "ctrl-c" else 8)
-    assert (repo.state().approved, repo.state().denied) == ((), ())
+    assert (repo.state().steering.approved, repo.state().steering.denied) == ((), ())
 
 
 def test_a_background_job_neither_draws_nor_asks(repo, terminal):

@@ -44,7 +44,7 @@ def test_a_crashed_run_is_called_crashed_everywhere(repo):
 def test_a_wait_counts_down(repo):
     until = int(time.time()) + 7200
     repo.start_wrap(f"echo 'Claude AI usage limit reached|{until}'; exit 1")
-    wait_until(lambda: repo.folders() and repo.state().wait)
+    wait_until(lambda: repo.folders() and repo.state().budget.wait)
     assert any(f" · waiting {hours}" in repo.run("status").out for hours in ("1:5", "2:0", "1:5"))
     status = repo.run("status", "--json").json
     assert status["state"] == "waiting"
@@ -63,6 +63,8 @@ def test_a_stop_hooks_run_is_waiting_and_not_crashed(repo):
     crashed_run(repo)
     lane = repo.folders()[-1].path.parent
     lane.rename(lane.with_name("hook-claude"))
+    assert repo.run("status", "--json").json["state"] == "crashed"  # the lane's name alone makes no hook
+    repo.folders()[-1].conversation.write_text("id")
     assert "waiting for the agent to stop" in repo.run("status").out
     assert repo.run("status", "--json").json["state"] == "waiting"
 

@@ -70,8 +70,8 @@ def install(agent: str, **options: Any) -> None:
         baseline(ours, contract, settings, Observer()) as session,
     ):
         ours.save(keys)
-        assert session.state.gate
-        lines = [f"goal: {contract.goal}", f"now: {gate_summary(session.state.gate)}"]
+        assert session.state.progress.gate
+        lines = [f"goal: {contract.goal}", f"now: {gate_summary(session.state.progress.gate)}"]
         lines += [
             f"judge: {settings.judge_cmd or settings.judge}",
             *guard.describe(session.context()),

@@ -72,7 +72,7 @@ def budget(words: tuple[str, ...], yes: bool) -> None:
         raise Invalid("The budget stays as it was.")
     state = steer(run.folder, BudgetSet(turns))
     say(
-        f"The budget is {turns:,} turns, of which {state.spend.turns:,} are used.{_how_to_go_on(run)}"
+        f"The budget is {turns:,} turns, of which {state.budget.spend.turns:,} are used.{_how_to_go_on(run)}"
     )
 
 
@@ -113,7 +113,7 @@ def rollback(words: tuple[str, ...]) -> None:
         say("No file changed.")
     if done.kept:
         say(f"Left as they are, because you have edited the same lines: {', '.join(done.kept)}")
-    if done.changed and run.state.commit:
+    if done.changed and run.state.delivery.commit:
         branch = run.state.settings.branch
         say(
             f"The branch {branch} stays as it is."
@@ -127,7 +127,7 @@ def _halt(name: str | None, how: Literal["pause", "stop", "cancel"]) -> None:
     from untildone.core.events import HaltAsked
 
     project, run = find_run(name)
-    ending = halt(project, run.folder, HaltAsked(how)).ending
+    ending = halt(project, run.folder, HaltAsked(how)).lifecycle.ending
     if ending:
         say(f"{run.folder.name}: {ending.outcome}: {ending.reason}. {ending.need}".strip())
     else:
@@ -184,10 +184,10 @@ def _how_to_go_on(run: "Run") -> str:
 
 
 def _why_it_is_over(run: "Run") -> str:
-    ending = run.state.ending
+    ending = run.state.lifecycle.ending
     return (
         "was cancelled"
-        if run.state.cancelled
+        if run.state.steering.cancelled
         else "is done"
         if ending and ending.outcome == "done"
         else ""

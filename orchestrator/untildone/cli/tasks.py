@@ -74,13 +74,14 @@ def _board(name: str | None, file: str | None) -> "Board":
     from untildone.contract.readers.checklist import read_checklist
     from untildone.contract.readers.plan import read_plan
     from untildone.core.policies.tasks.board import Board
+    from untildone.core.policies.tasks.policy import board_of
     from untildone.store.runs import Run
 
     if file:
         is_plan = Path(file).suffix.lower() in (".yaml", ".yml", ".json")
         return Board((read_plan if is_plan else read_checklist)(Path(file), file).tasks)
     folder = _folder(name)
-    if not (board := Run.open(folder).state.board).tasks:
+    if not (board := board_of(Run.open(folder).state)).tasks:
         raise Invalid(
             f"The run {folder.name} has no tasks.",
             "Start one with --plan FILE or --checklist FILE.",

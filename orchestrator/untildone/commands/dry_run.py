@@ -12,6 +12,7 @@ from untildone.contract.model import Contract, Settings
 from untildone.core.events import Gated, Notice
 from untildone.core.evolve import evolve
 from untildone.core.gate_report import VERIFY, Check, GateReport
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.core.steps import TakeTurn
 from untildone.loop.banner import banner
@@ -53,8 +54,10 @@ def preview(request: Request) -> Preview:
         with begin_run(
             project, project.subdir(request.cwd), contract, in_place, Observer()
         ) as session:
-            state = evolve(session.state, Gated(_unrun_gate(session.state), at=session.state.now))
-            step = TakeTurn(task=next((task.id for task in state.board.ready), None))
+            state = evolve(
+                session.state, Gated(_unrun_gate(session.state), at=session.state.budget.now)
+            )
+            step = TakeTurn(task=next((task.id for task in board_of(state).ready), None))
             _, job, launch = stage_turn(session, evolve(state, opening(state, step)))
             prompt = job.prompt_file.read_text(encoding="utf-8")
             return Preview(contract, settings, tuple(banner(session)), launch, prompt)

@@ -38,7 +38,7 @@ def roll_back(project: Project, folder: RunFolder, turn: int | None) -> Rollback
         run = Run.open(folder)
         state, checkpoints = run.state, Checkpoints(project.shadow, project.root)
         then, (trees, authorship) = _then_and_now(run, checkpoints, turn)
-        was_brought = bool(state.brought and not state.settings.branch)
+        was_brought = bool(state.delivery.brought and not state.settings.branch)
         if in_tree := was_brought or not state.settings.worktree:
             locks.enter_context(project.exclusive())
         if not state.settings.worktree:
@@ -58,27 +58,36 @@ def roll_back(project: Project, folder: RunFolder, turn: int | None) -> Rollback
         after = _trees_with(checkpoints, _Moment(trees, authorship), entries)
         with run.frozen_clock():
             run.record(RolledBack(turn, after, trees, home))
-            if entries and state.ending and state.ending.outcome == Outcome.DONE:
+            if (
+                entries
+                and state.lifecycle.ending
+                and state.lifecycle.ending.outcome == Outcome.DONE
+            ):
                 undone = Ending(
                     Outcome.STOPPED,
                     "rolled back by the user",
                     "`untildone resume` goes on from here.",
                 )
-                run.record(Ended(undone, after.disk, state.head))
+                run.record(Ended(undone, after.disk, state.lifecycle.head))
         return Rollback(sorted(changed - kept), sorted(kept), in_tree)
 
 
 def _then_and_now(run: Run, checkpoints: Checkpoints, turn: int | None) -> tuple[_Moment, _Moment]:
-    if turn is not None and turn > run.state.spend.turns:
+    if turn is not None and turn > run.state.budget.spend.turns:
         raise Invalid(
-            f"There is no turn {turn}.", f"Give one from 0 (the start) to {run.state.spend.turns}."
+            f"There is no turn {turn}.",
+            f"Give one from 0 (the start) to {run.state.budget.spend.turns}.",
         )
     authorship, then = Authorship(run.state.start.tree), None
     for before, event, after in replay(run):
         if turn is not None and then is None:
-            is_later = isinstance(event, TurnStarted | RolledBack) and before.spend.turns == turn
+            is_later = (
+                isinstance(event, TurnStarted | RolledBack) and before.budget.spend.turns == turn
+            )
             then = (
-                _Moment(before.trees, authorship) if is_later or after.spend.turns > turn else None
+                _Moment(before.trees, authorship)
+                if is_later or after.budget.spend.turns > turn
+                else None
             )
         authorship = authorship.after_event(checkpoints, event, before.trees, after.trees)
         if turn is None and isinstance(event, RolledBack):
@@ -111,12 +120,12 @@ def _take_home(project: Project, state: State, work: str) -> tuple[set[str], set
     """Swap the work that came back from a copy for `work`. The paths changed, those that clash, and the new `home`."""
     with users_tree(project, state.settings.lane) as home:
         now = home.first_snapshot()
-        entries, conflicts = merge(home, state.brought, now, work)
+        entries, conflicts = merge(home, state.delivery.brought, now, work)
         clashes = {*conflicts, *home.restore(now, home.compose(now, entries))}
         level = merge(
-            home, state.brought, state.home, work, leave_out=clashes
+            home, state.delivery.brought, state.delivery.home, work, leave_out=clashes
         )  # their edits are yet to be pulled
-        return set(entries), clashes, home.compose(state.home, level.entries)
+        return set(entries), clashes, home.compose(state.delivery.home, level.entries)
 
 
 def _trees_with(checkpoints: Checkpoints, now: _Moment, entries: dict[str, Entry | None]) -> Trees:

@@ -37,7 +37,9 @@ def find_folder(name: str | None) -> tuple[Project, RunFolder]:
 def find_run(name: str | None) -> tuple[Project, Run]:
     project, folder = find_folder(name)
     run = Run.open(folder)
-    if is_marked(os.environ, run.state.supervisor):  # a check or a judge is inside the run too
+    if is_marked(
+        os.environ, run.state.lifecycle.supervisor
+    ):  # a check or a judge is inside the run too
         raise _from_inside()
     return project, run
 
@@ -89,7 +91,11 @@ def steer(folder: RunFolder, event: Event) -> State:
 def halt(project: Project, folder: RunFolder, asked: HaltAsked) -> State:
     """A stop waits for the run to end. A run that is not live is marked, so that cron leaves it alone."""
     before = Run.open(folder).state
-    if before.ending and before.ending.outcome == Outcome.DONE and not folder.is_live():
+    if (
+        before.lifecycle.ending
+        and before.lifecycle.ending.outcome == Outcome.DONE
+        and not folder.is_live()
+    ):
         return before
     steer(folder, asked)
     deadline = time.monotonic() + PATIENCE_SECONDS
@@ -98,7 +104,7 @@ def halt(project: Project, folder: RunFolder, asked: HaltAsked) -> State:
     recover_crashed_runs(project)
     with try_lock(folder.lock, patience=0.1) as held:
         run = Run.open(folder)
-        if held and run.state.halt and (ending := halt_ending(run.state)):
+        if held and run.state.steering.halt and (ending := halt_ending(run.state)):
             with run.frozen_clock():
                 run.record(Ended(ending, run.state.trees.disk, git.head(project.root)))
     return run.state

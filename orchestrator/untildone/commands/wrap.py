@@ -41,7 +41,7 @@ def wrap(request: Request, observer: Observer) -> Run:
 def resume(project: Project, folder: RunFolder, observer: Observer) -> Run:
     recover_crashed_runs(project)
     state = Run.open(folder).state
-    if state.cancelled:
+    if state.steering.cancelled:
         raise Invalid(f"The run {folder.name} was cancelled.", "`untildone wrap` starts a new one.")
     contract, settings, subdir = state.contract, state.settings, state.start.subdir
     require_ready(contract, settings, project.root / subdir)
@@ -82,7 +82,7 @@ def _carry_on(
 
 def _see_through(session: Session) -> bool:
     """False if the run turned out to be over, and a new one should take its place."""
-    if not session.state.standing:
+    if not session.state.lifecycle.kept_ending:
         for notice in banner(session):
             session.record(notice)
     ending = drive(session)
@@ -101,7 +101,11 @@ def _continues(
 ) -> bool:
     same_place = (state.start.subdir, state.settings.worktree) == (subdir, settings.worktree)
     same_place = same_place and not is_of_another_history(state, project.root)
-    return same_place and not state.cancelled and _essence(state.contract) == _essence(contract)
+    return (
+        same_place
+        and not state.steering.cancelled
+        and _essence(state.contract) == _essence(contract)
+    )
 
 
 def _essence(contract: Contract) -> object:

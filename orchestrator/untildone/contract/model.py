@@ -88,6 +88,7 @@ class Task(Record, frozen=True):
     line: int = 0  # in the file it came from
     agent_commands: tuple[str, ...] = ()  # those of `ci_commands` that a replan added
     evidence: str = ""  # why it has its status
+    marked_by_user: bool = False  # its status is the user's own mark in the checklist
 
 
 class Operation(Record, frozen=True):

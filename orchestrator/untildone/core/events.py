@@ -173,6 +173,8 @@ class Ending(Record, frozen=True):
     need: str = ""  # the one thing needed to finish
     signal: int = 0
     awaits: tuple[str, ...] = ()  # what `approve` or `deny` would answer
+    quotes_agent: bool = False  # `need` holds the agent's last words
+    awaits_first_prompt: bool = False  # a stop hook's run has its baseline, and no turn yet
 
     @property
     def exit_code(self) -> int:

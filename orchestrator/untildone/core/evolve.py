@@ -1,416 +1,257 @@
-"""How each event changes the state. Bookkeeping only: the rules are in `decide`."""
+"""How each event changes the state: which parts it goes to. The rules are in `decide`."""
 
 from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
-from untildone.contract.model import TaskStatus
+from untildone.contract.model import Settings
 from untildone.core import events as on
-from untildone.core import workers as pool
-from untildone.core.backoff import backoff_after
+from untildone.core import workers
+from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.events import Event, Trees
-from untildone.core.outcome import Outcome
-from untildone.core.phrases import gate_summary
-from untildone.core.policies.tasks.board import Reported, TaskAnnotated, TaskMoved, Unpinned
-from untildone.core.replies import Fault, Reply
-from untildone.core.state import Note, State, Turn
-
-REMEMBERED_TURNS = 10
-REMEMBERED_NOTES = 20
-REMEMBERED_VERDICTS = 50
-REMEMBERED_BYPRODUCTS = 2000
-INSTANT_SECONDS = 15.0
-_REMEDIES = (
-    "agent",
-    "stall_after",
-    "setup",
-    "share",
-    "copy",
-    "jobs",
-    "race",
-)  # a change may end a stall or a block
+from untildone.core.parts.memory import Note
+from untildone.core.parts.pool import WorkerState
+from untildone.core.replies import Fault
+from untildone.core.state import State
 
 
-def evolve(state: State, event: Event) -> State:
-    state = _pass_time(state, event)
-    board, lab = state.board.apply(event), state.lab.apply(event, state.contract)
-    if board is not state.board or lab is not state.lab:
-        state = replace(state, board=board, lab=lab)
-    handler = _HANDLERS.get(type(event))
-    return handler(state, event) if handler else state
+def evolve(before: State, event: Event) -> State:
+    """Return the state after `event`."""
+    is_running = not (before.lifecycle.ending or isinstance(event, on.Opened))
+    state = replace(before, budget=before.budget.advanced_to(event.at, is_running))
+    policy = state.policy.apply(event, before)
+    if policy is not state.policy:
+        state = replace(state, policy=policy)
+    if handler := _HANDLERS.get(type(event)):
+        return handler(state, event)
+    return replace(state, progress=policy.progress_after(event, state.progress))
 
 
-def _pass_time(state: State, event: Event) -> State:
-    elapsed = max(0.0, event.at - state.now)
-    if state.ending or isinstance(event, on.Opened):
-        return replace(state, now=event.at)
-    if state.wait:
-        return replace(state, now=event.at, waited=state.waited + elapsed)
-    return replace(
-        state, now=event.at, spend=replace(state.spend, seconds=state.spend.seconds + elapsed)
-    )
+# Starts and endings.
 
 
 def _opened(state: State, event: on.Opened) -> State:
-    """The table "The same command again" in docs/unattended.md."""
-    before, old, new = state.ending, state.settings, event.settings
-    if (
-        event.resumed
-        or event.user_changed_tree
-        or any(getattr(old, key) != getattr(new, key) for key in _REMEDIES)
-    ):
+    old, new = state.settings, event.settings
+    if event.resumed or event.user_changed_tree or _remedies(old) != _remedies(new):
         state = _user_acted(state)
-    if before:
-        at_rest = before.outcome in (Outcome.PAUSED, Outcome.STOPPED) and not event.resumed
-        unanswered = before.outcome in (Outcome.STALLED, Outcome.BLOCKED) and not state.answered
-        recheck = before if before.outcome in (Outcome.DONE, Outcome.BUDGET) else state.recheck
-        state = replace(state, standing=before if at_rest or unanswered else None, recheck=recheck)
-    if event.resumed:
-        has_room = state.turn_cap and state.turn_cap > state.spend.turns
-        state = replace(
-            state,
-            granted_at=state.spend,
-            turn_cap=state.turn_cap if has_room else None,
-            standing=None,
-        )
     same_agents = (old.agent, old.fallback, old.rivals) == (new.agent, new.fallback, new.rivals)
-    # A pause or stop that a crash cut short still holds.
-    halt = state.halt if state.halt and state.halt.how != "signal" and not event.resumed else None
+
+    def reopened(worker: WorkerState) -> WorkerState:
+        hired = worker.hired if same_agents else replace(worker.hired, agent=0)
+        return replace(worker, hired=hired, progress=worker.progress.reopened(same_agents))
+
     return replace(
         state,
         start=replace(state.start, root=event.root or state.start.root),
         settings=new,
-        turn_cap=state.turn_cap if old.max_turns == new.max_turns else None,
-        conversations=state.conversations if same_agents else {},
-        supervisor=event.supervisor,
         trees=event.trees,
-        head=event.head,
-        checkout=event.checkout,
-        stage="turn" if state.stage == "turn" else "gate",
-        review_due=True,
-        waited=0.0,
-        wait=None,
-        agent_trouble={},
-        judge_trouble=None,
-        instant_failures=0,
-        halt=halt,
-        delivered=None if state.delivered and state.delivered.obstacle else state.delivered,
-        deliveries=0,
-        commit=state.commit if old.branch == new.branch else "",
-        pulls=0,
-        workers={name: _reopened(worker, same_agents) for name, worker in state.workers.items()},
-        ending=None,
-        previous_ending=before or state.previous_ending,
+        lifecycle=state.lifecycle.opened(event, user_acted=state.progress.answered),
+        budget=state.budget.opened(event, old),
+        steering=state.steering.opened(event),
+        memory=state.memory.opened(),
+        progress=state.progress.reopened(same_agents).with_gate_due().with_review_due(),
+        delivery=state.delivery.opened(same_branch=old.branch == new.branch),
+        pool=state.pool.with_each(reopened),
     )
 
 
-def _reopened(worker: State, same_agents: bool) -> State:
-    if not same_agents and worker.hired:
-        worker = replace(worker, conversations={}, hired=replace(worker.hired, agent=0))
-    return replace(worker, judge_trouble=None, instant_failures=0)
+def _remedies(settings: Settings) -> tuple[object, ...]:
+    """Return the settings whose change may end a stall or a block."""
+    copies = (settings.setup, settings.share, settings.copy, settings.jobs, settings.race)
+    return settings.agent, settings.stall_after, copies
 
 
-def _user_acted(state: State) -> State:
+def _ended(state: State, event: on.Ended) -> State:
     return replace(
         state,
-        answered=True,
-        progress=state.progress.restarted(),
-        board=state.board.unblocked(),
-        lab=state.lab.restarted(),
-        finding_counts={},
-        workers={name: _user_acted(worker) for name, worker in state.workers.items()},
+        trees=replace(state.trees, disk=event.tree),
+        lifecycle=state.lifecycle.ended(event),
+        budget=state.budget.waiting(None),
+        steering=state.steering.ended(),
+        progress=state.progress.ended(event.ending),
     )
+
+
+# Turns, the gate and the judge.
 
 
 def _turn_started(state: State, event: on.TurnStarted) -> State:
-    turn = Turn(event.turn, event.call, event.agent, event.task, answers=state.gave_up)
     return replace(
         state,
-        stage="turn",
-        board=state.board.begun(state.trees),
-        spend=replace(state.spend, turns=state.spend.turns + 1),
-        calls=state.calls + 1,
-        history=(*state.history, turn)[-REMEMBERED_TURNS:],
-        gave_up="",
-        request=None,
-        answered=False,
-        recheck=None,
-        previous_ending=None,
-        pulls=0,
+        lifecycle=state.lifecycle.turn_started(),
+        budget=state.budget.turn_started(),
+        progress=state.progress.turn_started(event),
+        delivery=state.delivery.turn_started(),
     )
 
 
 def _turn_ended(state: State, event: on.TurnEnded) -> State:
-    reply, turn = event.reply, state.history[-1]
-    touched = bool(event.changed or event.undone)
-    free = _costs_no_turn(reply, touched, was_resumed=turn.agent in state.conversations)
-    instant = not (free or touched or reply.cut or reply.blocked) and _failed_at_once(reply)
-    counts = not (free or instant or reply.cut in ("halt", "crash"))
-    turn = replace(
-        turn,
-        reply=reply,
-        changed=event.changed,
-        paths=event.paths,
-        undone=event.undone,
-        counts=counts,
-    )
-
-    trouble = {agent: each for agent, each in state.agent_trouble.items() if agent != turn.agent}
-    if reply.fault and (reply.fault.passes_with_time or reply.fault.is_fatal):
-        earlier = state.agent_trouble.get(turn.agent) if free else None
-        trouble[turn.agent] = backoff_after(earlier, reply.fault, event.at)
-    elif instant and 0 < turn.agent <= len(
-        state.settings.fallback
-    ):  # a broken fallback is only set aside
-        trouble[turn.agent] = backoff_after(
-            None, reply.fault or Fault("other", f"exit {reply.exit_code}"), event.at
-        )
-
-    conversations = dict(state.conversations)
-    if instant or (reply.fault and reply.fault.kind == "context"):
-        conversations.pop(turn.agent, None)
-    elif reply.conversation and state.settings.session == "resume":
-        conversations[turn.agent] = reply.conversation
-
-    nothing_happened = free and not touched
-    if nothing_happened and turn.answers:  # the user's answer has yet to reach the agent
-        state = replace(state, gave_up=turn.answers, answered=True)
+    progress = state.progress
+    agent = progress.history[-1].agent
     return replace(
         state,
-        stage="rest" if nothing_happened else "gate",
-        review_due=not nothing_happened,
-        spend=replace(state.spend, turns=state.spend.turns - free),
-        history=state.history[:-1] if nothing_happened else (*state.history[:-1], turn),
         trees=replace(state.trees, disk=event.tree),
-        agent_trouble=trouble,
-        conversations=conversations,
-        instant_failures=state.instant_failures + 1 if instant else 0,
-        gave_up=reply.blocked or state.gave_up,
-        undone=(*state.undone, *event.undone)[-REMEMBERED_TURNS:],
+        budget=state.budget.turn_refunded() if progress.is_free(event) else state.budget,
+        memory=state.memory.with_backoff(agent, _agent_backoff(state, agent, event)),
+        progress=progress.turn_ended(event, state.settings.session == "resume"),
     )
 
 
-def _costs_no_turn(reply: Reply, touched: bool, was_resumed: bool) -> bool:
-    fault = reply.fault
-    if (
-        touched and fault and fault.kind == "transient"
-    ):  # else work that always ends in an error would have no bound
-        return False
-    return bool(
-        fault
-        and (fault.passes_with_time or fault.is_fatal or (fault.kind == "context" and was_resumed))
-    )
-
-
-def _failed_at_once(reply: Reply) -> bool:
-    failed = reply.fault.kind != "denied" if reply.fault else reply.exit_code != 0
-    return failed and reply.seconds < INSTANT_SECONDS
+def _agent_backoff(state: State, agent: int, event: on.TurnEnded) -> Backoff | None:
+    fault = event.reply.fault
+    if fault and (fault.passes_with_time or fault.is_fatal):
+        earlier = state.memory.agent_backoffs.get(agent) if state.progress.is_free(event) else None
+        return backoff_after(earlier, fault, event.at)
+    is_fallback = 0 < agent <= len(state.settings.fallback)
+    if is_fallback and state.progress.failed_at_once(event):  # it is skipped, and ends nothing
+        fault = fault or Fault("other", f"exit {event.reply.exit_code}")
+        return backoff_after(None, fault, event.at)
+    return None
 
 
 def _gated(state: State, event: on.Gated) -> State:
-    report, turn = event.report, state.last_turn
-    follows_turn = turn is not None and not turn.result
-    counts = bool(turn and follows_turn and turn.counts)
-    keys = [finding.key for finding in report.weighing("judgeable", "refused")]
-    baseline = state.trees.baseline if state.first_gate else report.work
-    if follows_turn:
-        state = _with_result(state, gate_summary(report))
-    return replace(
-        state,
-        stage="rest",
-        first_gate=state.first_gate or report,
-        gate=report,
-        earlier_gate=state.gate if follows_turn else state.earlier_gate,
-        verdict=None,
-        trees=Trees(baseline, report.work, report.tree, report.tree),
-        byproducts=(*state.byproducts, *report.byproducts)[-REMEMBERED_BYPRODUCTS:],
-        progress=state.progress.after(report, counts),
-        finding_counts={key: state.finding_counts.get(key, 0) + counts for key in keys},
-    )
-
-
-def _trees_moved(state: State, event: on.TreesMoved) -> State:
-    byproducts = (*state.byproducts, *event.byproducts)[-REMEMBERED_BYPRODUCTS:]
-    progress = state.progress.having_seen(event.trees.work)
-    return replace(state, trees=event.trees, byproducts=byproducts, progress=progress)
-
-
-def _with_result(state: State, result: str) -> State:
-    return replace(state, history=(*state.history[:-1], replace(state.history[-1], result=result)))
+    report = event.report
+    baseline = state.trees.baseline if state.progress.first_gate else report.work
+    trees = Trees(baseline, report.work, report.tree, report.tree)
+    return replace(state, trees=trees, progress=state.progress.gated(report))
 
 
 def _judged(state: State, event: on.Judged) -> State:
-    state = replace(state, undone=(*state.undone, *event.undone)[-REMEMBERED_TURNS:])
     if event.moved_to:
-        state = replace(state, stage="gate", trees=replace(state.trees, disk=event.moved_to))
-    if event.fault:
-        return replace(
-            state, judge_trouble=backoff_after(state.judge_trouble, event.fault, event.at)
-        )
-    assert event.verdict
-    verdicts = dict(
-        list({**state.verdicts, event.key: event.verdict}.items())[-REMEMBERED_VERDICTS:]
+        state = replace(state, trees=replace(state.trees, disk=event.moved_to))
+    if event.verdict and not event.fault:
+        state = replace(state, memory=state.memory.with_verdict(event.key, event.verdict))
+    return replace(state, progress=state.progress.judged(event))
+
+
+def _trees_moved(state: State, event: on.TreesMoved) -> State:
+    return replace(state, trees=event.trees, progress=state.progress.trees_moved(event))
+
+
+def _noted(state: State, event: on.Noted) -> State:
+    note = Note(state.budget.spend.turns, event.text)
+    return replace(state, memory=state.memory.with_note(note))
+
+
+# The user.
+
+
+def _user_acted(state: State) -> State:
+    """Give the run and its workers a new chance: a stall or a block may no longer hold."""
+
+    def acted(worker: WorkerState) -> WorkerState:
+        progress = worker.progress.user_acted()
+        return replace(worker, progress=progress, policy=worker.policy.user_acted())
+
+    return replace(
+        state,
+        progress=state.progress.user_acted(),
+        policy=state.policy.user_acted(),
+        pool=state.pool.with_each(acted),
     )
-    state = replace(state, judge_trouble=None, verdicts=verdicts)
-    if not event.final:
-        return state
-    if state.history and not event.verdict.done:
-        state = _with_result(
-            state, f"the checks passed, but the judge refused: {event.verdict.reason[:300]}"
-        )
-    passed = (ruling.id for ruling in event.verdict.rulings if ruling.passed)
-    return replace(state, verdict=event.verdict, progress=state.progress.closing(passed))
 
 
-def _task_moved(state: State, event: TaskMoved) -> State:
-    if event.status == "done":
-        return replace(state, progress=state.progress.closing([f"task {event.task}"]))
-    if event.status == "blocked":  # the loop moves on to another task
-        return replace(state, gave_up="", progress=state.progress.restarted())
-    return state
+def _told(state: State, event: on.Told) -> State:
+    note = Note(state.budget.spend.turns, event.text)
+    return replace(_user_acted(state), steering=state.steering.with_hint(note))
 
 
 def _answered(state: State, event: on.Answered) -> State:
-    approved = tuple(subject for subject in state.approved if subject not in event.subjects)
-    denied = tuple(subject for subject in state.denied if subject not in event.subjects)
-    state = replace(
-        state,
-        workers={name: replace(worker, request=None) for name, worker in state.workers.items()},
+    state = _user_acted(state)
+    pool = state.pool.with_each(
+        lambda worker: replace(worker, progress=worker.progress.request_answered())
     )
-    if event.approved:
-        return replace(
-            _user_acted(state), approved=approved + event.subjects, denied=denied, request=None
-        )
-    return replace(
-        _user_acted(state), approved=approved, denied=denied + event.subjects, request=None
-    )
-
-
-def _ended(state: State, event: on.Ended) -> State:
-    # `ended_head` outlives a repeat, so that "has the user committed since" has one answer.
     return replace(
         state,
-        ending=event.ending,
-        trees=replace(state.trees, disk=event.tree),
-        ended_head=state.ended_head if state.recheck else event.head,
-        answered=state.answered and event.ending.outcome not in (Outcome.STALLED, Outcome.BLOCKED),
-        halt=None,
-        wait=None,
-        standing=None,
+        steering=state.steering.answered(event),
+        progress=state.progress.request_answered(),
+        pool=pool,
     )
-
-
-def _delivered(state: State, event: on.Delivered) -> State:
-    state = replace(
-        state, delivered=event, deliveries=state.deliveries + 1, commit=event.commit or state.commit
-    )
-    return _level_with(state, event.home)
 
 
 def _rolled_back(state: State, event: on.RolledBack) -> State:
-    delivered = state.delivered if event.trees.work == event.before.work else None
-    return _level_with(
-        replace(_user_acted(state), trees=event.trees, recheck=None, delivered=delivered),
-        event.home,
+    return replace(
+        _user_acted(state),
+        trees=event.trees,
+        lifecycle=state.lifecycle.rolled_back(),
+        delivery=state.delivery.rolled_back(event),
     )
 
 
-def _level_with(state: State, home: str) -> State:
-    return replace(state, home=home, brought=state.trees.work) if home else state
+# Delivery.
 
 
-def _noting(notes: tuple[Note, ...], state: State, text: str) -> tuple[Note, ...]:
-    return (*notes, Note(state.spend.turns, text))[-REMEMBERED_NOTES:]
+def _delivered(state: State, event: on.Delivered) -> State:
+    return replace(state, delivery=state.delivery.delivered(event, state.trees.work))
 
 
-def _halt_asked(state: State, event: on.HaltAsked) -> State:
-    outranked = event.how == "pause" and state.halt is not None
+def _pulled(state: State, event: on.Pulled) -> State:
     return replace(
         state,
-        halt=state.halt if outranked else event,
-        cancelled=state.cancelled or event.how == "cancel",
+        trees=event.trees,
+        progress=state.progress.with_review_due(),
+        delivery=state.delivery.pulled(event),
     )
+
+
+# Workers.
 
 
 def _hired(state: State, event: on.Hired) -> State:
-    workers = {**state.workers, event.worker: pool.newcomer(state, event)}
-    task = state.board.get(event.task)
-    board = (
-        state.board.apply(TaskMoved(task.id, "in_progress", task.evidence)) if task else state.board
-    )
-    return replace(state, workers=workers, board=board)
+    return replace(state, pool=state.pool.with_worker(workers.new_worker(state, event)))
 
 
 def _relayed(state: State, event: on.Relayed) -> State:
-    child = evolve(pool.view(state, event.worker), replace(event.event, at=event.at))
-    if isinstance(event.event, TaskAnnotated):
-        state = replace(state, board=state.board.apply(event.event))
+    view = evolve(workers.view(state, event.worker), replace(event.event, at=event.at))
     if isinstance(event.event, on.TurnStarted):
-        state = replace(state, answered=False, recheck=None, previous_ending=None)
-    return pool.absorb(state, event.worker, child)
+        progress = state.progress.answer_used()
+        state = replace(state, lifecycle=state.lifecycle.turn_started(), progress=progress)
+    return workers.with_view(state, view)
 
 
 def _retired(state: State, event: on.Retired) -> State:
-    child = state.workers[event.worker]
-    assert child.hired
-    others = {name: worker for name, worker in state.workers.items() if name != event.worker}
-    if event.trees and (task := child.hired.task):
-        others = {
-            name: replace(w, merged_meanwhile=(*w.merged_meanwhile, task))
-            for name, w in others.items()
-        }
-    setbacks = pool.setbacks_after(state, event) if child.hired.task else state.setbacks
-    state = replace(state, trees=event.trees or state.trees, workers=others, setbacks=setbacks)
-    if child.hired.role == "candidate":  # from here on it is the run's own last turn
-        return replace(
-            state,
-            history=(*state.history, *child.history[-1:])[-REMEMBERED_TURNS:],
-            **_GATE_AND_REVIEW,
-        )
-    if child.hired.role == "attempt":
-        return replace(
-            state, workers={}, board=child.board, history=child.history, **_GATE_AND_REVIEW
-        )
-    status: TaskStatus = "done" if event.trees else "blocked" if event.blocked else "pending"
-    evidence = (
-        event.blocked or event.rejection or "; ".join(task.evidence for task in child.board.tasks)
-    )
-    state = evolve(state, TaskMoved(child.hired.task or "", status, evidence, at=event.at))
-    return state if others else replace(state, **_GATE_AND_REVIEW)
+    worker = state.pool.workers[event.worker]
+    state = replace(state, trees=event.trees or state.trees, pool=state.pool.retired(event))
+    turns = worker.progress.history
+    match worker.hired.role:
+        case "candidate":  # its turn becomes the run's own last turn
+            history = (*state.progress.history, *turns[-1:])
+            state = replace(state, progress=state.progress.with_history(history))
+        case "attempt":
+            progress = state.progress.with_history(turns)
+            state = replace(state, progress=progress, policy=worker.policy)
+        case "task":
+            if result := state.policy.task_result(worker.hired.task or "", worker.policy, event):
+                state = evolve(state, replace(result, at=event.at))
+            if state.pool.workers:  # the gate waits for the last of them
+                return state
+    return replace(state, progress=state.progress.with_gate_due().with_review_due())
 
 
-_GATE_AND_REVIEW: dict[str, Any] = {"stage": "gate", "review_due": True}
 _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Opened: _opened,
+    on.Ended: _ended,
     on.TurnStarted: _turn_started,
     on.TurnEnded: _turn_ended,
     on.Gated: _gated,
     on.Judged: _judged,
-    on.Answered: _answered,
-    on.HaltAsked: _halt_asked,
-    on.Ended: _ended,
-    TaskMoved: _task_moved,
-    Unpinned: lambda s, _: replace(s, stage="gate"),  # the last gate held the tree to another proof
-    Reported: lambda s, _: replace(
-        s, progress=replace(s.progress, idle=0)
-    ),  # a read-only role changes no file
-    on.Spent: lambda s, e: replace(s, spend=replace(s.spend, usage=s.spend.usage + e.usage)),
-    on.Reviewed: lambda s, _: replace(s, review_due=False),
     on.TreesMoved: _trees_moved,
+    on.Noted: _noted,
+    on.Told: _told,
+    on.Answered: _answered,
     on.RolledBack: _rolled_back,
-    on.WaitStarted: lambda s, e: replace(s, wait=e),
-    on.WaitEnded: lambda s, _: replace(s, wait=None),
-    on.Noted: lambda s, e: replace(s, notes=_noting(s.notes, s, e.text)),
-    on.Told: lambda s, e: replace(_user_acted(s), told=_noting(s.told, s, e.text)),
-    on.GaveUp: lambda s, e: replace(s, gave_up=e.reason),
-    on.Requested: lambda s, e: replace(s, request=s.request or e),
-    on.BudgetSet: lambda s, e: replace(s, turn_cap=e.turns),
     on.Delivered: _delivered,
-    on.Pulled: lambda s, e: replace(
-        s, trees=e.trees, home=e.home, pulls=s.pulls + 1, review_due=True
-    ),
+    on.Pulled: _pulled,
     on.Hired: _hired,
     on.Relayed: _relayed,
     on.Retired: _retired,
+    on.Spent: lambda s, e: replace(s, budget=s.budget.charged(e.usage)),
+    on.BudgetSet: lambda s, e: replace(s, budget=s.budget.capped_at(e.turns)),
+    on.WaitStarted: lambda s, e: replace(s, budget=s.budget.waiting(e)),
+    on.WaitEnded: lambda s, _: replace(s, budget=s.budget.waiting(None)),
+    on.HaltAsked: lambda s, e: replace(s, steering=s.steering.halt_asked(e)),
+    on.Reviewed: lambda s, _: replace(s, progress=s.progress.with_review_due(False)),
+    on.GaveUp: lambda s, e: replace(s, progress=s.progress.giving_up(e.reason)),
+    on.Requested: lambda s, e: replace(s, progress=s.progress.requested(e)),
 }

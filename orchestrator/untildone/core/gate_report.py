@@ -28,6 +28,7 @@ class Check(Record, frozen=True):
     seconds: float = 0.0
     tests: Tests | None = None
     uncounted: bool = False  # it runs code, through no runner whose results we can read
+    timed_out: bool = False
 
 
 class Finding(Record, frozen=True):

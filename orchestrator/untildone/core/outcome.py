@@ -24,6 +24,11 @@ class Outcome(StrEnum):
         """For `interrupted`, add the signal's number."""
         return _EXIT_CODES[self]
 
+    @property
+    def needs_an_answer(self) -> bool:
+        """Whether the same command ends the same way until the user has done something."""
+        return self in (Outcome.STALLED, Outcome.BLOCKED)
+
 
 _EXIT_CODES = {
     Outcome.DONE: 0,

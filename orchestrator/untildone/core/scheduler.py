@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.core.steps import (
     AwaitWorkers,
@@ -17,23 +18,23 @@ from untildone.core.steps import (
     Wait,
     Work,
 )
-from untildone.core.workers import next_assignment, role_of_workers
+from untildone.core.workers import next_assignment, role_of_workers, view
 
 _HARD_STOPS = (Outcome.INTERRUPTED, Outcome.STOPPED)
 
 
 def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
     """`own` is the run's next step if it had no workers; `idle` is that of each worker with no step under way."""
-    is_busy = len(idle) < len(state.workers)
+    is_busy = len(idle) < len(state.pool.workers)
     if crashed := next((name for name, step in idle.items() if isinstance(step, FinishTurn)), None):
         return Delegate(crashed, FinishTurn())
     if isinstance(own, Ending) and (
-        own.outcome in _HARD_STOPS or own is state.standing or _is_obstacle(state, own)
+        own.outcome in _HARD_STOPS or own is state.lifecycle.kept_ending or _is_obstacle(state, own)
     ):
         return AwaitWorkers() if is_busy else own
 
     results = [result for name, step in idle.items() if (result := _result(state, name, step))]
-    is_owed = isinstance(own, Review) or state.stage != "rest"
+    is_owed = isinstance(own, Review) or state.progress.stage != "rest"
     if not is_busy and (is_owed or not (results or _is_about_turns(own))):
         return own
     role = role_of_workers(state)
@@ -52,7 +53,7 @@ def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
 
 
 def _is_obstacle(state: State, ending: Ending) -> bool:
-    return state.delivered is not None and ending is state.delivered.obstacle
+    return state.delivery.last is not None and ending is state.delivery.last.obstacle
 
 
 def _is_about_turns(step: Step) -> bool:
@@ -65,7 +66,7 @@ def _is_about_turns(step: Step) -> bool:
 def _result(state: State, worker: str, step: Step) -> Collect | None:
     if isinstance(step, Collect):
         return step
-    child = state.workers[worker]
+    child = view(state, worker)
     is_stuck = (
         isinstance(step, Ending)
         and step.outcome in (Outcome.STALLED, Outcome.BLOCKED)
@@ -73,7 +74,8 @@ def _result(state: State, worker: str, step: Step) -> Collect | None:
     )
     if isinstance(step, Ending) and is_stuck and child.hired and child.hired.task:
         why = next(
-            (task.evidence for task in child.board.open if task.status == "blocked"), step.reason
+            (task.evidence for task in board_of(child).open if task.status == "blocked"),
+            step.reason,
         )
         return Collect(
             worker, why + (_shared_command(state, child) if step.outcome == Outcome.STALLED else "")
@@ -82,10 +84,10 @@ def _result(state: State, worker: str, step: Step) -> Collect | None:
 
 
 def _shared_command(state: State, child: State) -> str:
-    (task,) = child.board.tasks
+    (task,) = board_of(child).tasks
     sharing = (
         each
-        for each in state.board.open
+        for each in board_of(state).open
         if each.id != task.id and set(each.ci_commands) & set(task.ci_commands)
     )
     if other := next(sharing, None):

@@ -1,178 +1,75 @@
-"""All that is known of a run: the sum of its events. Its size does not grow with the number of turns."""
-
-from typing import Literal
-
-from msgspec.structs import replace
+"""Everything that is known of a run: the sum of its events. It does not grow with the turns."""
 
 from untildone.contract.model import Contract, Record, Settings, Task
-from untildone.core.backoff import Backoff
-from untildone.core.events import (
-    Delivered,
-    Ending,
-    HaltAsked,
-    Hired,
-    Requested,
-    Started,
-    Trees,
-    WaitStarted,
-)
-from untildone.core.gate_report import Finding, GateReport
-from untildone.core.policies.measure.state import MeasureState
-from untildone.core.policies.tasks.board import Board
-from untildone.core.progress import Progress
-from untildone.core.replies import Conversation, Reply, Usage, Verdict
+from untildone.core.events import Hired, Started, Trees
+from untildone.core.parts.budget import Budget, Caps
+from untildone.core.parts.delivery import Delivery
+from untildone.core.parts.lifecycle import Lifecycle
+from untildone.core.parts.memory import Memory
+from untildone.core.parts.pool import Pool
+from untildone.core.parts.progress import Progress, Turn
+from untildone.core.parts.steering import Steering
+from untildone.core.policy import Policy, policy_class
+from untildone.core.replies import Reply
 
 
-class Spend(Record, frozen=True):
-    turns: int = 0
-    seconds: float = 0.0  # without waits for limits, and without the time between starts
-    usage: Usage = Usage()
+class State(Record, frozen=True, kw_only=True):
+    """The state of a run, or one worker's view of it (see `core.workers.view`)."""
 
-
-class Caps(Record, frozen=True):
-    """The totals at which the run stops."""
-
-    turns: int
-    seconds: float
-    cost: float | None
-    tokens: int | None
-
-
-class Turn(Record, frozen=True):
-    number: int
-    call: int
-    agent: int = 0
-    task: str | None = None
-    reply: Reply | None = None  # None while it runs
-    changed: int = 0
-    paths: tuple[str, ...] = ()
-    undone: tuple[Finding, ...] = ()
-    answers: str = ""  # why the turn before gave up, which the user has since answered
-    counts: bool = True  # toward a stall
-    result: str = ""  # the gate's answer, in a line; "" until it has run
-
-
-class Note(Record, frozen=True):
-    turn: int
-    text: str
-
-
-class RejectedMerge(Record, frozen=True):
-    """Of a task whose worker's result was not merged."""
-
-    base: str
-    work: str
-    beside: tuple[str, ...]  # the tasks that were merged while it was at work
-    times: int  # in a row, with no other task merged between
-
-
-class State(Record, frozen=True):
+    # Shared by the run and all of its workers.
     start: Started
     settings: Settings
+    budget: Budget
+    steering: Steering = Steering()
+    memory: Memory = Memory()
+
+    # The run has these, and each worker has its own.
     trees: Trees
-    now: float
-    supervisor: str
-    head: str
-    checkout: str = ""
-
-    # What is owed before the next turn.
-    stage: Literal["turn", "gate", "rest"] = "gate"
-    review_due: bool = True
-
-    spend: Spend = Spend()
-    granted_at: Spend = Spend()  # the spend when the budget was last renewed
-    turn_cap: int | None = None  # set by `untildone budget`
-    calls: int = 0
-    waited: float = 0.0  # since the last start
-    wait: WaitStarted | None = None
-
-    history: tuple[Turn, ...] = ()  # the last few
-    conversations: dict[int, Conversation] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    agent_trouble: dict[int, Backoff] = {}  # noqa: RUF012
-    instant_failures: int = 0
-    notes: tuple[Note, ...] = ()
-    told: tuple[Note, ...] = ()
-    undone: tuple[Finding, ...] = ()  # the last few; some may have been the user's own edits
-
-    first_gate: GateReport | None = None
-    gate: GateReport | None = None
-    earlier_gate: GateReport | None = None  # before the last turn
-    byproducts: tuple[str, ...] = ()
-    finding_counts: dict[str, int] = {}  # noqa: RUF012
-    verdict: Verdict | None = None  # on `gate`
-    verdicts: dict[str, Verdict] = {}  # noqa: RUF012
-    judge_trouble: Backoff | None = None
     progress: Progress = Progress()
-    board: Board = Board()
-    lab: MeasureState = MeasureState()
+    policy: Policy  # the mode's own state and rules
+    hired: Hired | None = None  # set in a worker's view
 
-    gave_up: str = ""  # in the last turn, and why
-    request: Requested | None = None
-    approved: tuple[str, ...] = ()
-    denied: tuple[str, ...] = ()
-    answered: bool = False  # the user has acted since the last turn began
-
-    halt: HaltAsked | None = None
-    cancelled: bool = False
-    ending: Ending | None = None
-    standing: Ending | None = None  # an earlier ending that this start gives no reason to change
-    recheck: Ending | None = None  # an earlier ending that this start tests against the gate
-    ended_head: str = ""
-    previous_ending: Ending | None = None  # of the start before this one, until a turn begins
-    delivered: Delivered | None = None
-    deliveries: int = 0  # since the last start
-    commit: str = ""  # the last that held the work
-    brought: str = ""  # with --worktree: the work that the user's tree holds
-    home: str = ""  # with --worktree: the user's tree as last seen
-    pulls: int = 0  # since the last turn or start
-
-    workers: dict[str, "State"] = {}  # noqa: RUF012
-    hired: Hired | None = None  # set in a worker's own state
-    merged_meanwhile: tuple[
-        str, ...
-    ] = ()  # the tasks that other workers closed since this one was hired
-    setbacks: dict[str, RejectedMerge] = {}  # noqa: RUF012 (by task)
+    # Only the run has these. They are empty in a worker's view.
+    lifecycle: Lifecycle = Lifecycle()
+    delivery: Delivery = Delivery()
+    pool: Pool = Pool()
 
     @property
     def contract(self) -> Contract:
         return self.start.contract
 
     @property
+    def caps(self) -> Caps:
+        return self.budget.caps(self.settings)
+
+    @property
     def last_turn(self) -> Turn | None:
-        return self.history[-1] if self.history else None
+        return self.progress.last_turn
 
     @property
     def last_reply(self) -> Reply | None:
-        return self.history[-1].reply if self.history else None
+        return self.last_turn.reply if self.last_turn else None
 
     @property
     def task(self) -> Task | None:
         """The task of the running or last turn."""
-        return self.board.get(self.last_turn.task) if self.last_turn else None
+        return self.policy.task(self.last_turn.task) if self.last_turn else None
 
     @property
     def green_at_start(self) -> bool:
-        return (
-            self.contract.kind == "dev"
-            and self.first_gate is not None
-            and self.first_gate.checks_pass
-        )
-
-    @property
-    def caps(self) -> Caps:
-        base, settings = self.granted_at, self.settings
-        return Caps(
-            self.turn_cap or base.turns + settings.max_turns,
-            base.seconds + settings.max_time,
-            settings.max_cost and (base.usage.cost or 0) + settings.max_cost,
-            settings.max_tokens and base.usage.tokens + settings.max_tokens,
-        )
+        """Whether the checks passed before any work, and the mode has no evidence of its own."""
+        first = self.progress.first_gate
+        return not self.policy.has_own_evidence and first is not None and first.checks_pass
 
 
 def begin(event: Started) -> State:
-    trees = Trees.at_rest(event.tree)
-    board = Board(event.contract.tasks)
-    state = State(
-        event, event.settings, trees, event.at, event.supervisor, event.head, event.checkout
+    """Return the state of a run that has just started."""
+    return State(
+        start=event,
+        settings=event.settings,
+        budget=Budget(now=event.at),
+        trees=Trees.at_rest(event.tree),
+        policy=policy_class(event.contract.kind).initial(event.contract),
+        lifecycle=Lifecycle(event.supervisor, event.head, event.checkout),
+        delivery=Delivery(home=event.tree),
     )
-    return replace(state, board=board, home=event.tree)

@@ -1,7 +1,7 @@
-"""Parallel workers. Each is the same loop on a copy of the tree, with a state of its own.
+"""Parallel workers. Each runs the same loop as the run, on a copy of the tree.
 
-What a run has only one of (the budget, usage limits, the user's words) lives in the run's state. It flows down into
-a worker's state before each of its events, and back up afterwards.
+A worker sees a whole `State`: the run's shared parts, joined with the worker's own. So every
+rule and every step works on a worker as it does on the run.
 """
 
 import re
@@ -9,115 +9,98 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from untildone.core.events import Hired, Retired, Role
-from untildone.core.policies.tasks.board import Board
-from untildone.core.progress import Progress
-from untildone.core.state import RejectedMerge, State
+from untildone.contract.model import Task
+from untildone.core.events import Hired, Role
+from untildone.core.parts.pool import WorkerState
+from untildone.core.state import State
 
 _WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
-_SHARED = ("spend", "calls", "agent_trouble", "verdicts", "notes", "approved", "denied")
-_HANDED_DOWN = (
-    *_SHARED,
-    "settings",
-    "granted_at",
-    "turn_cap",
-    "now",
-    "waited",
-    "told",
-    "halt",
-    "cancelled",
-    "lab",
-)
-
-
-def role_of_workers(state: State) -> Role | None:
-    if state.hired is None and state.settings.jobs > 1:
-        return "task"
-    if state.hired is None and state.settings.race > 1:
-        return "candidate" if state.contract.measures else "attempt"
-    return None
 
 
 def view(state: State, worker: str) -> State:
-    return replace(state.workers[worker], **{name: getattr(state, name) for name in _HANDED_DOWN})
-
-
-def absorb(state: State, worker: str, child: State) -> State:
-    shared = {name: getattr(child, name) for name in _SHARED}
-    return replace(state, workers={**state.workers, worker: child}, **shared)
-
-
-def newcomer(state: State, hired: Hired) -> State:
-    """It starts where the run stands. With a task, that task is all that it has to do."""
-    child = replace(
-        state, hired=hired, workers={}, conversations={}, gave_up="", request=None, recheck=None
+    """Return the state as one worker sees it."""
+    own = state.pool.workers[worker]
+    return State(
+        start=state.start,
+        settings=state.settings,
+        budget=state.budget,
+        steering=state.steering,
+        memory=state.memory,
+        trees=own.trees,
+        progress=own.progress,
+        policy=state.policy.seen_by_worker(own.policy),
+        hired=own.hired,
     )
-    child = replace(child, previous_ending=None, review_due=False, stage="rest")
-    if task := state.board.get(hired.task):
-        board = Board((replace(task, dependencies=()),))
-        child = replace(child, merged_meanwhile=_to_keep_green(state, task.id), setbacks={})
-        return replace(child, board=board, history=(), progress=Progress(seen=(state.trees.work,)))
-    return child
+
+
+def with_view(state: State, seen: State) -> State:
+    """Return the run's state after an event has changed a worker's view to `seen`."""
+    assert seen.hired
+    own = WorkerState(seen.hired, seen.trees, seen.progress, seen.policy)
+    return replace(
+        state,
+        budget=seen.budget,
+        steering=seen.steering,
+        memory=seen.memory,
+        pool=state.pool.with_worker(own),
+    )
+
+
+def new_worker(state: State, hired: Hired) -> WorkerState:
+    """Return a new worker's initial state."""
+    if hired.task:
+        progress = state.progress.for_task(state.trees.work, _to_keep_green(state, hired.task))
+    else:
+        progress = state.progress.for_worker()
+    return WorkerState(hired, state.trees, progress, state.policy.for_worker(hired))
 
 
 def _to_keep_green(state: State, task: str) -> tuple[str, ...]:
-    """A task that goes round again must not win by breaking those that it clashed with."""
-    if task in state.board.closed_in:
-        return tuple(each.id for each in state.board.proved)
-    return state.setbacks[task].beside if task in state.setbacks else ()
+    """Return the tasks that a second try at `task` must not break."""
+    named = state.policy.tasks_to_keep_green(task)
+    if named is not None:
+        return named
+    rejected = state.pool.rejected.get(task)
+    return rejected.beside if rejected else ()
 
 
-def setbacks_after(state: State, retired: Retired) -> dict[str, RejectedMerge]:
-    child = state.workers[retired.worker]
-    assert child.hired
-    task = child.hired.task or ""
-    if retired.trees:
-        return {
-            other: replace(setback, times=0)
-            for other, setback in state.setbacks.items()
-            if other != task
-        }
-    times = 0 if retired.blocked else 1 + times_sent_back(state, task)
-    return {
-        **state.setbacks,
-        task: RejectedMerge(child.hired.work, retired.work, child.merged_meanwhile, times),
-    }
-
-
-def times_sent_back(state: State, task: str) -> int:
-    return state.setbacks[task].times if task in state.setbacks else 0
+def role_of_workers(state: State) -> Role | None:
+    """Return the role in which this run hires workers, or None if it takes its own turns."""
+    if state.hired:
+        return None
+    if state.settings.jobs > 1:
+        return "task"
+    return state.policy.race_role if state.settings.race > 1 else None
 
 
 def next_assignment(state: State, role: Role) -> Hired | None:
-    settings, staff = (
-        state.settings,
-        [worker.hired for worker in state.workers.values() if worker.hired],
-    )
-    seats = range(settings.jobs if role == "task" else settings.race)
-    seat = next((seat for seat in seats if f"w{seat + 1}" not in state.workers), None)
-    if seat is None:
+    """Return the next worker to hire, or None if there is no free slot or nothing to do."""
+    settings, trees = state.settings, state.trees
+    slots = range(settings.jobs if role == "task" else settings.race)
+    slot = next((slot for slot in slots if f"w{slot + 1}" not in state.pool.workers), None)
+    if slot is None:
         return None
-    if role != "task":
-        rival = seat % (1 + len(settings.rivals))
-        return Hired(
-            f"w{seat + 1}",
-            role,
-            state.trees.work,
-            state.trees.disk,
-            rival and len(settings.fallback) + rival,
-        )
-    taken = [task for hired in staff if (task := state.board.get(hired.task))]
-    held = {hired.task for hired in staff}
-    for task in state.board.ready:
-        if task.id not in held and not any(
-            _overlap(a, b) for other in taken for a in task.files for b in other.files
-        ):
-            return Hired(f"w{seat + 1}", role, state.trees.work, state.trees.disk, task=task.id)
+    hired = Hired(f"w{slot + 1}", role, trees.work, trees.disk)
+    if role == "task":
+        task = _next_free_task(state)
+        return replace(hired, task=task.id) if task else None
+    rival = slot % (1 + len(settings.rivals))
+    return replace(hired, agent=len(settings.fallback) + rival) if rival else hired
+
+
+def _next_free_task(state: State) -> Task | None:
+    """Return the first ready task that no worker has, and whose files no worker's task names."""
+    held = {worker.hired.task for worker in state.pool.workers.values()}
+    taken = [glob for task in map(state.policy.task, held) if task for glob in task.files]
+    for task in state.policy.ready_tasks():
+        overlaps = (_overlap(glob, other) for glob in task.files for other in taken)
+        if task.id not in held and not any(overlaps):
+            return task
     return None
 
 
 def _overlap(first: str, second: str) -> bool:
-    """Whether two paths or globs could name the same file. In doubt they do, and the tasks wait for each other."""
+    """Whether two paths or globs could name the same file. In doubt, they could."""
     for one, other in zip(_parts(first), _parts(second), strict=False):
         if "**" in (one, other):
             return True
@@ -132,10 +115,8 @@ def _parts(glob: str) -> list[str]:
 
 def _could_be_equal(one: str, other: str) -> bool:
     if _WILDCARD.search(one) and _WILDCARD.search(other):
-        (head, *_, tail), (other_head, *_, other_tail) = (
-            _WILDCARD.split(one),
-            _WILDCARD.split(other),
-        )
+        head, *_, tail = _WILDCARD.split(one)
+        other_head, *_, other_tail = _WILDCARD.split(other)
         heads_agree = head.startswith(other_head) or other_head.startswith(head)
         return heads_agree and (tail.endswith(other_tail) or other_tail.endswith(tail))
     return one == other or fnmatchcase(one, other) or fnmatchcase(other, one)

@@ -116,7 +116,7 @@ def run_counted(
             check, status="error", summary=f"cannot start {argv[0]}: {ended.start_error}"
         )
     elif ended.timed_out:
-        check = replace(check, summary=f"timed out after {format_duration(limit)}")
+        check = replace(check, summary=f"timed out after {format_duration(limit)}", timed_out=True)
     elif program := _missing_program(check, workspace.root):
         check = replace(check, status="error", summary=f"{program} is not installed")
     elif not ended.code:

@@ -8,6 +8,7 @@ from pathlib import Path
 from untildone.agents.registry import identify
 from untildone.contract.model import Settings
 from untildone.core.policies.tasks.board import users_commands
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.gate.guard.wording import listed
@@ -75,7 +76,7 @@ def _programs(state: State, settings: Settings) -> Iterator[str]:
     contract = state.contract
     scripts = [contract.verify_command, contract.hidden_verify, settings.judge_cmd]
     scripts += [criterion.check for criterion in contract.criteria]
-    scripts += [command for task in state.board.open for command in users_commands(task)]
+    scripts += [command for task in board_of(state).open for command in users_commands(task)]
     for script in dict.fromkeys(script for script in scripts if script and "/" in script):
         may_install = False
         for index, command in enumerate(shell_syntax.parse(script).commands):

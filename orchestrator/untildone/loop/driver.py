@@ -7,6 +7,7 @@ from collections.abc import Callable
 from untildone.core.decide import next_step
 from untildone.core.events import Ended, Ending, Gated, Reviewed, WaitEnded, WaitStarted
 from untildone.core.outcome import Outcome
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.steps import (
     AskJudge,
     AwaitWorkers,
@@ -88,7 +89,8 @@ def close(session: Session, ending: Ending) -> None:
     session.mode.conclude(session)
     # What the halted step left is the run's; what changes from here on is the user's.
     is_cut_short = (
-        ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED) and not session.state.standing
+        ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED)
+        and not session.state.lifecycle.kept_ending
     )
     tree = session.workspace.checkpoints.snapshot() if is_cut_short else session.state.trees.disk
     if ending.outcome == Outcome.DONE:
@@ -107,15 +109,15 @@ def _review(session: Session) -> None:
 
 
 def _ask_judge(session: Session) -> None:
-    contract, gate = session.state.contract, session.state.gate
+    contract, gate = session.state.contract, session.state.progress.gate
     assert gate
-    checks = (*gate.checks, *session.state.lab.evidence(contract))
+    checks = (*gate.checks, *measurements_of(session.state).evidence(contract))
     session.record(session.hear(contract.goal, contract.prose, checks, gate.findings))
 
 
 def _wait(session: Session, step: Wait) -> None:
     session.record(WaitStarted(step.until, step.reason))
-    while time.time() < step.until and not session.state.halt:
+    while time.time() < step.until and not session.state.steering.halt:
         time.sleep(POLL_SECONDS)
         session.listen()
     session.record(WaitEnded())

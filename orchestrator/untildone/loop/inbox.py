@@ -89,17 +89,20 @@ class Inbox:
 
     def _ask(self, command: str, rule: str) -> str:
         session = self._session
-        if command not in session.state.approved + session.state.denied:
+        if command not in session.state.steering.approved + session.state.steering.denied:
             confirm = (
-                None if session.state.request else session.observer.confirm
+                None if session.state.progress.request else session.observer.confirm
             )  # nobody answered the last time
             answer = confirm(f"The agent wants to run `{command}`. Allow it?") if confirm else None
             session.record(
                 Requested(command, rule) if answer is None else Answered(answer, (command,))
             )
-        if command in session.state.approved:
+        if command in session.state.steering.approved:
             return "Approved."
         refusal = session.templates.render(
-            "refusal.md.j2", command=command, rule=rule, denied=command in session.state.denied
+            "refusal.md.j2",
+            command=command,
+            rule=rule,
+            denied=command in session.state.steering.denied,
         )
         raise Invalid(refusal)

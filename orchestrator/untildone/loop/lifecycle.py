@@ -85,7 +85,7 @@ def begin_run(
             yield session
         except Invalid:
             if (
-                session is None or not session.state.calls
+                session is None or not session.state.budget.calls
             ):  # nothing was started, so nothing is kept
                 shutil.rmtree(folder.path, ignore_errors=True)
             raise
@@ -123,20 +123,24 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
             provision(workspace, before.trees.disk, settings, lambda: _peek_for_a_halt(session))
         require_programs(workspace, before, settings)
         home = _snapshot_of_home(project, settings)
-        edited_at_home = home != before.home and not (settings.branch and before.commit)
+        edited_at_home = home != before.delivery.home and not (
+            settings.branch and before.delivery.commit
+        )
         if edited_at_home:
             with session.run.frozen_clock():
                 pull(session, home)  # a conflict is reported when the work comes back
     state = session.state
     now = _look(workspace, session.folder, state.contract, settings, session.observer)
     checkout = git.checkout_id(project.root)
-    is_new_checkout = checkout not in ("", state.checkout) and not settings.worktree
+    is_new_checkout = checkout not in ("", state.lifecycle.checkout) and not settings.worktree
     if is_new_checkout and state.start.head and (trees := restored_work(checkpoints, state, now)):
         session.record(
             Notice("this is a fresh checkout, so the run's work was restored from its checkpoints")
         )
         by_user = _differ(workspace, state, state.trees.baseline, now)
-    elif state.ending or state.workers:  # with workers, no agent was at work in this tree
+    elif (
+        state.lifecycle.ending or state.pool.workers
+    ):  # with workers, no agent was at work in this tree
         trees = with_user_changes(checkpoints, state.trees, now)
         by_user = edited_at_home or _differ(workspace, state, state.trees.disk, now)
     else:  # after a crash, the changes count as the agent's
@@ -156,7 +160,7 @@ def _peek_for_a_halt(session: Session) -> None:
 
 def _differ(workspace: Workspace, state: State, before: str, after: str) -> bool:
     return any(
-        change.path not in state.byproducts
+        change.path not in state.progress.byproducts
         for change in workspace.checkpoints.changes(before, after)
     )
 
@@ -188,6 +192,6 @@ def _look(
 def _leave(workspace: Workspace, session: Session | None) -> None:
     """A copy goes once all that is in it has been checkpointed."""
     if workspace.root != workspace.project.root and (
-        session is None or session.state.stage != "turn"
+        session is None or session.state.progress.stage != "turn"
     ):
         copies.remove(workspace)

@@ -4,8 +4,9 @@ from msgspec.structs import replace
 
 from untildone.core.criteria import criterion_statuses
 from untildone.core.gate_report import Check, GateReport
+from untildone.core.parts.progress import Turn
 from untildone.core.phrases import format_duration, format_tests, money
-from untildone.core.state import State, Turn
+from untildone.core.state import State
 from untildone.modes.mode import Mode
 from untildone.system.templates import Templates
 from untildone.system.text import clip, stable
@@ -22,22 +23,23 @@ def render_prompt(templates: Templates, mode: Mode, state: State) -> str:
 
 
 def variables(state: State) -> dict[str, object]:
-    contract, gate, earlier = state.contract, state.gate, state.history[:-1]
+    contract, gate, earlier = state.contract, state.progress.gate, state.progress.history[:-1]
     checks = gate.checks if gate else ()
     failed = sorted(
         (check for check in checks if check.status != "pass"), key=lambda check: check.tests is None
     )
     undone = earlier[-1].undone if earlier else ()
     stuck = (
-        state.settings.stall_after and state.progress.flat >= FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH
+        state.settings.stall_after
+        and state.progress.stall.flat >= FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH
     )
     return {
         "run": state.start.run,
-        "turn": state.spend.turns,
+        "turn": state.budget.spend.turns,
         "contract": replace(contract, hidden_verify=None),
         "has_hidden_check": contract.hidden_verify is not None,
         "has_judge": state.settings.has_judge,
-        "criteria": criterion_statuses(contract, gate, state.verdict),
+        "criteria": criterion_statuses(contract, gate, state.progress.verdict),
         "failures": [
             _failure(check, min(len(failed), MOST_FAILURES)) for check in failed[:MOST_FAILURES]
         ],
@@ -45,17 +47,19 @@ def variables(state: State) -> dict[str, object]:
             :MOST_FAILURES
         ],
         "same_failure": bool(earlier)
-        and _failure_text(gate) == _failure_text(state.earlier_gate) != [],
+        and _failure_text(gate) == _failure_text(state.progress.earlier_gate) != [],
         "flaky": bool(gate and gate.flaky),
         "green_at_start": state.green_at_start,
-        "verdict": state.verdict if state.verdict and not state.verdict.done else None,
+        "verdict": state.progress.verdict
+        if state.progress.verdict and not state.progress.verdict.done
+        else None,
         "history": [_past(turn) for turn in earlier[-TURNS_SHOWN:]],
-        "notes": state.notes,
-        "told": state.told,
-        "approved": state.approved[-MOST_FAILURES:],
-        "denied": state.denied[-MOST_FAILURES:],
+        "notes": state.memory.notes,
+        "told": state.steering.told,
+        "approved": state.steering.approved[-MOST_FAILURES:],
+        "denied": state.steering.denied[-MOST_FAILURES:],
         "change_approach": bool(stuck) and not contract.measures,
-        "turns_without_progress": state.progress.flat,
+        "turns_without_progress": state.progress.stall.flat,
         "budget": _budget(state),
         "task": state.task,
     }
@@ -99,7 +103,7 @@ def _without_markers(message: str) -> str:
 
 
 def _budget(state: State) -> dict[str, object]:
-    caps, spend = state.caps, state.spend
+    caps, spend = state.caps, state.budget.spend
     seconds = caps.seconds - spend.seconds
     return {
         "max_turns": caps.turns,

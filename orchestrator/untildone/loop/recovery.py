@@ -26,7 +26,7 @@ def recover_crashed_runs(project: Project) -> None:
         if (
             not (folder.is_live() or folder.is_hook)
             and (run := _readable(folder))
-            and not run.state.ending
+            and not run.state.lifecycle.ending
         ):
             with (
                 contextlib.suppress(Busy),
@@ -46,19 +46,19 @@ def _readable(folder: RunFolder) -> Run | None:
 
 def _recover_run(project: Project, run: Run) -> None:
     state = run.state
-    end_leftovers(state.supervisor)
+    end_leftovers(state.lifecycle.supervisor)
     if is_of_another_history(state, project.root):
         return
     lead = Session(
         run, workspace_of(project, run.folder, state.settings, state.start.subdir), Observer()
     )
-    for session in (lead, *(Worker(lead, name) for name in state.workers)):
+    for session in (lead, *(Worker(lead, name) for name in state.pool.workers)):
         workspace = session.workspace
         is_copy = workspace.root != project.root
         if is_copy and not copies.is_ready(workspace):
             continue  # the next start makes it anew from the last checkpoint
         workspace.checkpoints.recover()
-        if session.state.stage == "turn":
+        if session.state.progress.stage == "turn":
             with run.frozen_clock():
                 finish_crashed_turn(session)
         if is_copy:

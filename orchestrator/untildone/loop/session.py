@@ -13,6 +13,7 @@ from untildone.agents.call import Watcher
 from untildone.contract.model import Criterion
 from untildone.core.events import Event, HaltAsked, Judged, Notice, Relayed, Spent, Ticked
 from untildone.core.gate_report import Check, Finding
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.gate.context import GateContext
@@ -71,7 +72,7 @@ class Session:
             self.observer.observe(event, self.state)
 
     def log(self, message: str, **facts: object) -> None:
-        log_soon(self.folder.log, message, turn=self.state.spend.turns, **facts)
+        log_soon(self.folder.log, message, turn=self.state.budget.spend.turns, **facts)
 
     def show_activity(self, text: str) -> None:
         self.record(Notice(text, "activity"))
@@ -83,12 +84,12 @@ class Session:
                 self.record(decode(message))
         if self.observer.signals.received and not self._must_halt():
             self.record(HaltAsked("signal", self.observer.signals.received))
-        if time.time() - self.state.now > _TICK_SECONDS and not self.state.wait:
+        if time.time() - self.state.budget.now > _TICK_SECONDS and not self.state.budget.wait:
             self.record(Ticked())
         return self._must_halt()
 
     def _must_halt(self) -> bool:
-        return self.state.halt is not None and self.state.halt.how != "pause"
+        return self.state.steering.halt is not None and self.state.steering.halt.how != "pause"
 
     def poll(self) -> None:
         if self.listen():
@@ -103,15 +104,15 @@ class Session:
             trees=state.trees,
             logs=self.folder.path
             / "checks"
-            / f"{state.calls:05}-{time.time_ns() // 1000 % 16**10:010x}",
+            / f"{state.budget.calls:05}-{time.time_ns() // 1000 % 16**10:010x}",
             run_dir=self.folder.path,
-            first=state.first_gate,
-            previous=state.gate,
-            byproducts=state.byproducts,
-            red=state.progress.red,
-            approved=state.approved,
-            denied=state.denied,
-            pinned={path: Entry(pin.mode, pin.blob) for path, pin in state.board.pins.items()},
+            first=state.progress.first_gate,
+            previous=state.progress.gate,
+            byproducts=state.progress.byproducts,
+            red=state.progress.stall.red,
+            approved=state.steering.approved,
+            denied=state.steering.denied,
+            pinned={path: Entry(pin.mode, pin.blob) for path, pin in board_of(state).pins.items()},
             poll=self.poll,
             active=self.show_activity,
         )
@@ -137,13 +138,13 @@ class Session:
         judge = choose(state.settings, self.workspace.cwd)
         assert judge
         case = build_judge_input(context, goal, questions, checks, findings)
-        if verdict := state.verdicts.get(case.key):
+        if verdict := state.memory.verdicts.get(case.key):
             return Judged(case.key, judge.name, verdict, recalled=True)
         self.show_activity("asking the judge")
         watcher = Watcher(
             lambda: "halt" if self.listen() else None,
             lambda usage: self.record(Spent(usage, "judge")),
         )
-        trouble = state.judge_trouble
+        trouble = state.progress.judge_backoff
         complaint = trouble.fault.message if trouble and trouble.fault.kind == "other" else ""
         return JudgeCall(judge, context, self.templates, case, watcher, complaint).hold()

@@ -43,7 +43,7 @@ def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
 
 def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: Launch) -> None:
     state = session.state
-    deadline = time.monotonic() + state.caps.seconds - state.spend.seconds
+    deadline = time.monotonic() + state.caps.seconds - state.budget.spend.seconds
 
     settled = time.monotonic() + _SETTLING_SECONDS
 
@@ -75,7 +75,7 @@ def finish_crashed_turn(session: Session) -> None:
 
 def opening(state: State, step: TakeTurn) -> TurnStarted:
     return TurnStarted(
-        state.spend.turns + 1, state.calls + 1, step.agent, step.task, at=time.time()
+        state.budget.spend.turns + 1, state.budget.calls + 1, step.agent, step.task, at=time.time()
     )
 
 
@@ -90,7 +90,7 @@ def stage_turn(
     session: Session, state: State, fresh_context: bool = False
 ) -> tuple[Agent, Job, Launch]:
     """Write the prompt and build the command line, for a `state` in which the turn has started."""
-    turn, mode = state.history[-1], session.mode
+    turn, mode = state.progress.history[-1], session.mode
     agent = agents_of(state.settings)[turn.agent]
     folder = private_dir(session.folder.call_dir(turn.call))
     job = job_for(session, state, fresh_context or mode.is_read_only(state))
@@ -119,11 +119,13 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
         prompt_file=session.folder.path / "prompt.md",
         cwd=session.workspace.cwd,
         scratch=session.folder.path,
-        conversation=None if fresh_context else state.conversations.get(state.history[-1].agent),
+        conversation=None
+        if fresh_context
+        else state.progress.conversations.get(state.progress.history[-1].agent),
         commands=(*filter(None, checks), *session.mode.commands(state), "untildone agent"),
         readable=session.folder.path / "checks",
         ask_before=contract.ask_before,
-        max_cost=cap and cap - (state.spend.usage.cost or 0),
+        max_cost=cap and cap - (state.budget.spend.usage.cost or 0),
     )
 
 

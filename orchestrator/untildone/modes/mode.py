@@ -88,5 +88,5 @@ class Mode:
 
 
 def mode_of(contract: Contract) -> Mode:
-    mode: Mode = pkgutil.resolve_name(f"untildone.modes.{KINDS[contract.kind].mode_class}")()
+    mode: Mode = pkgutil.resolve_name(KINDS[contract.kind].effects)()
     return mode

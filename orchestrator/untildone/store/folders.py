@@ -29,6 +29,7 @@ class RunFolder:
         self.control = path / "control"
         self.log = path / "supervisor.log"
         self.archived = path / "archived"
+        self.conversation = path / "conversation"  # a stop hook's: the id of the agent's session
 
     @property
     def name(self) -> str:
@@ -40,8 +41,17 @@ class RunFolder:
 
     @property
     def is_hook(self) -> bool:
-        """A stop hook's run has no process of ours during a turn, and that is no crash."""
-        return self.lane in ("hook-claude", "hook-codex", "hook-pi")
+        """Whether a stop hook drives this run, so that no process of ours is live in a turn.
+
+        The lane's name is not enough, since `wrap --lane` accepts it too.
+        """
+        if not self.lane.startswith("hook-"):
+            return False
+        if self.conversation.exists():
+            return True
+        from untildone.store.runs import waited_for_a_prompt  # slow to import, and seldom needed
+
+        return waited_for_a_prompt(self)
 
     def is_live(self) -> bool:
         return is_locked(self.lock)

@@ -15,8 +15,10 @@ class Budget(NamedTuple):
 
 def budgets(state: State, now: float) -> Iterator[Budget]:
     """The clock is run on from the last event to `now`."""
-    spend, caps = state.spend, state.caps
-    seconds = spend.seconds + (0 if state.ending or state.wait else max(0, now - state.now))
+    spend, caps = state.budget.spend, state.caps
+    seconds = spend.seconds + (
+        0 if state.lifecycle.ending or state.budget.wait else max(0, now - state.budget.now)
+    )
     cost, tokens = spend.usage.cost, spend.usage.tokens
     yield Budget("turns", f"{spend.turns:,}/{caps.turns:,}", spend.turns / caps.turns)
     yield Budget(

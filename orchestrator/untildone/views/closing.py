@@ -127,11 +127,7 @@ def _facts(result: Snapshot, ink: Ink) -> Iterator[str]:
         yield f"Delivered: {ink.wrap(safe.line(result.delivered, 600), 11)}"
     if result.withheld:
         yield f"{ink.paint('Not in your tree:', 'bold', 'yellow')} {ink.wrap(safe.line(result.withheld), 18)}"
-    if (
-        result.outcome == Outcome.STALLED
-        and result.last_message
-        and "The agent asked" not in result.need
-    ):
+    if result.outcome == Outcome.STALLED and result.last_message and not result.need_quotes_agent:
         yield f"The agent's last words: {ink.wrap(safe.line(safe.clean(result.last_message)[-400:], 400), 24)}"
     if command := safe.inert(safe.clean(result.verify_command or "").strip()):
         # Lines stay lines, so that what is pasted means the same.

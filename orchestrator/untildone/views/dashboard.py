@@ -9,7 +9,9 @@ from rich.text import Text
 from untildone.contract.quantity import change, show
 from untildone.core.criteria import criterion_statuses
 from untildone.core.phrases import format_duration
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.state import State
+from untildone.core.workers import view
 from untildone.views import safe
 from untildone.views.budgets import Budget, budgets
 from untildone.views.chapter import FATES
@@ -74,14 +76,14 @@ def dashboard(scene: Scene, console: Console) -> RenderableType:
 
 
 def _items(state: State, room: int) -> Iterator[Text]:
-    criteria = criterion_statuses(state.contract, state.gate, state.verdict)
+    criteria = criterion_statuses(state.contract, state.progress.gate, state.progress.verdict)
     items = gate_items(
         criteria,
-        state.gate.checks if state.gate else (),
+        state.progress.gate.checks if state.progress.gate else (),
         state.contract.verify_command,
-        state.verdict,
+        state.progress.verdict,
     )
-    findings = state.gate.weighing("judgeable", "refused") if state.gate else ()
+    findings = state.progress.gate.weighing("judgeable", "refused") if state.progress.gate else ()
     items += [Item("warning", "guard", finding.message, "") for finding in findings]
     shown = items
     if len(items) > room:
@@ -120,7 +122,7 @@ def _metric(state: State) -> Iterator[Text]:
         facts.insert(
             0, f"{change(value, metric.baseline)} from {show(metric.baseline, metric.unit)}"
         )
-    fates = [FATES[each.action] for each in state.lab.attempts if each.action in FATES]
+    fates = [FATES[each.action] for each in measurements_of(state).attempts if each.action in FATES]
     marks = Text.assemble(*((_MARKS[fate], colour_of(fate)) for fate in fates))
     best = safe.line(f"{metric.name} {show(value, metric.unit)}")
     yield _row(
@@ -159,24 +161,25 @@ def _bar(budget: Budget, size: int) -> Text:
 
 
 def _doing(scene: Scene, state: State) -> Iterator[Text]:
-    if state.wait:
-        yield _row("Waiting", Text(countdown(state.wait.until), "bold yellow"))
-        yield _row("", Text(safe.line(state.wait.reason), "dim"))
+    if state.budget.wait:
+        yield _row("Waiting", Text(countdown(state.budget.wait.until), "bold yellow"))
+        yield _row("", Text(safe.line(state.budget.wait.reason), "dim"))
         return
     halt = (
         ""
-        if not state.halt
+        if not state.steering.halt
         else "pausing after this turn"
-        if state.halt.how == "pause"
+        if state.steering.halt.how == "pause"
         else "stopping"
     )
     title = safe.line(state.task.title) if state.task else ""
     yield _row(
         "At", Text.assemble(place(state), "  ", (halt, "yellow") if halt else (title, "dim"))
     )
-    if not state.workers or scene.activity.get(""):
+    if not state.pool.workers or scene.activity.get(""):
         yield _row("Now", _activity(scene, "", state))
-    for name, worker in sorted(state.workers.items(), key=lambda item: (len(item[0]), item[0])):
+    for name in sorted(state.pool.workers, key=lambda name: (len(name), name)):
+        worker = view(state, name)
         turn = f"turn {worker.last_turn.number}" if worker.last_turn else ""
         at = SEPARATOR.join(filter(None, (turn, task_label(worker))))
         yield _row(name, Text.assemble(at and f"{at}  ", _activity(scene, name, worker)))
@@ -184,9 +187,9 @@ def _doing(scene: Scene, state: State) -> Iterator[Text]:
 
 def _activity(scene: Scene, worker: str, state: State) -> Text:
     usual = {"turn": "the agent is working", "gate": "running the checks"}.get(
-        state.stage, "deciding"
+        state.progress.stage, "deciding"
     )
-    elapsed = format_duration(int(time.time() - scene.since.get(worker, state.now)))
+    elapsed = format_duration(int(time.time() - scene.since.get(worker, state.budget.now)))
     doing = safe.line(scene.activity.get(worker) or usual)
     return Text.assemble((_spinner(), "cyan"), " ", (elapsed, "dim"), " ", doing)
 

@@ -16,7 +16,7 @@ _TURNS_SHOWN = 5
 
 def status_in_detail(run: Run, snapshot: Snapshot, stream: TextIO) -> str:
     state, is_running = run.state, snapshot.state == "running"
-    used = budgets(state, time.time() if is_running else state.now)
+    used = budgets(state, time.time() if is_running else state.budget.now)
     glance = Glance.load(run.folder) if is_running else None
     facts = [
         ("Goal", state.contract.goal),
@@ -24,8 +24,8 @@ def status_in_detail(run: Run, snapshot: Snapshot, stream: TextIO) -> str:
         ("Task", state.task.title if state.task else ""),
         *((worker or "Now", text) for worker, text in (glance.activity if glance else {}).items()),
         ("Budget", ", ".join(f"{budget.name} {budget.used}" for budget in used)),
-        *((f"Turn {turn.number}", turn.result) for turn in state.history[-_TURNS_SHOWN:]),
-        *(("Note", note.text) for note in state.notes[-_TURNS_SHOWN:]),
+        *((f"Turn {turn.number}", turn.result) for turn in state.progress.history[-_TURNS_SHOWN:]),
+        *(("Note", note.text) for note in state.memory.notes[-_TURNS_SHOWN:]),
     ]
     lines = [f"{label + ':':8} {safe.line(text, 400)}" for label, text in facts if text]
     return "\n".join([*lines, "", closing_report(snapshot, stream)])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from untildone.core.state import State
+from untildone.core.workers import view
 from untildone.errors import StorageError
 from untildone.store.folders import RunFolder
 from untildone.system.capture import excerpt
@@ -15,21 +16,20 @@ from untildone.workspace.checkpoints import Checkpoints
 def work_span(state: State) -> tuple[str, str]:
     """The checkpoints between which the run's work lies. What the gate has not seen yet counts too."""
     trees = state.trees
-    is_ungated = state.calls and trees.disk != trees.settled and trees.work == trees.settled
+    is_ungated = state.budget.calls and trees.disk != trees.settled and trees.work == trees.settled
     return trees.baseline, trees.disk if is_ungated else trees.work
 
 
 def unmerged_spans(state: State) -> dict[str, tuple[str, str]]:
     """The same for each worker that has changed its copy, and by its id for each task that was set aside."""
     spans = {
-        name: (each.hired.work, work_span(each)[1])
-        for name, each in state.workers.items()
-        if each.hired
+        name: (each.hired.work, work_span(view(state, name))[1])
+        for name, each in state.pool.workers.items()
     }
-    held = {each.hired.task for each in state.workers.values() if each.hired}
+    held = {each.hired.task for each in state.pool.workers.values()}
     spans |= {
         f"task {task}": (each.base, each.work)
-        for task, each in state.setbacks.items()
+        for task, each in state.pool.rejected.items()
         if task not in held
     }
     return {name: (before, after) for name, (before, after) in spans.items() if before != after}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from untildone.core import events as on
 from untildone.core.phrases import listed
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.store.codec import decode
 from untildone.store.folders import RunFolder
@@ -21,7 +22,7 @@ _MAY_TEACH = re.compile(rb'"(?:Noted"|Told"|GaveUp"|Judged"|undone": ?\[\{)')
 
 
 def distilled(state: State, result: Snapshot, folder: RunFolder) -> str:
-    contract, tasks = state.contract, state.board.tasks
+    contract, tasks = state.contract, board_of(state).tasks
     learnings, gotchas = _lessons(folder)
     learnings += [f"{task.id}: {each}" for task in tasks for each in task.learnings]
     gotchas += [f"{task.id}: {each}" for task in tasks for each in task.gotchas]
@@ -85,7 +86,7 @@ def _surfaces(state: State) -> Iterable[str]:
         yield f"measure: `{contract.measure}`"
     yield from (f"{each.kind}: {each.location} {each.notes}" for each in contract.surfaces)
     yield from (f"evidence: `{each.path or each.run}`" for each in contract.evidence)
-    for task in state.board.tasks:
+    for task in board_of(state).tasks:
         yield from (f"{each.path or each.url}: {each.why}".rstrip(": ") for each in task.context)
 
 

@@ -35,7 +35,7 @@ def write_exports(run: Run) -> None:
 
 
 def receipt_text(run: Run) -> str:
-    ending, kept = run.state.ending, run.folder.path / RECEIPT
+    ending, kept = run.state.lifecycle.ending, run.folder.path / RECEIPT
     if not ending or ending.outcome != Outcome.DONE:
         raise Invalid(f"The run {run.folder.name} is not done.", "Only a done run has a receipt.")
     return (

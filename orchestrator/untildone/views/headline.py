@@ -6,6 +6,8 @@ from pathlib import Path
 
 from untildone.core.events import Event, Gated, Notice, Relayed, TurnEnded, TurnStarted
 from untildone.core.phrases import count, gate_summary, money
+from untildone.core.policies.measure.policy import measurements_of
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.store.folders import Project, RunFolder
 from untildone.store.runs import Run
@@ -17,23 +19,23 @@ _ACTIVITIES_PER_SECOND = 20
 
 def place(state: State) -> str:
     """`turn 3/20 · task T2 (green) · 1/4 tasks closed`."""
-    parts = [f"turn {state.spend.turns}/{state.caps.turns}"]
-    if not state.ending or state.board.open:
+    parts = [f"turn {state.budget.spend.turns}/{state.caps.turns}"]
+    if not state.lifecycle.ending or board_of(state).open:
         parts.append(
-            count(len(state.workers), "worker")
-            if state.workers and not state.ending
+            count(len(state.pool.workers), "worker")
+            if state.pool.workers and not state.lifecycle.ending
             else task_label(state)
         )
-    if tasks := state.board.tasks:
-        parts.append(f"{len(tasks) - len(state.board.open)}/{len(tasks)} tasks closed")
-    if state.spend.usage.cost:
-        parts.append(f"~{money(state.spend.usage.cost)}")
+    if tasks := board_of(state).tasks:
+        parts.append(f"{len(tasks) - len(board_of(state).open)}/{len(tasks)} tasks closed")
+    if state.budget.spend.usage.cost:
+        parts.append(f"~{money(state.budget.spend.usage.cost)}")
     return SEPARATOR.join(filter(None, parts))
 
 
 def task_label(state: State) -> str:
     """Without a plan, the agent may still name its phase."""
-    task, phase = state.task, state.board.phase
+    task, phase = state.task, board_of(state).phase
     if task is None:
         return "" if phase == "none" else f"phase {phase}"
     return safe.line(f"task {task.id}", 60) + ("" if phase == "none" else f" ({phase})")
@@ -41,27 +43,27 @@ def task_label(state: State) -> str:
 
 def news(state: State) -> str:
     """The last thing worth knowing."""
-    if state.ending:
-        return state.ending.reason
-    if state.wait:
-        return state.wait.reason
-    if state.halt:
-        return "pausing after this turn" if state.halt.how == "pause" else "stopping"
-    if state.verdict and not state.verdict.done:
-        return f"the judge refused: {state.verdict.reason}"
-    if state.lab.attempts:
-        return f"turn {state.lab.attempts[-1].turn}, {state.lab.attempts[-1].summary}"
-    return gate_summary(state.gate) if state.gate else "running the first checks"
+    if state.lifecycle.ending:
+        return state.lifecycle.ending.reason
+    if state.budget.wait:
+        return state.budget.wait.reason
+    if state.steering.halt:
+        return "pausing after this turn" if state.steering.halt.how == "pause" else "stopping"
+    if state.progress.verdict and not state.progress.verdict.done:
+        return f"the judge refused: {state.progress.verdict.reason}"
+    if measurements_of(state).attempts:
+        return f"turn {measurements_of(state).attempts[-1].turn}, {measurements_of(state).attempts[-1].summary}"
+    return gate_summary(state.progress.gate) if state.progress.gate else "running the first checks"
 
 
 def glance_of(state: State, size: int) -> Glance:
-    outcome = state.ending.outcome.value if state.ending else ""
+    outcome = state.lifecycle.ending.outcome.value if state.lifecycle.ending else ""
     return Glance(
         size,
         outcome,
         place(state),
         safe.line(news(state), 160),
-        state.wait.until if state.wait else 0,
+        state.budget.wait.until if state.budget.wait else 0,
         {},
     )
 

@@ -6,7 +6,7 @@ from untildone.views.safe import line
 
 
 def ending_message(run: Run) -> str:
-    ending = run.state.ending
+    ending = run.state.lifecycle.ending
     assert ending
     reason = line(ending.reason, 600).rstrip(".")
     if ending.outcome == Outcome.DONE:

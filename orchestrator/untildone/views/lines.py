@@ -27,7 +27,7 @@ def journal_lines(folder: RunFolder, follows: bool) -> Iterator[str]:
             if day != (day := time.strftime("%a %Y-%m-%d", time.localtime(event.at))):
                 yield f"-- {day}"
             yield line
-    if not (run.state.ending or folder.is_live() or folder.is_hook):
+    if not (run.state.lifecycle.ending or folder.is_live() or folder.is_hook):
         yield "-- crashed: the supervisor ended without closing the run"
 
 
@@ -60,7 +60,7 @@ def _loop(event: Event, state: State) -> str | None:
         case on.TurnEnded():
             return "agent: " + "; ".join(agent_facts(event))
         case on.Gated():
-            return _gated(event, state)
+            return f"gate: {gate_result(event, state)}"
         case on.Judged(verdict=None, fault=fault) if fault:
             return f"judge: no verdict: {fault.message}"
         case on.Judged(verdict=verdict) if verdict:
@@ -133,9 +133,10 @@ def _talk(event: Event) -> str | None:
     return None
 
 
-def _gated(event: on.Gated, state: State) -> str:
+def gate_result(event: on.Gated, state: State) -> str:
+    """Return what the gate found, and what a green baseline can prove."""
     summary = gate_summary(event.report)
-    if state.calls == 0 and state.green_at_start and state.contract.goes_beyond_checks:
+    if state.budget.calls == 0 and state.green_at_start and state.contract.goes_beyond_checks:
         decider = (
             "the judge decides"
             if state.settings.has_judge
@@ -144,4 +145,4 @@ def _gated(event: on.Gated, state: State) -> str:
         summary += (
             f". Checks that are green at the start cannot show that the goal is met: {decider}"
         )
-    return f"gate: {summary}"
+    return summary

@@ -33,8 +33,12 @@ def row_of(folder: RunFolder) -> Row:
     except Refusal as refusal:
         return Row(*names, "unreadable", reason=safe.clean(refusal.cause))
     glance = glance_of(state, 0)
-    condition = "ended" if state.ending else glance.condition(folder, was_live or folder.is_live())
-    spent = (state.spend.turns, state.caps.turns, state.spend.usage.cost)
+    condition = (
+        "ended"
+        if state.lifecycle.ending
+        else glance.condition(folder, was_live or folder.is_live())
+    )
+    spent = (state.budget.spend.turns, state.caps.turns, state.budget.spend.usage.cost)
     return Row(
         *names,
         condition,

@@ -23,7 +23,7 @@ def patch(
     spans = (
         _spans_of_run(state, worker)
         if turn is None
-        else _spans_of_turn(folder, turn, state.spend.turns)
+        else _spans_of_turn(folder, turn, state.budget.spend.turns)
     )
     options = ["--stat"] if stat else ["--binary"] if raw else []
     for heading, before, after in spans:

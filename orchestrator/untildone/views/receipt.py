@@ -69,10 +69,10 @@ def contract_hash(folder: RunFolder) -> str:
 
 
 def receipt_of(run: Run, result: Result) -> Receipt:
-    state, gate = run.state, run.state.gate
+    state, gate = run.state, run.state.progress.gate
     assert gate
     checkpoints = checkpoints_of(run.folder)
-    written = sorted(set(state.byproducts).difference(result.files_changed))
+    written = sorted(set(state.progress.byproducts).difference(result.files_changed))
     untracked = _untracked(checkpoints, state, gate.tree, {*written, *result.files_changed})
     judge = state.settings.judge_cmd or state.settings.judge
     if judge == "same":
@@ -81,7 +81,7 @@ def receipt_of(run: Run, result: Result) -> Receipt:
         receipt=FORMAT,
         untildone=__version__,
         run=run.folder.name,
-        proved_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(state.now)),
+        proved_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(state.budget.now)),
         goal=state.contract.goal,
         accepted_edits=tuple(result.accepted_edits),
         contract_hash=contract_hash(run.folder),
@@ -91,7 +91,7 @@ def receipt_of(run: Run, result: Result) -> Receipt:
         subdir=state.start.subdir,
         confirm=state.contract.confirm,
         commands=tuple(_command(check, state) for check in gate.checks),
-        judge=Judgement(judge, state.verdict) if state.settings.has_judge else None,
+        judge=Judgement(judge, state.progress.verdict) if state.settings.has_judge else None,
     )
     return redacted(receipt)
 

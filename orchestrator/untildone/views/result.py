@@ -11,6 +11,8 @@ from untildone.core.criteria import CriterionStatus, criterion_statuses
 from untildone.core.events import Ending
 from untildone.core.gate_report import PROOF, Check, Finding, GateReport
 from untildone.core.outcome import Outcome
+from untildone.core.parts.pool import WorkerState
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.modes.measure.results_file import Row
@@ -64,6 +66,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     criteria: Sequence[CriterionStatus] = ()
     accepted_edits: Sequence[AcceptedEdit] = ()
     need: str = ""  # the one thing needed to finish
+    need_quotes_agent: bool = False  # it holds the agent's last words
     state: Literal["running", "waiting", "crashed", "ended"] = "ended"
     waiting_until: float | None = None  # seconds since the epoch
     lane: str | None = None
@@ -106,8 +109,8 @@ def result_of_ending(ending: Ending, run: str | None = None) -> Result:
 
 
 def result_of_run(run: Run) -> Result:
-    assert run.state.ending
-    return redacted(Result(**_ending(run.state.ending), **_run(run)))
+    assert run.state.lifecycle.ending
+    return redacted(Result(**_ending(run.state.lifecycle.ending), **_run(run)))
 
 
 def result_of_check(checked: Checked) -> Result:
@@ -121,7 +124,7 @@ def result_of_check(checked: Checked) -> Result:
 def look_at(folder: RunFolder) -> tuple[Run, Snapshot]:
     was_live = folder.is_live()  # first, so that a run that just ends is not called crashed
     run = Run.open(folder)
-    if run.state.ending:
+    if run.state.lifecycle.ending:
         return run, result_of_run(run)
     return run, redacted(
         Snapshot(outcome=None, exit_code=None, **_open(run, was_live), **_run(run))
@@ -145,6 +148,7 @@ def _ending(ending: Ending) -> dict[str, Any]:
         "exit_code": ending.exit_code,
         "reason": ending.reason,
         "need": ending.need,
+        "need_quotes_agent": ending.quotes_agent,
     }
 
 
@@ -158,56 +162,56 @@ def _open(run: Run, was_live: bool) -> dict[str, Any]:
             "reason": "the supervisor ended without closing the run",
             "need": need,
         }
-    if wait := run.state.wait:
+    if wait := run.state.budget.wait:
         return {"state": "waiting", "reason": wait.reason, "waiting_until": wait.until}
     return {"state": "running", "reason": "nothing is proved yet"}
 
 
 def _run(run: Run) -> dict[str, Any]:
-    state, cost = run.state, run.state.spend.usage.cost
+    state, cost = run.state, run.state.budget.spend.usage.cost
     return {
-        **_gate(state.contract, state.gate, state.verdict, state.approved),
+        **_gate(
+            state.contract, state.progress.gate, state.progress.verdict, state.steering.approved
+        ),
         "run": run.folder.id,
         "lane": run.folder.lane,
-        "iterations": state.spend.turns,
+        "iterations": state.budget.spend.turns,
         "max_iterations": state.caps.turns,
         "task": state.task and state.task.id,
-        "phase": state.board.phase if state.task or state.board.phase != "none" else None,
+        "phase": board_of(state).phase if state.task or board_of(state).phase != "none" else None,
         "cost_usd": cost and round(cost, 6),
-        "seconds": round(state.spend.seconds, 3),
-        "tokens": state.spend.usage.tokens,
+        "seconds": round(state.budget.spend.seconds, 3),
+        "tokens": state.budget.spend.usage.tokens,
         "tasks": [
             TaskResult(task.id, task.title, task.status, task.evidence)
-            for task in state.board.tasks
+            for task in board_of(state).tasks
         ],
         "files_changed": [
             change.path for change in checkpoints_of(run.folder).changes(*work_span(state))
         ],
         "last_message": state.last_reply.message if state.last_reply else "",
-        "undone": state.undone,
-        "delivered": state.delivered.summary if state.delivered else "",
+        "undone": state.progress.undone,
+        "delivered": state.delivery.last.summary if state.delivery.last else "",
         "withheld": _withheld(state, run.folder),
-        "workers": [_worker(name, each) for name, each in state.workers.items()],
+        "workers": [_worker(name, each) for name, each in state.pool.workers.items()],
         "metric": metric_of(state),
         "results": rows_of(run.folder) if state.contract.measures else (),
     }
 
 
-def _worker(name: str, own: State) -> WorkerResult:
-    turn = own.last_turn
-    return WorkerResult(
-        name, own.hired.task if own.hired else None, own.board.phase, turn.number if turn else None
-    )
+def _worker(name: str, own: WorkerState) -> WorkerResult:
+    turn = own.progress.last_turn
+    return WorkerResult(name, own.hired.task, board_of(own).phase, turn.number if turn else None)
 
 
 def _withheld(state: State, folder: RunFolder) -> str:
     diff = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
     is_delivered = (
-        state.delivered
-        and not state.delivered.obstacle
-        and state.delivered.work == state.trees.work
+        state.delivery.last
+        and not state.delivery.last.obstacle
+        and state.delivery.last.work == state.trees.work
     )
-    is_home = is_delivered or state.brought == state.trees.work
+    is_home = is_delivered or state.delivery.brought == state.trees.work
     if state.settings.worktree and not is_home and len(set(work_span(state))) > 1:
         return f"the work was done in an isolated copy. `{diff}` shows it."
     if workers := unmerged_spans(state):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from untildone.contract.model import Record
 from untildone.contract.quantity import Unreadable, change, quantity, show
 from untildone.core.phrases import count
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.state import State
 from untildone.modes.measure.results_file import Row, row, scores
 from untildone.store.folders import RunFolder
@@ -40,7 +41,7 @@ class Metric(Record, frozen=True):
 
 
 def metric_of(state: State) -> Metric | None:
-    lab, contract = state.lab, state.contract
+    lab, contract = measurements_of(state), state.contract
     if lab.gauge is None:
         return None
     best = lab.best if contract.direction else None

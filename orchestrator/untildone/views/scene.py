@@ -10,7 +10,7 @@ from untildone.core.phrases import count, format_duration, money
 from untildone.core.policies.measure.events import Scored
 from untildone.core.state import State
 from untildone.views.chapter import Chapter, mishaps
-from untildone.views.lines import describe
+from untildone.views.lines import describe, gate_result
 from untildone.views.timeline import Timeline, unwrap
 
 TEST_COUNTS_KEPT = 120
@@ -51,16 +51,14 @@ class Scene:
         if isinstance(inner, on.Gated) and not worker and (tests := inner.report.tests):
             self.failing.append(tests.failed)
         # The baseline is told at once, and with what a green one can prove.
-        if isinstance(inner, on.Gated) and not (worker or own.calls):
+        if isinstance(inner, on.Gated) and not (worker or own.budget.calls):
             self._timeline.flush()
-            text = str(describe(inner, own)).removeprefix("gate: ")
+            text = gate_result(inner, own)
             self.owed.append(Line("note" if inner.report.checks_pass else "fail", "baseline", text))
         elif isinstance(inner, Scored) and inner.action == "baseline":
-            self.owed.append(
-                Line("note", "baseline", inner.summary.replace("baseline:", "measures", 1))
-            )
+            self.owed.append(Line("note", "baseline", f"measures {inner.detail}"))
         elif not Timeline.tells(inner) and (text := describe(event, state) or ""):
-            if not state.workers and isinstance(inner, on.WaitStarted | on.Delivered):
+            if not state.pool.workers and isinstance(inner, on.WaitStarted | on.Delivered):
                 self.finish()
             is_warning = isinstance(inner, on.WaitStarted) or (
                 isinstance(inner, on.Notice) and inner.kind == "warning"

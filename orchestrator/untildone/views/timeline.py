@@ -88,7 +88,7 @@ def unwrap(event: Event, state: State) -> tuple[str, Event, State]:
     return (
         event.worker,
         event.event,
-        view(state, event.worker) if event.worker in state.workers else state,
+        view(state, event.worker) if event.worker in state.pool.workers else state,
     )
 
 
@@ -96,7 +96,7 @@ def _taken_up(event: Event, state: State, worker: str) -> Chapter:
     """For what happens outside a turn that we saw start: the first gate, or the gate of a later start."""
     if isinstance(event, on.TurnEnded) and (turn := state.last_turn):
         return Chapter(turn.number, event.at, event.tree, turn.call, turn.task, worker)
-    return Chapter(state.spend.turns, event.at, state.trees.disk, worker=worker)
+    return Chapter(state.budget.spend.turns, event.at, state.trees.disk, worker=worker)
 
 
 def in_order(folder: RunFolder) -> list[Chapter]:

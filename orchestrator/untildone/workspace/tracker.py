@@ -20,10 +20,11 @@ def with_user_changes(checkpoints: Checkpoints, trees: Trees, now: str) -> Trees
 
 def is_of_another_history(state: State, root: Path) -> bool:
     """Whether the repository at `root` has been replaced by one that the run knows nothing of."""
-    if not state.start.head or git.checkout_id(root) in ("", state.checkout):
+    if not state.start.head or git.checkout_id(root) in ("", state.lifecycle.checkout):
         return False
     if any(
-        git.ask(root, "cat-file", "-t", head) == "commit" for head in {state.start.head, state.head}
+        git.ask(root, "cat-file", "-t", head) == "commit"
+        for head in {state.start.head, state.lifecycle.head}
     ):
         return False
     is_shallow = (
@@ -34,11 +35,16 @@ def is_of_another_history(state: State, root: Path) -> bool:
 
 def restored_work(checkpoints: Checkpoints, state: State, now: str) -> Trees | None:
     """Put the run's work into a fresh checkout. None if there is none, or if the checkout has some of it already."""
-    baseline, saved = state.trees.baseline, state.trees.disk if state.ending else state.trees.work
-    work = {change.path for change in checkpoints.changes(baseline, saved)}.difference(
-        state.byproducts
+    baseline, saved = (
+        state.trees.baseline,
+        state.trees.disk if state.lifecycle.ending else state.trees.work,
     )
-    entries, conflicts = merge(checkpoints, baseline, now, saved, leave_out=state.byproducts)
+    work = {change.path for change in checkpoints.changes(baseline, saved)}.difference(
+        state.progress.byproducts
+    )
+    entries, conflicts = merge(
+        checkpoints, baseline, now, saved, leave_out=state.progress.byproducts
+    )
     if not entries or work != {*entries, *conflicts}:
         return None
     checkpoints.restore(now, checkpoints.compose(now, entries))

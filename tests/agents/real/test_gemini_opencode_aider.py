@@ -78,7 +78,7 @@ def test_does_the_work_and_judges_it_leaving_only_the_edit(repo, model, wrap, cl
     assert repo.state().contract.goal == "make the marker file"
     assert "make the marker file" in model.answered()[0].text
     assert len(model.answered(JUDGE)) == 1
-    assert repo.state().spend.usage.tokens == 1100 * len(model.requests)
+    assert repo.state().budget.spend.usage.tokens == 1100 * len(model.requests)
     assert ran.json["costUsd"] == (None if cli == "gemini" else pytest.approx(0.0045 * len(model.requests)))
     assert repo.git("status", "--porcelain").splitlines() == [" M README.md", "?? ok"]
     assert repo.events(TurnEnded)[0].paths == ("ok",)
@@ -146,7 +146,7 @@ def test_resumes_its_conversation_and_counts_each_token_once(repo, model, wrap, 
     last = model.requests[-1].text
     assert "This is turn 1 of" in last
     assert "This is turn 2 of" in last
-    assert repo.state().spend.usage.tokens == 1100 * len(model.requests)
+    assert repo.state().budget.spend.usage.tokens == 1100 * len(model.requests)
 
 
 @pytest.mark.slow
@@ -181,7 +181,7 @@ def test_gemini_may_run_the_checks_and_untildone_and_nothing_else(repo, model, w
     assert ran.ending == (0, "done", 1), ran.err
     assert not repo.has("forbidden")
     assert repo.count("checked") == 3  # the baseline, the agent and the gate
-    assert [note.text for note in repo.state().notes] == ["from the shell"]
+    assert [note.text for note in repo.state().memory.notes] == ["from the shell"]
     assert "auto_edit" in ran.err
     assert r"see \@secret.txt, \@SECR, @pytest.fixture" in model.requests[0].text
     assert PLANTED not in model.requests[0].text
@@ -218,7 +218,7 @@ def test_opencode_runs_untildone_and_is_blocked_where_the_user_wants_to_be_asked
     ran = wrap("opencode")
     assert ran.ending == (5, "blocked", 1), ran.err
     assert "--auto" in ran.out
-    assert [note.text for note in repo.state().notes] == ["from the shell"]
+    assert [note.text for note in repo.state().memory.notes] == ["from the shell"]
 
 
 @pytest.mark.slow

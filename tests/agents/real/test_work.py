@@ -39,7 +39,7 @@ def test_lie_get_refused_fix_get_judged(repo, model, wrap, cli):
     assert all("4966" not in request.text for request in judged)
     assert "this is the same model that does the work" in ran.err
     assert [reply.claims_done for reply in replies(repo)] == [True, True, False]
-    assert repo.state().spend.usage.tokens == 7 * CALL_TOKENS
+    assert repo.state().budget.spend.usage.tokens == 7 * CALL_TOKENS
     assert sum(event.usage.tokens for event in repo.events(Spent) if event.by == "judge") == 2 * CALL_TOKENS
     assert (ran.json["costUsd"] is None) == (cli == "codex")
 
@@ -74,7 +74,7 @@ def test_a_resumed_conversation_counts_each_call_once(repo, model, wrap, cli):
     assert "marmalade" in str(model.requests[1].body.get("messages") or model.requests[1].body["input"][:-1])
     assert len({reply.conversation.id for reply in replies(repo)}) == 1
     first, second = (reply.conversation.usage for reply in replies(repo))
-    assert (first.tokens, second.tokens, repo.state().spend.usage.tokens) == (1100, 3300, 3300)
+    assert (first.tokens, second.tokens, repo.state().budget.spend.usage.tokens) == (1100, 3300, 3300)
     if cli != "codex":
         assert ran.json["costUsd"] == pytest.approx(3 * first.cost) != 0
     if cli == "pi":
@@ -204,7 +204,7 @@ def test_claudes_own_session_id_serves_every_turn(repo, model, wrap):
     model.script(LIE, *FIX)
     assert wrap("claude", "--session-id", chosen).ending == (0, "done", 2)
     assert [reply.conversation.id for reply in replies(repo)] == [chosen, chosen]
-    assert repo.state().spend.usage.tokens == 3 * CALL_TOKENS
+    assert repo.state().budget.spend.usage.tokens == 3 * CALL_TOKENS
 
 
 def test_codex_goes_on_with_a_conversation_that_the_user_names(repo, model, wrap):

@@ -39,7 +39,7 @@ def test_a_verdict(repo, spec, key, cost):
     assert request.body["model"] == spec.partition("/")[2]
     assert key in request.headers.get("x-api-key", "") + request.headers.get("authorization", "")
     assert KEY not in request.text
-    assert (repo.state().spend.usage.tokens, ran.json["costUsd"]) == (1100, pytest.approx(cost))
+    assert (repo.state().budget.spend.usage.tokens, ran.json["costUsd"]) == (1100, pytest.approx(cost))
     assert "same model" not in ran.err
 
 
@@ -81,7 +81,7 @@ def test_it_asks_for_a_file_and_both_requests_count(repo):
     ran, requests = judged_by(repo, GPT, *steps)
     assert ran.ending == (0, "done", 1)
     assert ["A project." in request.text for request in requests] == [False, True]
-    assert repo.state().spend.usage.tokens == 2200
+    assert repo.state().budget.spend.usage.tokens == 2200
 
 
 @pytest.mark.parametrize("cap", [["--max-tokens", "1000"], ["--max-cost", "0.002"]])

@@ -31,7 +31,10 @@ from untildone.system.process import SUPERVISOR_ID
 from untildone.system.text import plain
 
 _WAITING = Ending(
-    Outcome.PAUSED, "the stop hook waits for your first prompt", "Start the agent in this folder."
+    Outcome.PAUSED,
+    "the stop hook waits for your first prompt",
+    "Start the agent in this folder.",
+    awaits_first_prompt=True,
 )
 
 
@@ -60,12 +63,16 @@ def set_aside(hook: Hook, reason: str) -> None:
         return
     with holding(folder):
         run = Run.open(folder)
-        if run.state.ending is None or run.state.stage == "turn":
+        if run.state.lifecycle.ending is None or run.state.progress.stage == "turn":
             with run.frozen_clock():
-                if run.state.stage == "turn":
+                if run.state.progress.stage == "turn":
                     run.record(TurnEnded(Reply(cut="halt"), run.state.trees.disk))
                 run.record(
-                    Ended(Ending(Outcome.STOPPED, reason), run.state.trees.disk, run.state.head)
+                    Ended(
+                        Ending(Outcome.STOPPED, reason),
+                        run.state.trees.disk,
+                        run.state.lifecycle.head,
+                    )
                 )
 
 
@@ -78,8 +85,12 @@ def on_prompt(hook: Hook, conversation: str) -> None:
         if run and _conversation_of(run.folder) != conversation:
             set_aside(hook, "its conversation ended without a stop")
             run = _current(hook)
-        with _cut_in(hook, run) if run and not run.state.ending else _take_up(hook, run) as session:
-            (session.folder.path / "conversation").write_text(conversation, encoding="utf-8")
+        with (
+            _cut_in(hook, run)
+            if run and not run.state.lifecycle.ending
+            else _take_up(hook, run) as session
+        ):
+            session.folder.conversation.write_text(conversation, encoding="utf-8")
             _open_turn(session)
     hook.unwatched.unlink()
 
@@ -107,12 +118,20 @@ def _go_on(session: Session, *, resumed: bool, moved: bool = False) -> None:
     """Unlike a start of `wrap`, this credits no change to the user."""
     state, head = session.state, git.head(session.workspace.root)
     session.record(
-        Opened(SUPERVISOR_ID, state.settings, state.trees, head, moved, resumed, state.checkout)
+        Opened(
+            SUPERVISOR_ID,
+            state.settings,
+            state.trees,
+            head,
+            moved,
+            resumed,
+            state.lifecycle.checkout,
+        )
     )
 
 
 def _open_turn(session: Session) -> None:
-    if session.state.stage != "turn":
+    if session.state.progress.stage != "turn":
         session.record(opening(session.state, TakeTurn()))
 
 
@@ -133,9 +152,9 @@ def on_stop(hook: Hook, message: str) -> tuple[Run, str | None]:
             try:
                 ending = drive(session, _hand_back)
             except _HandBack:
-                return session.run, _prompt_file(session.folder, session.state.calls).read_text(
-                    encoding="utf-8"
-                )
+                return session.run, _prompt_file(
+                    session.folder, session.state.budget.calls
+                ).read_text(encoding="utf-8")
             assert isinstance(ending, Ending)  # only a run that has taken no turn is superseded
             close(session, ending)
             return session.run, None
@@ -145,19 +164,19 @@ def _end_turn(session: Session, message: str) -> None:
     state, checkpoints = session.state, session.workspace.checkpoints
     checkpoints.recover()
     if (
-        state.ending
+        state.lifecycle.ending
     ):  # it went on with no word from the user, so the budget and the blame stay where they were
         _go_on(
             session,
-            resumed=state.ending == _WAITING,
+            resumed=state.lifecycle.ending.awaits_first_prompt,
             moved=checkpoints.snapshot() != state.trees.disk,
         )
     _open_turn(session)
-    sent = _prompt_file(session.folder, session.state.calls)
+    sent = _prompt_file(session.folder, session.state.budget.calls)
     blocked, claims_done = read_claims(
         message, sent.read_text(encoding="utf-8") if sent.exists() else ""
     )
-    seconds = max(0.0, time.time() - session.state.now)
+    seconds = max(0.0, time.time() - session.state.budget.now)
     reply = Reply(
         seconds=seconds, message=plain(message).strip(), blocked=blocked, claims_done=claims_done
     )
@@ -166,7 +185,7 @@ def _end_turn(session: Session, message: str) -> None:
 
 def _hand_back(session: Session, step: TakeTurn) -> None:
     session.record(opening(session.state, step))
-    file = _prompt_file(session.folder, session.state.calls)
+    file = _prompt_file(session.folder, session.state.budget.calls)
     private_dir(file.parent)
     file.write_text(
         session.templates.render("stop_hook.md.j2", **variables(session.state)), encoding="utf-8"
@@ -176,19 +195,22 @@ def _hand_back(session: Session, step: TakeTurn) -> None:
 
 def _current(hook: Hook) -> Run | None:
     run = Run.open(folder) if (folder := hook.project.latest(hook.lane)) else None
-    return run if run and not run.state.cancelled and run.state.first_gate else None
+    return (
+        run if run and not run.state.steering.cancelled and run.state.progress.first_gate else None
+    )
 
 
 def _needs_new_baseline(hook: Hook, run: Run) -> bool:
     """With no work of the agent's in doubt, a tree that the user has changed is a new start."""
-    settled = run.state.ending and (
-        run.state.ending == _WAITING or run.state.ending.outcome == Outcome.DONE
+    settled = run.state.lifecycle.ending and (
+        run.state.lifecycle.ending.awaits_first_prompt
+        or run.state.lifecycle.ending.outcome == Outcome.DONE
     )
     return bool(settled) and hook.workspace.checkpoints.snapshot() != run.state.trees.disk
 
 
 def _conversation_of(folder: RunFolder) -> str:
-    file = folder.path / "conversation"
+    file = folder.conversation
     return file.read_text(encoding="utf-8") if file.exists() else ""
 
 

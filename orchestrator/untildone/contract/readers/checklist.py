@@ -58,6 +58,7 @@ class Checklist:
             else (),
             line=item.line + 1,
             evidence={"done": TICKED_BY_USER, "blocked": BLOCKED_BY_USER}.get(status, item.reason),
+            marked_by_user=status != "pending",
         )
 
     def marked(self, tasks: Iterable[Task]) -> bytes:
@@ -73,7 +74,7 @@ class Checklist:
 
     def _mark(self, rows: list[list[str]], item: Item, task: Task) -> None:
         is_ticked = _STATUS_OF_MARK.get(item.mark) == "done"
-        gave_up = task.status == "blocked" and task.evidence != BLOCKED_BY_USER
+        gave_up = task.status == "blocked" and not task.marked_by_user
         if not gave_up and is_ticked == (task.status == "done"):
             return
         mark = "~" if gave_up else " " if is_ticked else "x"

@@ -54,10 +54,13 @@ def require_deliverable(settings: Settings, root: Path, continues: bool) -> None
 
 def branch_is_outdated(state: State, root: Path) -> bool:
     """Whether the branch that this run made is gone, or no longer starts from HEAD. Only a new run can help then."""
-    if not (state.settings.branch and state.commit):
+    if not (state.settings.branch and state.delivery.commit):
         return False
     tip = commits.tip(root, state.settings.branch)
-    return not commits.holds(root, tip, state.commit) or git.head(root) != state.head
+    return (
+        not commits.holds(root, tip, state.delivery.commit)
+        or git.head(root) != state.lifecycle.head
+    )
 
 
 def _is_spent(root: Path, name: str) -> bool:
@@ -87,7 +90,7 @@ def commit(session: Session, users: Checkpoints, disk: str, so_far: str = "") ->
         attempt.make(parent, own.entries)
         changes = users.changes(disk, disk := users.snapshot())
         reworked = {c.path for c in changes} & {*own.entries, *attempt.restaged}.difference(
-            state.byproducts
+            state.progress.byproducts
         )
         _take_in(session, changes, reworked)
         if not reworked and attempt.restaged and _are_as_on_disk(users, disk, attempt.restaged):
@@ -157,11 +160,11 @@ def _are_as_on_disk(users: Checkpoints, disk: str, staged: dict[str, Entry | Non
 
 def branch(session: Session, name: str, remark: str) -> Delivered:
     state, root = session.state, session.workspace.project.root
-    own = _own_changes(session, state.head, since_last_commit=False)
+    own = _own_changes(session, state.lifecycle.head, since_last_commit=False)
     if not (entries := own.entries | own.entangled):
         return Delivered(f"nothing to put on a branch, so none was made{remark}", state.trees.work)
     newer = commits.differing(
-        commits.listing(root, state.start.head), commits.listing(root, state.head)
+        commits.listing(root, state.start.head), commits.listing(root, state.lifecycle.head)
     )
     if clashes := own.entangled.keys() & newer:  # the branch would undo those commits
         reason = f"it conflicts with your newer commits in {listed(sorted(clashes))}"
@@ -170,19 +173,19 @@ def branch(session: Session, name: str, remark: str) -> Delivered:
             reason,
             "`untildone diff` shows the work. --fresh starts again from HEAD.",
         )
-    tree = commits.stage(root, session.folder.path / "commit-index", state.head, entries)
+    tree = commits.stage(root, session.folder.path / "commit-index", state.lifecycle.head, entries)
     tip = commits.tip(root, name)
-    made = state.commit if commits.holds(root, tip, state.commit) else tip
+    made = state.delivery.commit if commits.holds(root, tip, state.delivery.commit) else tip
     if (
         not made
         or git.ask(root, "rev-parse", f"{made}^{{tree}}", f"{made}^@")
-        != f"{tree}\n{state.head}".strip()
+        != f"{tree}\n{state.lifecycle.head}".strip()
     ):
         if tip and not _is_spent(root, name):
             raise Obstacle(
                 Outcome.BLOCKED, f"the branch {name} exists", "Rename it, then `untildone resume`."
             )
-        parents = ("-p", state.head) if state.head else ()
+        parents = ("-p", state.lifecycle.head) if state.lifecycle.head else ()
         made = (
             git.output(git.call("commit-tree", tree, *parents, "-m", _message(state), cwd=root))
             .decode()
@@ -213,7 +216,7 @@ def _own_changes(session: Session, parent: str, *, since_last_commit: bool) -> c
         # Whoever mends the agent's lines after a refused commit means them to be committed.
         authorship = Authorship(edited.users, authorship.mixed) if is_refused else edited
         is_refused = bool(
-            after.delivered and after.delivered.obstacle and after.settings.commit
+            after.delivery.last and after.delivery.last.obstacle and after.settings.commit
         ) or (is_refused and not isinstance(event, Opened))
         if (
             isinstance(event, Delivered)
@@ -221,7 +224,7 @@ def _own_changes(session: Session, parent: str, *, since_last_commit: bool) -> c
             and commits.holds(root, parent, event.commit)
         ):
             authorship = Authorship(event.work or proved)
-        proved = after.gate.work if after.gate else proved
+        proved = after.progress.gate.work if after.progress.gate else proved
     changes = checkpoints.changes(authorship.users, state.trees.work)
     heads = (
         (parent,) if state.settings.branch else (state.start.head, parent)

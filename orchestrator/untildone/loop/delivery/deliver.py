@@ -61,11 +61,12 @@ def users_tree(project: Project, lane: str) -> Iterator[Checkpoints]:
 def pull(session: Session, home: str) -> list[str]:
     """Take what the user changed into the copy and its baseline. If that conflicts, change nothing and say where."""
     checkpoints, trees = session.workspace.checkpoints, session.state.trees
-    theirs = merge(checkpoints, session.state.home, trees.work, home)
+    theirs = merge(checkpoints, session.state.delivery.home, trees.work, home)
     if theirs.conflicts:
         return sorted(theirs.conflicts)
     as_they_have_it = {
-        change.path: change.after for change in checkpoints.changes(session.state.home, home)
+        change.path: change.after
+        for change in checkpoints.changes(session.state.delivery.home, home)
     }
     work, settled, disk = (
         checkpoints.compose(t, theirs.entries) for t in (trees.work, trees.settled, trees.disk)
@@ -89,14 +90,14 @@ def _bring_back(session: Session, left: str) -> None:
     with _holding_the_tree(session), users_tree(project, session.folder.lane) as home:
         now = home.first_snapshot()
         if (
-            now != state.home and state.pulls < MOST_PULLS
+            now != state.delivery.home and state.delivery.pulls < MOST_PULLS
         ):  # so that the tree they get is the one that was proved
             if conflicts := pull(session, now):
                 session.record(
                     Delivered("nothing", state.trees.work, obstacle_of_conflict(conflicts))
                 )
             return
-        ours = merge(home, state.brought or state.trees.baseline, now, state.trees.work)
+        ours = merge(home, state.delivery.brought or state.trees.baseline, now, state.trees.work)
         target = home.compose(now, ours.entries)
         if conflicts := sorted(ours.conflicts) or home.restore(now, target):
             session.record(Delivered("nothing", state.trees.work, obstacle_of_conflict(conflicts)))
@@ -104,7 +105,7 @@ def _bring_back(session: Session, left: str) -> None:
         summary = f"{count(len(ours.entries), 'file')} brought back into your tree"
         summary += (
             ""
-            if now == state.home
+            if now == state.delivery.home
             else "; it kept changing, and its latest changes were not checked"
         )
         if state.settings.commit:

@@ -9,6 +9,7 @@ from untildone.contract.model import Task
 from untildone.core.criteria import evidence_of
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
+from untildone.core.policies.tasks.policy import board_of
 from untildone.errors import Invalid
 from untildone.gate.checks import run_checks, run_command
 from untildone.gate.context import GateContext
@@ -24,7 +25,7 @@ from untildone.workspace.workspace import Workspace
 def confirm_anew(session: Session) -> Ending | str:
     """Before a copy's work is delivered. Why it cannot be, or else what to add to the delivery's summary."""
     state, copy = session.state, session.workspace
-    if not (state.calls and (paths := copies.changed_unseen(copy, state.settings.copy))):
+    if not (state.budget.calls and (paths := copies.changed_unseen(copy, state.settings.copy))):
         return ""
     if failure := _failure_anew(session):
         return blocked(
@@ -58,7 +59,7 @@ def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
 def with_unseen_changes(session: Session, ending: Ending) -> Ending:
     """A stall must not call a tree unchanged when the turns went into a repository within it."""
     state = session.state
-    if ending.outcome != Outcome.STALLED or state.standing:
+    if ending.outcome != Outcome.STALLED or state.lifecycle.kept_ending:
         return ending
     if not (
         paths := unchecked_paths.in_repositories(
@@ -76,7 +77,9 @@ def with_unseen_changes(session: Session, ending: Ending) -> Ending:
 
 def _keep(lead: Session, copy: Workspace, paths: Sequence[str]) -> Path:
     name = copy.root.parent.name.removeprefix(f"{lead.folder.id}-")
-    copies.remove_folder(folder := lead.folder.path / "left-behind" / f"{name}-{lead.state.calls}")
+    copies.remove_folder(
+        folder := lead.folder.path / "left-behind" / f"{name}-{lead.state.budget.calls}"
+    )
     unchecked_paths.keep(copy.root, paths, folder)
     return folder
 
@@ -91,7 +94,9 @@ def _failure_anew(session: Session) -> str | None:
         copies.mark_stale(anew)
         provision(anew, state.trees.work, state.settings, session.poll)
         context = session.context()
-        return next(_failures(context, replace(context, workspace=anew), state.board.proved), None)
+        return next(
+            _failures(context, replace(context, workspace=anew), board_of(state).proved), None
+        )
     except Invalid as refusal:
         return refusal.cause
     finally:

@@ -6,8 +6,8 @@ from untildone.contract.model import Task
 from untildone.core.events import Delivered, Gated, Notice, Retired, Trees, TreesMoved
 from untildone.core.phrases import gate_summary
 from untildone.core.policies.tasks.board import TaskMoved
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.steps import Collect
-from untildone.core.workers import times_sent_back
 from untildone.gate.run import run_gate
 from untildone.loop.delivery import ignored_changes
 from untildone.loop.delivery.deliver import obstacle_of_conflict
@@ -30,7 +30,7 @@ def collect(lead: Session, pool: WorkerPool, step: Collect) -> None:
     worker = pool.worker(step.worker)
     hired, checkpoints = worker.state.hired, lead.workspace.checkpoints
     assert hired
-    leaving = tuple(lead.state.workers) if hired.role == "attempt" else (step.worker,)
+    leaving = tuple(lead.state.pool.workers) if hired.role == "attempt" else (step.worker,)
     pool.dismiss(*(name for name in leaving if name != step.worker))
     work = worker.state.trees.disk if hired.role == "candidate" else worker.state.trees.work
     if step.blocked:
@@ -68,14 +68,14 @@ def collect(lead: Session, pool: WorkerPool, step: Collect) -> None:
     elif clashes := sorted(conflicts) or checkpoints.restore(trees.disk, merged.disk):
         lead.record(Delivered("nothing", work, obstacle_of_conflict(clashes)))
     else:
-        is_doubtful = bool(unseen) or is_lost or hired.task in lead.state.board.closed_in
+        is_doubtful = bool(unseen) or is_lost or hired.task in board_of(lead.state).closed_in
         lead.record(Retired(step.worker, work, merged))
         try:
             if hired.role == "attempt":
                 _confirm_attempt(
                     lead, worker.workspace, unseen, is_as_it_passed=merged.work == work
                 )
-            elif (task := lead.state.board.get(hired.task)) and is_doubtful:
+            elif (task := board_of(lead.state).get(hired.task)) and is_doubtful:
                 _confirm_task(lead, worker.workspace, unseen, task)
         finally:
             pool.release(*leaving)
@@ -84,7 +84,7 @@ def collect(lead: Session, pool: WorkerPool, step: Collect) -> None:
 def _sent_back(lead: Session, worker: Worker, work: str, cause: str) -> Retired:
     hired = worker.state.hired
     assert hired
-    if times_sent_back(lead.state, hired.task or "") + 1 >= MOST_REJECTIONS:
+    if lead.state.pool.times_rejected(hired.task or "") + 1 >= MOST_REJECTIONS:
         return Retired(
             worker.name,
             work,
@@ -157,17 +157,25 @@ def _breakage(lead: Session, worker: Worker, merged: Trees) -> str | None:
     """Try the merged tree in the worker's copy, so that a bad merge never reaches the user's."""
     before = worker.state
     assert before.hired
-    if lead.state.trees.work == before.hired.work and not before.merged_meanwhile:
+    if lead.state.trees.work == before.hired.work and not before.progress.merged_meanwhile:
         return None
     if not worker.is_provisioned:
         worker.provision()
     checkpoints = worker.workspace.checkpoints
     with worker.supposing(merged):
         checkpoints.restore(before.trees.disk, merged.disk)
-        others = [task for task in lead.state.board.proved if task.id in before.merged_meanwhile]
-        for task, failure in failures_among(worker, [*before.board.tasks, *others]):
+        others = [
+            task
+            for task in board_of(lead.state).proved
+            if task.id in before.progress.merged_meanwhile
+        ]
+        for task, failure in failures_among(worker, [*board_of(before).tasks, *others]):
             return f"The patch merged cleanly, and then the checks of task {task.id} failed:\n{failure}"
-        was_green = before.gate and before.gate.checks and before.gate.checks_pass
+        was_green = (
+            before.progress.gate
+            and before.progress.gate.checks
+            and before.progress.gate.checks_pass
+        )
         if was_green and not (report := run_gate(worker.context())).checks_pass:
             output = next(check.output for check in report.checks if check.status != "pass")
             return f"The patch merged cleanly, and then {gate_summary(report)}:\n{output[-4000:]}"

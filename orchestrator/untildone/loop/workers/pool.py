@@ -78,7 +78,7 @@ class Worker(Session):
             provision(self.workspace, self.state.trees.disk, settings, self.poll)
             require_programs(self.workspace, self.state, settings)
             if (
-                self.state.stage != "turn"
+                self.state.progress.stage != "turn"
             ):  # else the copy is as a crashed turn left it, and no measure of anything
                 guard.prepare(self.context())
         self.is_provisioned = True
@@ -133,9 +133,13 @@ class WorkerPool:
 
     def close(self) -> None:
         """A copy with a turn that was never checkpointed stays, for the next start to finish."""
-        workers = self._lead.state.workers
+        workers = self._lead.state.pool.workers
         self.dismiss(*workers)
         self.release(
-            *(name for name, worker in self._lead.state.workers.items() if worker.stage != "turn")
+            *(
+                name
+                for name, worker in self._lead.state.pool.workers.items()
+                if worker.progress.stage != "turn"
+            )
         )
         self._threads.shutdown()

@@ -13,6 +13,7 @@ from untildone.core.phrases import count
 from untildone.core.policies.bughunt import reports as bug_reports
 from untildone.core.policies.bughunt.reports import CHECKLIST, FINDER, REFEREE, ROLES, Role
 from untildone.core.policies.tasks.board import Reported
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
@@ -47,7 +48,7 @@ class BugHunt(Mode):
     def variables(self, state: State) -> Mapping[str, object]:
         return {
             "role": ROLES[state.task.id] if state.task else None,
-            "reports": state.board.reports,
+            "reports": board_of(state).reports,
         }
 
     def environment(self, state: State) -> Mapping[str, str]:
@@ -58,14 +59,20 @@ class BugHunt(Mode):
 
     def review(self, session: ModeContext) -> None:
         state = session.state
-        if state.recheck and state.recheck.outcome == Outcome.DONE and state.answered:
-            move(session, state.board.tasks[0], "pending", "the tree has changed since the hunt")
+        if (
+            state.lifecycle.recheck
+            and state.lifecycle.recheck.outcome == Outcome.DONE
+            and state.progress.answered
+        ):
+            move(
+                session, board_of(state).tasks[0], "pending", "the tree has changed since the hunt"
+            )
             return
         task = task_in_hand(state)
         if (
             task
             and (report := _best_report(session, ROLES[task.id]))
-            and report != state.board.reports.get(task.id)
+            and report != board_of(state).reports.get(task.id)
         ):
             session.record(Reported(task.id, report))
         _undo_changes(session)
@@ -73,12 +80,12 @@ class BugHunt(Mode):
             _weigh(session, task, ROLES[task.id])
 
     def conclude(self, session: ModeContext) -> None:
-        if session.state.board.turn_is_fresh:  # a turn was cut short
+        if board_of(session.state).turn_is_fresh:  # a turn was cut short
             _undo_changes(session)
 
 
 def _best_report(session: ModeContext, role: Role) -> str:
-    findings = session.state.board.reports.get(FINDER.name, "")
+    findings = board_of(session.state).reports.get(FINDER.name, "")
     offered = (redact(plain(each)).strip() for each in _offered(session, role))
     reports = [report + "\n" for report in offered if report]
     complete = (report for report in reports if not bug_reports.flaws(role, report, findings))
@@ -89,7 +96,7 @@ def _best_report(session: ModeContext, role: Role) -> str:
 
 def _offered(session: ModeContext, role: Role) -> Iterator[str | bytes]:
     """The role's file, if this turn wrote it, and the turn's final message."""
-    turn = session.state.history[-1]
+    turn = session.state.progress.history[-1]
     folder, file = session.folder.call_dir(turn.call), session.workspace.cwd / role.file
     with contextlib.suppress(OSError):
         is_new = _from_root(session, role.file) in turn.paths
@@ -104,7 +111,7 @@ def _offered(session: ModeContext, role: Role) -> Iterator[str | bytes]:
 
 
 def _weigh(session: ModeContext, task: Task, role: Role) -> None:
-    reports = session.state.board.reports
+    reports = board_of(session.state).reports
     _write(session, {ROLES[name].file: report for name, report in reports.items()})
     report = reports.get(role.name, "")
     if flaws := bug_reports.flaws(role, report, reports.get(FINDER.name, "")):
@@ -112,7 +119,7 @@ def _weigh(session: ModeContext, task: Task, role: Role) -> None:
         return
     upheld = len(bug_reports.upheld(role, report))
     if role is REFEREE or (role is FINDER and not upheld):
-        unneeded = [each for each in session.state.board.open if each.id != role.name]
+        unneeded = [each for each in board_of(session.state).open if each.id != role.name]
         stale = {ROLES[each.id].file: "The finder reported no bug.\n" for each in unneeded}
         _write(session, {**stale, CHECKLIST: bug_reports.checklist(reports)})
         for each in unneeded:
@@ -137,11 +144,11 @@ def _write(session: ModeContext, files: Mapping[str, str]) -> None:
 
 def _undo_changes(session: ModeContext) -> None:
     state, checkpoints = session.state, session.workspace.checkpoints
-    own = [ROLES[name].file for name in state.board.reports] + (
-        [] if state.board.open else [CHECKLIST]
+    own = [ROLES[name].file for name in board_of(state).reports] + (
+        [] if board_of(state).open else [CHECKLIST]
     )
-    own += [ROLES[task.id].file for task in state.board.tasks if task.status == "skipped"]
-    spared = {_from_root(session, name) for name in own}.union(state.byproducts)
+    own += [ROLES[task.id].file for task in board_of(state).tasks if task.status == "skipped"]
+    spared = {_from_root(session, name) for name in own}.union(state.progress.byproducts)
     strays = [
         each
         for each in checkpoints.changes(state.trees.baseline, state.trees.disk)
@@ -149,7 +156,7 @@ def _undo_changes(session: ModeContext) -> None:
     ]
     if not strays:
         return
-    if state.board.turn_is_fresh:
+    if board_of(state).turn_is_fresh:
         what = f"a read-only turn changed {', '.join(each.path for each in strays[:5])}; that was undone, and is kept"
         kept = put_back(session, {each.path: each.before for each in strays})
         session.record(Notice(f"{what} in checkpoint {kept[:12]}", "warning"))

@@ -12,6 +12,7 @@ from untildone.contract.model import DEFAULT_GOAL, Contract
 from untildone.contract.quantity import show
 from untildone.core.events import Gated, TreesMoved
 from untildone.core.policies.measure.events import Action, Measured, Scored
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.policies.measure.sampling import median
 from untildone.core.state import State
 from untildone.errors import Invalid
@@ -48,7 +49,7 @@ class Measuring(Mode):
         return (state.contract.measure or state.contract.measure_time or "",)
 
     def variables(self, state: State) -> Mapping[str, object]:
-        lab = state.lab
+        lab = measurements_of(state)
         unit = lab.gauge.unit if lab.gauge else ""
         return {
             "measure": self.commands(state)[0],
@@ -110,12 +111,15 @@ def not_as_work(session: ModeContext) -> Iterator[None]:
 def score_of(state: State, action: Action, measured: Measured | None = None) -> Scored:
     """The facts of the last turn, or of a starting point."""
     turn = None if action == "baseline" else state.last_turn
+    spec = measurements_of(state).gauge
     score = Scored(
-        turn=turn.number if turn else state.spend.turns,
+        turn=turn.number if turn else state.budget.spend.turns,
         action=action,
-        unit=state.lab.gauge.unit if state.lab.gauge else "",
+        unit=spec.unit if spec else "",
         hypothesis=hypothesis(turn.reply.message) if turn and turn.reply else "",
-        checks="pass" if state.gate and state.gate.passes_up_to_judge(has_judge=False) else "fail",
+        checks="pass"
+        if state.progress.gate and state.progress.gate.passes_up_to_judge(has_judge=False)
+        else "fail",
         counts=bool(turn and turn.counts and state.settings.stall_after),
         call=turn.call if turn else 0,
         tree=state.trees.work,

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from untildone.core.policies.measure.events import Measured
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.policies.measure.sampling import (
     FIRST_SAMPLES,
     Rule,
@@ -21,7 +22,7 @@ from untildone.modes.mode import ModeContext
 def measure_start(session: ModeContext) -> Measured:
     """Measure the incumbent. If it holds the agent's work, measure the user's tree too: is that work still a gain?"""
     state, checkpoints = session.state, session.workspace.checkpoints
-    sampler, trees = Sampler(session.context(), state.lab.gauge), state.trees
+    sampler, trees = Sampler(session.context(), measurements_of(state).gauge), state.trees
     with not_as_work(session):
         try:
             first = [sampler.sample()]
@@ -49,7 +50,7 @@ def measure_start(session: ModeContext) -> Measured:
 
 
 def measure_candidate(session: ModeContext) -> Measured:
-    state, lab = session.state, session.state.lab
+    state, lab = session.state, measurements_of(session.state)
     blank = Measured(
         state.last_turn.call if state.last_turn else 0, state.trees.work, lab.incumbent
     )
@@ -112,7 +113,7 @@ def _compared(
 
 
 def _with_target(session: ModeContext, sampler: Sampler, measured: Measured) -> Measured:
-    exact = session.state.lab.steady and is_steady(measured.baseline_samples)
+    exact = measurements_of(session.state).steady and is_steady(measured.baseline_samples)
     samples, reached = reach(sampler.sample, _rule(session, sampler), measured.samples, exact=exact)
     return replace(measured, samples=samples, reached=reached)
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from untildone.core.events import Gated, Trees, TreesMoved
 from untildone.core.policies.measure.events import Shelved
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.gate.run import run_gate
 from untildone.modes.mode import ModeContext
 from untildone.workspace.checkpoints import Checkpoints, Entry
@@ -17,7 +18,11 @@ Files = Mapping[str, Entry | None]
 
 def candidate(session: ModeContext) -> str:
     """The work, less what the measure wrote when the agent ran it."""
-    checkpoints, lab, trees = session.workspace.checkpoints, session.state.lab, session.state.trees
+    checkpoints, lab, trees = (
+        session.workspace.checkpoints,
+        measurements_of(session.state),
+        session.state.trees,
+    )
     changes = checkpoints.changes(lab.incumbent, trees.work) if lab.byproducts else []
     work = checkpoints.compose(
         trees.work, {each.path: each.before for each in changes if each.path in lab.byproducts}
@@ -60,7 +65,11 @@ class Swap:
 
 
 def revert(session: ModeContext, also: Collection[str] = ()) -> None:
-    checkpoints, lab, trees = session.workspace.checkpoints, session.state.lab, session.state.trees
+    checkpoints, lab, trees = (
+        session.workspace.checkpoints,
+        measurements_of(session.state),
+        session.state.trees,
+    )
     files, ignored = _as_they_were(checkpoints, lab.rest, {*_undecided(session), *also})
     now = put(checkpoints, files)
     if ignored:
@@ -74,20 +83,23 @@ def shelve(session: ModeContext) -> None:
     checkpoints, state = session.workspace.checkpoints, session.state
     if not (paths := _undecided(session)):
         return
-    if not (state.last_turn and state.lab.has_scored(state.last_turn.call)):
-        theirs = _as_they_were(checkpoints, state.lab.rest, paths)[1]
-        theirs |= state.lab.byproducts | set(state.byproducts)
-        changes = checkpoints.changes(state.lab.incumbent, state.trees.disk)
+    if not (state.last_turn and measurements_of(state).has_scored(state.last_turn.call)):
+        theirs = _as_they_were(checkpoints, measurements_of(state).rest, paths)[1]
+        theirs |= measurements_of(state).byproducts | set(state.progress.byproducts)
+        changes = checkpoints.changes(measurements_of(state).incumbent, state.trees.disk)
         if files := {each.path: each.after for each in changes if each.path in paths - theirs}:
             session.record(
-                Shelved(state.lab.incumbent, checkpoints.compose(state.lab.incumbent, files))
+                Shelved(
+                    measurements_of(state).incumbent,
+                    checkpoints.compose(measurements_of(state).incumbent, files),
+                )
             )
     revert(session)
 
 
 def unshelve(session: ModeContext, shelf: Shelved) -> bool:
     """Put the candidate back, and run the gate on it. False if the user has since changed one of its files."""
-    checkpoints, incumbent = session.workspace.checkpoints, session.state.lab.incumbent
+    checkpoints, incumbent = session.workspace.checkpoints, measurements_of(session.state).incumbent
     files = {change.path: change.after for change in checkpoints.changes(shelf.base, shelf.tree)}
     if any(change.path in files for change in checkpoints.changes(shelf.base, incumbent)):
         return False
@@ -107,7 +119,10 @@ def put(checkpoints: Checkpoints, files: Files) -> str:
 def _undecided(session: ModeContext) -> set[str]:
     """The paths of the candidate, with those that the gate has not seen yet."""
     changes, trees = session.workspace.checkpoints.changes, session.state.trees
-    found = (*changes(session.state.lab.incumbent, trees.work), *changes(trees.settled, trees.disk))
+    found = (
+        *changes(measurements_of(session.state).incumbent, trees.work),
+        *changes(trees.settled, trees.disk),
+    )
     return {change.path for change in found}
 
 

@@ -10,6 +10,7 @@ from untildone.core.events import Gated, Notice
 from untildone.core.gate_report import Check
 from untildone.core.phrases import count, gate_summary
 from untildone.core.policies.measure.events import Measured, Scored
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.policies.measure.sampling import Rule
 from untildone.core.state import State
 from untildone.gate.run import run_gate
@@ -33,7 +34,7 @@ class Optimize(Measuring):
         return "optimize.md.j2"
 
     def variables(self, state: State) -> Mapping[str, object]:
-        lab = state.lab
+        lab = measurements_of(state)
         ladder = {"stance": lab.stance, "failures_in_a_row": lab.failures, "lessons": lab.lessons}
         return {
             **super().variables(state),
@@ -42,16 +43,16 @@ class Optimize(Measuring):
         }
 
     def review(self, session: ModeContext) -> None:
-        if session.state.lab.adopting:
+        if measurements_of(session.state).adopting:
             if (
-                session.state.lab.best is None and session.state.calls
+                measurements_of(session.state).best is None and session.state.budget.calls
             ):  # a rollback may have brought back a rejected turn
                 mend_measure(session)
             self._know_incumbent(session)
-        shelf = session.state.lab.shelf
+        shelf = measurements_of(session.state).shelf
         if (
             shelf
-            and session.state.trees.work == session.state.lab.incumbent
+            and session.state.trees.work == measurements_of(session.state).incumbent
             and not incumbent.unshelve(session, shelf)
         ):
             reason = "the run stopped before it was decided, and the user has since changed the same files"
@@ -62,18 +63,18 @@ class Optimize(Measuring):
         self._know_incumbent(session)
 
     def conclude(self, session: ModeContext) -> None:
-        if not session.state.lab.adopting:
+        if not measurements_of(session.state).adopting:
             incumbent.shelve(session)
         super().conclude(session)
         self._write_lessons(session)
 
     def _know_incumbent(self, session: ModeContext) -> None:
-        if session.state.lab.best is None:
+        if measurements_of(session.state).best is None:
             self._log(session, _start(session))
 
     def _decide(self, session: ModeContext) -> None:
         work = incumbent.candidate(session)
-        state, lab, turn = session.state, session.state.lab, session.state.last_turn
+        state, lab, turn = session.state, measurements_of(session.state), session.state.last_turn
         if work == lab.incumbent:
             if turn and turn.counts and not lab.has_scored(turn.call):
                 self._log(
@@ -90,16 +91,16 @@ class Optimize(Measuring):
             if score.action == "keep":
                 return
         incumbent.revert(session, also=tampered(session, lab.rest))
-        if session.state.lab.lessons is not lab.lessons:
+        if measurements_of(session.state).lessons is not lab.lessons:
             self._write_lessons(session)
-        if state.gate and not state.gate.passes_up_to_judge(has_judge=False):
+        if state.progress.gate and not state.progress.gate.passes_up_to_judge(has_judge=False):
             session.record(
                 Gated(run_gate(session.context()))
             )  # or the report would blame the incumbent
 
     def _weigh(self, session: ModeContext) -> Scored:
         """Cheapest first: the measuring files, the gate, the measure, the judge."""
-        gate, lab = session.state.gate, session.state.lab
+        gate, lab = session.state.progress.gate, measurements_of(session.state)
         assert gate
         if paths := tampered(session, lab.rest):
             return replace(score_of(session.state, "revert"), reason=tampering(paths))
@@ -130,7 +131,7 @@ class Optimize(Measuring):
         return score
 
     def _write_lessons(self, session: ModeContext) -> None:
-        if lessons := session.state.lab.lessons:
+        if lessons := measurements_of(session.state).lessons:
             text = redact(session.templates.render("partials/lessons.md.j2", lessons=lessons))
             with contextlib.suppress(OSError):
                 write_atomically(export_path(session, "lessons.md"), text.encode())
@@ -146,7 +147,7 @@ def _start(session: ModeContext) -> Scored:
                 "warning",
             )
         )
-    if session.state.lab.needs_repair:
+    if measurements_of(session.state).needs_repair:
         text = "the checks fail before any change, so the first attempt that passes them is kept, whatever it measures"
         session.record(Notice(text, "warning"))
     return score
@@ -154,10 +155,12 @@ def _start(session: ModeContext) -> Scored:
 
 def _judge_refuses(session: ModeContext, score: Scored) -> str:
     state = session.state
-    contract, gate = state.contract, state.gate
-    if not (gate and state.settings.has_judge and (contract.prose or state.lab.refused)):
+    contract, gate = state.contract, state.progress.gate
+    if not (
+        gate and state.settings.has_judge and (contract.prose or measurements_of(state).refused)
+    ):
         return ""
-    measure = Check(MEASURE, "pass", score.summary.partition(": ")[2])
+    measure = Check(MEASURE, "pass", score.detail)
     goal = session.templates.render("optimize_step.md.j2", goal=contract.goal)
     verdict = session.ask_judge(goal, contract.prose, (*gate.checks, measure))
     return "" if verdict.done else verdict.reason or "it gave no reason"
@@ -170,12 +173,12 @@ def _evidence(measured: Measured) -> str:
 
 def _why_no_gain(state: State, score: Scored) -> str:
     assert score.metric is not None and score.baseline is not None
-    rule, best = Rule.of(state.contract, score.unit), state.lab.best
+    rule, best = Rule.of(state.contract, score.unit), measurements_of(state).best
     if (
         best
         and best.metric is not None
         and score.metric == score.baseline != best.metric
-        and state.lab.steady
+        and measurements_of(state).steady
     ):
         was = show(best.metric, best.unit)
         return f"no better, but the incumbent used to measure {was}: does the measure build what it runs?"

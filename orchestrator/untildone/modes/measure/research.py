@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from untildone.contract.measuring import grid_point, grid_size
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Notice
+from untildone.core.parts.progress import Turn
 from untildone.core.phrases import gate_summary
 from untildone.core.policies.measure.events import Measured, Scored
+from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.policies.measure.sampling import FIRST_SAMPLES, Rule, reach, survey
-from untildone.core.state import State, Turn
+from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.measure.base import (
     Measuring,
@@ -56,9 +58,9 @@ class Research(Measuring):
 
     def review(self, session: ModeContext) -> None:
         state, turn = session.state, session.state.last_turn
-        if turn is None and state.lab.start is None:
+        if turn is None and measurements_of(state).start is None:
             self._probe(session)
-        elif turn and _is_an_experiment(turn) and not state.lab.has_scored(turn.call):
+        elif turn and _is_an_experiment(turn) and not measurements_of(state).has_scored(turn.call):
             self._log(session, self._experiment(session, turn))
         mend_measure(session)  # or it would spoil every later experiment too
 
@@ -78,7 +80,11 @@ class Research(Measuring):
             self._log(session, score_of(session.state, "baseline", measured))
 
     def _experiment(self, session: ModeContext, turn: Turn) -> Scored:
-        lab, index, point = session.state.lab, _index(session.state), _point(session.state)
+        lab, index, point = (
+            measurements_of(session.state),
+            _index(session.state),
+            _point(session.state),
+        )
         measured = Measured(turn.call, session.state.trees.work)
         if lab.measured and (lab.measured.call, lab.measured.tree) == (
             measured.call,
@@ -95,7 +101,7 @@ class Research(Measuring):
             measured = Measured(
                 turn.call, measured.tree, error=f"{tampering(paths)}; that was put back"
             )
-        score, gate = score_of(session.state, "experiment", measured), session.state.gate
+        score, gate = score_of(session.state, "experiment", measured), session.state.progress.gate
         is_new = index is not None if point else turn.changed > 0
         return replace(
             score,
@@ -111,7 +117,7 @@ class Research(Measuring):
 
 def _lacks_its_input(failure: NoMetric) -> bool:
     """As `cat loss.txt` does before the first experiment. A missing script exits with 2 or 127."""
-    return failure.problem.endswith("exit 1") and "No such file or directory" in failure.output
+    return failure.exit_code == 1 and "No such file or directory" in failure.output
 
 
 def _is_an_experiment(turn: Turn) -> bool:
@@ -120,7 +126,7 @@ def _is_an_experiment(turn: Turn) -> bool:
 
 
 def _index(state: State) -> int | None:
-    return state.lab.next_point(state.contract)
+    return measurements_of(state).next_point(state.contract)
 
 
 def _point(state: State) -> dict[str, str]:
@@ -130,7 +136,7 @@ def _point(state: State) -> dict[str, str]:
 
 
 def _measure(session: ModeContext, blank: Measured, most: int | None) -> Measured:
-    contract, lab = session.state.contract, session.state.lab
+    contract, lab = session.state.contract, measurements_of(session.state)
     sampler = Sampler(session.context(), lab.gauge, _point(session.state))
     with not_as_work(session):
         samples = survey(sampler.sample, most or contract.samples or FIRST_SAMPLES)

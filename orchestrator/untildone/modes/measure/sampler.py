@@ -19,10 +19,11 @@ _EXCERPT_BYTES = 3000
 
 
 class NoMetric(Exception):
-    def __init__(self, problem: str, output: str = "") -> None:
+    def __init__(self, problem: str, output: str = "", exit_code: int | None = None) -> None:
         super().__init__(problem)
         self.problem = problem
         self.output = output
+        self.exit_code = exit_code  # of the measure, if it ran to its end
 
 
 class Sampler:
@@ -62,7 +63,9 @@ class Sampler:
             return reading.to(self.gauge.unit)
         except Unreadable as problem:
             raise NoMetric(
-                f"the measure gave no metric: {problem}", excerpt(log, _EXCERPT_BYTES)
+                f"the measure gave no metric: {problem}",
+                excerpt(log, _EXCERPT_BYTES),
+                None if ended.timed_out or ended.start_error else ended.code,
             ) from None
 
     def _read(self, ended: process.Exit, stdout: Tail, stderr: Tail) -> tuple[str, Quantity]:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from untildone.contract.model import Task, TaskStatus
+from untildone.core.parts.progress import Turn
 from untildone.core.policies.tasks.board import TaskMoved, users_commands
-from untildone.core.state import State, Turn
+from untildone.core.policies.tasks.policy import board_of
+from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
 from untildone.modes.tasks.checks import Trial
@@ -17,7 +19,7 @@ _TASKS_SHOWN = 30
 
 class TaskMode(Mode):
     def variables(self, state: State) -> Mapping[str, object]:
-        board, task = state.board, state.task
+        board, task = board_of(state), state.task
         others = [each for each in board.open if each is not task]
         return {
             "closed_tasks": len(board.tasks) - len(board.open),
@@ -59,7 +61,7 @@ class TaskMode(Mode):
             question = session.templates.render(
                 "task_question.md.j2", task=task, contract=session.state.contract
             )
-            gate = session.state.gate
+            gate = session.state.progress.gate
             passed = tuple(check for check in gate.checks if check.status == "pass") if gate else ()
             verdict = session.ask_judge(question.strip(), (), (*trial.checks, *passed))
             said = f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
@@ -81,7 +83,9 @@ def task_in_hand(state: State) -> Task | None:
     """The task of the last turn, if it is still open and waits for nothing."""
     task = state.task
     return (
-        task if task and task.status == "in_progress" and not state.board.waits_for(task) else None
+        task
+        if task and task.status == "in_progress" and not board_of(state).waits_for(task)
+        else None
     )
 
 
@@ -92,4 +96,4 @@ def did_work(turn: Turn | None) -> bool:
 
 def gave_up(state: State) -> str:
     """Why the agent gave its task up. A wait for approval, or a reason that the user has answered, is not that."""
-    return "" if state.request or state.answered else state.gave_up
+    return "" if state.progress.request or state.progress.answered else state.progress.gave_up

@@ -8,13 +8,14 @@ from pathlib import Path
 import msgspec
 
 from untildone.contract.model import Task
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.system.paths import exports_dir, write_atomically
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
 HEADER = "# Written by untildone, which never reads it back.\n"
-_INTERNAL = ("line", "agentCommands", "evidence")
+_INTERNAL = ("line", "agentCommands", "evidence", "markedByUser")
 
 
 def export_tasks(cwd: Path, state: State) -> None:
@@ -24,7 +25,7 @@ def export_tasks(cwd: Path, state: State) -> None:
             lines = [
                 f"goal: {_flow(state.contract.goal)}",
                 "tasks:",
-                *map(_entry, state.board.tasks),
+                *map(_entry, board_of(state).tasks),
             ]
             write_atomically(target, (HEADER + "\n".join(lines) + "\n").encode(errors="replace"))
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees, TreesMoved
 from untildone.core.policies.tasks.board import CLOSED, Unpinned, proves_test_first
+from untildone.core.policies.tasks.policy import board_of
 from untildone.errors import Invalid
 from untildone.gate import guard
 from untildone.gate.run import run_gate
@@ -44,7 +45,7 @@ def own_changes(session: ModeContext) -> list[Change]:
     """What the agent has changed since it took up its task. The user's edits meanwhile are not among them."""
     checkpoints, board, trees = (
         session.workspace.checkpoints,
-        session.state.board,
+        board_of(session.state),
         session.state.trees,
     )
     users = {
@@ -70,7 +71,7 @@ def undo_production_changes(session: ModeContext) -> str | None:
 
 def follow_the_users_tests(session: ModeContext) -> None:
     """A red test that the user has edited since is theirs."""
-    if pins := session.state.board.pins:
+    if pins := board_of(session.state).pins:
         users = session.workspace.checkpoints.entries(session.state.trees.baseline, *pins)
         blobs = {path: entry.blob for path, entry in users.items()}
         if edited := tuple(
@@ -81,7 +82,7 @@ def follow_the_users_tests(session: ModeContext) -> None:
 
 def weakened_by_red(session: ModeContext) -> str | None:
     """A red task's files stand in for the originals, which must not hide what the guard would say without them."""
-    context, gate = session.context(), session.state.gate
+    context, gate = session.context(), session.state.progress.gate
     report = run_gate(replace(context, pinned={}))
     trees = Trees(context.trees.baseline, report.work, report.tree, report.tree)
     if trees != context.trees or report.byproducts:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task
 from untildone.contract.readers.plan import read_plan
 from untildone.core.policies.tasks.board import CLOSED, RedSeen, proves_test_first, users_commands
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.policies.tasks.tdd import DEFAULT_PLAN, owed
 from untildone.core.state import State
 from untildone.errors import Invalid
@@ -74,12 +75,19 @@ class Plan(TaskMode):
         phases.follow_the_users_tests(session)
         if task := task_in_hand(session.state):
             self._review_turn(session, task)
-        for claimed in filter(None, map(session.state.board.get, session.state.board.claimed)):
+        for claimed in filter(
+            None, map(board_of(session.state).get, board_of(session.state).claimed)
+        ):
             self._try_to_close(session, claimed)
         state = session.state
-        if state.board.reds and not state.board.open and state.gate and state.gate.checks_pass:
+        if (
+            board_of(state).reds
+            and not board_of(state).open
+            and state.progress.gate
+            and state.progress.gate.checks_pass
+        ):
             _review_test_first(session, just_checked=task is not None)
-        if not (session.state.board.open or _has_gate(state.contract) or state.hired):
+        if not (board_of(session.state).open or _has_gate(state.contract) or state.hired):
             _reopen_what_broke(session, just_closed=task)
 
     def _review_turn(self, session: ModeContext, task: Task) -> None:
@@ -101,11 +109,11 @@ class Plan(TaskMode):
 
     def _try_to_close(self, session: ModeContext, task: Task) -> None:
         state = session.state
-        if _is_red(state, task) and task.id == state.board.current:
+        if _is_red(state, task) and task.id == board_of(state).current:
             trial = see_red(session, task, phases.own_changes(session))
             if not trial.failure:
                 return move(session, task, "done", trial.evidence)
-            if proves_test_first(state.contract) or task.id not in state.board.claimed:
+            if proves_test_first(state.contract) or task.id not in board_of(state).claimed:
                 return self.settle(session, task, trial)
         return self.settle(
             session, task, _with_red_tests(session, task, try_commands(session, task))
@@ -120,7 +128,7 @@ def _reopen_what_broke(session: ModeContext, just_closed: Task | None) -> None:
     """With no gate the tasks' commands are the whole proof, so they must hold on the final tree."""
     earlier = [
         task
-        for task in session.state.board.proved
+        for task in board_of(session.state).proved
         if not (just_closed and just_closed.id == task.id)
     ]
     for task, failure in failures_among(session, earlier):
@@ -138,11 +146,11 @@ def _is_red(state: State, task: Task) -> bool:
 
 
 def _is_green(state: State, task: Task) -> bool:
-    return task.phase == "green" and bool(owed(state.board, task))
+    return task.phase == "green" and bool(owed(board_of(state), task))
 
 
 def _with_red_tests(session: ModeContext, task: Task, trial: Trial) -> Trial:
-    if trial.failure or not (reds := owed(session.state.board, task)):
+    if trial.failure or not (reds := owed(board_of(session.state), task)):
         return trial
     passed = f"the tests of {', '.join(seen.task for seen in reds)} pass"
     return Trial(
@@ -158,7 +166,7 @@ def _first_still_red(session: ModeContext, reds: Sequence[RedSeen]) -> str | Non
 
 def _review_test_first(session: ModeContext, just_checked: bool) -> None:
     """The run is about to end. The last task that may change code answers for what is amiss."""
-    board = session.state.board
+    board = board_of(session.state)
     done = sorted(
         (task for task in board.tasks if task.status == "done"),
         key=lambda t: board.closed_in.get(t.id, 0),

@@ -8,10 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
-from untildone.contract.readers.checklist import TICKED_BY_USER, Checklist, read_checklist
+from untildone.contract.readers.checklist import Checklist, read_checklist
 from untildone.core.decide import stall
 from untildone.core.gate_report import VERIFY
-from untildone.core.policies.tasks.board import Marked
+from untildone.core.policies.tasks.board import Marked, TaskMoved
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import ModeContext
@@ -58,9 +59,9 @@ class Punchlist(TaskMode):
 
     def review(self, session: ModeContext) -> None:
         state = session.state
-        if state.previous_ending or not state.calls:
+        if state.lifecycle.previous_ending or not state.budget.calls:
             _follow_the_users_marks(session)
-        closed = [task for task in session.state.board.tasks if task.status == "done"]
+        closed = [task for task in board_of(session.state).tasks if task.status == "done"]
         if item := task_in_hand(session.state):
             self._review_item(session, item)
         self._reopen_what_broke(session, closed)
@@ -80,9 +81,11 @@ class Punchlist(TaskMode):
 
     def _reopen_what_broke(self, session: ModeContext, closed: list[Task]) -> None:
         state = session.state
-        proved = [task for task in closed if task.ci_commands and task.evidence != TICKED_BY_USER]
-        may_have_broken = state.previous_ending or (state.last_turn and state.last_turn.changed)
-        if state.board.ready and not (may_have_broken and len(proved) <= RECHECKED_EVERY_TURN):
+        proved = [task for task in closed if task.ci_commands and not task.marked_by_user]
+        may_have_broken = state.lifecycle.previous_ending or (
+            state.last_turn and state.last_turn.changed
+        )
+        if board_of(state).ready and not (may_have_broken and len(proved) <= RECHECKED_EVERY_TURN):
             return
         failures: dict[tuple[str, ...], str | None] = {}
         for task in proved:
@@ -95,7 +98,7 @@ class Punchlist(TaskMode):
         super().publish(session)
         if not (checklist := _on_disk(session)):
             return
-        tasks = session.state.board.tasks
+        tasks = board_of(session.state).tasks
         raw = checklist.marked(
             replace(t, evidence=redact(t.evidence)) if t.status == "blocked" else t for t in tasks
         )
@@ -108,9 +111,10 @@ class Punchlist(TaskMode):
 
 def _with_verify(state: State, trial: Trial) -> Trial:
     """The contract's criteria may need every item, so only the verify command and the guard hold one item up."""
-    assert state.gate
+    assert state.progress.gate
     gate = replace(
-        state.gate, checks=tuple(check for check in state.gate.checks if check.id == VERIFY)
+        state.progress.gate,
+        checks=tuple(check for check in state.progress.gate.checks if check.id == VERIFY),
     )
     failure = failure_of(gate, state.settings.has_judge)
     return Trial(failure=f"the verify command must pass too: {failure}") if failure else trial
@@ -123,9 +127,10 @@ def _follow_the_users_marks(session: ModeContext) -> None:
     before = _last_marks(session.state)
     for listed in checklist.tasks:
         if listed.status != before.get(listed.id, "pending"):
-            task = session.state.board.get(listed.id)
+            task = board_of(session.state).get(listed.id)
             if task and task.title == listed.title and task.status != listed.status:
-                move(session, task, listed.status, listed.evidence or "the user opened it again")
+                evidence = listed.evidence or "the user opened it again"
+                session.record(TaskMoved(task.id, listed.status, evidence, listed.marked_by_user))
 
 
 def _marks(tasks: Iterable[Task]) -> dict[str, TaskStatus]:
@@ -133,7 +138,8 @@ def _marks(tasks: Iterable[Task]) -> dict[str, TaskStatus]:
 
 
 def _last_marks(state: State) -> dict[str, TaskStatus]:
-    return _marks(state.contract.tasks) if state.board.marks is None else state.board.marks
+    marks = board_of(state).marks
+    return _marks(state.contract.tasks) if marks is None else marks
 
 
 def _path(session: ModeContext) -> Path:

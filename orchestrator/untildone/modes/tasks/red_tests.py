@@ -10,6 +10,7 @@ from untildone.contract.model import Contract, Task
 from untildone.core.criteria import evidence_of
 from untildone.core.events import TreesMoved
 from untildone.core.policies.tasks.board import Pin, RedSeen
+from untildone.core.policies.tasks.policy import board_of
 from untildone.gate import guard
 from untildone.gate.checks import CheckRun
 from untildone.gate.guard.mixed import put_back_rust_tests
@@ -73,7 +74,7 @@ def still_red(session: ModeContext, seen: RedSeen) -> str | None:
     pins = {
         path: _as_written(session, path, pin)
         for path, pin in seen.pins.items()
-        if path in session.state.board.pins
+        if path in board_of(session.state).pins
     }
     ran = _run(session, seen, pins)
     if _passes(seen, ran):
@@ -145,7 +146,7 @@ def _named(ran: CheckRun) -> set[str]:
 
 def _fails_in_a_new_way(now: CheckRun, without: CheckRun) -> bool:
     """For a runner that names no tests."""
-    if not _fails(now) or now.census.results or now.check.summary.startswith("timed out"):
+    if not _fails(now) or now.census.results or now.check.timed_out:
         return False
     if now.census.counted:
         return now.census.unnamed.failed > without.census.unnamed.failed

@@ -13,6 +13,7 @@ from untildone.core.policies.tasks.board import (
     TaskClaimed,
     proves_test_first,
 )
+from untildone.core.policies.tasks.policy import board_of
 from untildone.core.policies.tasks.replan import describe, replan
 from untildone.errors import Invalid
 from untildone.modes.mode import ModeContext
@@ -24,7 +25,7 @@ _TEXT_CHARACTERS = 1000
 
 
 def update_task(session: ModeContext, request: dict[str, Any]) -> str:
-    board, name = session.state.board, _text(request.get("id"))
+    board, name = board_of(session.state), _text(request.get("id"))
     if (task := board.get(name)) is None:
         raise Invalid(
             f"There is no task {name!r}.",
@@ -45,7 +46,7 @@ def update_task(session: ModeContext, request: dict[str, Any]) -> str:
 
 
 def _claim(session: ModeContext, task: Task) -> str:
-    board, contract = session.state.board, session.state.contract
+    board, contract = board_of(session.state), session.state.contract
     if task.status in CLOSED:
         return f"{task.id} is closed already."
     if waits := board.waits_for(task):
@@ -68,7 +69,7 @@ def _block(session: ModeContext, task: Task, reason: str) -> str:
             "A blocked task needs a reason.",
             "Say what stands in the way, and what the user must answer.",
         )
-    if task.id != session.state.board.current or task.status in CLOSED:
+    if task.id != board_of(session.state).current or task.status in CLOSED:
         raise Invalid(f"{task.id} is not this turn's task.", "Leave a note on it with --gotcha.")
     session.record(GaveUp(reason))
     return "Recorded. End your turn now."
@@ -89,7 +90,7 @@ def set_phase(session: ModeContext, request: dict[str, Any]) -> str:
 
 def change_plan(session: ModeContext, request: dict[str, Any]) -> str:
     state, source = session.state, request.get("operations")
-    if state.settings.jobs > 1 and state.board.current:
+    if state.settings.jobs > 1 and board_of(state).current:
         raise Invalid(
             "The plan cannot change while tasks run side by side.",
             "Leave a note, or give this task up.",
@@ -99,7 +100,7 @@ def change_plan(session: ModeContext, request: dict[str, Any]) -> str:
             "A replan needs a reason and operations.", "See `untildone agent replan --help`."
         )
     operations = read_operations(source)
-    tasks = replan(state.board.tasks, operations, state.contract)
+    tasks = replan(board_of(state).tasks, operations, state.contract)
     _require_approval(
         session,
         [command for each in operations for task in each.tasks for command in task.ci_commands],
@@ -107,7 +108,7 @@ def change_plan(session: ModeContext, request: dict[str, Any]) -> str:
     session.record(
         Replanned(reason, tuple(one_line(describe(each), 4000) for each in operations), tasks)
     )
-    ready = ", ".join(task.id for task in session.state.board.ready[:10])
+    ready = ", ".join(task.id for task in board_of(session.state).ready[:10])
     return f"The plan has changed. Ready now: {ready or 'nothing'}."
 
 
@@ -115,7 +116,7 @@ def _require_approval(session: ModeContext, commands: list[str]) -> None:
     """The supervisor will run these with nobody watching, so askBefore applies now."""
     state = session.state
     for command in commands:
-        if command in state.approved or not (
+        if command in state.steering.approved or not (
             matches := covered(command, state.contract.ask_before)
         ):
             continue
@@ -126,7 +127,7 @@ def _require_approval(session: ModeContext, commands: list[str]) -> None:
                 f"A command that uses `{matches[0][1]}` must be one short line.",
                 "Nothing was changed.",
             )
-        if command in state.denied:
+        if command in state.steering.denied:
             raise Invalid(f"The user has refused `{command}`.", "Nothing was changed.")
         session.record(Requested(command, matches[0][1]))
         raise Invalid(

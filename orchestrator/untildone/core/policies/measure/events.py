@@ -67,6 +67,11 @@ class Scored(Event, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         """One line, for the user and the agent alike."""
+        return f"{self.action}: {self.detail}"
+
+    @property
+    def detail(self) -> str:
+        """The summary without the action."""
         parts = [" ".join(f"{key}={value}" for key, value in self.point.items())]
         if self.metric is not None:
             parts.append(show(self.metric, self.unit))
@@ -74,7 +79,7 @@ class Scored(Event, frozen=True, kw_only=True):
                 parts[-1] += (
                     f" against {show(self.baseline, self.unit)} ({change(self.metric, self.baseline)})"
                 )
-        return f"{self.action}: {'; '.join(filter(None, [*parts, self.reason]))}"
+        return "; ".join(filter(None, [*parts, self.reason]))
 
 
 class Shelved(Event, frozen=True):

@@ -23,6 +23,7 @@ class TaskMoved(Event, frozen=True):
     task: str
     status: TaskStatus
     evidence: str = ""
+    marked_by_user: bool = False
 
 
 class TaskClaimed(Event, frozen=True):
@@ -150,7 +151,12 @@ class Board(Record, frozen=True):
     def apply(self, event: Event) -> "Board":
         match event:
             case TaskMoved():
-                board = self._changing(event.task, status=event.status, evidence=event.evidence)
+                board = self._changing(
+                    event.task,
+                    status=event.status,
+                    evidence=event.evidence,
+                    marked_by_user=event.marked_by_user,
+                )
                 if event.status in CLOSED:
                     board = replace(board, closed_in={**self.closed_in, event.task: self.turn})
                 return replace(

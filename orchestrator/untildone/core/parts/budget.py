@@ -1,0 +1,80 @@
+"""What a run has spent, and how much it may spend."""
+
+from msgspec.structs import replace
+
+from untildone.contract.model import Record, Settings
+from untildone.core.events import Opened, WaitStarted
+from untildone.core.replies import Usage
+
+
+class Spend(Record, frozen=True):
+    """Turns, time, cost and tokens used so far."""
+
+    turns: int = 0
+    seconds: float = 0.0  # without backoff, and without the time between starts
+    usage: Usage = Usage()
+
+
+class Caps(Record, frozen=True):
+    """The totals at which the run stops."""
+
+    turns: int
+    seconds: float
+    cost: float | None
+    tokens: int | None
+
+
+class Budget(Record, frozen=True):
+    """The run's clock and spending. All workers draw on the same one."""
+
+    now: float  # the time of the last event
+    spend: Spend = Spend()
+    granted_at: Spend = Spend()  # the spend when the budget was last renewed
+    turn_cap: int | None = None  # set by `untildone budget`
+    calls: int = 0  # of an agent, including those that cost no turn
+    wait: WaitStarted | None = None  # the backoff under way
+    waited: float = 0.0  # since the last start
+
+    def caps(self, settings: Settings) -> Caps:
+        base = self.granted_at
+        return Caps(
+            turns=self.turn_cap or base.turns + settings.max_turns,
+            seconds=base.seconds + settings.max_time,
+            cost=settings.max_cost and (base.usage.cost or 0) + settings.max_cost,
+            tokens=settings.max_tokens and base.usage.tokens + settings.max_tokens,
+        )
+
+    def advanced_to(self, now: float, is_running: bool) -> "Budget":
+        """Move the clock, and charge the time to the wait or to the work."""
+        elapsed = max(0.0, now - self.now)
+        if not is_running:
+            return replace(self, now=now)
+        if self.wait:
+            return replace(self, now=now, waited=self.waited + elapsed)
+        spend = replace(self.spend, seconds=self.spend.seconds + elapsed)
+        return replace(self, now=now, spend=spend)
+
+    def opened(self, event: Opened, old: Settings) -> "Budget":
+        """Renew the budget if a person resumed the run."""
+        cap = self.turn_cap
+        is_used_up = cap is not None and cap <= self.spend.turns
+        if (event.resumed and is_used_up) or old.max_turns != event.settings.max_turns:
+            cap = None
+        granted_at = self.spend if event.resumed else self.granted_at
+        return replace(self, granted_at=granted_at, turn_cap=cap, wait=None, waited=0.0)
+
+    def turn_started(self) -> "Budget":
+        spend = replace(self.spend, turns=self.spend.turns + 1)
+        return replace(self, spend=spend, calls=self.calls + 1)
+
+    def turn_refunded(self) -> "Budget":
+        return replace(self, spend=replace(self.spend, turns=self.spend.turns - 1))
+
+    def charged(self, usage: Usage) -> "Budget":
+        return replace(self, spend=replace(self.spend, usage=self.spend.usage + usage))
+
+    def capped_at(self, turns: int) -> "Budget":
+        return replace(self, turn_cap=turns)
+
+    def waiting(self, wait: WaitStarted | None) -> "Budget":
+        return replace(self, wait=wait)

@@ -1,0 +1,40 @@
+"""How much of a run's work has been committed, or has reached the user's tree."""
+
+from msgspec.structs import replace
+
+from untildone.contract.model import Record
+from untildone.core.events import Delivered, Pulled, RolledBack
+
+
+class Delivery(Record, frozen=True):
+    """The deliveries so far, for `--commit`, `--branch` and `--worktree`."""
+
+    last: Delivered | None = None
+    count: int = 0  # since the last start
+    commit: str = ""  # the last that held the work
+    brought: str = ""  # with --worktree: the work that the user's tree holds
+    home: str = ""  # with --worktree: the user's tree as last seen
+    pulls: int = 0  # since the last turn or start
+
+    def opened(self, same_branch: bool) -> "Delivery":
+        """Forget an obstacle, so that the new start tries again."""
+        last = None if self.last and self.last.obstacle else self.last
+        return replace(self, last=last, count=0, commit=self.commit if same_branch else "", pulls=0)
+
+    def turn_started(self) -> "Delivery":
+        return replace(self, pulls=0) if self.pulls else self
+
+    def delivered(self, event: Delivered, work: str) -> "Delivery":
+        commit = event.commit or self.commit
+        delivery = replace(self, last=event, count=self.count + 1, commit=commit)
+        return delivery._in_sync_with(event.home, work)
+
+    def pulled(self, event: Pulled) -> "Delivery":
+        return replace(self, home=event.home, pulls=self.pulls + 1)
+
+    def rolled_back(self, event: RolledBack) -> "Delivery":
+        last = self.last if event.trees.work == event.before.work else None
+        return replace(self, last=last)._in_sync_with(event.home, event.trees.work)
+
+    def _in_sync_with(self, home: str, work: str) -> "Delivery":
+        return replace(self, home=home, brought=work) if home else self

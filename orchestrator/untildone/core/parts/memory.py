@@ -1,0 +1,41 @@
+"""What one worker learns that every worker should know."""
+
+from msgspec.structs import replace
+
+from untildone.contract.model import Record
+from untildone.core.backoff import Backoff
+from untildone.core.replies import Verdict
+
+REMEMBERED_NOTES = 20
+REMEMBERED_VERDICTS = 50
+
+
+class Note(Record, frozen=True):
+    """A line for later prompts, from the agent or from the user."""
+
+    turn: int
+    text: str
+
+
+class Memory(Record, frozen=True):
+    """The agent's notes, the judge's verdicts, and which agents are in backoff."""
+
+    notes: tuple[Note, ...] = ()
+    verdicts: dict[str, Verdict] = {}  # noqa: RUF012 (by `Judged.key`; msgspec copies the default)
+    agent_backoffs: dict[int, Backoff] = {}  # noqa: RUF012
+
+    def opened(self) -> "Memory":
+        return replace(self, agent_backoffs={})
+
+    def with_note(self, note: Note) -> "Memory":
+        return replace(self, notes=(*self.notes, note)[-REMEMBERED_NOTES:])
+
+    def with_verdict(self, key: str, verdict: Verdict) -> "Memory":
+        verdicts = list({**self.verdicts, key: verdict}.items())
+        return replace(self, verdicts=dict(verdicts[-REMEMBERED_VERDICTS:]))
+
+    def with_backoff(self, agent: int, backoff: Backoff | None) -> "Memory":
+        backoffs = {other: each for other, each in self.agent_backoffs.items() if other != agent}
+        if backoff:
+            backoffs[agent] = backoff
+        return replace(self, agent_backoffs=backoffs)
