@@ -1,4 +1,4 @@
-"""What a new run would begin with. No agent, judge or check is run, and nothing is kept."""
+"""`--dry-run`: prepare a run's first turn. No agent, judge or check runs, and nothing is kept."""
 
 import tempfile
 from pathlib import Path
@@ -26,6 +26,8 @@ _NOT_RUN = "[a dry run runs no checks; the result and the output go here]"
 
 
 class Preview(Struct, frozen=True):
+    """What a run would start with."""
+
     contract: Contract
     settings: Settings
     banner: tuple[Notice, ...]
@@ -38,34 +40,33 @@ class _ScratchProject(Project):
 
     def __init__(self, root: Path, scratch: Path) -> None:
         super().__init__(root)
-        self.path, self.shadow, self.compiled_templates = (
-            scratch,
-            scratch / "shadow",
-            scratch / "compiled",
-        )
+        self.path = scratch
+        self.shadow = scratch / "shadow"
+        self.compiled_templates = scratch / "compiled"
 
 
 def preview(request: Request) -> Preview:
+    """Return the contract, banner, command and first prompt of a new run for `request`."""
     contract, settings = resolve(request)
     root = git.tree_root(request.cwd)
     with tempfile.TemporaryDirectory(prefix="untildone-dry-run-") as scratch:
         project = _ScratchProject(root, Path(scratch).resolve())
         in_place = replace(settings, worktree=False)  # making a copy would run its set-up command
-        with begin_run(
-            project, project.subdir(request.cwd), contract, in_place, Observer()
-        ) as session:
-            state = evolve(
-                session.state, Gated(_unrun_gate(session.state), at=session.state.budget.now)
-            )
+        subdir = project.subdir(request.cwd)
+        with begin_run(project, subdir, contract, in_place, Observer()) as session:
+            gated = Gated(_placeholder_report(session.state), at=session.state.budget.now)
+            state = evolve(session.state, gated)
             step = TakeTurn(task=next((task.id for task in board_of(state).ready), None))
             _, job, launch = stage_turn(session, evolve(state, opening(state, step)))
             prompt = job.prompt_file.read_text(encoding="utf-8")
             return Preview(contract, settings, tuple(banner(session)), launch, prompt)
 
 
-def _unrun_gate(state: State) -> GateReport:
+def _placeholder_report(state: State) -> GateReport:
+    """Return a report in which every check failed, to stand for the first gate's."""
     contract = state.contract
     commands = {each.id: each.check or "" for each in contract.criteria if not each.is_prose}
-    commands |= {VERIFY: contract.verify_command} if contract.verify_command else {}
+    if contract.verify_command:
+        commands[VERIFY] = contract.verify_command
     checks = tuple(Check(name, "fail", _NOT_RUN, command) for name, command in commands.items())
     return GateReport(state.trees.disk, state.trees.disk, checks)

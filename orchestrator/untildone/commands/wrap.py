@@ -13,7 +13,8 @@ from untildone.core.state import State
 from untildone.core.steps import Supersede
 from untildone.errors import Invalid
 from untildone.loop.banner import banner
-from untildone.loop.delivery.commit import branch_is_outdated, require_deliverable
+from untildone.loop.delivery.branch import branch_is_outdated
+from untildone.loop.delivery.commit_checks import require_deliverable
 from untildone.loop.driver import close, drive
 from untildone.loop.lifecycle import begin_run, reopen_run
 from untildone.loop.recovery import adopt_restored_state, recover_crashed_runs

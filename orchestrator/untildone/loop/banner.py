@@ -1,4 +1,4 @@
-"""What the user is told before anything is spent: what runs, what was added, and what cannot be promised."""
+"""The lines shown before anything is spent: what runs, what is guarded, and what is not."""
 
 import os
 import shlex
@@ -6,17 +6,19 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from untildone.agents.adapter import Profile
+from untildone.agents.adapter import Job, Profile
 from untildone.agents.registry import Agent
 from untildone.core.events import Notice
 from untildone.core.phrases import count, format_duration, money
 from untildone.core.state import State
 from untildone.gate import guard
 from untildone.gate.judge.choose import Judge, choose
-from untildone.loop import boundaries, copy_preflight
+from untildone.loop import boundaries, copy_preflight, project_commands
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
+from untildone.system import git
 from untildone.system.text import one_line
+from untildone.workspace import commits
 
 _OUR_FLAGS = (
     "--max-iterations",
@@ -30,50 +32,89 @@ _OUR_FLAGS = (
 
 
 def banner(session: Session) -> Iterator[Notice]:
-    state, agents = session.state, agents_of(session.state.settings)
-    yield Notice(f"goal: {one_line(state.contract.goal)}")
-    if state.contract.verify_command:
-        yield Notice(f"proof: {one_line(state.contract.verify_command)}")
-    if measure := state.contract.measure or state.contract.measure_time:
-        yield Notice(f"measure: {one_line(measure)}")
-    job = job_for(session, state)
-    for index, agent in enumerate(agents):
-        launch = agent.work(job)
-        added = f"; added {shlex.join(launch.granted)}" if launch.granted else ""
-        yield Notice(f"{'fallback' if index else 'agent'}: {agent.name}{added}")
-        yield from (Notice(text, "warning") for text in (*launch.warnings, *_caveats(agent, state)))
-        yield from map(Notice, boundaries.describe(job.ask_before, launch, job.cwd))
-    judge = choose(state.settings, job.cwd)
-    yield Notice(
-        f"judge: {_about(judge, agents[0], state) if judge else 'none, so the checks alone decide'}"
-    )
-    if judge:
-        consulted = judge.launch(replace(job, readable=session.workspace.root))
-        yield from (Notice(text, "warning") for text in consulted.warnings)
-        if judge.profile not in (agent.profile for agent in agents):
-            yield from (Notice(text, "warning") for text in _billed_keys(judge.profile))
+    """Yield the banner's lines, for a real start and for --dry-run."""
+    state = session.state
+    agents, job = agents_of(state.settings), job_for(session, state)
+    yield from map(Notice, _goal(state))
+    yield from _agents(agents, job, state)
+    yield from _judge(session, agents, job)
+    yield from map(Notice, project_commands.describe(state, session.workspace.project.root))
     if state.settings.sandbox:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.context()))
-    yield from (
-        Notice(text, "warning") for text in copy_preflight.warnings(session.workspace, state)
-    )
+    yield from map(_warning, copy_preflight.warnings(session.workspace, state))
     yield Notice(f"budget: {_caps(state)}")
+    yield from map(_warning, _storage_warnings(session))
+    yield from map(_warning, _repository_warnings(session))
+
+
+def _warning(text: str) -> Notice:
+    return Notice(text, "warning")
+
+
+def _goal(state: State) -> Iterator[str]:
+    contract = state.contract
+    yield f"goal: {one_line(contract.goal)}"
+    if contract.verify_command:
+        yield f"proof: {one_line(contract.verify_command)}"
+    if measure := contract.measure or contract.measure_time:
+        yield f"measure: {one_line(measure)}"
+
+
+def _agents(agents: list[Agent], job: Job, state: State) -> Iterator[Notice]:
+    for index, agent in enumerate(agents):
+        launch = agent.work(job)
+        role = "fallback" if index else "agent"
+        added = f"; added {shlex.join(launch.granted)}" if launch.granted else ""
+        yield Notice(f"{role}: {agent.name}{added}")
+        yield from map(_warning, (*launch.warnings, *_caveats(agent, state)))
+        yield from map(Notice, boundaries.describe(job.ask_before, launch, job.cwd))
+
+
+def _judge(session: Session, agents: list[Agent], job: Job) -> Iterator[Notice]:
+    judge = choose(session.state.settings, job.cwd)
+    if judge is None:
+        yield Notice("judge: none, so the checks alone decide")
+        return
+    yield Notice(f"judge: {_about(judge, agents[0], session.state)}")
+    launch = judge.launch(replace(job, readable=session.workspace.root))
+    yield from map(_warning, launch.warnings)
+    if all(agent.profile != judge.profile for agent in agents):
+        yield from map(_warning, _billed_keys(judge.profile))
+
+
+def _storage_warnings(session: Session) -> Iterator[str]:
     if session.folder.path.is_relative_to(session.workspace.project.root):
-        yield Notice(
-            "the state folder is inside the tree, where `git clean -fdx` would delete the run",
-            "warning",
-        )
+        yield "the state folder is inside the tree, where `git clean -fdx` would delete the run"
     if skipped := sorted(session.workspace.checkpoints.skipped):
         why = "too large, unreadable, or a repository with no commit"
-        yield Notice(f"not in checkpoints ({why}): {', '.join(skipped[:5])}", "warning")
+        yield f"not in checkpoints ({why}): {', '.join(skipped[:5])}"
+
+
+def _repository_warnings(session: Session) -> Iterator[str]:
+    """Warn of a repository that git cannot read, or in which it cannot commit now."""
+    state, root = session.state, session.workspace.project.root
+    will_commit = state.settings.commit or state.settings.branch
+    if state.lifecycle.head and not will_commit:
+        return
+    try:
+        in_repository = git.has_repository(root)
+        unfinished = commits.unfinished_operation(root) if in_repository and will_commit else None
+    except git.GitError as error:
+        yield f"git cannot read this repository, so the run treats it as a plain folder: {error}"
+        return
+    if unfinished:
+        # Not a refusal, because finishing the operation may be the agent's job.
+        yield f"{unfinished.cause}: nothing can be committed until that is dealt with"
 
 
 def _caveats(agent: Agent, state: State) -> Iterator[str]:
+    """Yield the options that do not work with this agent as the user may expect."""
     settings, profile = state.settings, agent.profile
     for flag in _OUR_FLAGS:
         if any(word.partition("=")[0] == flag for word in agent.arguments):
-            yield f"{flag} stands after `--`, so it reaches the agent and not untildone. In force: {_caps(state)}"
+            misplaced = f"{flag} stands after `--`, so it reaches the agent and not untildone"
+            yield f"{misplaced}. In force: {_caps(state)}"
     if settings.max_cost and not profile.reports_cost:
         yield f"--max-cost cannot be enforced: {agent.name} reports no cost"
     if settings.max_tokens and not profile.reports_tokens:
@@ -94,10 +135,10 @@ def _about(judge: Judge, agent: Agent, state: State) -> str:
     if same_name and (judge.model or judge.profile == agent.profile):
         notes.append("this is the same model that does the work")
     if state.settings.max_cost and not judge.profile.reports_cost:
-        priced = "--max-cost counts it only if its model has a list price"
-        notes.append(
-            "it reports no cost, so --max-cost leaves it out" if judge.is_local else priced
-        )
+        if judge.is_local:
+            notes.append("it reports no cost, so --max-cost leaves it out")
+        else:
+            notes.append("--max-cost counts it only if its model has a list price")
     return "; ".join(notes)
 
 

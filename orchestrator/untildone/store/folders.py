@@ -2,7 +2,7 @@
 
 trees/.compiled/           templates as Jinja compiled them; safe to delete
 trees/NAME-HASH/           one work tree: its path, its lock and the shadow git directory
-  lanes/LANE/RUN/          one run: journal, frozen templates, prompts, logs and requests from the user
+  lanes/LANE/RUN/          one run: journal, frozen templates, prompts, logs, user's requests
 """
 
 import contextlib
@@ -16,9 +16,12 @@ from pathlib import Path
 from untildone.errors import Busy, Invalid
 from untildone.store.locks import is_locked, try_lock
 from untildone.system.paths import ensure_content, private_dir, state_dir
+from untildone.system.tree_root import tree_root
 
 
 class RunFolder:
+    """The files of one run."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.id = path.name
@@ -57,12 +60,12 @@ class RunFolder:
         return is_locked(self.lock)
 
     def call_dir(self, number: int) -> Path:
-        """The prompt and output of one call of the agent."""
+        """Return the folder for the prompt and output of one call of the agent."""
         return self.path / "turns" / f"{number:05}"
 
 
 class WorkerFolder(RunFolder):
-    """A worker has its own checks and inbox, and shares the rest with its run."""
+    """The files of one worker: its own checks and inbox, and the rest of its run's."""
 
     def __init__(self, run: RunFolder, worker: str) -> None:
         super().__init__(run.path)
@@ -78,7 +81,7 @@ class WorkerFolder(RunFolder):
 
 
 class Project:
-    """What is kept about one work tree."""
+    """The stored state of one work tree."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -90,17 +93,16 @@ class Project:
 
     @classmethod
     def around(cls, directory: Path) -> "Project":
-        """The nearest tree with runs at or above `directory`."""
-        candidates = (cls(folder) for folder in (directory, *directory.parents))
-        return next(
-            (project for project in candidates if (project.path / "lanes").is_dir()), cls(directory)
-        )
+        """Return the project that `wrap` would use in `directory`."""
+        return cls(tree_root(directory))
 
     @classmethod
     def stored_at(cls, path: Path) -> "Project":
+        """Return the project whose state is in the folder `path`."""
         return cls(Path(os.fsdecode((path / "root").read_bytes())))
 
     def subdir(self, directory: Path) -> str:
+        """Return the path of `directory` from the root, or "" for the root itself."""
         return "/".join(directory.relative_to(self.root).parts)
 
     def has_moved(self) -> bool:
@@ -121,56 +123,64 @@ class Project:
 
     @contextlib.contextmanager
     def exclusive(self, name: str = "tree", patience: float = 0.5) -> Iterator[None]:
-        """Hold the work tree itself, or a lane, against every other run."""
+        """Lock the work tree, or a lane, against every other run. Raise `Busy` if it is taken."""
         self.create()
         with try_lock(self.path / f"{name}.lock", patience) as held:
             if not held:
                 live = ", ".join(run.name for run in self.runs() if run.is_live())
+                which = f" (run {live})" if live else ""
                 raise Busy(
-                    f"Another untildone{f' (run {live})' if live else ''} is at work in {self.root}.",
-                    "Follow it with `untildone status`, end it with `untildone stop`, or try again later.",
+                    f"Another untildone{which} is at work in {self.root}.",
+                    "Follow it with `untildone status`, end it with `untildone stop`, "
+                    "or try again later.",
                 )
             yield
 
     def runs(self, lane: str = "*") -> list[RunFolder]:
-        """Oldest first."""
-        folders = (
-            RunFolder(journal.parent) for journal in self.path.glob(f"lanes/{lane}/*/journal.jsonl")
-        )
+        """Return the runs of one lane or of all, oldest first."""
+        journals = self.path.glob(f"lanes/{lane}/*/journal.jsonl")
+        folders = (RunFolder(journal.parent) for journal in journals)
         return sorted(folders, key=lambda folder: folder.id)
 
     def latest(self, lane: str) -> RunFolder | None:
+        """Return the lane's newest run, unless it is archived."""
         runs = self.runs(lane)
         return runs[-1] if runs and not runs[-1].archived.exists() else None
 
     def new_run(self, lane: str) -> RunFolder:
-        """Ids are UTC times to the millisecond, so they sort by age."""
+        """Create a run's folder. Its id is the UTC time to the millisecond, so ids sort by age."""
         seconds, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{milliseconds:03}"
-        if (runs := self.runs(lane)) and runs[-1].id >= run_id:  # the clock went back
+        runs = self.runs(lane)
+        if runs and runs[-1].id >= run_id:  # the clock went back
             run_id = runs[-1].id + "0"
         return RunFolder(private_dir(self.path / "lanes" / lane / run_id))
 
     def find(self, name: str | None) -> RunFolder:
-        """`LANE`, `LANE/RUN` or `RUN`. With no name: the live run, else the one that was at work last."""
+        """Return the run called `LANE`, `LANE/RUN` or `RUN`, or with no name the current one."""
+        return self._named(name) if name else self._current()
+
+    def _named(self, name: str) -> RunFolder:
         runs = self.runs()
-        if name:
-            lane, _, run_id = name.rpartition("/")
-            named = [run for run in runs if run.lane == run_id and not lane][-1:] or [
-                run for run in runs if lane in ("", run.lane) and run.id.startswith(run_id)
-            ]
-            if len(named) != 1:
-                problem = "Several runs match" if named else "There is no run"
-                raise Invalid(
-                    f"{problem} {name!r} in {self.root}.", "`untildone ls --all` lists the runs."
-                )
-            return named[0]
+        if in_lane := [run for run in runs if run.lane == name.removeprefix("/")]:
+            return in_lane[-1]
+        lane, _, run_id = name.rpartition("/")
+        named = [run for run in runs if lane in ("", run.lane) and run.id.startswith(run_id)]
+        if len(named) != 1:
+            problem = "Several runs match" if named else "There is no run"
+            remedy = "`untildone ls --all` lists the runs."
+            raise Invalid(f"{problem} {name!r} in {self.root}.", remedy)
+        return named[0]
+
+    def _current(self) -> RunFolder:
+        """Return the live run, or else the one that was active last."""
+        runs = self.runs()
         live = [run for run in runs if run.is_live()]
         if len(live) > 1:
-            raise Invalid(
-                "Several runs are live.", f"Name one: {', '.join(run.lane for run in live)}."
-            )
-        newest = {run.lane: run for run in runs}.values()
-        if not (candidates := live or [run for run in newest if not run.archived.exists()]):
+            lanes = ", ".join(run.lane for run in live)
+            raise Invalid("Several runs are live.", f"Name one: {lanes}.")
+        newest_by_lane = {run.lane: run for run in runs}
+        candidates = live or [run for run in newest_by_lane.values() if not run.archived.exists()]
+        if not candidates:
             raise Invalid(f"There is no run in {self.root}.", "Start one with `untildone wrap`.")
         return max(candidates, key=lambda run: run.journal.stat().st_mtime_ns)

@@ -1,10 +1,12 @@
-"""`git commit` through the user's hooks, of exactly the given files or not at all.
+"""Run `git commit` through the user's hooks, and commit exactly the given entries or nothing.
 
-A pre-commit hook can stage what it likes. Git calls the editor after that hook and before it writes the commit, so a
-shell line in the editor's place calls the commit off if the staged tree is no longer ours. Otherwise that line brings
-the user's index up to date, so that no crash leaves it behind HEAD, staging the removal of the work.
+A pre-commit hook can stage anything. Git calls the editor after that hook and before it writes the
+commit, so a shell command in the editor's place aborts the commit if the staged tree has changed.
+Otherwise that command updates the user's index: a crash must not leave the index behind HEAD,
+where it would stage the removal of the work.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,10 +17,17 @@ from untildone.system.capture import excerpt
 from untildone.system.text import one_line
 from untildone.workspace import commits
 from untildone.workspace.checkpoints import Entry
+from untildone.workspace.commits import Entries
+from untildone.workspace.git_index import Index, IndexUpdate, ScratchIndex
+
+_OPTIONS = ("--quiet", "--edit", "--no-status", "--cleanup=whitespace")
+_EDITOR_COMPLAINT = re.compile(r"error: there was a problem with the editor.*", re.I | re.DOTALL)
 
 
 @dataclass
 class HookedCommit:
+    """One attempt to commit, and its result."""
+
     root: Path
     scratch: Path
     message: str
@@ -28,67 +37,72 @@ class HookedCommit:
 
     made: str = ""  # the commit
     refusal: str = ""  # or why there is none
-    restaged: dict[str, Entry | None] = field(
-        default_factory=dict
-    )  # what hooks staged in place of ours
-    _hooks_agreed: bool = False
+    restaged: dict[str, Entry | None] = field(default_factory=dict)  # what hooks staged instead
+    _pre_commit_passed: bool = False
 
-    def make(self, parent: str, entries: Mapping[str, Entry | None]) -> None:
-        self._commit(parent, entries, (), ":")
+    def make(self, parent: str, entries: Entries) -> None:
+        """Commit `entries` on top of `parent`, which is HEAD."""
+        self._commit(parent, entries, options=(), message_hook=":")
 
-    def make_without_restaging(self, parent: str, entries: Mapping[str, Entry | None]) -> None:
-        """If pre-commit has agreed, it is not asked again. --no-verify skips commit-msg too, so the editor runs it."""
-        if self._hooks_agreed and not self.made:
-            self._commit(
-                parent, entries, ("--no-verify",), "git hook run --ignore-missing commit-msg --"
-            )
+    def make_without_restaging(self, parent: str, entries: Entries) -> None:
+        """Try again without the pre-commit hook, if it passed but staged other files."""
+        if self._pre_commit_passed and not self.made:
+            # --no-verify skips commit-msg too, so the editor runs that.
+            hook = "git hook run --ignore-missing commit-msg --"
+            self._commit(parent, entries, options=("--no-verify",), message_hook=hook)
 
     def _commit(
-        self, parent: str, entries: Mapping[str, Entry | None], options: tuple[str, ...], last: str
+        self, parent: str, entries: Entries, options: tuple[str, ...], message_hook: str
     ) -> None:
         root = self.root
-        index, seen, update, log = (
-            self.scratch / f"commit{end}" for end in ("-index", "-seen", "-update", ".log")
-        )
-        tree = commits.stage(root, index, parent, entries)
-        forward, back = commits.following(root, parent, tree)
-        update.write_bytes(commits.index_info(forward))
-        seen.unlink(missing_ok=True)
-        editor = (
-            f'touch {shlex.quote(str(seen))} && test "$(git write-tree)" = {tree} && '
-            f"(unset GIT_INDEX_FILE; git update-index -z --index-info < {shlex.quote(str(update))}) && {last}"
-        )
-        argv = [
-            "git",
-            "commit",
-            "--quiet",
-            "--edit",
-            "--no-status",
-            "--cleanup=whitespace",
-            *options,
-            "-m",
-            self.message,
-        ]
-        env = {**self.env, "GIT_INDEX_FILE": str(index), "GIT_EDITOR": editor}
+        index = ScratchIndex(root, self.scratch / "commit-index")
+        index.fill(parent, entries)
+        tree = index.write_tree()
+        update = IndexUpdate(root, parent, tree)
+        index.copy_flags(update.before)
+
+        editor_ran = self.scratch / "commit-seen"
+        editor_ran.unlink(missing_ok=True)
+        editor = self._editor(editor_ran, tree, update, message_hook)
+        argv = ["git", "commit", *_OPTIONS, *options, "-m", self.message]
+        env = {**self.env, "GIT_INDEX_FILE": str(index.file), "GIT_EDITOR": editor}
+        log = self.scratch / "commit.log"
         try:
             ended = process.run(process.Command(argv, root, log, self.timeout, env), poll=self.poll)
         finally:
-            self._hooks_agreed, head = seen.exists(), git.head(root)
-            if head == parent or not commits.has_all(root, head, entries):
-                commits.take_back(root, forward, back)
-            else:
+            self._pre_commit_passed = editor_ran.exists()
+            head = git.head(root)
+            if head != parent and commits.has_all(root, head, entries):
                 self.made = head
-        if self.made:
-            return
-        self.restaged = commits.differing(commits.listing(root, tree), commits.staged(root, index))
-        if self._hooks_agreed and self.restaged:
-            self.refusal = (
-                f"a hook changed what was to be committed: {', '.join(sorted(self.restaged)[:5])}"
-            )
-        elif ended.code:
-            said = (
-                "a hook ran past --timeout" if ended.timed_out else one_line(excerpt(log, 600), 600)
-            )
-            self.refusal = f"git refused the commit: {said or 'a hook failed and printed nothing'}"
-        else:
-            self.refusal = "a hook moved HEAD to a commit that lacks it"
+            else:
+                update.undo()
+        if not self.made:
+            staged = Index.read(root, index.file).entries
+            self.restaged = commits.differing(commits.listing(root, tree), staged)
+            self.refusal = self._why_refused(ended, log)
+
+    def _editor(self, marker: Path, tree: str, update: IndexUpdate, message_hook: str) -> str:
+        """Return the shell command that git runs as its editor, with the message file appended."""
+        arguments, stdin = update.command()
+        input_file = self.scratch / "commit-update"
+        input_file.write_bytes(stdin)
+        steps = (
+            f"touch {shlex.quote(str(marker))}",
+            f'test "$(git write-tree)" = {tree}',
+            f"(unset GIT_INDEX_FILE; git {shlex.join(arguments)} < {shlex.quote(str(input_file))})",
+            message_hook,
+        )
+        return " && ".join(steps)
+
+    def _why_refused(self, ended: process.Exit, log: Path) -> str:
+        if self._pre_commit_passed and self.restaged:
+            paths = ", ".join(sorted(self.restaged)[:5])
+            return f"a hook changed what was to be committed: {paths}"
+        if not ended.code:
+            return "a hook moved HEAD to a commit that lacks it"
+        if ended.timed_out:
+            return "git refused the commit: a hook ran past --timeout"
+        # Git's complaint about the editor quotes our command, and would push the cause out.
+        said = _EDITOR_COMPLAINT.sub("", excerpt(log, 8000)).strip()[-600:]
+        cause = one_line(said, 600) or "a hook failed and printed nothing"
+        return f"git refused the commit: {cause}"

@@ -9,7 +9,8 @@ from untildone.core.events import Delivered, Ending, Pulled, Trees
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import count
 from untildone.errors import Busy
-from untildone.loop.delivery.commit import branch, commit
+from untildone.loop.delivery.branch import branch
+from untildone.loop.delivery.commit import commit
 from untildone.loop.delivery.ignored_changes import confirm_anew
 from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.session import Session

@@ -1,0 +1,123 @@
+"""The text around a commit: its message, what it lacks, and commands for nested repositories."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from untildone.core.phrases import listed
+from untildone.core.state import State
+from untildone.loop.session import Session
+from untildone.system.secrets import redact
+from untildone.system.text import one_line, plain
+from untildone.workspace import commits, unchecked_paths
+from untildone.workspace.checkpoints import GITLINK
+from untildone.workspace.commit_plan import CommitPlan
+from untildone.workspace.git_index import joined
+from untildone.workspace.own_output import logs_within
+
+SIGNATURE = "Proved by untildone, run "
+_MOST_PATHS_IN_A_COMMAND = 5
+
+
+def message(state: State) -> str:
+    """Return the commit message: the goal without secrets, and the run's id."""
+    return f"{_subject(state)}\n\n{SIGNATURE}{state.start.run}.\n"
+
+
+def _subject(state: State) -> str:
+    return one_line(redact(plain(state.contract.goal)), 72)
+
+
+def what_the_commit_lacks(session: Session, plan: CommitPlan, noun: str) -> str:
+    """Return clauses for the delivery's summary that name what the gate saw and git lacks.
+
+    `noun` is "commit" or "branch".
+    """
+    root = session.workspace.project.root
+    ignored = sorted({*plan.ignored, *_changed_outside_checkpoints(session)})
+    left_out = {*plan.entangled, *session.state.progress.byproducts, *ignored}
+    uncommitted = sorted(commits.uncommitted(root) - left_out - {*logs_within(root)})
+    if noun == "branch":  # it has the gitlinks that HEAD lacks
+        uncommitted = [path for path in uncommitted if not _is_planned_gitlink(path, plan)]
+    in_submodules = [path for path in uncommitted if _is_in_nested_repository(session, path)]
+    elsewhere = sorted(set(uncommitted).difference(in_submodules))
+    kinds = {
+        "the run's changes to the ignored": ignored,
+        "a submodule's uncommitted changes to": in_submodules,
+        "an executable bit that core.fileMode=false leaves out of": plan.not_executable,
+        "your uncommitted work in": elsewhere,
+    }
+    lacking = [f"{kind} {listed(paths)}" for kind, paths in kinds.items() if paths]
+    if not lacking:
+        return ""
+    return f"; it was proved with {', and '.join(lacking)}, which the {noun} lacks"
+
+
+def _changed_outside_checkpoints(session: Session) -> list[str]:
+    """Return the ignored paths that changed since the run began, without caches and our own."""
+    if session.state.settings.worktree:
+        return []  # `ignored_changes` has shown that the pass does not depend on a copy's
+    root = session.workspace.root
+    began_ns = int(session.state.start.at * 1e9)
+    logs = logs_within(root)
+    return [
+        path
+        for path in unchecked_paths.find(session.workspace.checkpoints, began_ns)
+        if path not in logs and not session.folder.path.is_relative_to(root / path)
+    ]
+
+
+def _is_planned_gitlink(path: str, plan: CommitPlan) -> bool:
+    entry = plan.entries.get(path)
+    return entry is not None and entry.mode == GITLINK
+
+
+def _is_in_nested_repository(session: Session, path: str) -> bool:
+    root = session.workspace.project.root
+    return any(commits.is_repository(root / folder) for folder in Path(path).parents[:-1])
+
+
+def commands_to_commit_inside(session: Session, plan: CommitPlan) -> Iterator[str]:
+    """Yield the shell commands that commit the work in each nested repository, innermost first."""
+    root = session.workspace.project.root
+    if session.state.settings.branch and (patch := _patch_for_users_tree(session, plan)):
+        yield _git(root, "apply", "--whitespace=nowarn", str(patch))
+    for number, (folder, paths) in enumerate(plan.nested.items()):
+        # `git add` refuses a path that is gone from the disk and the index. `commit` accepts it.
+        present = [path for path in paths if os.path.lexists(session.workspace.root / path)]
+        if present:
+            pathspec = _pathspec(session.folder.path / f"to-add-{number}", folder, present)
+            yield _git(root / folder, "add", "--force", *pathspec)
+        pathspec = _pathspec(session.folder.path / f"to-commit-{number}", folder, paths)
+        yield _git(root / folder, "commit", "-m", _subject(session.state), *pathspec)
+    for folder in plan.untracked_repositories:
+        if folder in plan.entries:  # the others were added to the repository around them above
+            yield _git(root, "add", "--", folder)
+
+
+def _patch_for_users_tree(session: Session, plan: CommitPlan) -> Path | None:
+    """Write the nested repositories' part of a copy's work as a patch, unless the user has it."""
+    checkpoints, state = session.workspace.checkpoints, session.state
+    home = state.delivery.home
+    wanted = {path for paths in plan.nested.values() for path in paths}
+    changes = checkpoints.changes(home, state.trees.work)
+    entries = {change.path: change.after for change in changes if change.path in wanted}
+    if not entries:
+        return None
+    patch = session.folder.path / "nested.patch"
+    checkpoints.write_diff(home, checkpoints.compose(home, entries), patch, "--binary")
+    return patch
+
+
+def _pathspec(file: Path, folder: str, paths: Sequence[str]) -> list[str]:
+    """Return git's arguments for `paths` from `folder`. A long list is written to `file`."""
+    names = [path.removeprefix(f"{folder}/") for path in paths]
+    if len(names) <= _MOST_PATHS_IN_A_COMMAND:
+        return ["--", *names]
+    file.write_bytes(joined(names))
+    return [f"--pathspec-from-file={file}", "--pathspec-file-nul"]
+
+
+def _git(directory: Path, *arguments: str) -> str:
+    return shlex.join(["git", "-C", str(directory), *arguments])
