@@ -1,6 +1,7 @@
 #!/bin/sh
-# Installs this checkout for the current user, in an environment of its own. If anything fails, an earlier
-# installation is put back. Runs and settings live elsewhere and are never touched.
+# Installs this checkout for the current user. Each version gets an environment of its own, and the
+# command is switched to it only once it works, so neither a failure nor a live run is affected.
+# Runs and settings are stored elsewhere and are never touched.
 set -eu
 
 usage="usage: ./install.sh [--demo] [--with uv|pipx|venv]
@@ -10,7 +11,6 @@ usage="usage: ./install.sh [--demo] [--with uv|pipx|venv]
 
 Set PYTHON to choose the interpreter."
 home="${XDG_DATA_HOME:-$HOME/.local/share}/untildone"
-previous="$home/previous"
 
 fail() {
   printf 'install.sh: %s\n' "$1" >&2
@@ -59,21 +59,29 @@ choose_python() {
 
 choose_folders() {
   case $installer in
-    uv) environment="$(uv --color never tool dir)/untildone" bin=$(uv --color never tool dir --bin) ;;
-    pipx) environment="$(pipx environment --value PIPX_LOCAL_VENVS)/untildone" bin=$(pipx environment --value PIPX_BIN_DIR) ;;
-    venv) environment="$home/venv" bin="${XDG_BIN_HOME:-$HOME/.local/bin}" ;;
+    uv) bin=$(uv --color never tool dir --bin) ;;
+    pipx) bin=$(pipx environment --value PIPX_BIN_DIR) ;;
+    venv) bin="${XDG_BIN_HOME:-$HOME/.local/bin}" ;;
   esac
   if [ -e "$bin/untildone" ] && [ ! -L "$bin/untildone" ]; then
     fail "$bin/untildone is a file that this script did not put there. Move it away, then run this again."
   fi
-  mkdir -p "$home" "$bin" || fail "cannot create $home and $bin. Set XDG_DATA_HOME and XDG_BIN_HOME to folders of your own."
+  version="$home/versions/$(date -u +%Y%m%d%H%M%S)-$$"
+  environment="$version/venvs/untildone"
+  mkdir -p "$home/versions" "$bin" || fail "cannot create $home and $bin. Set XDG_DATA_HOME and XDG_BIN_HOME to folders of your own."
 }
 
 # Always by path: a package of this name on an index would be someone else's.
 build() {
   case $installer in
-    uv) uv tool install --quiet --force --compile-bytecode --reinstall-package untildone --python "$python" '.[api]' ;;
-    pipx) pipx install --force --python "$python" '.[api]' >/dev/null ;;
+    uv)
+      uv venv --quiet --no-project --python "$python" "$environment" &&
+        uv pip install --quiet --compile-bytecode --reinstall-package untildone --python "$environment/bin/python" '.[api]'
+      ;;
+    pipx)
+      PIPX_HOME="$version" PIPX_BIN_DIR="$version/bin" PIPX_MAN_DIR="$version/man" PATH="$version/bin:$PATH" \
+        pipx install --python "$python" '.[api]' >/dev/null
+      ;;
     venv)
       "$python" -I -m venv "$environment" || fail "$python cannot make a virtual environment. On Debian or Ubuntu, install python3-venv."
       "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check '.[api]'
@@ -88,49 +96,34 @@ works() (
       wrap --quiet --verify 'test -f ok' --judge none -- touch ok && test -f ok
 )
 
-put_previous_back() {
-  rm -rf "$environment"
-  mv "$previous" "$environment"
+discard() {
+  rm -rf "$scratch" "$version"
+  [ ! -e "$bin/untildone" ] || echo "The version that you had is still in place." >&2
 }
 
-undo() {
-  rm -rf "$scratch"
-  if [ -d "$previous" ]; then put_previous_back; else rm -rf "$environment"; fi
-  if [ -n "$old_link" ]; then
-    ln -sf "$old_link" "$bin/untildone"
-    echo "The version that you had is still in place." >&2
-  else
-    rm -f "$bin/untildone"
-  fi
-}
-
-install_or_undo() {
-  [ ! -d "$previous" ] || put_previous_back # an earlier attempt was killed half way
-  old_link=$(readlink "$bin/untildone" || true)
+install_version() {
   scratch=$(mktemp -d)
-  # An environment cannot be built elsewhere and moved in, so it is the old one that steps aside.
-  [ ! -d "$environment" ] || mv "$environment" "$previous"
-  trap undo EXIT
+  trap discard EXIT
   trap 'exit 130' INT TERM HUP
   build || fail "$installer could not install untildone. Its own message is above."
   works || fail "the new version does not run. Its own message is above."
-  ln -sf "$environment/bin/untildone" "$bin/untildone"
   trap - EXIT INT TERM HUP
-  [ ! -d "$previous" ] || mv "$previous" "$home/old.$$" # at one stroke: half of it must never be put back
-  rm -rf "$scratch" "$home"/old.*
+  rm -rf "$scratch"
+  "$environment/bin/python" -I -m untildone.system.installed_versions "$home" "$bin/untildone" ||
+    fail "cannot link $bin/untildone to the new version. The cause is above."
   echo "$installer" >"$home/installer"
 }
 
 read_options "$@"
 CDPATH='' cd -- "$(dirname -- "$0")"
-[ -d orchestrator/untildone ] || fail "this script installs the checkout that it lies in. Clone the repository, and run it there."
+[ -d orchestrator/untildone ] || fail "this script installs the checkout that it is in. Clone the repository, and run it there."
 git --version >/dev/null 2>&1 || fail "git is not installed. Install it first: untildone keeps its checkpoints with it."
 has bash || fail "bash is not installed. Install it first: untildone runs checks with it."
 choose_installer
 choose_python
 choose_folders
 echo "Installing untildone with $installer into $environment"
-install_or_undo
+install_version
 echo "Installed $("$bin/untildone" --version) as $bin/untildone"
 
 [ -z "$demo" ] || "$bin/untildone" demo

@@ -1,5 +1,6 @@
 """install.sh, update.sh and the wheel, for real, in a scratch HOME."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.installing import copy_of_checkout, index_settings
-from tests.support.repo import wrap_arguments
+from tests.support.repo import wait_until, wrap_arguments
 from tests.support.tools import CHECKOUT, need
 from untildone import __version__
 
@@ -95,6 +96,55 @@ def test_install_then_updates_that_fail_and_one_that_works(tmp_path, repo, insta
     assert run(untildone, "--version").stdout == "untildone 99.0\n"
     assert run(untildone, "judge").stdout == "none\n"
     assert "done" in run(untildone, "status", cwd=repo.path).stdout.lower()
+
+
+def install_as_the_first_release_did(source, installer, env):
+    """Straight into uv's tool folder, or into one fixed venv."""
+    if installer == "uv":
+        run("uv", "tool", "install", "--python", PYTHON, source, **env).check_returncode()
+        return
+    venv, link = Path.home() / ".local/share/untildone/venv", Path.home() / ".local/bin/untildone"
+    run("uv", "venv", "--python", PYTHON, venv, **env).check_returncode()
+    run("uv", "pip", "install", "--python", venv, source, **env).check_returncode()
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(venv / "bin/untildone")
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("first", ["install.sh", "uv", "venv"])
+def test_a_live_run_keeps_its_version_and_a_hook_follows_the_update(tmp_path, repo, first):
+    source, untildone = copy_of_checkout(tmp_path / "source"), Path.home() / ".local/bin/untildone"
+    (repo.outside / "uv").symlink_to(need("installers/bin/uv"))
+    env = {"PATH": f"{repo.outside}:/usr/bin:/bin", "PYTHON": PYTHON}
+    if first == "install.sh":
+        run(source.path / "install.sh", **env).check_returncode()
+    else:
+        install_as_the_first_release_did(source.path, first, env)
+    old = untildone.resolve().parents[1]
+    run(untildone, "hook", "install", "claude", "--verify", "true", "--judge", "none", cwd=repo.path).check_returncode()
+    (settings,) = repo.path.glob(".claude/settings*.json")
+    hook = json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+    version_of_hook = hook.partition(" hook ")[0] + " --version"
+
+    out = repo.outside
+    script = f"touch {out}/in; until [ -e {out}/go ]; do sleep .1; done; untildone --version > ok"
+    live = subprocess.Popen([untildone, *wrap_arguments(script)], cwd=repo.path, stdout=subprocess.DEVNULL)
+    try:
+        wait_until((out / "in").exists)
+        source.commit({VERSION_FILE: source.read(VERSION_FILE).replace(__version__, "99.0")})
+        ran = run(source.path / "install.sh", **env)
+    finally:
+        (out / "go").touch()
+        live.wait()
+    assert (ran.returncode, "is in use" in ran.stdout) == (0, True), ran
+    assert (live.returncode, repo.read("ok")) == (0, f"untildone {__version__}\n")
+    assert run(untildone, "--version").stdout == "untildone 99.0\n"
+
+    assert "is in use" not in run(source.path / "install.sh", **env).stdout
+    assert run("sh", "-c", version_of_hook).stdout == "untildone 99.0\n"
+    assert (old / "lib").exists() == (first == "uv")  # uv's own folder is not ours to delete
+    assert len(list(Path.home().glob(".local/share/untildone/versions/*/venvs/untildone/lib"))) == 1
 
 
 def test_an_update_that_cannot_be_pulled_installs_nothing(tmp_path):
