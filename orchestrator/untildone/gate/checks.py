@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,8 +31,15 @@ _MISE_FILES = (
     "mise.local.toml",
     "mise/config.toml",
     ".mise/config.toml",
+    ".config/mise.toml",
+    ".config/mise/config.toml",
+    ".tool-versions",
 )
-_MISE_FILES_TOO = (".config/mise.toml", ".config/mise/config.toml", ".tool-versions")
+_HIDDEN_SUMMARIES = {
+    "pass": "passed",
+    "fail": HIDDEN_FAILED,
+    "error": "a program that it needs is not installed",
+}
 _NOT_FOUND = re.compile(
     r"^bash: (?:line \d+: )?(?:(\S+): command not found|(/\S+): No such file or directory)$", re.M
 )
@@ -43,7 +49,7 @@ _NO_RUNNER = re.compile(
 
 
 class CheckRun(Struct, frozen=True):
-    """A check, with what is not stored of it: for the hidden one, its command and the names of its tests."""
+    """A check, with what the journal does not keep: each test's result, and a hidden command."""
 
     check: Check
     command: str = ""
@@ -51,11 +57,9 @@ class CheckRun(Struct, frozen=True):
 
 
 def run_checks(context: GateContext) -> list[CheckRun]:
-    """Every visible check, so that one prompt can name every failure; then the hidden one, if they passed."""
+    """Run all visible checks, so that one prompt names every failure; if they pass, the hidden one."""
     contract = context.contract
-    runs = [
-        _criterion(context, criterion) for criterion in contract.criteria if not criterion.is_prose
-    ]
+    runs = [_run_criterion(context, each) for each in contract.criteria if not each.is_prose]
     if contract.verify_command:
         runs.append(run_counted(context, VERIFY, contract.verify_command))
     if contract.hidden_verify and all(ran.check.status == "pass" for ran in runs):
@@ -63,94 +67,80 @@ def run_checks(context: GateContext) -> list[CheckRun]:
     return runs
 
 
-def run_command(
-    context: GateContext,
-    check_id: str,
-    command: str,
-    log: Path | None = None,
-    env: Mapping[str, str | None] | None = None,
-) -> Check:
-    return run_counted(context, check_id, command, log, env).check
+def run_command(context: GateContext, check_id: str, command: str) -> Check:
+    """Run a shell command as a check."""
+    return run_counted(context, check_id, command).check
 
 
-def run_counted(
-    context: GateContext,
-    check_id: str,
-    command: str,
-    log: Path | None = None,
-    env: Mapping[str, str | None] | None = None,
-) -> CheckRun:
+def run_counted(context: GateContext, check_id: str, command: str) -> CheckRun:
+    """Run a shell command as a check, and read the results of the tests that it ran."""
     workspace, is_hidden = context.workspace, check_id == HIDDEN
-    log = log or (
-        _new_log(context.run_dir / "hidden", context.logs.name)
-        if is_hidden
-        else _new_log(context.logs, check_id)
-    )
-    limit, counter = context.time_limit(check_id), Counter(log, workspace.root)
+    if is_hidden:  # outside the logs that the agent may read
+        log = _new_log(context.run_dir / "hidden", context.logs.name)
+    else:
+        log = _new_log(context.logs, check_id)
     context.active("running the hidden check" if is_hidden else f"running {command}")
-    argv, env = shell_argv(context, keeping_probe(command)), {**workspace.env, **(env or {})}
-    env = {**env, **counter.environment({**os.environ, **env})}
+    counter = Counter(log, workspace.root)
+    argv = shell_argv(context, keeping_probe(command))
+    limit = context.time_limit(check_id)
+    env = counter.environment({**os.environ, **workspace.env})
     log.touch()
-    began = log.stat().st_mtime_ns
-    ended = process.run(process.Command(argv, workspace.cwd, log, limit, env), poll=context.poll)
+    began_ns = log.stat().st_mtime_ns
+    ended = workspace.run(argv, log=log, timeout=limit, env=env, poll=context.poll)
+
     output = redact(excerpt(log, EXCERPT_BYTES))
-    is_cached = (
-        ":test UP-TO-DATE" in output or ":test FROM-CACHE" in output
-    )  # Gradle leaves its last reports
+    if ":test UP-TO-DATE" in output or ":test FROM-CACHE" in output:
+        began_ns = 0  # Gradle leaves its last reports in place
     may_have_junit = not only_reads(command) and _is_worth_a_search(context, check_id, ended)
-    census = counter.count((0 if is_cached else began) if may_have_junit else None)
-    tests = census.tests and replace(census.tests, failing=tuple(map(redact, census.tests.failing)))
+    results = counter.count(began_ns if may_have_junit else None)
+    tests = results.tests
     check = Check(
-        check_id,
-        "fail",
-        f"exit {ended.code}",
-        command,
-        ended.code,
-        output,
-        str(log),
-        ended.seconds,
-        tests,
+        id=check_id,
+        status="fail" if ended.code else "pass",
+        summary=f"exit {ended.code}",
+        command=command,
+        exit_code=ended.code,
+        output=output,
+        log=str(log),
+        seconds=ended.seconds,
+        tests=tests and replace(tests, failing=tuple(map(redact, tests.failing))),
     )
     if ended.start_error:
-        check = replace(
-            check, status="error", summary=f"cannot start {argv[0]}: {ended.start_error}"
-        )
+        summary = f"cannot start {argv[0]}: {ended.start_error}"
+        check = replace(check, status="error", summary=summary)
     elif ended.timed_out:
-        check = replace(check, summary=f"timed out after {format_duration(limit)}", timed_out=True)
+        summary = f"timed out after {format_duration(limit)}"
+        check = replace(check, status="fail", summary=summary, timed_out=True)
     elif program := _missing_program(check, workspace.root):
         check = replace(check, status="error", summary=f"{program} is not installed")
-    elif not ended.code:
-        check = replace(check, status="pass")
     if is_hidden:
-        summary = {
-            "pass": "passed",
-            "fail": HIDDEN_FAILED,
-            "error": "a program that it needs is not installed",
-        }
-        check = Check(HIDDEN, check.status, summary[check.status], seconds=check.seconds)
-    return CheckRun(check, command, census)
+        check = Check(HIDDEN, check.status, _HIDDEN_SUMMARIES[check.status], seconds=check.seconds)
+    return CheckRun(check, command, results)
+
+
+def shell_argv(context: GateContext, command: str) -> list[str]:
+    """Return the arguments that run `command` in bash, through mise if the project uses it."""
+    folders = {context.workspace.cwd, context.workspace.root}
+    files = (os.path.join(folder, name) for folder in folders for name in _MISE_FILES)
+    uses_mise = any(map(os.path.exists, files)) and shutil.which("mise")
+    return [*(["mise", "exec", "--"] if uses_mise else []), *process.shell(command)]
 
 
 def _is_worth_a_search(context: GateContext, check_id: str, ended: process.Exit) -> bool:
-    """For JUnit files. A command that has never had a count, and fails quickly or as before, has written none."""
-    earlier = (
-        check
-        for report in filter(None, (context.first, context.previous))
-        for check in report.checks
-    )
+    """Whether to search the tree for JUnit files.
+
+    A command that has never had a count, and fails quickly or as before, has written none.
+    """
+    reports = filter(None, (context.first, context.previous))
+    earlier = (check for report in reports for check in report.checks)
     was_counted = any(check.id == check_id and check.tests for check in earlier)
     may_be_new = ended.seconds > _QUICK_SECONDS and not context.repeats_a_failure
     return context.first is None or not ended.code or was_counted or may_be_new
 
 
-def shell_argv(context: GateContext, command: str) -> list[str]:
-    return [*_mise(context.workspace.cwd, context.workspace.root), *process.shell(command)]
-
-
-def _criterion(context: GateContext, criterion: Criterion) -> CheckRun:
-    decided = [
-        decider(fact)(value, context.workspace.cwd) for fact, value in criterion.facts.items()
-    ]
+def _run_criterion(context: GateContext, criterion: Criterion) -> CheckRun:
+    cwd = context.workspace.cwd
+    decided = [decider(fact)(value, cwd) for fact, value in criterion.facts.items()]
     if failures := [seen for holds, seen in decided if not holds]:
         return CheckRun(Check(criterion.id, "fail", "; ".join(failures)))
     if criterion.check:
@@ -167,25 +157,16 @@ def _new_log(folder: Path, check_id: str) -> Path:
     return log
 
 
-def _mise(cwd: Path, root: Path) -> list[str]:
-    files = (
-        os.path.join(folder, name)
-        for folder in {cwd, root}
-        for name in _MISE_FILES + _MISE_FILES_TOO
-    )
-    return (
-        ["mise", "exec", "--"] if any(map(os.path.exists, files)) and shutil.which("mise") else []
-    )
-
-
 def _missing_program(check: Check, root: Path) -> str | None:
-    """A program that the command itself names. A script that the tree lacks is only red: making it may be the job."""
+    """Return a program that the command names and that is not installed.
+
+    A script that the tree lacks is only a failure, since making it may be the job.
+    """
     found = _NOT_FOUND.search(check.output) or _NO_RUNNER.search(check.output)
-    if (
-        not found
-        or (name := found[found.lastindex or 0]) not in check.command
-        or Path(name).is_relative_to(root)
-    ):
+    if not found:
+        return None
+    name = found[found.lastindex or 0]
+    if name not in check.command or Path(name).is_relative_to(root):
         return None
     inverted = re.search(rf"!\s+{re.escape(name)}\b", check.command)  # `! missing` exits 0
     return name if check.exit_code or inverted else None

@@ -1,21 +1,22 @@
 """All of the gate but the judge, on the tree as it is now."""
 
-from dataclasses import dataclass
+from msgspec.structs import replace
 
 from untildone.core.gate_report import GateReport
 from untildone.gate import guard
 from untildone.gate.checks import CheckRun, run_checks
 from untildone.gate.context import GateContext
-from untildone.workspace.checkpoints import Change, forget_bytecode
+from untildone.workspace.tracker import CheckTracker
 
 FLAKY_PASSES = 3
 
 
 def run_gate(context: GateContext) -> GateReport:
-    attempt = _Attempt(context)
-    report = attempt.report()
-    if attempt.was_disturbed(report):  # so the checks have not passed on the files as they now are
-        report = attempt.report()
+    """Run the checks, and the guard if they pass."""
+    gate = _Gate(context)
+    report = gate.report()
+    if gate.tracker.after_guard(report.tree):  # the checks have not passed on the files as they are
+        report = gate.report()
     return report
 
 
@@ -23,100 +24,65 @@ def _all_pass(runs: list[CheckRun]) -> bool:
     return all(ran.check.status == "pass" for ran in runs)
 
 
-@dataclass
-class _Attempt:
-    """Runs the checks, and keeps what they write apart from the agent's work."""
-
-    context: GateContext
-
-    def __post_init__(self) -> None:
-        trees = self.context.trees
-        self._checkpoints = self.context.workspace.checkpoints
-        self.tree = trees.disk
-        self.byproducts = set(self.context.byproducts)
-        self._written: set[str] = set()
-        self._edited = {
-            change.path for change in self._checkpoints.changes(trees.settled, trees.disk)
-        }
-        forget_bytecode(self.context.workspace.root, self._edited)
+class _Gate:
+    def __init__(self, context: GateContext) -> None:
+        self._context = context
+        self._checkpoints = context.workspace.checkpoints
+        self.tracker = CheckTracker(self._checkpoints, context.trees, context.byproducts)
 
     def report(self) -> GateReport:
-        context, runs = self.context, self._first_runs()
+        context, tracker = self._context, self.tracker
+        runs = self._first_runs()
         passes = int(_all_pass(runs))
         if passes:
-            closer = guard.rehash_tree(context, self.tree, runs)
-            self._edited.update(
-                change.path for change in self._checkpoints.changes(self.tree, closer)
-            )
-            self.tree = closer
-        was_red = passes == 1 and self._work() in context.red
-        while 0 < passes < max(
-            context.contract.confirm, FLAKY_PASSES if was_red else 1
-        ) and _all_pass(runs):
-            runs = self._settle()
+            tracker.after_rehash(guard.rehash_tree(context, tracker.disk, runs))
+        failed_before = passes == 1 and self._work() in context.red
+        passes_needed = max(context.contract.confirm, FLAKY_PASSES if failed_before else 1)
+        while 0 < passes < passes_needed and _all_pass(runs):
+            runs = self._run_until_settled()
             passes += _all_pass(runs)
         report = GateReport(
-            tree=self.tree,
+            tree=tracker.disk,
             work=self._work(),
             checks=tuple(ran.check for ran in runs),
-            byproducts=tuple(sorted(self.byproducts.difference(context.byproducts))),
+            byproducts=tuple(sorted(tracker.byproducts.difference(context.byproducts))),
             passes=passes,
-            flaky=was_red or (passes > 0 and not _all_pass(runs)),
+            flaky=failed_before or (passes > 0 and not _all_pass(runs)),
         )
-        return guard.examine(context, report, runs)
-
-    def was_disturbed(self, report: GateReport) -> bool:
-        """Whether someone changed a file while the guard ran its reruns."""
-        changes = self._checkpoints.changes(self.tree, report.tree)
-        moved = {change.path for change in changes if change.before} - self.byproducts
-        self._edited |= moved
-        self.tree = report.tree
-        return bool(moved)
+        return guard.examine(replace(context, byproducts=tuple(tracker.byproducts)), report, runs)
 
     def _first_runs(self) -> list[CheckRun]:
-        """Looking for bytecode lists the tree, so after an idle turn that waits until the checks pass."""
-        runs = self._settle() if self.context.repeats_a_failure else []
+        # Looking for stale builds lists the tree, so after an idle turn it waits for a pass.
+        runs = self._run_until_settled() if self._context.repeats_a_failure else []
         if not _all_pass(runs):
             return runs
-        with guard.invalidate_agent_builds(self.context) as found_some:
-            return self._settle() if found_some or not runs else runs
+        with guard.invalidate_agent_builds(self._context) as found_some:
+            return self._run_until_settled() if found_some or not runs else runs
 
-    def _settle(self) -> list[CheckRun]:
-        runs, written = self._run()
-        self.byproducts.update(change.path for change in written if change.before is None)
-        if rewritten := {change.path for change in written} - self.byproducts:
-            # A formatter changes a file once, and a report changes every time.
-            forget_bytecode(self.context.workspace.root, rewritten)
-            runs, written = self._run()
-            self.byproducts.update(change.path for change in written)
-            self._edited |= rewritten
+    def _run_until_settled(self) -> list[CheckRun]:
+        """Run the checks, and once more if they changed a file, as a formatter does."""
+        runs = run_checks(self._context)
+        if self.tracker.after_first_run(self._disk_after(runs)):
+            runs = run_checks(self._context)
+            self.tracker.after_second_run(self._disk_after(runs))
         return runs
 
-    def _run(self) -> tuple[list[CheckRun], list[Change]]:
-        before, runs = self.tree, run_checks(self.context)
-        if not self._is_known_to_write_nothing(runs):
-            self.tree = self._checkpoints.snapshot()
-        written = self._checkpoints.changes(before, self.tree)
-        self._written.update(change.path for change in written)
-        return runs, written
+    def _disk_after(self, runs: list[CheckRun]) -> str:
+        if self._is_known_to_write_nothing(runs):
+            return self.tracker.disk
+        return self._checkpoints.snapshot()
 
     def _is_known_to_write_nothing(self, runs: list[CheckRun]) -> bool:
-        """The same failure on the same tree as last time, from checks that have never written: no need to look."""
-        previous = self.context.previous
-        if not runs and self.context.workspace.root != self.context.workspace.project.root:
+        """Whether checks that have never written have failed as last time, on the same tree."""
+        if not runs and self._context.workspace.is_copy:
             return True  # nothing ran, and nobody else writes in a copy
-        if not previous or previous.tree != self.tree or self.byproducts or _all_pass(runs):
+        previous = self._context.previous
+        if not previous or previous.tree != self.tracker.disk:
+            return False
+        if self.tracker.byproducts or _all_pass(runs):
             return False
         return [ran.check.status for ran in runs] == [check.status for check in previous.checks]
 
     def _work(self) -> str:
-        trees = self.context.trees
-        counted = self._edited - (self._written & self.byproducts)
-        if self.context.first is None or (
-            trees.work == trees.settled and self._edited | self._written == counted
-        ):
-            return self.tree
-        changes = self._checkpoints.changes(trees.work, self.tree) if counted else []
-        return self._checkpoints.compose(
-            trees.work, {c.path: c.after for c in changes if c.path in counted}
-        )
+        # What the checks write before the first turn joins the baseline.
+        return self.tracker.disk if self._context.first is None else self.tracker.work()

@@ -14,75 +14,77 @@ from untildone.errors import Invalid
 from untildone.gate.guard.wording import listed
 from untildone.system import shell_syntax
 from untildone.workspace import copies
-from untildone.workspace.checkpoints import GITLINK, SYMLINK
+from untildone.workspace.objects import SYMLINK
 from untildone.workspace.workspace import Workspace
 
 _INSTALLED = re.compile(r"(?:^|/)(?:\.?venv[\w.-]*|node_modules)(?=/)")
+_INSTALLING_WORDS = {"install", "ci", "sync", "venv", "make"}
 
 
 def require_programs(copy: Workspace, state: State, settings: Settings) -> None:
     """Refuse a program that the user's tree has, and that no checkpoint brings into the copy."""
-    home = copy.project.root / copy.subdir
-    for program in _programs(state, settings) if copies.is_ready(copy) else ():
-        if (
-            "/" not in program
-            or os.path.exists(copy.cwd / program)
-            or not os.path.isfile(home / program)
-        ):
+    if not copies.is_ready(copy):
+        return
+    root = copy.project.root
+    for program in _programs(state, settings):
+        original = Path(os.path.normpath(root / copy.subdir / program))
+        if "/" not in program or os.path.exists(copy.cwd / program) or not os.path.isfile(original):
             continue
-        absolute = os.path.normpath(home / program)
-        if not Path(absolute).is_relative_to(copy.project.root):
-            cause = f"{program} lies outside your tree, so the copy that the work is done in cannot reach it."
-            raise Invalid(cause, f"Give its full path: {absolute}.")
-        if not copy.checkpoints.entries(
-            state.trees.baseline, os.path.relpath(absolute, copy.project.root)
-        ):
+        if not original.is_relative_to(root):
+            raise Invalid(
+                f"{program} lies outside your tree, so the copy that the work is done in "
+                "cannot reach it.",
+                f"Give its full path: {original}.",
+            )
+        if not copy.checkpoints.entries(state.trees.baseline, os.path.relpath(original, root)):
             folder = _INSTALLED.search(program)
             share = os.path.normpath(program[: folder.end()] if folder else program)
-            cause = f"{program} is ignored or in a submodule, so the copy that the work is done in lacks it."
-            raise Invalid(cause, f"Add --share {share}, or make it with --setup.")
+            raise Invalid(
+                f"{program} is ignored, so the copy that the work is done in lacks it.",
+                f"Add --share {share}, or make it with --setup.",
+            )
 
 
 def warnings(workspace: Workspace, state: State) -> Iterator[str]:
+    """Yield the banner's warnings about the copies that this run will make."""
     settings, root = state.settings, workspace.project.root
     if not settings.uses_copies:
         return
     entries = workspace.checkpoints.entries(state.trees.disk)
     links = (path for path, entry in entries.items() if entry.mode == SYMLINK)
     if leaks := [path for path in links if _leads_into(root, root / path)]:
-        yield f"not isolated: writes through {listed(leaks)} reach your tree. Make such a link relative"
-    if not (settings.setup or settings.share or settings.copy):
-        absent = [
-            name for name in (".venv", "node_modules") if (root / workspace.subdir / name).is_dir()
-        ]
-        if absent := absent + [path for path, entry in entries.items() if entry.mode == GITLINK]:
-            yield f"copies lack {listed(absent)}. If the checks need that, give --share or --setup"
+        writes = f"writes through {listed(leaks)} reach your tree"
+        yield f"not isolated: {writes}. Make such a link relative"
+    if settings.setup or settings.share or settings.copy:
+        return
+    home = root / workspace.subdir
+    if absent := [name for name in (".venv", "node_modules") if (home / name).is_dir()]:
+        yield f"copies lack {listed(absent)}. If the checks need that, give --share or --setup"
 
 
 def _leads_into(root: Path, link: Path) -> bool:
-    return (
-        link.is_symlink()
-        and link.readlink().is_absolute()
-        and Path(os.path.realpath(link)).is_relative_to(root)
-    )
+    if not (link.is_symlink() and link.readlink().is_absolute()):
+        return False
+    return Path(os.path.realpath(link)).is_relative_to(root)
 
 
 def _programs(state: State, settings: Settings) -> Iterator[str]:
-    """Past the start of a command only installed programs count: `make && build/app` builds its own."""
-    yield from (
-        identify(agent).launcher[0]
-        for agent in (settings.agent, *settings.fallback, *settings.rivals)
-    )
+    """Yield the programs that the run needs from the start."""
+    for agent in (settings.agent, *settings.fallback, *settings.rivals):
+        yield identify(agent).launcher[0]
     contract = state.contract
     scripts = [contract.verify_command, contract.hidden_verify, settings.judge_cmd]
     scripts += [criterion.check for criterion in contract.criteria]
     scripts += [command for task in board_of(state).open for command in users_commands(task)]
     for script in dict.fromkeys(script for script in scripts if script and "/" in script):
-        may_install = False
-        for index, command in enumerate(shell_syntax.parse(script).commands):
-            program = command.words[-1] if command.words[0] in ("source", ".") else command.words[0]
-            if index == 0 or (_INSTALLED.search(program) and not may_install):
-                yield program
-            may_install = may_install or bool(
-                {"install", "ci", "sync", "venv", "make"}.intersection(command.words)
-            )
+        yield from _needed_by(script)
+
+
+def _needed_by(script: str) -> Iterator[str]:
+    # Past its first command only installed programs count: `make && build/app` builds its own.
+    may_install = False
+    for index, command in enumerate(shell_syntax.parse(script).commands):
+        program = command.words[-1] if command.words[0] in ("source", ".") else command.words[0]
+        if index == 0 or (_INSTALLED.search(program) and not may_install):
+            yield program
+        may_install = may_install or not _INSTALLING_WORDS.isdisjoint(command.words)

@@ -1,418 +1,338 @@
-"""Checkpoints of a work tree in a shadow git directory. The user's repository is only ever read.
-
-A checkpoint is a git tree id. Paths are relative to the root, with `/`.
-"""
+"""Taking checkpoints of a work tree. The tree and the user's repository are only read."""
 
 import contextlib
 import os
 import re
 import stat
 import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 from untildone.system import git
-from untildone.system.paths import EXPORTS, ensure_content, private_dir, write_atomically
+from untildone.system.paths import EXPORTS, ensure_content, write_atomically
+from untildone.workspace import ignore_rules, letter_case, nested
+from untildone.workspace.ignore_rules import NEVER_WORK, literal
+from untildone.workspace.inventory import Inventory
+from untildone.workspace.objects import GITLINK, SYMLINK, Change, Entries, Entry, ObjectStore
 from untildone.workspace.own_output import logs_within
+
+__all__ = [
+    "GITLINK",
+    "LARGEST_FILE_BYTES",
+    "SYMLINK",
+    "Change",
+    "Checkpoints",
+    "Entry",
+    "forget_bytecode",
+]
 
 LARGEST_FILE_BYTES = 100 << 20
 _BATCH_FILES = 5000
-GITLINK = "160000"
-SYMLINK = "120000"
-NEVER_WORK = (f"{EXPORTS}/", "__pycache__/", "node_modules/", ".venv/", ".DS_Store")
-_CONFIG = """[core]
-repositoryformatversion = 0
-filemode = true
-quotepath = false
-attributesFile = /dev/null
-logAllRefUpdates = false
-compression = 1
-fsync = none
-[gc]
-auto = 0
-[advice]
-addEmbeddedRepo = false
-[user]
-name = untildone
-email = untildone@localhost
-"""
-_recent_diffs: dict[tuple[Path, str, str], bytes] = {}
+_NOT_INDEXED = re.compile(r"error: unable to index file '(.+)'$", re.MULTILINE)
+_MET_A_REPOSITORY = re.compile(r"adding embedded git repository|does not have a commit checked out")
+_GITLINK_IN_INDEX = re.compile(rb"(?:^|\0)160000 [^\t]*\t([^\0]*)")
+
+Progress = Callable[[int, int], None]
 
 
-class Entry(NamedTuple):
-    mode: str
-    blob: str
+class Checkpoints(ObjectStore):
+    """The checkpoints of one work tree. `index` names the git index that follows its files."""
 
-
-class Change(NamedTuple):
-    path: str
-    before: Entry | None
-    after: Entry | None
-
-
-class Checkpoints:
     def __init__(self, git_dir: Path, root: Path, index: str = "index") -> None:
-        self.git_dir = git_dir
+        super().__init__(git_dir)
         self.root = root
-        self.skipped: set[str] = set()  # unreadable, too large, or a repository with no commit
+        self.index = git_dir / index
+        self.skipped: set[str] = set()  # unreadable or too large
         self.ignored_at_start: list[str] | None = None
-        self._index = git_dir / index
         self._excludes = git_dir / f"{index}.exclude"
         self._kept_out = git_dir / f"{index}.kept-out"
-        self._owed = git_dir / f"{index}.owed"
+        self._has_no_gitlinks = git_dir / f"{index}.flat"
+        self._inventory = git_dir / f"inventory-{zlib.crc32(os.fsencode(root)):08x}"
         self._latest: str | None = None
 
+    @cached_property
+    def ignores_case(self) -> bool:
+        """Whether the tree's disk takes `a` and `A` for one name."""
+        return letter_case.is_ignored_in(self.root)
+
+    def inventory(self) -> Inventory:
+        """Return the tree's nested repositories, empty folders and narrow permissions."""
+        return Inventory.load(self._inventory)
+
     def prepare(self, also_ignore: Iterable[str] = ()) -> None:
-        """Make ready for snapshots, taking the user's ignore rules as they are now. Needs the tree's lock."""
-        for folder in ("objects", "refs", "info"):
-            private_dir(self.git_dir / folder)
-        ensure_content(self.git_dir / "HEAD", b"ref: refs/heads/none\n")
-        ensure_content(self.git_dir / "config", _CONFIG.encode())
-        ensure_content(
-            self.git_dir / "info/attributes",
-            b"* -text -filter -ident -working-tree-encoding !diff\n",
-        )
-        rules = [*_user_excludes(self.root), *NEVER_WORK, *map(_literal, also_ignore)]
-        if self.git_dir.is_relative_to(
-            self.root
-        ):  # a state folder inside the tree must not hold itself
-            rules.append(_literal(self.git_dir.parents[2].relative_to(self.root).as_posix()))
+        """Make ready for snapshots, with the user's ignore rules as they are now."""
+        self.create()
+        rules = ignore_rules.of_user(self.root)
+        for folder in sorted(self.inventory().repositories):
+            rules += ignore_rules.of_nested_repository(self.root, folder)
+        rules += [*NEVER_WORK, *map(literal, also_ignore)]
+        if self.git_dir.is_relative_to(self.root):  # the state folder must not hold itself
+            rules.append(literal(self.git_dir.parents[2].relative_to(self.root).as_posix()))
             ensure_content(self.git_dir.parents[1] / ".gitignore", b"*\n")
         with contextlib.suppress(FileNotFoundError):
             rules.append(os.fsdecode(self._kept_out.read_bytes()))
         ensure_content(self._excludes, os.fsencode("\n".join(rules) + "\n"))
 
-    def keep_out_ignored(self) -> None:
-        """What is ignored now stays so until `let_in`: an agent's new .gitignore must not make `.env` its work."""
-        listing = self.ignored_at_start or []
-        # A folder that is listed with its content is not ignored itself, and may yet get files that count.
-        whole = (
-            path
-            for path, after in pairwise([*listing, ""])
-            if path[-1] != "/" or not after.startswith(path)
-        )
-        paths = [
-            path for path in whole if not path.endswith(NEVER_WORK) and path not in self.skipped
-        ]
-        write_atomically(self._kept_out, os.fsencode("\n".join(map(_literal, paths))))
-        self._ignore(paths)
-
-    def let_in(self) -> None:
-        self._kept_out.unlink(missing_ok=True)
-
-    def fill(self, tree: str) -> None:
-        """Write `tree` into a root that is empty."""
-        self._index.unlink(missing_ok=True)
-        self._owed.unlink(missing_ok=True)
-        self.git("read-tree", "-m", "-u", tree)
-        self._latest = tree
-
-    def leave_out_changes_since(self, tree: str) -> None:
-        """After setting a copy up: new files are ignored from now on, and changed ones go back."""
-        self._ignore(self._others("--directory"))
-        self.restore(self.snapshot(), tree)
-
-    def discard(self) -> None:
-        """Forget a root that is no more. Its checkpoints stay."""
-        for file in (self._index, self._excludes, self._kept_out, self._owed):
-            file.unlink(missing_ok=True)
-
-    def first_snapshot(
-        self, progress: Callable[[int, int], None] = lambda _done, _total: None
-    ) -> str:
-        """A start's snapshot. It also takes in the files that the user tracks in spite of their ignore rules."""
+    def first_snapshot(self, progress: Progress = lambda _done, _total: None) -> str:
+        """Take a start's checkpoint, with the files that are tracked in spite of an ignore rule."""
+        if not self._has_no_gitlinks.exists():
+            self._enter_repositories(self._gitlinks())
+            self._has_no_gitlinks.touch()
         with ThreadPoolExecutor() as walks:  # each takes about as long as `git status`
-            updated, ignored = walks.submit(self._add, "--update"), walks.submit(self.ignored)
-            others = walks.submit(self._others)
+            updating = walks.submit(self._update_known_files)
+            listing_ignored = walks.submit(self.ignored)
+            listing_new = walks.submit(self.untracked, "--directory")
             logs = logs_within(self.root)
-        new = [path for path in others.result() if path not in logs]
-        updated.result()
-        if logs:
-            self._ignore(logs)
-            self.forget(logs)
-        if new:
-            self._pack(self._without_large(new), progress)
-            self._add("--all")
-        self.ignored_at_start = self.ignored() if new else ignored.result()
-        tracked = git.tracked_among(
-            self.root, [path for path in self.ignored_at_start if path != f"{EXPORTS}/"]
+        changed, ignored, untracked = (
+            updating.result(),
+            listing_ignored.result(),
+            listing_new.result(),
         )
+        if logs:
+            self.ignore(logs)
+            self.forget(logs)
+        new = [path for path in self._files_among(untracked) if path not in logs]
+        self._add_in_packs(self._take_stock(changed, new), progress)
+        if new or any(nested.is_repository(self.root / path) for path in untracked):
+            self._add("--all")
+            ignored, untracked = self.ignored(), self.untracked("--directory")
+        self._follow_changes_of_case()
+        with self._editing_inventory() as inventory:
+            folders = [path for path in untracked if path.endswith("/")]
+            inventory.note_empty_folders(self.root, folders, ignored)
+
+        self.ignored_at_start = ignored
+        tracked = nested.tracked_among(self.root, (p for p in ignored if p != f"{EXPORTS}/"))
         self.include(path for path in tracked if path not in self.skipped and path not in logs)
         return self.latest()
 
     def snapshot(self) -> str:
+        """Take a checkpoint of the tree as it is now."""
         self._add("--all")
+        self._follow_changes_of_case()
         return self.latest()
 
+    def thorough_snapshot(self) -> str:
+        """Take a checkpoint by reading every file: an edit can keep a file's size and time."""
+        self.git("read-tree", self._latest or self.snapshot())
+        return self.snapshot()
+
     def latest(self) -> str:
-        """The last snapshot, with the files included since. The disk is not looked at."""
+        """Return the last snapshot, with the files included since. The disk is not read."""
         self._latest = self._latest or self.git("write-tree").decode().strip()
         return self._latest
 
     def ignored(self) -> list[str]:
-        """What no snapshot takes in. A folder that is ignored whole ends in `/`."""
-        return self._others("--ignored", "--directory")
+        """List what no snapshot takes in. A folder that is ignored whole ends in `/`."""
+        return self.untracked("--ignored", "--directory")
 
-    def thorough_snapshot(self) -> str:
-        """Reread every file: a same-size edit within one second can escape the cached file times."""
-        self.git("read-tree", self._latest or self.snapshot())
-        return self.snapshot()
+    def untracked(self, *options: str) -> list[str]:
+        """List what the last snapshot lacks, with options for `git ls-files --others`."""
+        arguments = ("ls-files", "-z", "--others", "--exclude-standard", *options)
+        return _split(self.git(*self._case_setting(), *arguments))
 
     def include(self, paths: Iterable[str]) -> None:
         """Follow these files from now on, whatever the ignore rules say."""
-        if present := [path for path in paths if os.path.lexists(self.root / path)]:
-            self.attempt(
-                "update-index", "--add", "--replace", "-z", "--stdin", stdin=_joined(present)
-            )
+        present = [path for path in paths if os.path.lexists(self.root / path)]
+        files = [path for path in present if not nested.is_repository(self.root / path)]
+        if files and self.ignores_case:
+            files = [letter_case.spelling_on_disk(self.root, path) for path in files]
+        if files:
+            self.attempt("update-index", "--add", "--replace", "-z", "--stdin", stdin=_join(files))
             self._latest = None
 
     def forget(self, paths: Iterable[str]) -> None:
         """Stop following these files, if the ignore rules cover them."""
-        self.git("update-index", "--force-remove", "-z", "--stdin", stdin=_joined(paths))
+        self.git("update-index", "--force-remove", "-z", "--stdin", stdin=_join(paths))
         self._latest = None
 
-    def changes(self, before: str, after: str) -> list[Change]:
-        if before == after:
-            return []
-        fields = self._diff(before, after).split(b"\0")
-        found = []
-        for header, path in zip(fields[0::2], fields[1::2], strict=False):
-            old_mode, new_mode, old_blob, new_blob, _ = header.decode().lstrip(":").split()
-            found.append(
-                Change(os.fsdecode(path), _entry(old_mode, old_blob), _entry(new_mode, new_blob))
-            )
-        return found
+    def follow(self, entries: Entries) -> None:
+        """Take note that the disk now holds `entries`, which may be ignored files."""
+        removed = [f"0 {'0' * 40}\t{path}" for path, entry in entries.items() if not entry]
+        added = [f"{e.mode} {e.blob}\t{path}" for path, e in entries.items() if e]
+        self.git("update-index", "-z", "--index-info", stdin=_join(removed + added))
+        self._latest = None
 
-    def entries(self, tree: str, *paths: str) -> dict[str, Entry]:
-        """Every file of `tree`, or those at or below `paths`."""
-        found = {}
-        for line in filter(
-            None, self.git("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths).split(b"\0")
-        ):
-            header, _, path = line.partition(b"\t")
-            mode, _, blob = header.decode().split()
-            found[os.fsdecode(path)] = Entry(mode, blob)
-        return found
+    def ignore(self, paths: Iterable[str]) -> None:
+        """Leave these untracked paths out of snapshots until the next `prepare`."""
+        self._add_rules(map(literal, paths))
 
-    def read(self, entry: Entry) -> bytes:
-        return b"" if entry.mode == GITLINK else self.git("cat-file", "blob", entry.blob)
+    def keep_out_ignored(self) -> None:
+        """Keep what is ignored now out of snapshots until `let_in`.
 
-    def store(self, content: bytes, mode: str = "100644") -> Entry:
-        return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content).decode().strip())
-
-    def write_diff(self, before: str, after: str, target: Path, *arguments: str) -> None:
-        """Straight to a file, because a diff can be of any size."""
-        self.git(
-            "diff",
-            "--no-ext-diff",
-            "--find-renames",
-            f"--output={target}",
-            before,
-            after,
-            *arguments,
-        )
-
-    def compose(self, base: str, entries: Mapping[str, Entry | None]) -> str:
-        """The tree `base` with `entries` put in, or taken out where None. The disk is not touched."""
-        if not entries:
-            return base
-        script = [
-            b"commit refs/compose\ncommitter untildone <> 0 +0000\ndata 0",
-            f'M 040000 {base} ""'.encode(),
-        ]
-        script += [b"D " + _quoted(path) for path, entry in entries.items() if entry is None]
-        script += [
-            f"M {e.mode} {e.blob} ".encode() + _quoted(path)
-            for path, e in entries.items()
-            if e is not None
-        ]
-        script += [b'ls ""', b"", b"reset refs/compose", b""]
-        return self.git("fast-import", "--quiet", stdin=b"\n".join(script)).split()[2].decode()
-
-    def restore(self, now: str, target: str) -> list[str]:
-        """Turn the files that differ between checkpoint `now` and `target` into the target's.
-
-        A file that changed since `now` is left alone and returned, so nothing unsaved is overwritten.
-        After a crash, the same call finishes the job.
+        Otherwise an agent's edit to .gitignore would make the user's `.env` its work.
         """
-        differing = self.changes(now, target)
-        if not (wanted := [change for change in differing if not _is_gitlink(change)]):
-            return []
-        # An ignored file may stand where the target has one.
-        self.include(change.path for change in wanted if not (self.root / change.path).is_dir())
-        present = self.snapshot()
-        moved = {change.path: change.after for change in self.changes(now, present)}
-        safe = {change.path: change.after for change in wanted if change.path not in moved}
-        goal = (
-            target
-            if present == now and len(safe) == len(differing)
-            else self.compose(present, safe)
-        )
-        self.git("read-tree", "-m", "-u", present, goal)
-        self._latest = goal
-        forget_bytecode(self.root, safe)
-        return [
-            change.path for change in wanted if moved.get(change.path, change.after) != change.after
+        paths = [
+            path
+            for path, following in pairwise([*(self.ignored_at_start or ()), ""])
+            # A folder that is listed with its content is not ignored itself.
+            if not (path.endswith("/") and following.startswith(path))
+            and not path.endswith(NEVER_WORK)
+            and path not in self.skipped
         ]
+        write_atomically(self._kept_out, os.fsencode("\n".join(map(literal, paths))))
+        self.ignore(paths)
 
-    @contextlib.contextmanager
-    def swapped(self, now: str, target: str) -> Iterator[None]:
-        """Have `target` on disk for a while. If we die meanwhile, `recover` brings `now` back."""
-        write_atomically(self._owed, f"{target} {now}".encode())
-        try:
-            self.restore(now, target)
-            yield
-        finally:
-            self.recover()
+    def let_in(self) -> None:
+        """End the effect of `keep_out_ignored`, from the next `prepare` on."""
+        self._kept_out.unlink(missing_ok=True)
 
-    def recover(self) -> None:
-        """Finish what a crash cut short. Needs the tree's lock."""
-        self._index.with_name(self._index.name + ".lock").unlink(missing_ok=True)
-        if self._owed.exists():
-            self.restore(*self._owed.read_text().split())
-            self._owed.unlink()
-
-    def prune(self, keep: Iterable[str]) -> None:
-        """Drop every object that neither `keep` nor an index leads to. Needs every lock of the tree."""
-        known = self.git(
-            "cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in keep).encode()
-        )
-        kinds = {"tree": "040000", "blob": "100644"}
-        found = (line.split()[:2] for line in known.decode().splitlines())
-        listing = "".join(
-            f"{kinds[kind]} {kind} {name}\t{name}\n" for name, kind in found if kind in kinds
-        )
-        self.git(
-            "update-ref", "refs/kept", self.git("mktree", stdin=listing.encode()).decode().strip()
-        )
-        self.git("gc", "--quiet", "--prune=now")
-
-    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return git.output(self.attempt(*arguments, stdin=stdin))
+    def discard(self) -> None:
+        """Delete the index and its ignore rules. The checkpoints stay."""
+        for file in (self.index, self._excludes, self._kept_out, self._has_no_gitlinks):
+            file.unlink(missing_ok=True)
+        if not self.root.exists():
+            self._inventory.unlink(missing_ok=True)
+        self._latest = None
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         env = {
             "GIT_DIR": str(self.git_dir),
             "GIT_WORK_TREE": str(self.root),
-            "GIT_INDEX_FILE": str(self._index),
+            "GIT_INDEX_FILE": str(self.index),
             "GIT_LITERAL_PATHSPECS": "1",
-            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_COUNT": "2",
             "GIT_CONFIG_KEY_0": "core.excludesFile",
             "GIT_CONFIG_VALUE_0": str(self._excludes),
+            "GIT_CONFIG_KEY_1": "core.precomposeunicode",
+            "GIT_CONFIG_VALUE_1": str(sys.platform == "darwin"),  # as `git init` finds there
         }
         return git.call(*arguments, cwd=self.root, env=env, stdin=stdin, isolated=True)
 
-    def _diff(self, before: str, after: str) -> bytes:
-        """Checkpoints never change, and the loop compares the same two many times. Short answers are kept."""
-        if (found := _recent_diffs.get(key := (self.git_dir, before, after))) is None:
-            found = self.git("diff-tree", "-r", "-z", "--no-renames", before, after)
-            if len(_recent_diffs) >= 64:
-                _recent_diffs.clear()
-            if len(found) < 1 << 16:
-                _recent_diffs[key] = found
-        return found
+    def _case_setting(self) -> tuple[str, ...]:
+        # Only for commands that walk the tree. Others would mix up paths within checkpoints.
+        return ("-c", "core.ignorecase=true") if self.ignores_case else ()
 
-    def _others(self, *options: str) -> list[str]:
-        return os.fsdecode(
-            self.git("ls-files", "-z", "--others", "--exclude-standard", *options)
-        ).split("\0")[:-1]
-
-    def _add(self, which: str) -> None:
-        added = self.attempt("add", which, "-v", "--ignore-errors")
+    def _add(self, which: str, entered: frozenset[str] = frozenset()) -> None:
+        added = self.attempt(*self._case_setting(), "add", which, "-v", "--ignore-errors")
         problems = os.fsdecode(added.stderr)
         if added.returncode > 1 or "No space left" in problems or "unable to write" in problems:
             git.output(added)
-        self.skipped.update(
-            re.findall(
-                r"error: (?:unable to index file )?'(.+)'(?: does not have|$)", problems, re.M
-            )
-        )
+        self.skipped.update(path for path in _NOT_INDEXED.findall(problems) if path[-1] != "/")
         if added.stdout:
             self._latest = None
+        if _MET_A_REPOSITORY.search(problems):
+            without_commit = [path[:-1] for path in self.untracked() if path.endswith("/")]
+            if folders := {*self._gitlinks(), *without_commit} - entered:
+                self._enter_repositories(folders)
+                self._add("--all", entered | folders)
 
-    def _pack(self, files: list[str], progress: Callable[[int, int], None]) -> None:
-        """For many files, one pack is much faster to write than as many loose objects."""
-        if len(files) > _BATCH_FILES:
-            for done in range(0, len(files), _BATCH_FILES):
-                progress(done, len(files))
-                batch = _joined(files[done : done + _BATCH_FILES])
-                self.attempt(
-                    "-c",
-                    "core.bigFileThreshold=1",
-                    "update-index",
-                    "--add",
-                    "-z",
-                    "--stdin",
-                    stdin=batch,
-                )
-            progress(len(files), len(files))
-            self._latest = None
+    def _gitlinks(self) -> list[str]:
+        staged = self.git("ls-files", "-z", "--stage")
+        return [os.fsdecode(path) for path in _GITLINK_IN_INDEX.findall(staged)]
 
-    def _without_large(self, paths: list[str]) -> list[str]:
-        """The plain files among `paths`. Those too large to keep are ignored from now on."""
-        large: list[str] = []
-        small: list[str] = []
-        for path in paths:
-            with contextlib.suppress(OSError):
-                status = os.lstat(os.path.join(self.root, path))
-                if stat.S_ISREG(status.st_mode):
-                    (large if status.st_size > LARGEST_FILE_BYTES else small).append(path)
+    def _enter_repositories(self, folders: Iterable[str]) -> None:
+        """Make git treat nested repositories as plain folders.
+
+        It does so for any folder of which the index holds a file. So each gets an entry for a file
+        that does not exist, which the next `git add` removes.
+        """
+        folders = [folder for folder in folders if nested.is_repository(self.root / folder)]
+        if not folders:
+            return
+        placeholder = self.store(b"")
+        entries: dict[str, Entry | None] = dict.fromkeys(folders)
+        self.follow(entries | {f"{folder}/.untildone-entered": placeholder for folder in folders})
+        with self._editing_inventory() as inventory:
+            inventory.repositories.update(folders)
+        for folder in folders:
+            self._add_rules(ignore_rules.of_nested_repository(self.root, folder))
+
+    def _update_known_files(self) -> list[str]:
+        """Bring the index up to date, and return the files whose content or attributes changed."""
+        changed = _split(self.git("diff-files", "-z", "--name-only"))
+        if changed:
+            self._add("--update")
+        return changed
+
+    def _files_among(self, untracked: list[str]) -> list[str]:
+        """Return the untracked files, given a listing in which new folders stand for theirs."""
+        if not any(path.endswith("/") for path in untracked):
+            return untracked
+        only = ("--", *untracked) if len(untracked) < 100 else ()
+        entered: set[str] = set()
+        while True:
+            found = self.untracked(*only)
+            repositories = {path[:-1] for path in found if path.endswith("/")} - entered
+            if not repositories:
+                return [path for path in found if not path.endswith("/")]
+            self._enter_repositories(repositories)
+            entered |= repositories
+
+    def _take_stock(self, changed: list[str], new: list[str]) -> list[str]:
+        """Note narrow permissions and skip large files. Return the other plain files among `new`."""
+        sizes = {}
+        with self._editing_inventory() as inventory:
+            for path in {*inventory.permissions, *changed, *new}:
+                with contextlib.suppress(OSError):
+                    status = os.lstat(os.path.join(self.root, path))
+                    inventory.permissions.pop(path, None)
+                    inventory.note_permissions(path, status)
+                    if stat.S_ISREG(status.st_mode):
+                        sizes[path] = status.st_size
+        large = {path for path in new if sizes.get(path, 0) > LARGEST_FILE_BYTES}
         self.skipped.update(large)
-        self._ignore(large)
-        return small
+        self.ignore(large)
+        return [path for path in new if path in sizes and path not in large]
 
-    def _ignore(self, paths: Iterable[str]) -> None:
-        with self._excludes.open("ab") as rules:
-            rules.writelines(os.fsencode(_literal(path)) + b"\n" for path in paths)
+    def _add_in_packs(self, files: list[str], progress: Progress) -> None:
+        # For many files, one pack is much faster to write than as many loose objects.
+        if len(files) <= _BATCH_FILES:
+            return
+        arguments = ("-c", "core.bigFileThreshold=1", "update-index", "--add", "-z", "--stdin")
+        for done in range(0, len(files), _BATCH_FILES):
+            progress(done, len(files))
+            self.attempt(*arguments, stdin=_join(files[done : done + _BATCH_FILES]))
+        progress(len(files), len(files))
+        self._latest = None
 
+    def _follow_changes_of_case(self) -> None:
+        """Respell files that were renamed only in case, which `git add` does not notice."""
+        if not self.ignores_case:
+            return
+        if unknown := _split(self.git("ls-files", "-z", "--others", "--exclude-standard")):
+            spellings = {letter_case.fold(path): path for path in unknown}
+            known = _split(self.git("ls-files", "-z"))
+            if renamed := [path for path in known if letter_case.fold(path) in spellings]:
+                self.forget(renamed)
+                self.include(spellings[letter_case.fold(path)] for path in renamed)
 
-def forget_bytecode(root: Path, paths: Iterable[str]) -> None:
-    """Python trusts cached bytecode by size and whole-second mtime, so a quick edit can run stale code."""
-    for source in (root / path for path in paths if path.endswith(".py")):
-        with contextlib.suppress(OSError):
-            for cached in (source.parent / "__pycache__").iterdir():
-                if cached.name.startswith(source.stem + "."):
-                    cached.unlink()
+    def _add_rules(self, rules: Iterable[str]) -> None:
+        with self._excludes.open("ab") as file:
+            file.writelines(os.fsencode(rule) + b"\n" for rule in rules)
 
+    @contextlib.contextmanager
+    def _editing_inventory(self) -> Iterator[Inventory]:
+        inventory = self.inventory()
+        yield inventory
+        inventory.save(self._inventory)
 
-def _user_excludes(root: Path) -> list[str]:
-    personal = git.ask(root, "config", "--path", "core.excludesFile") or os.path.join(
-        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
-    )
-    files = [root / personal, root / _own_excludes(root)]
-    return [os.fsdecode(file.read_bytes()) for file in files if file.is_file()]
+    # TEMPORARY
+    def restore(self, now: str, target: str) -> None:
+        from untildone.workspace import writer
 
+        writer.write(self, self.changes(now, target))
 
-def _own_excludes(root: Path) -> str:
-    is_plain = (root / ".git/objects").is_dir()
-    return (
-        ".git/info/exclude"
-        if is_plain
-        else git.ask(root, "rev-parse", "--git-path", "info/exclude")
-    )
+    def recover(self) -> None:
+        from untildone.workspace import writer
 
-
-def _entry(mode: str, blob: str) -> Entry | None:
-    return Entry(mode, blob) if int(mode) else None
-
-
-def _is_gitlink(change: Change) -> bool:
-    return any(entry and entry.mode == GITLINK for entry in (change.before, change.after))
-
-
-def _joined(paths: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)
-
-
-def _quoted(path: str) -> bytes:
-    return (
-        b'"' + re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path)) + b'"'
-    )
+        writer.recover(self)
 
 
-def _literal(path: str) -> str:
-    """An ignore rule that matches just `path`."""
-    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
+def forget_bytecode(root: Path, paths: Iterable[str]) -> None:  # TEMPORARY
+    from untildone.workspace import writer
+
+    writer.forget_bytecode(root, paths)
+
+
+def _join(items: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def _split(listing: bytes) -> list[str]:
+    return os.fsdecode(listing).split("\0")[:-1]

@@ -1,4 +1,4 @@
-"""Isolated copies of a tree. They are made from checkpoints, so the user's repository gets no worktree or ref."""
+"""Isolated copies of a tree. They are made from checkpoints, so the user's repository gets no ref."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from untildone.store.folders import Project
 from untildone.system import git
 from untildone.system.paths import private_dir
-from untildone.workspace import unchecked_paths
+from untildone.workspace import nested, unchecked_paths, writer
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.editable_installs import environment_for_copy
 from untildone.workspace.workspace import Workspace
@@ -19,13 +19,14 @@ _READY = "ready"
 
 
 def copy_of(project: Project, name: str, subdir: str) -> Workspace:
-    """Where the copy called `name` is, or will be once `fill` has made it."""
+    """Return the workspace of the copy called `name`, which `fill` makes."""
     root = project.path / "copies" / name / (project.root.name or "tree")
     checkpoints = Checkpoints(project.shadow, root, f"index-{name}")
     return Workspace(project, checkpoints, subdir, environment_for_copy(project.root, root))
 
 
 def is_ready(copy: Workspace) -> bool:
+    """Whether the copy is whole and set up, and matches the run's state."""
     return (copy.root.parent / _READY).exists() and copy.root.is_dir()
 
 
@@ -34,56 +35,51 @@ def mark_ready(copy: Workspace) -> None:
 
 
 def mark_stale(copy: Workspace) -> None:
+    """Have the copy made again before its next use."""
     (copy.root.parent / _READY).unlink(missing_ok=True)
 
 
 def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[str]) -> None:
-    """`share` and `duplicate` are ignored paths of the original, from its working folder; globs are expanded."""
+    """Make the copy from the checkpoint `tree`.
+
+    `share` and `duplicate` are globs for ignored paths of the original, to link and to copy.
+    """
     remove(copy)
     original = copy.project.root
     private_dir(copy.root)
-    _lend_history(original, copy.root)
-    linked, copied = (_matches(original, copy.subdir, patterns) for patterns in (share, duplicate))
+    repositories = Checkpoints(copy.project.shadow, original).inventory().repositories
+    for folder in ("", *sorted(repositories)):
+        if not folder or copy.checkpoints.entries(tree, f"{folder}/"):
+            _lend_history(original / folder, copy.root / folder)
+    linked = _matches(original, copy.subdir, share)
+    copied = _matches(original, copy.subdir, duplicate)
     copy.checkpoints.prepare(also_ignore=[*linked, *copied])
-    copy.checkpoints.fill(tree)
+    writer.fill(copy.checkpoints, tree)
     copy.cwd.mkdir(parents=True, exist_ok=True)
     for path in (*linked, *copied):
-        source, target = original / path, copy.root / path
-        with contextlib.suppress(OSError):  # a submodule leaves an empty folder
-            target.rmdir()
-        if os.path.lexists(target):
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if path in linked:
-            _link(source, target, original, copy.root)
-        elif source.is_dir():
-            shutil.copytree(source, target, symlinks=True)
-        else:
-            shutil.copy2(source, target)
+        _bring(copy, path, as_link=path in linked)
 
 
 def changed_unseen(copy: Workspace, duplicate: Iterable[str]) -> list[str]:
-    """What has changed since the copy was made, and is in no checkpoint."""
+    """Return the paths that have changed since the copy was made, and are in no checkpoint."""
     if not is_ready(copy):
         return []
-    gone = [
-        path
-        for path in _matches(copy.project.root, copy.subdir, duplicate)
-        if not os.path.lexists(copy.root / path)
-    ]
-    return (
-        unchecked_paths.find(copy.checkpoints, (copy.root.parent / _READY).stat().st_mtime_ns)
-        + gone
-    )
+    copied = _matches(copy.project.root, copy.subdir, duplicate)
+    gone = [path for path in copied if not os.path.lexists(copy.root / path)]
+    made_at = (copy.root.parent / _READY).stat().st_mtime_ns
+    return unchecked_paths.find(copy.checkpoints, made_at) + gone
 
 
 def remove(copy: Workspace) -> None:
+    """Delete the copy. Its checkpoints stay."""
     mark_stale(copy)
     remove_folder(copy.root.parent)
+    writer.abandon(copy.checkpoints)
     copy.checkpoints.discard()
 
 
 def remove_folder(folder: Path) -> None:
+    """Delete a folder in the state folder, as far as possible."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # some tools, Go among them, leave folders read-only
         for parent, _, _ in os.walk(folder):
@@ -92,36 +88,55 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _lend_history(original: Path, root: Path) -> None:
-    """A repository of its own, so that the agent's git commands work. It has no remote to push to."""
-    if not (original / ".git").exists():
+def _lend_history(original: Path, copy: Path) -> None:
+    """Give the copy a repository of its own, so that git works there. It has no remote."""
+    if not nested.is_repository(original):
         return
-    if not git.call(
-        "clone", "-q", "--shared", "--no-checkout", "--template=", str(original), ".", cwd=root
-    ).returncode:
-        git.call("config", "--remove-section", "remote.origin", cwd=root)
-        git.call("read-tree", "HEAD", cwd=root)
-        if (excludes := original / ".git/info/exclude").is_file():
-            shutil.copyfile(excludes, private_dir(root / ".git/info") / "exclude")
+    copy.mkdir(parents=True, exist_ok=True)
+    clone = ("clone", "-q", "--shared", "--no-checkout", "--template=", str(original), ".")
+    if git.call(*clone, cwd=copy).returncode:
+        return
+    git.call("config", "--remove-section", "remote.origin", cwd=copy)
+    git.call("read-tree", "HEAD", cwd=copy)
+    excludes = original / ".git/info/exclude"
+    if excludes.is_file():
+        shutil.copyfile(excludes, private_dir(copy / ".git/info") / "exclude")
 
 
 def _matches(original: Path, subdir: str, patterns: Iterable[str]) -> list[str]:
     found = (path for pattern in patterns for path in (original / subdir).glob(pattern.rstrip("/")))
-    return [
-        name for path in found if not (name := os.path.relpath(path, original)).startswith("..")
-    ]
+    names = (os.path.relpath(path, original) for path in found)
+    return [name for name in names if not name.startswith("..")]
+
+
+def _bring(copy: Workspace, path: str, as_link: bool) -> None:
+    """Link or copy `path` from the original. A nested repository gets only what its copy lacks."""
+    original = copy.project.root
+    source, target = original / path, copy.root / path
+    if not Path(os.path.realpath(target.parent)).is_relative_to(copy.root):
+        return  # a link leads out of the copy, and nothing is written through it
+    if os.path.lexists(target):
+        is_nested = nested.is_repository(source) or nested.repository_of(original, path)
+        if is_nested and target.is_dir() and not target.is_symlink() and source.is_dir():
+            for name in os.listdir(source):
+                if name != ".git":
+                    _bring(copy, f"{path}/{name}", as_link)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if as_link:
+        _link(source, target, original, copy.root)
+    elif source.is_dir():
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        shutil.copy2(source, target)
 
 
 def _link(source: Path, target: Path, original: Path, root: Path) -> None:
-    """A link to the original, but for a workspace's own packages in node_modules, which must be the copy's."""
-    if (
-        source.is_symlink()
-        and (real := source.resolve()).is_relative_to(original)
-        and "node_modules" not in real.parts
-    ):
-        target.symlink_to(
-            root / real.relative_to(original) if "node_modules" in source.parts else source
-        )
+    """Link to the original. A workspace's own packages in node_modules must be the copy's."""
+    real = source.resolve()
+    if source.is_symlink() and real.is_relative_to(original) and "node_modules" not in real.parts:
+        is_own_package = "node_modules" in source.parts
+        target.symlink_to(root / real.relative_to(original) if is_own_package else source)
     elif source.is_dir() and (source.name == "node_modules" or source.name.startswith("@")):
         target.mkdir()
         for child in source.iterdir():

@@ -1,4 +1,4 @@
-"""Where a run or a worker does its work: in the user's tree, or in a copy."""
+"""Choosing where a run or a worker works, and making its copy ready."""
 
 from collections.abc import Callable
 
@@ -8,39 +8,45 @@ from untildone.store.folders import Project, RunFolder
 from untildone.system import process
 from untildone.system.capture import excerpt
 from untildone.system.text import one_line
-from untildone.workspace import copies
+from untildone.workspace import copies, writer
 from untildone.workspace.workspace import Workspace
 
 
 def workspace_of(
     project: Project, folder: RunFolder, settings: Settings, subdir: str, worker: str = ""
 ) -> Workspace:
+    """Return the user's tree, or the copy that belongs to this run or worker."""
     if worker or settings.worktree:
-        return copies.copy_of(
-            project, "-".join(filter(None, (folder.id, folder.lane, worker))), subdir
-        )
+        name = "-".join(filter(None, (folder.id, folder.lane, worker)))
+        return copies.copy_of(project, name, subdir)
     return Workspace.in_place(project, subdir)
 
 
 def provision(copy: Workspace, tree: str, settings: Settings, poll: Callable[[], None]) -> None:
-    """Make the copy from a checkpoint, unless a crash has left it standing."""
+    """Make the copy from a checkpoint and set it up, unless a crash has left it standing."""
     if copies.is_ready(copy):
-        copy.checkpoints.recover()
+        writer.recover(copy.checkpoints)
         return
     copies.fill(copy, tree, settings.share, settings.copy)
     if settings.setup:
-        log = copy.root.parent / "setup.log"
-        env = {**copy.env, "UNTILDONE_ORIGINAL": str(copy.project.root)}
-        command = process.Command(
-            process.shell(settings.setup), copy.cwd, log, settings.timeout, env
-        )
-        try:
-            ended = process.run(command, poll=poll)
-        finally:  # the ending after a halt takes a checkpoint too
-            copy.checkpoints.leave_out_changes_since(tree)
-        if ended.code:
-            cause = f"The setup command exited {ended.code} in the copy: {one_line(excerpt(log, 800), 800)}"
-            raise Invalid(
-                cause, "Correct --setup, or bring in what it lacks with --share or --copy."
-            )
+        _set_up(copy, tree, settings.setup, settings.timeout, poll)
     copies.mark_ready(copy)
+
+
+def _set_up(
+    copy: Workspace, tree: str, command: str, timeout: float, poll: Callable[[], None]
+) -> None:
+    """Run the set-up command. Its new files are ignored from now on, and its edits are undone."""
+    checkpoints, log = copy.checkpoints, copy.root.parent / "setup.log"
+    env = {"UNTILDONE_ORIGINAL": str(copy.project.root)}
+    try:
+        ended = copy.run(process.shell(command), log=log, timeout=timeout, env=env, poll=poll)
+    finally:  # the ending after a halt takes a checkpoint too
+        checkpoints.ignore(checkpoints.untracked("--directory"))
+        writer.write(checkpoints, checkpoints.changes(checkpoints.snapshot(), tree))
+    if ended.code:
+        output = one_line(excerpt(log, 800), 800)
+        raise Invalid(
+            f"The setup command exited {ended.code} in the copy: {output}",
+            "Correct --setup, or bring in what it lacks with --share or --copy.",
+        )

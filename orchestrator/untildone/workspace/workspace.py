@@ -1,16 +1,20 @@
 """The tree that a run works in."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from untildone.store.folders import Project
+from untildone.system import process
 from untildone.workspace.checkpoints import Checkpoints
+from untildone.workspace.globs import Globs
 
 
 class Workspace(Struct, frozen=True):
+    """The user's tree or a copy of it, and the place within where commands run."""
+
     project: Project
     checkpoints: Checkpoints
     subdir: str = ""  # where commands run, below the root; "" for the root itself
@@ -18,6 +22,7 @@ class Workspace(Struct, frozen=True):
 
     @classmethod
     def in_place(cls, project: Project, subdir: str) -> "Workspace":
+        """Return the user's own tree."""
         return cls(project, Checkpoints(project.shadow, project.root), subdir)
 
     @property
@@ -28,40 +33,40 @@ class Workspace(Struct, frozen=True):
     def cwd(self) -> Path:
         return self.root / self.subdir
 
-    def globs(self, patterns: Iterable[str]) -> "Globs":
-        return Globs(map(self._from_cwd, patterns), self.subdir)
+    @property
+    def is_copy(self) -> bool:
+        return self.root != self.project.root
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        log: Path,
+        timeout: float,
+        env: Mapping[str, str | None] | None = None,
+        stdin: Path | None = None,
+        cwd: Path | None = None,
+        poll: Callable[[], bool | None] = lambda: False,
+        stdout: Callable[[bytes], None] | None = None,
+        stderr: Callable[[bytes], None] | None = None,
+    ) -> process.Exit:
+        """Run a command here, with this workspace's environment and then `env`.
+
+        This is the one way for agents, judges, checks, measures and set-up commands.
+        """
+        changes = {**self.env, **(env or {})}
+        command = process.Command(argv, cwd or self.cwd, log, timeout, changes, stdin)
+        return process.run(command, poll=poll, stdout=stdout, stderr=stderr)
+
+    def globs(self, patterns: Iterable[str]) -> Globs:
+        """Return a matcher for patterns that the user wrote in the working folder."""
+        patterns = [self._from_cwd(pattern) for pattern in patterns]
+        return Globs(patterns, self.subdir, bool(patterns) and self.checkpoints.ignores_case)
 
     def _from_cwd(self, pattern: str) -> str:
-        """A leading `/` anchors a glob, unless it begins a path into the user's tree, as `$PWD/x` does."""
+        """Make a path into the user's tree, such as `$PWD/x`, relative. Another `/` is an anchor."""
         sign, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
         for folder in Path(glob).parents if glob.startswith("/") else ():
             if folder.resolve() == self.project.root != Path("/"):
                 return f"{sign}./{os.path.relpath(glob, folder / self.subdir)}"
         return pattern
-
-
-class Globs:
-    """Patterns in gitignore syntax, written from the working folder and matched against paths from the root."""
-
-    def __init__(self, patterns: Iterable[str], subdir: str = "") -> None:
-        self._spec = None
-        if lines := [_from_root(pattern, subdir) for pattern in patterns]:
-            from pathspec import GitIgnoreSpec  # most runs have no glob
-
-            self._spec = GitIgnoreSpec.from_lines(lines)
-
-    def __contains__(self, path: str) -> bool:
-        return self._spec is not None and bool(self._spec.match_file(path))
-
-
-def _from_root(pattern: str, subdir: str) -> str:
-    sign, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
-    if "/" not in glob.rstrip("/") and glob not in (".", "./"):
-        glob = f"**/{glob}"
-    parts = subdir.split("/") if subdir else []
-    for part in glob.split("/"):
-        if part == "..":
-            parts = parts[:-1]
-        elif part not in ("", "."):
-            parts.append(part)
-    return f"{sign}/{'/'.join(parts) or '**'}"

@@ -1,118 +1,91 @@
 """Handing over proved work: back into the user's tree, onto a branch, or as a commit."""
 
 import contextlib
-import shutil
 import time
 from collections.abc import Iterator
 
-from untildone.core.events import Delivered, Ending, Pulled, Trees
+from untildone.core.events import Delivered, Ending, Pulled
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import count
-from untildone.errors import Busy
+from untildone.errors import Busy, WriteConflict
+from untildone.gate import guard
 from untildone.loop.delivery.branch import branch
 from untildone.loop.delivery.commit import commit
-from untildone.loop.delivery.ignored_changes import confirm_anew
-from untildone.loop.delivery.obstacle import Obstacle
+from untildone.loop.delivery.ignored_changes import confirm_in_new_copy
+from untildone.loop.delivery.obstacle import Obstacle, conflict_with_user, failed_writes_as_obstacle
 from untildone.loop.session import Session
-from untildone.store.folders import Project
-from untildone.workspace.checkpoints import Checkpoints
+from untildone.workspace import copies, tracker, writer
+from untildone.workspace.home import users_tree
 from untildone.workspace.merging import merge
+from untildone.workspace.provision import provision
+
+__all__ = ["deliver", "pull", "users_tree"]
 
 MOST_PULLS = 3
 _LOCK_PATIENCE_SECONDS = 60.0
 
 
 def deliver(session: Session) -> None:
+    """Hand the work over as the settings ask, and record what came of it."""
     state = session.state
     try:
-        left = confirm_anew(session) if state.settings.worktree else ""
-        if isinstance(left, Ending):
-            session.record(Delivered("nothing", state.trees.work, left))
+        remark = confirm_in_new_copy(session) if state.settings.worktree else ""
+        if isinstance(remark, Ending):
+            session.record(Delivered("nothing", state.trees.work, remark))
         elif state.settings.branch:
-            session.record(branch(session, state.settings.branch, left))
+            session.record(branch(session, state.settings.branch, remark))
         elif state.settings.worktree:
-            _bring_back(session, left)
+            _bring_back(session, remark)
         else:
             commit(session, session.workspace.checkpoints, state.trees.disk)
     except Obstacle as obstacle:
         session.record(Delivered("nothing", state.trees.work, obstacle.ending))
 
 
-def obstacle_of_conflict(paths: list[str]) -> Ending:
-    need = "`untildone diff` shows the work. Undo or move your edits to those files, then `untildone resume`."
-    return Obstacle(
-        Outcome.BLOCKED, f"it conflicts with your edits to {', '.join(paths[:5])}", need
-    ).ending
-
-
-@contextlib.contextmanager
-def users_tree(project: Project, lane: str) -> Iterator[Checkpoints]:
-    """For checkpoints of the user's tree while another run may hold it: an index of our own."""
-    checkpoints = Checkpoints(project.shadow, project.root, f"index-home-{lane}")
-    checkpoints.prepare()
-    checkpoints.recover()
-    with contextlib.suppress(FileNotFoundError):
-        shutil.copy2(project.shadow / "index", project.shadow / f"index-home-{lane}")
-    try:
-        yield checkpoints
-    finally:
-        checkpoints.discard()
-
-
 def pull(session: Session, home: str) -> list[str]:
-    """Take what the user changed into the copy and its baseline. If that conflicts, change nothing and say where."""
-    checkpoints, trees = session.workspace.checkpoints, session.state.trees
-    theirs = merge(checkpoints, session.state.delivery.home, trees.work, home)
-    if theirs.conflicts:
-        return sorted(theirs.conflicts)
-    as_they_have_it = {
-        change.path: change.after
-        for change in checkpoints.changes(session.state.delivery.home, home)
-    }
-    work, settled, disk = (
-        checkpoints.compose(t, theirs.entries) for t in (trees.work, trees.settled, trees.disk)
-    )
-    checkpoints.restore(trees.disk, disk)
-    mine = {change.path for change in checkpoints.changes(trees.baseline, trees.work)}
-    # Where their file equals ours, they have the run's work, and it stays the run's.
-    joining = {
-        path: entry
-        for path, entry in as_they_have_it.items()
-        if path in theirs.entries or path not in mine
-    }
-    session.record(
-        Pulled(Trees(checkpoints.compose(trees.baseline, joining), work, settled, disk), home)
-    )
+    """Take the user's changes into the copy. If any conflict, change nothing and return those."""
+    copy, state = session.workspace, session.state
+    trees, conflicts = tracker.pull(copy.checkpoints, state.trees, state.delivery.home, home)
+    if conflicts:
+        return conflicts
+    try:
+        writer.write(copy.checkpoints, copy.checkpoints.changes(state.trees.disk, trees.disk))
+    except WriteConflict:  # with what --setup or a check made in the copy, which can be made again
+        copies.mark_stale(copy)
+        provision(copy, trees.disk, state.settings, session.poll)
+        session.record(Pulled(trees, home))
+        guard.prepare(session.context())
+    else:
+        session.record(Pulled(trees, home))
     return []
 
 
-def _bring_back(session: Session, left: str) -> None:
+def _bring_back(session: Session, remark: str) -> None:
+    """Merge the copy's work into the user's tree."""
     state, project = session.state, session.workspace.project
     with _holding_the_tree(session), users_tree(project, session.folder.lane) as home:
         now = home.first_snapshot()
-        if (
-            now != state.delivery.home and state.delivery.pulls < MOST_PULLS
-        ):  # so that the tree they get is the one that was proved
-            if conflicts := pull(session, now):
-                session.record(
-                    Delivered("nothing", state.trees.work, obstacle_of_conflict(conflicts))
-                )
+        has_changed = now != state.delivery.home
+        # The gate runs again after a pull, so that the user gets the tree that was proved.
+        if has_changed and state.delivery.pulls < MOST_PULLS:
+            if clashes := pull(session, now):
+                raise conflict_with_user(clashes)
             return
-        ours = merge(home, state.delivery.brought or state.trees.baseline, now, state.trees.work)
-        target = home.compose(now, ours.entries)
-        if conflicts := sorted(ours.conflicts) or home.restore(now, target):
-            session.record(Delivered("nothing", state.trees.work, obstacle_of_conflict(conflicts)))
-            return
-        summary = f"{count(len(ours.entries), 'file')} brought back into your tree"
-        summary += (
-            ""
-            if now == state.delivery.home
-            else "; it kept changing, and its latest changes were not checked"
-        )
+        base = state.delivery.brought or state.trees.baseline
+        entries, conflicts = merge(home, base, now, state.trees.work)
+        if conflicts:
+            raise conflict_with_user(sorted(conflicts))
+        target = home.compose(now, entries)
+        with failed_writes_as_obstacle():
+            writer.write(home, home.changes(now, target))
+
+        summary = f"{count(len(entries), 'file')} brought back into your tree"
+        if has_changed:
+            summary += "; it kept changing, and its latest changes were not checked"
         if state.settings.commit:
-            commit(session, home, target, summary + left)
+            commit(session, home, target, summary + remark)
         else:
-            session.record(Delivered(summary + left, state.trees.work, home=target))
+            session.record(Delivered(summary + remark, state.trees.work, home=target))
 
 
 @contextlib.contextmanager
@@ -126,8 +99,7 @@ def _holding_the_tree(session: Session) -> Iterator[None]:
             except Busy:
                 session.poll()
                 if time.monotonic() > deadline:
+                    reason = "another run is at work in your tree"
                     need = "Run the same command again when it has ended."
-                    raise Obstacle(
-                        Outcome.BUSY, "another run is at work in your tree", need
-                    ) from None
+                    raise Obstacle(Outcome.BUSY, reason, need) from None
         yield

@@ -1,4 +1,4 @@
-"""Only checkpointed files leave a copy. What else was changed there is kept, and no pass may depend on it."""
+"""Changes to ignored paths in a copy. They cannot leave it, so no pass may depend on them."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,85 +22,85 @@ from untildone.workspace.provision import provision, workspace_of
 from untildone.workspace.workspace import Workspace
 
 
-def confirm_anew(session: Session) -> Ending | str:
-    """Before a copy's work is delivered. Why it cannot be, or else what to add to the delivery's summary."""
+def confirm_in_new_copy(session: Session) -> Ending | str:
+    """Check that a copy's work passes without its ignored changes.
+
+    Returns the ending if it does not, and otherwise a remark for the delivery's summary.
+    """
     state, copy = session.state, session.workspace
-    if not (state.budget.calls and (paths := copies.changed_unseen(copy, state.settings.copy))):
+    paths = copies.changed_unseen(copy, state.settings.copy) if state.budget.calls else []
+    if not paths:
         return ""
-    if failure := _failure_anew(session):
-        return blocked(
-            session, copy, paths, f"the work passes in its copy, but not in a new one: {failure}"
-        )
+    if failure := _failure_in_new_copy(session):
+        what = f"the work passes in its copy, but not in a new one: {failure}"
+        return passes_only_in_copy(session, copy, paths, what)
     return keep_unneeded(session, copy, paths)
 
 
-def blocked(lead: Session, copy: Workspace, paths: Sequence[str], what: str) -> Ending:
-    """For a pass in `copy` that did not hold elsewhere. Keeps the `paths` that it names."""
-    if not paths:
-        cause = "the checks are flaky, or depend on something that copies lack, such as your ignored files"
-        return Ending(
-            Outcome.BLOCKED, f"{what}; {cause}", "Bring that in with --copy, or run without copies."
+def passes_only_in_copy(lead: Session, copy: Workspace, paths: Sequence[str], what: str) -> Ending:
+    """Return the ending for a pass that did not hold outside `copy`, and keep the changed `paths`."""
+    if paths:
+        folder = _keep(lead, copy, paths)
+        cause = f"{listed(paths)} changed where checkpoints do not look, and is kept in {folder}"
+        need = (
+            "Stop ignoring what is work, have --setup or --share provide the rest, "
+            "or run without copies."
         )
-    cause = f"{listed(paths)} changed where checkpoints do not look, and is kept in {_keep(lead, copy, paths)}"
-    need = "Stop ignoring what is work, have --setup or --share provide the rest, or run without copies."
+    else:
+        cause = (
+            "the checks are flaky, or depend on something that copies lack, "
+            "such as your ignored files"
+        )
+        need = "Bring that in with --copy, or run without copies."
     return Ending(Outcome.BLOCKED, f"{what}; {cause}", need)
 
 
 def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
-    """The checks pass without them, so builds and dependencies may go."""
+    """Keep changed `paths` that no check needs, but for builds. Return a remark that says where."""
     paths = [path for path in paths if not any(map(GENERATED.fullmatch, path.split("/")))]
-    return (
-        f"; {listed(paths)} is in no checkpoint, and is kept in {_keep(lead, copy, paths)}"
-        if paths
-        else ""
-    )
+    if not paths:
+        return ""
+    return f"; {listed(paths)} is in no checkpoint, and is kept in {_keep(lead, copy, paths)}"
 
 
 def with_unseen_changes(session: Session, ending: Ending) -> Ending:
-    """A stall must not call a tree unchanged when the turns went into a repository within it."""
+    """Correct a stall that calls the tree unchanged, if the turns went into an ignored repository."""
     state = session.state
     if ending.outcome != Outcome.STALLED or state.lifecycle.kept_ending:
         return ending
-    if not (
-        paths := unchecked_paths.in_repositories(
-            session.workspace.checkpoints, int(state.start.at * 1e9)
-        )
-    ):
+    started_ns = int(state.start.at * 1e9)
+    paths = unchecked_paths.in_repositories(session.workspace.checkpoints, started_ns)
+    if not paths:
         return ending
-    reason = f"{ending.reason}, apart from {listed(paths)}: changes inside another repository are not followed"
-    return Ending(
-        Outcome.STALLED,
-        reason,
-        f"Run untildone in {paths[0]}, or give --stall-after 0. {ending.need}",
+    reason = (
+        f"{ending.reason}, apart from {listed(paths)}: "
+        "changes inside an ignored repository are not followed"
     )
+    need = f"Run untildone in {paths[0]}, or stop ignoring it. {ending.need}"
+    return replace(ending, reason=reason, need=need)
 
 
 def _keep(lead: Session, copy: Workspace, paths: Sequence[str]) -> Path:
     name = copy.root.parent.name.removeprefix(f"{lead.folder.id}-")
-    copies.remove_folder(
-        folder := lead.folder.path / "left-behind" / f"{name}-{lead.state.budget.calls}"
-    )
+    folder = lead.folder.path / "left-behind" / f"{name}-{lead.state.budget.calls}"
+    copies.remove_folder(folder)
     unchecked_paths.keep(copy.root, paths, folder)
     return folder
 
 
-def _failure_anew(session: Session) -> str | None:
-    state = session.state
-    anew = workspace_of(
-        session.workspace.project, session.folder, state.settings, state.start.subdir, "anew"
-    )
+def _failure_in_new_copy(session: Session) -> str | None:
+    state, project = session.state, session.workspace.project
+    new_copy = workspace_of(project, session.folder, state.settings, state.start.subdir, "anew")
     session.show_activity("checking the work in a new copy")
     try:
-        copies.mark_stale(anew)
-        provision(anew, state.trees.work, state.settings, session.poll)
-        context = session.context()
-        return next(
-            _failures(context, replace(context, workspace=anew), board_of(state).proved), None
-        )
+        copies.mark_stale(new_copy)
+        provision(new_copy, state.trees.work, state.settings, session.poll)
+        old = session.context()
+        return next(_failures(old, replace(old, workspace=new_copy), board_of(state).proved), None)
     except Invalid as refusal:
         return refusal.cause
     finally:
-        copies.remove(anew)
+        copies.remove(new_copy)
 
 
 def _failures(old: GateContext, new: GateContext, tasks: Sequence[Task]) -> Iterator[str]:
@@ -109,9 +109,8 @@ def _failures(old: GateContext, new: GateContext, tasks: Sequence[Task]) -> Iter
     for command, task in owners.items():
         by_agent = command in task.agent_commands
         check = run_command(new, task.id, runnable(new, command, by_agent))
+        if check.status == "pass":
+            continue
         # A later task may have outdated the command, and then it fails in both.
-        if (
-            check.status != "pass"
-            and run_command(old, task.id, runnable(old, command, by_agent)).status == "pass"
-        ):
+        if run_command(old, task.id, runnable(old, command, by_agent)).status == "pass":
             yield evidence_of(check)

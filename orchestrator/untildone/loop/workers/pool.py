@@ -22,19 +22,16 @@ from untildone.workspace import copies
 from untildone.workspace.provision import provision, workspace_of
 
 MOST_WORKERS = 64
-_copying = threading.Semaphore(
-    os.cpu_count() or 1
-)  # more at once would end no sooner, and hold up the first agents
+# More copies at once would be done no sooner, and would hold up the first agents.
+_copying = threading.Semaphore(os.cpu_count() or 1)
 
 
 class Worker(Session):
-    """The same session, on a copy of the tree, with its events relayed into the run's journal."""
+    """A session on a copy of the tree, whose events are relayed into the run's journal."""
 
     def __init__(self, lead: Session, name: str) -> None:
-        state = lead.state
-        workspace = workspace_of(
-            lead.workspace.project, lead.folder, state.settings, state.start.subdir, name
-        )
+        state, project = lead.state, lead.workspace.project
+        workspace = workspace_of(project, lead.folder, state.settings, state.start.subdir, name)
         super().__init__(lead.run, workspace, lead.observer, lead.templates)
         self.folder = WorkerFolder(lead.folder, name)
         self.name = name
@@ -51,7 +48,7 @@ class Worker(Session):
 
     @contextlib.contextmanager
     def supposing(self, trees: Trees) -> Iterator[None]:
-        """For trying a merge in the copy. Afterwards the copy no longer matches the state, and must be made anew."""
+        """Use `trees` in place of the recorded ones, to try a merge. The copy is stale afterwards."""
         copies.mark_stale(self.workspace)
         self.is_provisioned = False
         self._supposed = trees
@@ -64,27 +61,27 @@ class Worker(Session):
         self._lead.record(Relayed(self.name, event))
 
     def listen(self) -> bool:
-        if (
-            threading.current_thread() is self._leads_thread
-        ):  # trying a merge, so nobody else is listening
+        # While the lead's thread tries a merge here, nobody else is listening.
+        if threading.current_thread() is self._leads_thread:
             self._lead.listen()
         return self.is_dismissed or self._must_halt()
 
     def provision(self) -> None:
+        """Make the worker's copy ready for its next step."""
         settings = self.state.settings
-        with (
-            contextlib.nullcontext() if settings.setup else _copying
-        ):  # a setup may be waiting on the network
+        # A set-up command may be waiting on the network, so it takes no place in the queue.
+        with contextlib.nullcontext() if settings.setup else _copying:
             provision(self.workspace, self.state.trees.disk, settings, self.poll)
             require_programs(self.workspace, self.state, settings)
-            if (
-                self.state.progress.stage != "turn"
-            ):  # else the copy is as a crashed turn left it, and no measure of anything
+            # The guard must not take stock of a copy as a crashed turn left it.
+            if self.state.progress.stage != "turn":
                 guard.prepare(self.context())
         self.is_provisioned = True
 
 
 class WorkerPool:
+    """Runs the workers' steps in threads."""
+
     def __init__(self, lead: Session, begin: Callable[[Session, Work], Callable[[], None]]) -> None:
         """`begin` starts a step and returns the rest of it, which then runs in a thread."""
         self._lead = lead
@@ -95,51 +92,48 @@ class WorkerPool:
         self._removals: dict[str, Future[None]] = {}
 
     def busy(self) -> frozenset[str]:
+        """Return the workers that have a step under way. Raises what a finished step raised."""
         for name in [name for name, step in self._steps.items() if step.done()]:
             with contextlib.suppress(Halted, Undecided):
                 self._steps.pop(name).result()
         return frozenset(self._steps)
 
     def worker(self, name: str) -> Worker:
-        if removal := self._removals.pop(
-            name, None
-        ):  # the next copy of that name goes in the same place
+        """Return the worker of that name, once the copy of any earlier one is gone."""
+        if removal := self._removals.pop(name, None):
             removal.result()
         if name not in self._workers:
             self._workers[name] = Worker(self._lead, name)
         return self._workers[name]
 
     def delegate(self, name: str, step: Work) -> None:
+        """Start `step` for a worker, or first the making of its copy."""
         worker = self.worker(name)
-        self._steps[name] = self._threads.submit(
-            self._begin(worker, step) if worker.is_provisioned else worker.provision
-        )
+        rest = self._begin(worker, step) if worker.is_provisioned else worker.provision
+        self._steps[name] = self._threads.submit(rest)
 
     def await_any(self) -> None:
+        """Wait until some worker's step has ended."""
         while not wait(self._steps.values(), POLL_SECONDS, FIRST_COMPLETED).done:
             self._lead.listen()
 
     def dismiss(self, *names: str) -> None:
-        """End what they are doing. A turn that is cut short is still checkpointed."""
+        """End what these workers are doing. A turn that is cut short is still checkpointed."""
         for name in names:
             self.worker(name).is_dismissed = True
         wait([self._steps.pop(name) for name in names if name in self._steps])
 
     def release(self, *names: str) -> None:
+        """Forget these workers, and delete their copies in the background."""
         for name in names:
-            copies.mark_stale(copy := self.worker(name).workspace)
+            copy = self.worker(name).workspace
+            copies.mark_stale(copy)
             self._removals[name] = self._threads.submit(copies.remove, copy)
             del self._workers[name]
 
     def close(self) -> None:
-        """A copy with a turn that was never checkpointed stays, for the next start to finish."""
+        """End all workers. A copy with a turn that no checkpoint has stays for the next start."""
+        self.dismiss(*self._lead.state.pool.workers)
         workers = self._lead.state.pool.workers
-        self.dismiss(*workers)
-        self.release(
-            *(
-                name
-                for name, worker in self._lead.state.pool.workers.items()
-                if worker.progress.stage != "turn"
-            )
-        )
+        self.release(*(name for name in workers if workers[name].progress.stage != "turn"))
         self._threads.shutdown()

@@ -1,43 +1,41 @@
-"""Moving the work tree between a candidate and the incumbent. No file is touched that the candidate did not change."""
+"""Moving the tree between a candidate and the incumbent, the best work so far.
+
+No file is touched that the candidate did not change.
+"""
 
 import contextlib
-import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
-from msgspec.structs import replace
-
-from untildone.core.events import Gated, Trees, TreesMoved
+from untildone.core.events import Gated, TreesMoved
 from untildone.core.policies.measure.events import Shelved
 from untildone.core.policies.measure.policy import measurements_of
 from untildone.gate.run import run_gate
 from untildone.modes.mode import ModeContext
-from untildone.workspace.checkpoints import Checkpoints, Entry
+from untildone.workspace import tracker, writer
+from untildone.workspace.tracker import candidates
+from untildone.workspace.tracker import write_entries as put
 
-Files = Mapping[str, Entry | None]
+__all__ = ["Swap", "candidate", "put", "revert", "shelve", "unshelve"]
 
 
 def candidate(session: ModeContext) -> str:
-    """The work, less what the measure wrote when the agent ran it."""
-    checkpoints, lab, trees = (
-        session.workspace.checkpoints,
-        measurements_of(session.state),
-        session.state.trees,
+    """Return the work, less what the measure wrote when the agent ran it."""
+    measurements, before = measurements_of(session.state), session.state.trees
+    trees = tracker.without_work(
+        session.workspace.checkpoints, before, measurements.incumbent, measurements.byproducts
     )
-    changes = checkpoints.changes(lab.incumbent, trees.work) if lab.byproducts else []
-    work = checkpoints.compose(
-        trees.work, {each.path: each.before for each in changes if each.path in lab.byproducts}
-    )
-    if work != trees.work:
-        session.record(TreesMoved(replace(trees, work=work)))
-    return work
+    if trees != before:
+        session.record(TreesMoved(trees))
+    return trees.work
 
 
 class Swap:
-    """Puts the incumbent on disk when a sample needs it, and leaves it there until one needs the candidate."""
+    """Has the incumbent on disk from when a sample needs it until one needs the candidate."""
 
     def __init__(self, session: ModeContext, rest: str, paths: Collection[str]) -> None:
         self._checkpoints = session.workspace.checkpoints
-        self._files = _as_they_were(self._checkpoints, rest, paths)[0]
+        self._entries = candidates.as_they_were(self._checkpoints, rest, paths).entries
+        self._byproducts = _byproducts(session)
         self._away: contextlib.ExitStack | None = None
 
     def to_incumbent(self) -> None:
@@ -54,109 +52,56 @@ class Swap:
     def _swapped(self) -> Iterator[None]:
         checkpoints = self._checkpoints
         now = checkpoints.snapshot()
-        with checkpoints.swapped(now, target := checkpoints.compose(now, self._files)):
+        changes = checkpoints.changes(now, checkpoints.compose(now, self._entries))
+        with writer.swapped(checkpoints, changes, self._byproducts) as swap:
             yield
-        # The way back spares what the measure rewrote meanwhile, but those files are the incumbent's.
-        if checkpoints.snapshot() != now:
-            put(
-                checkpoints,
-                {change.path: change.after for change in checkpoints.changes(target, now)},
-            )
+        for saved in swap.saved:
+            writer.merge_or_name(saved)
 
 
 def revert(session: ModeContext, also: Collection[str] = ()) -> None:
-    checkpoints, lab, trees = (
+    """Put the incumbent back, in the candidate's files and in `also`."""
+    measurements = measurements_of(session.state)
+    trees = candidates.revert(
         session.workspace.checkpoints,
-        measurements_of(session.state),
         session.state.trees,
+        measurements.incumbent,
+        measurements.rest,
+        also,
+        _byproducts(session),
     )
-    files, ignored = _as_they_were(checkpoints, lab.rest, {*_undecided(session), *also})
-    now = put(checkpoints, files)
-    if ignored:
-        checkpoints.forget(ignored)
-        now = checkpoints.snapshot()
-    session.record(TreesMoved(Trees(trees.baseline, lab.incumbent, now, now)))
+    session.record(TreesMoved(trees))
 
 
 def shelve(session: ModeContext) -> None:
     """Take a candidate off the tree without deciding it."""
     checkpoints, state = session.workspace.checkpoints, session.state
-    if not (paths := _undecided(session)):
+    measurements = measurements_of(state)
+    incumbent = measurements.incumbent
+    paths = candidates.candidate_paths(checkpoints, state.trees, incumbent)
+    if not paths:
         return
-    if not (state.last_turn and measurements_of(state).has_scored(state.last_turn.call)):
-        theirs = _as_they_were(checkpoints, measurements_of(state).rest, paths)[1]
-        theirs |= measurements_of(state).byproducts | set(state.progress.byproducts)
-        changes = checkpoints.changes(measurements_of(state).incumbent, state.trees.disk)
-        if files := {each.path: each.after for each in changes if each.path in paths - theirs}:
-            session.record(
-                Shelved(
-                    measurements_of(state).incumbent,
-                    checkpoints.compose(measurements_of(state).incumbent, files),
-                )
-            )
+    if not (state.last_turn and measurements.has_scored(state.last_turn.call)):
+        paths -= candidates.as_they_were(checkpoints, measurements.rest, paths).ignored
+        paths -= _byproducts(session)
+        edits = checkpoints.edits(incumbent, state.trees.disk)
+        if entries := {path: entry for path, entry in edits.items() if path in paths}:
+            session.record(Shelved(incumbent, checkpoints.compose(incumbent, entries)))
     revert(session)
 
 
 def unshelve(session: ModeContext, shelf: Shelved) -> bool:
-    """Put the candidate back, and run the gate on it. False if the user has since changed one of its files."""
-    checkpoints, incumbent = session.workspace.checkpoints, measurements_of(session.state).incumbent
-    files = {change.path: change.after for change in checkpoints.changes(shelf.base, shelf.tree)}
-    if any(change.path in files for change in checkpoints.changes(shelf.base, incumbent)):
+    """Put the candidate back and run the gate. False if the user has changed one of its files."""
+    checkpoints = session.workspace.checkpoints
+    incumbent = measurements_of(session.state).incumbent
+    entries = checkpoints.edits(shelf.base, shelf.tree)
+    if not checkpoints.changed_paths(shelf.base, incumbent).isdisjoint(entries):
         return False
-    session.record(Shelved(incumbent, checkpoints.compose(incumbent, files)))
-    session.record(TreesMoved(replace(session.state.trees, disk=put(checkpoints, files))))
+    session.record(Shelved(incumbent, checkpoints.compose(incumbent, entries)))
+    session.record(TreesMoved(tracker.write_unchecked(checkpoints, session.state.trees, entries)))
     session.record(Gated(run_gate(session.context())))
     return True
 
 
-def put(checkpoints: Checkpoints, files: Files) -> str:
-    """Write `files`, after a checkpoint of what they replace. Returns the checkpoint of the result."""
-    now = checkpoints.snapshot()
-    checkpoints.restore(now, checkpoints.compose(now, files))
-    return checkpoints.snapshot()
-
-
-def _undecided(session: ModeContext) -> set[str]:
-    """The paths of the candidate, with those that the gate has not seen yet."""
-    changes, trees = session.workspace.checkpoints.changes, session.state.trees
-    found = (
-        *changes(measurements_of(session.state).incumbent, trees.work),
-        *changes(trees.settled, trees.disk),
-    )
-    return {change.path for change in found}
-
-
-def _as_they_were(
-    checkpoints: Checkpoints, rest: str, paths: Collection[str]
-) -> tuple[Files, set[str]]:
-    """`paths` as in `rest`, and apart from them the user's ignored files.
-
-    Those look new when the candidate drops an ignore rule, while a rule that it adds hides files that are new.
-    """
-    now = checkpoints.snapshot()
-    files = {
-        change.path: change.before
-        for change in checkpoints.changes(rest, now)
-        if change.path in paths
-    }
-    if not (
-        rules := {
-            path: entry for path, entry in files.items() if path.rpartition("/")[2] == ".gitignore"
-        }
-    ):
-        return files, set()
-    with checkpoints.swapped(now, checkpoints.compose(now, rules)):
-        new = {
-            change.path
-            for change in checkpoints.changes(rest, checkpoints.snapshot())
-            if change.before is None
-        }
-        ignored = new & _ignored(checkpoints)
-    files |= dict.fromkeys(new & _ignored(checkpoints))
-    return {path: files[path] for path in files.keys() - ignored}, ignored
-
-
-def _ignored(checkpoints: Checkpoints) -> set[str]:
-    """The files that checkpoints follow although the rules now on disk ignore them."""
-    listed = checkpoints.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-    return set(os.fsdecode(listed).split("\0"))
+def _byproducts(session: ModeContext) -> set[str]:
+    return {*measurements_of(session.state).byproducts, *session.state.progress.byproducts}

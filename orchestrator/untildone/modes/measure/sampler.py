@@ -44,14 +44,20 @@ class Sampler:
         context.active(f"measuring, sample {self._taken}: {self.command}")
         log = private_dir(context.logs) / f"{MEASURE}-{self._taken}.log"
         argv = shell_argv(context, self.command)
-        command = process.Command(
-            argv, context.workspace.cwd, log, context.time_limit(MEASURE), self._env
-        )
+        limit = context.time_limit(MEASURE)
         stdout, stderr = Tail(MOST_OUTPUT_BYTES), Tail(MOST_OUTPUT_BYTES)
-        ended = process.run(command, poll=context.poll, stdout=stdout.write, stderr=stderr.write)
+        ended = context.workspace.run(
+            argv,
+            log=log,
+            timeout=limit,
+            env=self._env,
+            poll=context.poll,
+            stdout=stdout.write,
+            stderr=stderr.write,
+        )
         try:
             if ended.timed_out:
-                raise Unreadable(f"it timed out after {format_duration(command.timeout)}")
+                raise Unreadable(f"it timed out after {format_duration(limit)}")
             if ended.code:
                 raise Unreadable(
                     f"it cannot start: {ended.start_error}"

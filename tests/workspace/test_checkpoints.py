@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from untildone.store.folders import Project
@@ -13,39 +11,6 @@ def shadow(repo):
     made = Checkpoints(Project(repo.path).shadow, repo.path)
     made.prepare()
     return made
-
-
-def test_restore_is_exact_for_modes_links_line_ends_and_folders(repo, shadow):
-    repo.write(".gitattributes", "* text eol=crlf\n")
-    repo.write("run.sh", "a\nb\r\n", executable=True)
-    repo.write("thing/inside", "x")
-    (repo.path / "link").symlink_to("run.sh")
-    before = shadow.first_snapshot()
-    os.system(f"cd {repo.path} && rm -r thing link && echo y > thing && echo z > link && echo c > run.sh")
-    (repo.path / "run.sh").chmod(0o644)
-    assert shadow.restore(shadow.snapshot(), before) == []
-    assert (repo.path / "run.sh").read_bytes() == b"a\nb\r\n"
-    assert shadow.thorough_snapshot() == before
-
-
-def test_restore_never_overwrites_what_changed_after_its_checkpoint(repo, shadow):
-    before = shadow.first_snapshot()
-    repo.write("README.md", "the agent's")
-    repo.write("new", "the agent's")
-    now = shadow.snapshot()
-    repo.write("README.md", "the user's, a moment ago")
-    assert shadow.restore(now, before) == ["README.md"]
-    assert (repo.read("README.md"), repo.has("new")) == ("the user's, a moment ago", False)
-
-
-def test_restore_leaves_an_ignored_file_in_its_way_alone(repo, shadow):
-    repo.write("config", "old")
-    before = shadow.first_snapshot()
-    (repo.path / "config").unlink()
-    repo.write(".gitignore", "config\n")
-    now = shadow.snapshot()
-    repo.write("config", "precious")
-    assert (shadow.restore(now, before), repo.read("config")) == (["config"], "precious")
 
 
 def test_tracked_files_are_kept_whatever_the_ignore_rules_say(repo, shadow):
