@@ -72,6 +72,7 @@ class _Planner:
         self._listings = [commits.listing(self._root, head) for head in heads]
         self._committed = self._listings[-1]
         self._index = Index.read(self._root)
+        self._is_sparse = git.is_enabled(self._root, "core.sparseCheckout", default=False)
         self._plan = CommitPlan()
 
     def plan(self, changes: Sequence[Change]) -> CommitPlan:
@@ -131,7 +132,7 @@ class _Planner:
         if new == committed:
             return
         if self._prefix + path in self._work.mixed:
-            self._entangle(path, new)
+            self._entangle(change, new)
             return
         old = importer.add(path, change.before, committed, strict=False)
         started_as_committed = any(_blob(old) == _blob(files.get(path)) for files in self._listings)
@@ -141,7 +142,7 @@ class _Planner:
             return
         merged = merge_entries(self._root, old, committed, new)
         if merged is None or new is None:
-            self._entangle(path, new)
+            self._entangle(change, new)
         elif (entry := Entry(new.mode, merged.blob)) != committed:
             self._plan.entries[path] = entry
 
@@ -163,16 +164,13 @@ class _Planner:
                 self._plan.not_executable.append(self._prefix + path)
         return new
 
-    def _entangle(self, path: str, entry: Entry | None) -> None:
+    def _entangle(self, change: Change, entry: Entry | None) -> None:
+        path = change.path
         self._plan.entangled[path] = entry
-        if self._index.hides(path) or self._is_outside_sparse_checkout(path):
+        # Git clears the flag of a file outside a sparse checkout once that file exists.
+        was_not_checked_out = self._is_sparse and not change.before and path in self._committed
+        if self._index.hides(path) or was_not_checked_out:
             self._plan.hidden.append(path)
-
-    def _is_outside_sparse_checkout(self, path: str) -> bool:
-        """Whether the run created a file that is committed, but was not checked out."""
-        is_new = any(c.path == self._prefix + path and not c.before for c in self._work.changes)
-        is_sparse = git.is_enabled(self._root, "core.sparseCheckout", default=False)
-        return is_new and is_sparse and path in self._committed
 
     def _plan_repository(self, folder: str, changes: Sequence[Change]) -> None:
         """Plan a gitlink for the nested repository in `folder`, if its HEAD has the work."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from untildone.core.phrases import listed
 from untildone.core.state import State
 from untildone.loop.session import Session
+from untildone.system import git
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
 from untildone.workspace import commits, unchecked_paths
@@ -34,24 +35,35 @@ def what_the_commit_lacks(session: Session, plan: CommitPlan, noun: str) -> str:
 
     `noun` is "commit" or "branch".
     """
-    root = session.workspace.project.root
-    ignored = sorted({*plan.ignored, *_changed_outside_checkpoints(session)})
-    left_out = {*plan.entangled, *session.state.progress.byproducts, *ignored}
-    uncommitted = sorted(commits.uncommitted(root) - left_out - {*logs_within(root)})
-    if noun == "branch":  # it has the gitlinks that HEAD lacks
-        uncommitted = [path for path in uncommitted if not _is_planned_gitlink(path, plan)]
-    in_submodules = [path for path in uncommitted if _is_in_nested_repository(session, path)]
-    elsewhere = sorted(set(uncommitted).difference(in_submodules))
+    unrecorded = {*plan.ignored, *_changed_outside_checkpoints(session)}
+    skipped = unrecorded & session.workspace.checkpoints.skipped
+    try:
+        uncommitted = _uncommitted(session, plan) - unrecorded
+        caveat = ""
+    except git.GitError as error:  # the commit may be made already, so this must not fail it
+        uncommitted = set()
+        caveat = f"; your uncommitted work is not listed, because {error.cause}"
+    in_submodules = {path for path in uncommitted if _is_in_nested_repository(session, path)}
     kinds = {
-        "the run's changes to the ignored": ignored,
+        "the run's changes to the ignored": unrecorded - skipped,
+        "the run's changes to the too large or unreadable": skipped,
         "a submodule's uncommitted changes to": in_submodules,
-        "an executable bit that core.fileMode=false leaves out of": plan.not_executable,
-        "your uncommitted work in": elsewhere,
+        "an executable bit that core.fileMode=false leaves out of": set(plan.not_executable),
+        "your uncommitted work in": uncommitted - in_submodules,
     }
-    lacking = [f"{kind} {listed(paths)}" for kind, paths in kinds.items() if paths]
+    lacking = [f"{kind} {listed(sorted(paths))}" for kind, paths in kinds.items() if paths]
     if not lacking:
-        return ""
-    return f"; it was proved with {', and '.join(lacking)}, which the {noun} lacks"
+        return caveat
+    return f"; it was proved with {', and '.join(lacking)}, which the {noun} lacks{caveat}"
+
+
+def _uncommitted(session: Session, plan: CommitPlan) -> set[str]:
+    """Return what `git status` lists, without byproducts, our logs and what is delivered."""
+    root = session.workspace.project.root
+    gitlinks = (path for path, entry in plan.entries.items() if entry and entry.mode == GITLINK)
+    return commits.uncommitted(root).difference(
+        gitlinks, plan.entangled, session.state.progress.byproducts, logs_within(root)
+    )
 
 
 def _changed_outside_checkpoints(session: Session) -> list[str]:
@@ -66,11 +78,6 @@ def _changed_outside_checkpoints(session: Session) -> list[str]:
         for path in unchecked_paths.find(session.workspace.checkpoints, began_ns)
         if path not in logs and not session.folder.path.is_relative_to(root / path)
     ]
-
-
-def _is_planned_gitlink(path: str, plan: CommitPlan) -> bool:
-    entry = plan.entries.get(path)
-    return entry is not None and entry.mode == GITLINK
 
 
 def _is_in_nested_repository(session: Session, path: str) -> bool:
