@@ -113,6 +113,7 @@ def test_shellcheck_passes_our_scripts():
         *CHECKOUT.glob("*.sh"),
         *CHECKOUT.glob("scripts/**/*.sh"),
         CHECKOUT / "scripts/test",
+        CHECKOUT / "scripts/pin",
         CHECKOUT / ".ci/run",
     ]
     linted = subprocess.run([need("lint/bin/shellcheck"), "-S", "warning", *scripts], capture_output=True, text=True)

@@ -131,7 +131,7 @@ def test_the_hook_loads_nothing_heavy_for_an_ordinary_command():
     ran = hook(json.dumps({"tool_input": {"command": "git status && pytest -q"}}))
     assert (ran.returncode, ran.stdout) == (0, "")
     assert "untildone.system.ask_before" in ran.stderr
-    assert not [name for name in ("click", "tree_sitter", "msgspec", "talkback") if name in ran.stderr]
+    assert not [name for name in ("click", "tree_sitter", "msgspec", "inbox_client") if name in ran.stderr]
 
 
 @pytest.mark.parametrize(
