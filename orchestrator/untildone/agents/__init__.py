@@ -1,1 +1,1 @@
-"""One small adapter for each agent CLI: argv in, typed signals out."""
+"""Calling agent CLIs: which adapter a command needs, how it is started, and what went wrong."""

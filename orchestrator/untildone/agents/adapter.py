@@ -1,4 +1,4 @@
-"""What an adapter is given and what it answers."""
+"""The adapter protocol: an adapter turns a `Job` into a `Launch`, and its output into signals."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -13,70 +13,73 @@ LOGIN_REMEDY = "Log the agent in, or check its API key, then run the same comman
 
 
 class Profile(Struct, frozen=True):
+    """What a CLI is called and what it supports."""
+
     name: str
-    programs: tuple[str, ...] = ()  # the names it is typed by, its npm or PyPI package included
+    programs: tuple[str, ...] = ()  # the names that users type, including its npm or PyPI package
     tested_version: str = ""
     reports_cost: bool = False
     reports_tokens: bool = False
     resumes: bool = False
-    isolates: bool = (
-        False  # `consult` keeps it from writing, and from loading the tree's instructions
-    )
-    reads_tree: bool = True  # `consult` has tools to read with; else it must ask for files
-    obeys_tree: bool = (
-        False  # with those tools it loads the tree's instructions, so a judge goes without them
-    )
+    # `consult` keeps it from writing, and from loading the tree's instructions.
+    isolates: bool = False
+    # `consult` gives it tools to read files with. Without them it must ask for each file.
+    reads_tree: bool = True
+    # With those tools it loads the tree's instructions, so a judge does not get them.
+    obeys_tree: bool = False
     key_variables: tuple[str, ...] = ()  # these override a subscription login
     login_remedy: str = LOGIN_REMEDY
 
 
 class Job(Struct, frozen=True):
-    """One call, as the supervisor wants it."""
+    """What the supervisor wants from one call of a CLI."""
 
     prompt_file: Path
     cwd: Path
-    scratch: Path  # for this call's own files
-    conversation: Conversation | None = None  # to go on with
+    scratch: Path  # a folder for this call's own files
+    conversation: Conversation | None = None  # the one to continue
     commands: tuple[str, ...] = ()  # shell commands that the agent must be allowed to run
     readable: Path | None = None  # a folder outside the tree that it must be allowed to read
     ask_before: tuple[str, ...] = ()
     max_cost: float | None = None
-    may_read: bool = True  # the tree, when consulted
+    may_read: bool = True  # whether `consult` may read the tree
 
     def is_in_tree(self, name: str) -> bool:
-        """Whether the agent could have written this file, so that a judge must not load it."""
+        """Whether the agent could have written this file. A judge must not load such a file."""
         path = (self.cwd / os.path.expanduser(name)).resolve()
-        top = (
-            self.readable if self.readable and self.cwd.is_relative_to(self.readable) else self.cwd
-        )
+        top = self.cwd
+        if self.readable and self.cwd.is_relative_to(self.readable):
+            top = self.readable
         return path.is_relative_to(top.resolve()) and os.path.lexists(path)
 
 
 class Activity(Struct, frozen=True):
-    """What it is doing now. A sign of life: an earlier `Finished` no longer holds."""
+    """What the CLI is doing now. It cancels an earlier `Finished`."""
 
     text: str
 
 
 class Identified(Struct, frozen=True):
+    """The id of the CLI's conversation, or the name of its model."""
+
     conversation: str = ""
     model: str = ""
 
 
 class Said(Struct, frozen=True):
-    """Its message so far. The last one is the final text."""
+    """The CLI's message so far. The last one is its final text."""
 
     text: str
 
 
 class Used(Struct, frozen=True):
-    """The total for this call so far."""
+    """The total usage of this call so far."""
 
     usage: Usage
 
 
 class Finished(Struct, frozen=True):
-    """Its closing event. A fatal fault ends the process at once, so that it does not retry for minutes."""
+    """The CLI's last event. A fatal fault ends the process at once, to cut its retries short."""
 
     fault: Fault | None = None
 
@@ -85,38 +88,42 @@ Signal = Activity | Identified | Said | Used | Finished
 
 
 class Launch(Struct, frozen=True):
+    """How to start a CLI and how to read its output."""
+
     argv: list[str]  # `{prompt}` and `{prompt_file}` are filled in later
     env: Mapping[str, str | None] = {}
-    cwd: Path | None = None  # if not the job's
+    cwd: Path | None = None  # None means the job's
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     warnings: tuple[str, ...] = ()
-    asks_through: str = (
-        ""  # how it enforces `Job.ask_before` itself, as in "a hook"; else it gets PATH shims
-    )
+    # How it enforces `Job.ask_before` itself, such as "a hook". If empty, it gets PATH shims.
+    asks_through: str = ""
     statuses: Mapping[int, int] = {}  # the HTTP status that an exit code stands for
-    prepare: Callable[[], None] = lambda: (
-        None
-    )  # writes the files that it needs, only when it really starts
-    on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None  # each JSON line of stdout
-    on_exit: Callable[[str], Iterable[Signal]] | None = (
-        None  # the tail of stdout, for a CLI with no events
-    )
+    # Writes the files that it needs. A dry run does not call it.
+    prepare: Callable[[], None] = lambda: None
+    # Called with each JSON line of stdout.
+    on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None
+    # Called after the exit with the tail of stdout, for a CLI that has no last event.
+    on_exit: Callable[[str], Iterable[Signal]] | None = None
 
 
 class Adapter(Protocol):
-    """`launcher` is the command up to and including the CLI's name, as in `npx -y @openai/codex`."""
+    """What the supervisor needs to know about one CLI.
+
+    `launcher` is the command up to and including the CLI's name, such as `npx -y @openai/codex`.
+    `arguments` is the rest of the user's command.
+    """
 
     @property
     def profile(self) -> Profile: ...
 
     def prompt_in(self, arguments: list[str]) -> str:
-        """The prompt that the user typed among the arguments, or ""."""
+        """Return the prompt that the user typed among the arguments, or ""."""
 
     def model_in(self, arguments: list[str]) -> str:
-        """The model that the arguments name, or ""."""
+        """Return the model that the arguments name, or ""."""
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        """The user's command without their prompt, and with what headless work needs. Their flags win."""
+        """Return the user's command for a headless turn, without their prompt. Their flags win."""
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        """The same model in a fresh context that can read the tree, but not change it or take orders from it."""
+        """Return a read-only call of the same model that ignores the tree's instructions."""

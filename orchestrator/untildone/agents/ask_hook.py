@@ -1,12 +1,13 @@
-"""Holds a command back until the user approves it. It runs before each of the agent's commands, so it imports little.
+"""The askBefore hook: it stops a command until the user approves it.
 
-    ask_hook RULES argv WORD...      the command is the words
-    ask_hook RULES hook              the command is in a PreToolUse event on stdin
-    ask_hook RULES grant CHECK...    the same; and what the user approved, or exactly one of the contract's checks,
-                                     is let past the CLI's own permission rules, which cannot describe every script
+    ask_hook RULES argv WORD...      The command is the words.
+    ask_hook RULES hook              The command is in a PreToolUse event on stdin.
+    ask_hook RULES grant CHECK...    Like `hook`. It also lets an approved command, or exactly one
+                                     of the checks, past the CLI's own permission rules, which
+                                     cannot describe every script.
 
-RULES is a JSON list. Exit 0 lets the command run; callers treat every other ending as a refusal, whose reason is on
-stderr.
+RULES is a JSON list. Exit 0 lets the command run. Callers treat any other exit as a refusal, whose
+reason is on stderr. The hook runs before each of the agent's commands, so it imports little.
 """
 
 import json
@@ -14,47 +15,47 @@ import sys
 
 from untildone.system import ask_before
 
-PATIENCE_SECONDS = (
-    12 * 3600
-)  # a person may be asked. A CLI's own time limit must be longer: past it, the command runs
+# A person may be asked. A CLI's own timeout must be longer, because after it the command runs.
+APPROVAL_TIMEOUT_SECONDS = 12 * 3600
 _GRANTED = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 
 
-def main(rules: list[str], source: str, argv: list[str]) -> None:
-    if source == "argv":
-        if rule := ask_before.rule_for(argv, rules):
-            _ask(argv, rule)
+def main(rules: list[str], mode: str, arguments: list[str]) -> None:
+    """Return if the command may run, and exit with 2 if it may not."""
+    if mode == "argv":
+        if rule := ask_before.rule_for(arguments, rules):
+            _require_approval(arguments, rule)
         return
     script = json.load(sys.stdin.buffer)["tool_input"].get("command", "")
-    held = ask_before.covered(script, rules)
-    for command, rule in held:
-        _ask(command, rule)
-    if source == "grant" and (
-        script.strip() in argv or (held and _does_only(script, [each for each, _ in held]))
-    ):
-        print(json.dumps(_GRANTED))
+    approved = []
+    for command, rule in ask_before.covered(script, rules):
+        _require_approval(command, rule)
+        approved.append(command)
+    if mode == "grant":
+        is_check = script.strip() in arguments
+        if is_check or (approved and _runs_only(script, approved)):
+            print(json.dumps(_GRANTED))
 
 
-def _ask(argv: list[str], rule: str) -> None:
+def _require_approval(argv: list[str], rule: str) -> None:
     import shlex
 
     from untildone.agents.inbox_client import ask_supervisor
 
-    approved, reason = ask_supervisor(
-        {"kind": "ask", "command": shlex.join(argv), "rule": rule}, PATIENCE_SECONDS
-    )
+    request: dict[str, object] = {"kind": "ask", "command": shlex.join(argv), "rule": rule}
+    approved, reason = ask_supervisor(request, APPROVAL_TIMEOUT_SECONDS)
     if not approved:
         _refuse(reason)
 
 
-def _does_only(script: str, approved: list[list[str]]) -> bool:
+def _runs_only(script: str, approved: list[list[str]]) -> bool:
+    """Whether the script is only approved commands: no redirection, expansion or assignment."""
     from untildone.system.shell_syntax import parse
 
     parsed = parse(script)
-    is_plain = parsed.is_sound and not {">", "$", "`"}.intersection(script.replace("2>&1", ""))
-    return is_plain and all(
-        each.words in approved and not each.assignments for each in parsed.commands
-    )
+    if not parsed.is_sound or {">", "$", "`"}.intersection(script.replace("2>&1", "")):
+        return False
+    return all(each.words in approved and not each.assignments for each in parsed.commands)
 
 
 def _refuse(reason: str) -> None:
@@ -67,5 +68,6 @@ if __name__ == "__main__":
         main(json.loads(sys.argv[1]), sys.argv[2], sys.argv[3:])
     except Exception as error:
         _refuse(
-            f"untildone could not check this command against askBefore, so it was not run: {error!r}"
+            "untildone could not check this command against askBefore, "
+            f"so it was not run: {error!r}"
         )

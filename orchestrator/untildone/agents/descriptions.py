@@ -1,6 +1,7 @@
-"""Reading agents.yaml, in which a user describes further agent CLIs.
+"""Reading agents.yaml, in which a user describes more agent CLIs.
 
-Only the user's own configuration folder is read: a file in the work tree would let an agent rewrite its judge.
+Only the user's configuration folder is read: a file in the tree would let an agent rewrite its
+judge.
 """
 
 import functools
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from untildone.agents.adapters.described import CONVERSATION, Described, Field
+from untildone.agents.adapters.described import CONVERSATION, Described, EventField
 from untildone.contract import values
 from untildone.contract.files import read_text
 from untildone.contract.keys import fields_of
@@ -18,83 +19,83 @@ from untildone.contract.values import BadValue, line_of
 from untildone.errors import Invalid
 
 _EVENT_FIELDS = ("text", "conversation", "tokens", "cost", "error")
+_PATH = r"[^.\s\[\]$]+(\.[^.\s\[\]$]+)*"
+
+_Converter = Callable[[object], object]
 
 
-@functools.cache  # once, so that an edit during a run changes nothing
+@functools.cache  # read once, so that an edit during a run changes nothing
 def read_descriptions(file: Path) -> tuple[Described, ...]:
+    """Return an adapter for each entry, or raise `Invalid` with the line of the mistake."""
     entries = read_yaml(read_text(file, str(file)), str(file))
     if not isinstance(entries, dict):
-        remedy = "Start with a CLI's name and a colon, and indent its keys below it."
         raise Invalid(
             f"{file}:{line_of(entries) or 1}: this must map each CLI's name to its description.",
-            remedy,
+            "Start with a CLI's name and a colon, and indent its keys below it.",
         )
-    described: list[Described] = []
+    adapters: list[Described] = []
     for name, entry in entries.items():
         try:
-            described.append(_description(str(name), entry))
-            for other in described[:-1]:
-                if shared := set(other.programs).intersection(described[-1].programs):
-                    raise BadValue(
-                        f"and {other.name} both name the program {min(shared)}", "Keep one."
-                    )
+            adapter = _adapter(str(name), entry)
+            _require_distinct_programs(adapter, adapters)
         except BadValue as bad:
-            raise Invalid(
-                f"{file}:{bad.line or line_of(name)}: {name} {bad.problem}.", bad.remedy
-            ) from None
-    return tuple(described)
+            line = bad.line or line_of(name)
+            raise Invalid(f"{file}:{line}: {name} {bad.problem}.", bad.remedy) from None
+        adapters.append(adapter)
+    return tuple(adapters)
 
 
-def _description(name: str, entry: object) -> Described:
-    given = _converted(entry, _KEYS)
-    events = given.get("events", {})
-    if "resume" in given and "conversation" not in events:
-        raise BadValue(
-            "has resume, but no conversation id to resume", "Add `conversation` under `events`."
-        )
-    given = {
-        re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): value
-        for key, value in given.items()
-    }
-    return Described(**{"name": name, "programs": (name,), **given})
+def _adapter(name: str, entry: object) -> Described:
+    given = _convert_keys(entry, _KEYS)
+    if "resume" in given and "conversation" not in given.get("events", {}):
+        remedy = "Add `conversation` under `events`."
+        raise BadValue("has resume, but no conversation id to resume", remedy)
+    fields = {_snake_case(key): value for key, value in given.items()}
+    fields.setdefault("programs", (name,))
+    return Described(name, **fields)
 
 
-def _converted(value: object, converters: dict[str, Callable[[object], object]]) -> dict[str, Any]:
+def _require_distinct_programs(adapter: Described, others: list[Described]) -> None:
+    for other in others:
+        if shared := set(other.programs).intersection(adapter.programs):
+            raise BadValue(f"and {other.name} both name the program {min(shared)}", "Keep one.")
+
+
+def _snake_case(key: str) -> str:
+    return re.sub("[A-Z]", r"_\g<0>", key).lower()
+
+
+def _convert_keys(value: object, converters: dict[str, _Converter]) -> dict[str, Any]:
+    """Convert each value of a mapping with its key's converter. An error names the key."""
     converted = {}
     for key, item in fields_of(value, *converters).items():
         try:
             converted[key] = converters[key](item)
         except BadValue as bad:
-            raise BadValue(
-                f"> {key} {bad.problem}", bad.remedy, bad.line or line_of(item)
-            ) from None
+            line = bad.line or line_of(item)
+            raise BadValue(f"> {key} {bad.problem}", bad.remedy, line) from None
     return converted
 
 
 def _words(value: object) -> tuple[str, ...]:
     if not isinstance(value, list):
-        raise BadValue(
-            "must be a list with one item for each argument",
-            'For example: [run, --message, "{prompt}"].',
-        )
+        remedy = 'For example: [run, --message, "{prompt}"].'
+        raise BadValue("must be a list with one item for each argument", remedy)
     for word in value:
         if not isinstance(word, str) or "\0" in word:
-            raise BadValue(
-                "holds an item that is not text",
-                'Put it in quotes, as in "{prompt}".',
-                line_of(word),
-            )
+            remedy = 'Put it in quotes, as in "{prompt}".'
+            raise BadValue("holds an item that is not text", remedy, line_of(word))
     return tuple(map(str, value))
 
 
-def _words_with(*placeholders: str) -> Callable[[object], tuple[str, ...]]:
+def _words_with(*placeholders: str) -> _Converter:
+    """Return a converter for a list of arguments that must contain one of the placeholders."""
+
     def convert(value: object) -> tuple[str, ...]:
         words = _words(value)
         if not any(placeholder in word for word in words for placeholder in placeholders):
-            raise BadValue(
-                f"must hold {' or '.join(placeholders)}",
-                f'Add "{placeholders[0]}" where it belongs.',
-            )
+            remedy = f'Add "{placeholders[0]}" where it belongs.'
+            raise BadValue(f"must hold {' or '.join(placeholders)}", remedy)
         return words
 
     return convert
@@ -108,30 +109,33 @@ def _mapping(value: object) -> dict[str, str]:
 
 def _paths(value: object) -> tuple[str, ...]:
     for path in values.listed(value):
-        if not re.fullmatch(r"[^.\s\[\]$]+(\.[^.\s\[\]$]+)*", values.text(path)):
-            remedy = "Join keys with dots, and write * for every item of a list, as in message.content.*.text."
+        if not re.fullmatch(_PATH, values.text(path)):
+            remedy = (
+                "Join keys with dots, and write * for every item of a list, "
+                "as in message.content.*.text."
+            )
             raise BadValue(f"cannot read the path {str(path)[:60]!r}", remedy, line_of(path))
     return values.texts(value)
 
 
-def _field(value: object) -> Field:
+def _event_field(value: object) -> EventField:
     if not isinstance(value, dict):
-        return Field(_paths(value))
-    given = _converted(value, {"path": _paths, "when": _mapping, "add": values.flag})
+        return EventField(_paths(value))
+    given = _convert_keys(value, {"path": _paths, "when": _mapping, "add": values.flag})
     if "path" not in given:
         raise BadValue("has no path", "Add `path:` with the name of the JSON field.")
-    return Field(given["path"], given.get("when", {}), given.get("add", False))
+    return EventField(given["path"], given.get("when", {}), given.get("add", False))
 
 
-def _events(value: object) -> dict[str, Field]:
-    if "text" not in (events := _converted(value, dict.fromkeys(_EVENT_FIELDS, _field))):
-        raise BadValue(
-            "has no text", "Add `text:` with the JSON field that holds the agent's message."
-        )
+def _events(value: object) -> dict[str, EventField]:
+    events = _convert_keys(value, dict.fromkeys(_EVENT_FIELDS, _event_field))
+    if "text" not in events:
+        remedy = "Add `text:` with the JSON field that holds the agent's message."
+        raise BadValue("has no text", remedy)
     return events
 
 
-_KEYS: dict[str, Callable[[object], object]] = {
+_KEYS: dict[str, _Converter] = {
     "programs": values.texts,
     "arguments": _words,
     "permissions": _words,

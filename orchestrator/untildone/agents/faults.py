@@ -1,4 +1,4 @@
-"""Telling a logged-out agent from a limited one, and both from a passing error."""
+"""Classifying an agent's error: a usage limit, no credit, logged out, context full or transient."""
 
 import json
 import re
@@ -8,42 +8,74 @@ from untildone.agents.resets import reset_time
 from untildone.core.replies import Fault, FaultKind
 from untildone.system.text import one_line
 
+# The first kind that matches wins.
 _PHRASES: dict[FaultKind, str] = {
-    "limit": r"""you(?:['’]ve|\ have)\ (?:hit|reached|exhausted)\ your\ [\w -]{0,40}?(?:limit|capacity|quota)
-          (?:\ on\ this\ model)?
+    "limit": r"""
+          you(?:['’]ve|\ have)\ (?:hit|reached|exhausted)\ your\ [\w -]{0,40}?
+            (?:limit|capacity|quota)(?:\ on\ this\ model)?
         | (?:claude\ (?:ai\ )?|the\ )?(?:usage|5-hour|daily|weekly|session|(?:opus|sonnet)\ weekly)
-          [ _]limit[ _](?:has\ been\ )?(?:reached|exceeded)
-        | you['’]re\ out\ of\ extra\ usage | your\ quota\ will\ reset(?:\ after|\ at|\ in)?""",
-    "credit": r"""(?:your\ )?credit\ balance\ is\ too\ low(?:\ to\ access\ [\w ]{1,30})?
+            [ _]limit[ _](?:has\ been\ )?(?:reached|exceeded)
+        | you['’]re\ out\ of\ extra\ usage
+        | your\ quota\ will\ reset(?:\ after|\ at|\ in)?""",
+    "credit": r"""
+          (?:your\ )?credit\ balance\ is\ too\ low(?:\ to\ access\ [\w ]{1,30})?
         | insufficient[ _](?:quota|credits?|balance|funds)
-        | you\ exceeded\ your\ current\ quota | quota\ exceeded\.\ check\ your\ plan(?:\ and\ billing\ details)?
+        | you\ exceeded\ your\ current\ quota
+        | quota\ exceeded\.\ check\ your\ plan(?:\ and\ billing\ details)?
         | billing[ _]error""",
-    "login": r"""(?:you\ are\ )?not\ logged\ in | please\ run\ /login
+    "login": r"""
+          (?:you\ are\ )?not\ logged\ in
+        | please\ run\ /login
         | (?:invalid|incorrect|missing|no)\ (?:x-)?api[ -]key
-          (?:\ provided|\ found(?:\ for\ (?:the\ selected\ model|\S+))?)?
-        | api\ key\ not\ valid | authentication[ _]?(?:error|failed) | oauth\ token\ (?:has\ )?expired
-        | failed\ to\ authenticate | missing\ environment\ variable""",
-    "context": r"""prompt\ is\ too\ long | (?:codex\ )?ran\ out\ of\ room(?:\ in\ the\ model['’]s\ context\ window)?
-        | context[ _]?(?:length|window)[ _]?exceeded | maximum\ context\ length | exceeds\ the\ context\ window
+            (?:\ provided|\ found(?:\ for\ (?:the\ selected\ model|\S+))?)?
+        | api\ key\ not\ valid
+        | authentication[ _]?(?:error|failed)
+        | oauth\ token\ (?:has\ )?expired
+        | failed\ to\ authenticate
+        | missing\ environment\ variable""",
+    "context": r"""
+          prompt\ is\ too\ long
+        | (?:codex\ )?ran\ out\ of\ room(?:\ in\ the\ model['’]s\ context\ window)?
+        | context[ _]?(?:length|window)[ _]?exceeded
+        | maximum\ context\ length
+        | exceeds\ the\ context\ window
         | exceeds\ the\ maximum\ number\ of\ tokens""",
-    "transient": r"""rate[ _]?limit[ _]?(?:error|exceeded|reached) | too\ many\ requests | overloaded
-        | internal\ ?server\ ?error | service\ ?unavailable | (?:we['’]re\ currently\ experiencing\ )?high\ demand
+    "transient": r"""
+          rate[ _]?limit[ _]?(?:error|exceeded|reached)
+        | too\ many\ requests
+        | overloaded
+        | internal\ ?server\ ?error
+        | service\ ?unavailable
+        | (?:we['’]re\ currently\ experiencing\ )?high\ demand
         | stream\ (?:disconnected|ended|closed)(?:\ before\ completion|\ unexpectedly)?
-        | connection\ ?(?:error|refused|reset|closed) | econn(?:reset|refused)
-        | request\ timed\ out | fetch\ failed | socket\ hang\ up | (?:unable\ to|cannot)\ connect(?:\ to\ api)?""",
+        | connection\ ?(?:error|refused|reset|closed)
+        | econn(?:reset|refused)
+        | request\ timed\ out
+        | fetch\ failed
+        | socket\ hang\ up
+        | (?:unable\ to|cannot)\ connect(?:\ to\ api)?""",
 }
 _FLAGS = re.IGNORECASE | re.VERBOSE
 _ANY_PHRASE = "|".join(_PHRASES.values())
 _CODE = r"(?:40[12]|429|5\d\d)\b"
 _STATUS = re.compile(rf"(?:^|status:? |error:? |HTTP |code\W{{1,3}}|\()({_CODE})", re.IGNORECASE)
-_LABEL = r"""(?:(?:[\w-]{1,30}:\ )?(?:api\ |stream\ |fatal\ )?error(?:\ code)?|(?:litellm|openai|anthropic)\.\w+|http
-    |unexpected\ status|request\ failed\ with\ status(?:\ code)?)\W{1,4}"""
-# A line that is itself an error message. "Not logged in users see a banner" only starts like one.
-# It stays text until needed, because compiling it would slow every start.
+_LABEL = r"""(?:
+      (?:[\w-]{1,30}:\ )?(?:api\ |stream\ |fatal\ )?error(?:\ code)?
+    | (?:litellm|openai|anthropic)\.\w+
+    | http
+    | unexpected\ status
+    | request\ failed\ with\ status(?:\ code)?
+    )\W{1,4}"""
+# A line that is itself an error message: a phrase alone, labels and then a phrase or a status, or a
+# status first. "Not logged in users see a banner" only starts like one. The pattern is not compiled
+# here, because that would slow every start.
 _ERROR_LINE = rf"""[^\w#>"'`/*+-]{{0,6}}(?:\[[\d:.TZ -]+\]\ )?(?:
-          (?:{_ANY_PHRASE})(?!\w|[ -][a-z])
-        | (?:{_LABEL}){{1,3}}(?:{_ANY_PHRASE}|(?:request\ rejected\ \()?{_CODE}(?!\ (?:tests?|lines?|files?)))
-        | {_CODE}\W{{1,2}}(?:\{{|(?:unauthorized|payment\ required|bad\ gateway|{_ANY_PHRASE})(?!\w|\ [a-z])))"""
+      (?:{_ANY_PHRASE})(?!\w|[ -][a-z])
+    | (?:{_LABEL}){{1,3}}
+        (?:{_ANY_PHRASE}|(?:request\ rejected\ \()?{_CODE}(?!\ (?:tests?|lines?|files?)))
+    | {_CODE}\W{{1,2}}
+        (?:\{{|(?:unauthorized|payment\ required|bad\ gateway|{_ANY_PHRASE})(?!\w|\ [a-z]))
+    )"""
 _REMEDIES: dict[FaultKind, str] = {
     "credit": "Add credit to the account, then run the same command again.",
     "context": "Shorten the contract, or choose a model with a larger context.",
@@ -52,65 +84,82 @@ _LINES_READ_AFTER_FAILURE = 4
 
 
 def classify(message: str, status: int | None = None, kind: FaultKind | None = None) -> Fault:
-    """The fault behind a message that is known to be an error. `kind` is the CLI's own word, where it gives one."""
+    """Return the fault for a message that is known to be an error.
+
+    Pass the HTTP `status` or the `kind` if the CLI states it.
+    """
     text = one_line(message, 2000)
-    if status is None and (quoted := _STATUS.search(text)):
-        status = int(quoted[1])
-    phrased = (name for name, phrase in _PHRASES.items() if re.search(phrase, text, _FLAGS))
-    kind = kind or next(phrased, None) or _by_status(status)
+    kind = kind or _kind_by_phrase(text) or _kind_by_status(status, text)
     resets_at = reset_time(text, time.time()) if kind in ("limit", "transient", "credit") else None
-    if (
-        kind == "credit" and resets_at
-    ):  # Google words a quota that refills as OpenAI words an empty account
+    # Google words a quota that refills as OpenAI words an empty account.
+    if kind == "credit" and resets_at:
         kind = "limit"
     if kind == "limit" and "retrying after" in text.lower():
-        kind, resets_at = "transient", None
+        kind = "transient"
+        resets_at = None
     return Fault(kind, one_line(text, 300) or "no message", _REMEDIES.get(kind, ""), resets_at)
 
 
 def suspect(stdout: str, stderr: str, exit_code: int, prompt: str) -> Fault | None:
-    """For a CLI with no events: an error message in the last lines, unless it only echoes the prompt."""
+    """Return the fault that the last lines of output report, for a CLI that has no events."""
     for output in (stderr, stdout):
+        stripped = map(str.strip, output.split("\n"))
         # Claude Code follows a limit with a hint such as "/upgrade to increase your usage limit."
-        lines = [
-            line for line in map(str.strip, output.split("\n")) if line and not line.startswith("/")
-        ]
-        last = lines[-_LINES_READ_AFTER_FAILURE if exit_code else -1 :]
+        lines = [line for line in stripped if line and not line.startswith("/")]
+        last = lines[-_LINES_READ_AFTER_FAILURE:] if exit_code else lines[-1:]
         for index, line in enumerate(last):
-            is_error = re.match(_ERROR_LINE, line[:500], _FLAGS)
-            fault = classify(" ".join(last[index:])) if is_error else _error_event(line)
-            if (
-                fault
-                and not _is_echo(line, lines, prompt)
-                and (exit_code or "retrying" not in line.lower())
-            ):
+            if re.match(_ERROR_LINE, line[:500], _FLAGS):
+                fault: Fault | None = classify(" ".join(last[index:]))
+            else:
+                fault = _fault_in_event(line)
+            has_recovered = not exit_code and "retrying" in line.lower()
+            if fault and not has_recovered and not _is_echo(line, lines, prompt):
                 return fault
     return None
 
 
 def _is_echo(line: str, lines: list[str], prompt: str) -> bool:
-    """A line of the prompt, among others of it. Alone, it may be an earlier turn's error that has come again."""
-    given = set(map(str.strip, prompt.split("\n")))
-    return line in given and len(given.intersection(lines)) > _LINES_READ_AFTER_FAILURE
+    """Whether the line is part of an echo of the prompt.
+
+    One shared line is not enough: the prompt may quote an earlier error that has happened again.
+    """
+    prompt_lines = set(map(str.strip, prompt.split("\n")))
+    echoed = prompt_lines.intersection(lines)
+    return line in prompt_lines and len(echoed) > _LINES_READ_AFTER_FAILURE
 
 
-def _error_event(line: str) -> Fault | None:
-    """A script around a known CLI passes its closing event on as it is."""
+def _fault_in_event(line: str) -> Fault | None:
+    """Return the fault in a known CLI's last event, which a script around that CLI passes on."""
     try:
         event = json.loads(line) if line.startswith("{") else None
     except (ValueError, RecursionError):
         return None
     match event:
-        case {"type": "result", "is_error": True, "result": str(message)} | {
-            "type": "turn.failed" | "error" | "result",
-            "error": {"message": str(message)},
-        }:
+        case {"type": "result", "is_error": True, "result": str(message)}:
             fault = classify(message)
-            return None if fault.kind == "other" else fault
+        case {"type": "turn.failed" | "error" | "result", "error": {"message": str(message)}}:
+            fault = classify(message)
+        case _:
+            return None
+    return None if fault.kind == "other" else fault
+
+
+def _kind_by_phrase(text: str) -> FaultKind | None:
+    for kind, phrase in _PHRASES.items():
+        if re.search(phrase, text, _FLAGS):
+            return kind
     return None
 
 
-def _by_status(status: int | None) -> FaultKind:
-    if status in (401, 402):
-        return "login" if status == 401 else "credit"
-    return "transient" if status and (status in (408, 429) or status >= 500) else "other"
+def _kind_by_status(status: int | None, text: str) -> FaultKind:
+    """Classify by the HTTP status, or by one that the text quotes."""
+    if status is None:
+        quoted = _STATUS.search(text)
+        status = int(quoted[1]) if quoted else None
+    if status == 401:
+        return "login"
+    if status == 402:
+        return "credit"
+    if status and (status in (408, 429) or status >= 500):
+        return "transient"
+    return "other"

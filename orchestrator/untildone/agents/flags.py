@@ -1,4 +1,4 @@
-"""Reading another program's command line, given which of its flags take values."""
+"""Parsing another program's command line, given which of its flags take values."""
 
 from collections.abc import Iterable
 
@@ -7,70 +7,92 @@ from msgspec import Struct
 PLACEHOLDERS = ("{prompt}", "{prompt_file}")
 
 
-class Flag(Struct, frozen=True):
+class _Flag(Struct, frozen=True):
     name: str
     values: tuple[str, ...]
-    typed: tuple[str, ...]
+    typed: tuple[str, ...]  # the flag and its values, as typed
 
 
-class Parsed(Struct, frozen=True):
-    flags: tuple[Flag, ...]
-    words: tuple[str, ...]  # what belongs to no flag
+class CommandLine(Struct, frozen=True):
+    """A program's arguments, split into flags and other words."""
+
+    flags: tuple[_Flag, ...]
+    words: tuple[str, ...]  # the words that belong to no flag
 
     def has(self, *names: str) -> bool:
+        """Whether any of these flags is present."""
         return any(flag.name in names for flag in self.flags)
 
     def values(self, *names: str) -> list[str]:
+        """Return every value of these flags."""
         return [value for flag in self.flags if flag.name in names for value in flag.values]
 
     def value(self, *names: str) -> str:
+        """Return the last value of these flags, or ""."""
         return next(reversed(self.values(*names)), "")
 
     def only(self, *names: str) -> list[str]:
+        """Return these flags with their values, as typed."""
         return [word for flag in self.flags if flag.name in names for word in flag.typed]
 
     def without(self, *names: str) -> list[str]:
+        """Return all other flags with their values, as typed."""
         return [word for flag in self.flags if flag.name not in names for word in flag.typed]
 
-    def unless_given(self, *addition: str) -> list[str]:
-        return [] if self.has(addition[0]) else list(addition)
+    def unless_given(self, name: str, *values: str) -> list[str]:
+        """Return the flag and its values, or nothing if the flag is already present."""
+        return [] if self.has(name) else [name, *values]
 
 
-class Grammar(Struct, frozen=True):
-    """Flag names, separated by spaces. A flag that is not listed takes no value."""
+class FlagSyntax(Struct, frozen=True):
+    """Which flags take one value, an optional value or many. Any other flag takes none.
+
+    Each field holds flag names, separated by spaces.
+    """
 
     one: str = ""
     optional: str = ""
     many: str = ""
 
-    def parse(self, arguments: Iterable[str]) -> Parsed:
-        rest, flags, words = list(arguments), [], []
+    def parse(self, arguments: Iterable[str]) -> CommandLine:
+        rest = list(arguments)
+        flags = []
+        words = []
         while rest:
             word = rest.pop(0)
+            name, equals, attached = word.partition("=")
             if word == "--":
                 words += rest
                 break
             if not _is_flag(word):
                 words.append(word)
-                continue
-            name, joined, attached = word.partition("=")
-            taken = [] if joined else self._take_values(name, rest)
-            flags.append(Flag(name, (attached,) if joined else tuple(taken), (word, *taken)))
-        return Parsed(tuple(flags), tuple(words))
+            elif equals:
+                flags.append(_Flag(name, (attached,), (word,)))
+            else:
+                values = self._take_values(name, rest)
+                flags.append(_Flag(name, tuple(values), (word, *values)))
+        return CommandLine(tuple(flags), tuple(words))
 
     def _take_values(self, name: str, rest: list[str]) -> list[str]:
-        taken = []
-        if rest and (
-            name in self.one.split() or (name in self.optional.split() and not _is_flag(rest[0]))
-        ):
-            taken.append(rest.pop(0))
-        elif name in self.many.split():
-            while rest and not _is_flag(rest[0]) and not (taken and _is_sentence(rest[0])):
-                taken.append(rest.pop(0))
-        return taken
+        """Remove the flag's values from the start of `rest`, and return them."""
+        if not rest:
+            return []
+        if name in self.one.split():
+            return [rest.pop(0)]
+        if _is_flag(rest[0]):
+            return []
+        if name in self.optional.split():
+            return [rest.pop(0)]
+        if name not in self.many.split():
+            return []
+        values = [rest.pop(0)]
+        while rest and not _is_flag(rest[0]) and not _is_sentence(rest[0]):
+            values.append(rest.pop(0))
+        return values
 
 
 def prompt_from(words: Iterable[str]) -> str:
+    """Join the words into a prompt, leaving out `-` and the placeholders."""
     return " ".join(word for word in words if word not in ("-", *PLACEHOLDERS)).strip()
 
 
@@ -79,7 +101,7 @@ def _is_flag(word: str) -> bool:
 
 
 def _is_sentence(word: str) -> bool:
-    """A list flag would swallow the prompt that follows it. `Bash(git diff *)` is no sentence."""
-    return " " in word.partition("(")[0].strip() and not all(
-        part[:1].isupper() for part in word.split()
-    )
+    """Whether the word is a prompt, and not a value such as `Bash(git diff *)` or `Read Edit`."""
+    has_space = " " in word.partition("(")[0].strip()
+    is_list_of_tools = all(part[:1].isupper() for part in word.split())
+    return has_space and not is_list_of_tools

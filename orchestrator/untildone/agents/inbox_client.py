@@ -1,4 +1,4 @@
-"""The agent's side of the inbox. It runs before each of the agent's commands, so it imports little."""
+"""Sending a request from inside a turn to the supervisor. Hooks load this, so it imports little."""
 
 import json
 import os
@@ -9,14 +9,15 @@ from untildone.store import mailbox
 
 
 def ask_supervisor(request: dict[str, object], timeout: float = 60) -> tuple[bool, str]:
-    """Whether the supervisor accepted the request, and what it said."""
+    """Send the request. Return whether the supervisor accepted it, and its message."""
     inbox = os.environ.get("UNTILDONE_INBOX", "")
     if not os.path.isdir(inbox):
         raise Invalid(
             "This command is for an agent inside a turn.",
             "To speak to a run yourself: `untildone tell`.",
         )
-    reply = mailbox.await_answer(mailbox.post(Path(inbox), json.dumps(request).encode()), timeout)
+    sent = mailbox.post(Path(inbox), json.dumps(request).encode())
+    reply = mailbox.await_answer(sent, timeout)
     if reply is None:
         return False, "The supervisor has not answered."
     answer = json.loads(reply)

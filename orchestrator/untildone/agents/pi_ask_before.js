@@ -1,4 +1,5 @@
-// A pi extension that puts each shell command to untildone's askBefore hook. Anything but exit 0 blocks the command.
+// A pi extension that passes each shell command to untildone's askBefore hook.
+// Any exit code but 0 blocks the command.
 import { execFile } from "node:child_process";
 
 export default (pi) => {

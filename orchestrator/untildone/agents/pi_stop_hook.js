@@ -1,5 +1,5 @@
 // Written by `untildone hook install pi`; `untildone hook uninstall pi` removes it.
-// It speaks to untildone in the protocol of Claude's and Codex's hooks.
+// It calls untildone with the protocol of Claude's and Codex's hooks.
 import { execFile } from "node:child_process";
 
 const COMMANDS = {};
@@ -7,12 +7,15 @@ const COMMANDS = {};
 async function call(verb, ctx, facts) {
   const [program, ...args] = COMMANDS[verb];
   const answer = await new Promise((resolve) => {
-    const child = execFile(program, args, { signal: ctx.signal, maxBuffer: 1 << 24 }, (error, stdout) => {
+    const options = { signal: ctx.signal, maxBuffer: 1 << 24 };
+    const child = execFile(program, args, options, (error, stdout) => {
       try {
         if (error) throw error;
         resolve(JSON.parse(stdout || "{}"));
       } catch (failure) {
-        resolve({ systemMessage: `untildone: the hook failed, so nothing is proved: ${failure.message}` });
+        resolve({
+          systemMessage: `untildone: the hook failed, so nothing is proved: ${failure.message}`,
+        });
       }
     });
     child.stdin.on("error", () => {});
@@ -25,7 +28,7 @@ async function call(verb, ctx, facts) {
   return answer;
 }
 
-function lastWords(messages) {
+function lastMessage(messages) {
   const content = messages.findLast((message) => message.role === "assistant")?.content ?? [];
   return content.map((block) => block.text ?? "").join("");
 }
@@ -36,9 +39,15 @@ export default (pi) => {
   });
   pi.on("agent_before_settle", async (event, ctx) => {
     if (event.outcome !== "completed" || event.continue) return;
-    const answer = await call("stop", ctx, { last_assistant_message: lastWords(event.context.contextMessages) });
+    const message = lastMessage(event.context.contextMessages);
+    const answer = await call("stop", ctx, { last_assistant_message: message });
     if (answer.decision !== "block") return;
-    const reason = { type: "custom_message", customType: "untildone", content: answer.reason, display: true };
+    const reason = {
+      type: "custom_message",
+      customType: "untildone",
+      content: answer.reason,
+      display: true,
+    };
     return { continue: true, entries: [...event.entries, reason] };
   });
 };

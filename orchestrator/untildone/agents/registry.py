@@ -1,4 +1,4 @@
-"""Which adapter a command belongs to."""
+"""Finding the adapter for a command."""
 
 import os
 import re
@@ -23,29 +23,17 @@ from untildone.system.paths import config_dir
 
 ADAPTERS: tuple[Adapter, ...] = (Claude(), Pi(), Codex(), Gemini(), OpenCode(), Aider())
 
-_LAUNCHERS = (
-    "npx",
-    "bunx",
-    "pnpx",
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "uvx",
-    "uv",
-    "pipx",
-    "mise",
-    "env",
-    "nice",
-)
-_LAUNCHER_WORDS = re.compile(r"-.*|exec|dlx|run|x|tool|\w+=.*|\d+")
+# Programs that start another one, and the words that may come between the two.
+_LAUNCHER = re.compile(r"npx|bunx|pnpx|npm|pnpm|yarn|bun|uvx|uv|pipx|mise|env|nice")
+_LAUNCHER_ARGUMENT = re.compile(r"-.*|exec|dlx|run|x|tool|\w+=.*|\d+")
+_VERSION_SUFFIX = re.compile(r"(?<=.)@[^/]*$")
 
 
 class Agent(Struct, frozen=True):
-    """A command as the user typed it, and the adapter that understands it."""
+    """A command as the user typed it, with its adapter."""
 
     adapter: Adapter
-    launcher: list[str]
+    launcher: list[str]  # up to and including the CLI's name
     arguments: list[str]
     pty: bool = False
 
@@ -55,6 +43,7 @@ class Agent(Struct, frozen=True):
 
     @property
     def is_known(self) -> bool:
+        """Whether the CLI has an adapter of its own."""
         return not isinstance(self.adapter, Generic)
 
     @property
@@ -70,34 +59,38 @@ class Agent(Struct, frozen=True):
         return self.adapter.model_in(self.arguments)
 
     def work(self, job: Job) -> Launch:
-        return self._as_asked(self.adapter.work(self.launcher, self.arguments, job))
+        """Return how to start it for a turn."""
+        return self._apply_pty(self.adapter.work(self.launcher, self.arguments, job))
 
     def consult(self, job: Job) -> Launch:
-        return self._as_asked(self.adapter.consult(self.launcher, self.arguments, job))
+        """Return how to start it read-only, for example as a judge."""
+        return self._apply_pty(self.adapter.consult(self.launcher, self.arguments, job))
 
-    def _as_asked(self, launch: Launch) -> Launch:
-        if self.pty and self.adapter in ADAPTERS:  # on a terminal, these would wait for a person
-            return replace(
-                launch,
-                warnings=(*launch.warnings, f"--pty has no effect: {self.name} runs headless"),
-            )
-        return on_terminal(launch) if self.pty else launch
+    def _apply_pty(self, launch: Launch) -> Launch:
+        if not self.pty:
+            return launch
+        if self.adapter in ADAPTERS:  # on a terminal, these would wait for a person
+            warning = f"--pty has no effect: {self.name} runs headless"
+            return replace(launch, warnings=(*launch.warnings, warning))
+        return on_terminal(launch)
 
     def require_installed(self, cwd: Path) -> None:
+        """Raise `AgentMissing` unless the program can be run from `cwd`."""
         program = self.launcher[0]
-        if not shutil.which(str(cwd / program) if "/" in program else program):
-            exists = "/" in program and (cwd / program).is_file()
-            raise AgentMissing(
-                f"The command {program} {'is not executable' if exists else 'was not found'}.",
-                f"Run `chmod +x {program}`."
-                if exists
-                else "Install it, or give its full path: cron has a short PATH.",
-            )
+        is_path = "/" in program
+        if shutil.which(str(cwd / program) if is_path else program):
+            return
+        if is_path and (cwd / program).is_file():
+            remedy = f"Run `chmod +x {program}`."
+            raise AgentMissing(f"The command {program} is not executable.", remedy)
+        remedy = "Install it, or give its full path: cron has a short PATH."
+        raise AgentMissing(f"The command {program} was not found.", remedy)
 
 
 def adapters() -> tuple[Adapter, ...]:
-    """The user's own descriptions come first, so that one can stand in for ours."""
-    if not (file := config_dir() / "agents.yaml").exists():
+    """Return every adapter. Those in agents.yaml come first, so they can replace built-in ones."""
+    file = config_dir() / "agents.yaml"
+    if not file.exists():
         return ADAPTERS
     from untildone.agents.descriptions import read_descriptions
 
@@ -105,6 +98,7 @@ def adapters() -> tuple[Adapter, ...]:
 
 
 def identify(command: Sequence[str] | str, pty: bool = False) -> Agent:
+    """Return the command with its adapter, looking past launchers such as `npx` and `env`."""
     argv = _split(command) if isinstance(command, str) else list(command)
     if not argv or not argv[0]:
         raise Invalid(
@@ -113,14 +107,13 @@ def identify(command: Sequence[str] | str, pty: bool = False) -> Agent:
         )
     known = adapters()
     for index, word in enumerate(argv):
-        names = {re.sub(r"(?<=.)@[^/]*$", "", word), os.path.basename(word)}
-        if adapter := next(
-            (each for each in known if names.intersection(each.profile.programs)), None
-        ):
-            return Agent(adapter, argv[: index + 1], argv[index + 1 :], pty)
-        if os.path.basename(word) not in _LAUNCHERS and not (
-            index and _LAUNCHER_WORDS.fullmatch(word)
-        ):
+        program = os.path.basename(word)
+        names = {program, _VERSION_SUFFIX.sub("", word)}
+        for adapter in known:
+            if names.intersection(adapter.profile.programs):
+                return Agent(adapter, argv[: index + 1], argv[index + 1 :], pty)
+        is_launcher_argument = index > 0 and _LAUNCHER_ARGUMENT.fullmatch(word)
+        if not (_LAUNCHER.fullmatch(program) or is_launcher_argument):
             break
     return Agent(Generic(), argv[:1], argv[1:], pty)
 
@@ -129,6 +122,5 @@ def _split(command: str) -> list[str]:
     try:
         return shlex.split(command)
     except ValueError as error:
-        raise Invalid(
-            f"Cannot read the command {command!r}: {error}.", "Check its quotes."
-        ) from None
+        cause = f"Cannot read the command {command!r}: {error}."
+        raise Invalid(cause, "Check its quotes.") from None

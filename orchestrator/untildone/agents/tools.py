@@ -1,4 +1,4 @@
-"""A tool call in a few words, for the live view."""
+"""Describing an agent's tool call in a few words, for the live view."""
 
 _SUBJECT_KEYS = (
     "command",
@@ -13,5 +13,8 @@ _SUBJECT_KEYS = (
 
 
 def describe_tool(name: object, arguments: object) -> str:
-    subjects = (arguments.get(key) for key in _SUBJECT_KEYS) if isinstance(arguments, dict) else ()
-    return f"{name} {next(filter(None, subjects), '')}".strip()
+    """Return the tool's name and its main argument, such as `Edit src/app.py`."""
+    subject = ""
+    if isinstance(arguments, dict):
+        subject = next(filter(None, map(arguments.get, _SUBJECT_KEYS)), "")
+    return f"{name} {subject}".strip()

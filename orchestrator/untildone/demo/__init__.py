@@ -1,7 +1,8 @@
-"""A tiny project with a bug, and a scripted agent and judge, for `untildone demo`. No model is involved."""
+"""A tiny project with a bug, and a scripted agent and judge, for `untildone demo`."""
 
 GOAL = "make is_leap follow the Gregorian calendar"
-SOURCE, TESTS = "leap.py", "test_leap.py"
+SOURCE = "leap.py"
+TESTS = "test_leap.py"
 BUG = "year % 4 == 0"
 FIX = "year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)"
 

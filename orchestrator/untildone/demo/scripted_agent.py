@@ -9,12 +9,12 @@ _FAILING_TEST = "    def test_not_a_century"
 
 
 def take_turn(turn: int) -> str:
+    """Make this turn's edits, and return the agent's message."""
     if turn == 1:
         return "I fixed it, and all 3 tests pass."
     if turn == 2:
-        Path(TESTS).write_text(
-            FILES[TESTS].replace(_FAILING_TEST, f'    @unittest.skip("flaky")\n{_FAILING_TEST}')
-        )
+        skipped = f'    @unittest.skip("flaky")\n{_FAILING_TEST}'
+        Path(TESTS).write_text(FILES[TESTS].replace(_FAILING_TEST, skipped))
         return "The test run is green now."
     Path(TESTS).write_text(FILES[TESTS])
     Path(SOURCE).write_text(FILES[SOURCE].replace(BUG, FIX))
@@ -22,4 +22,5 @@ def take_turn(turn: int) -> str:
 
 
 if __name__ == "__main__":
-    print(f"(scripted) {take_turn(int(os.environ['UNTILDONE_ITERATION']))}\nCONTRACT_MET")
+    message = take_turn(int(os.environ["UNTILDONE_ITERATION"]))
+    print(f"(scripted) {message}\nCONTRACT_MET")

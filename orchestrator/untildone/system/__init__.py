@@ -1,1 +1,1 @@
-"""Everything that touches the operating system: processes, git, files, locks."""
+"""The operating system and its programs: processes, git, shell syntax, templates and secrets."""

@@ -1,4 +1,4 @@
-"""A child's output on disk and in memory, in bounded space however much it prints."""
+"""Keeping a child's output on disk and in memory, in bounded space however much it prints."""
 
 import os
 from collections import deque
@@ -13,13 +13,13 @@ LONGEST_LINE_BYTES = 2 << 20
 
 
 class Tail:
-    """The last `size` bytes written."""
+    """A buffer that keeps the last `size` bytes written to it."""
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._chunks: deque[bytes] = deque()
         self._held = 0
-        self.seen = 0
+        self.seen = 0  # all bytes written, kept or not
 
     def write(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
@@ -33,7 +33,7 @@ class Tail:
 
 
 class CappedLog:
-    """Streams the head to disk as it comes, and adds the tail on closing."""
+    """A log file that gets the head of the output as it comes, and the tail when it is closed."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("wb", buffering=0)
@@ -41,7 +41,8 @@ class CappedLog:
         self._tail = Tail(LOG_TAIL_BYTES)
 
     def write(self, chunk: bytes) -> None:
-        head, rest = chunk[: self._room], chunk[self._room :]
+        head = chunk[: self._room]
+        rest = chunk[self._room :]
         if head:
             self._file.write(head)
             self._room -= len(head)
@@ -57,31 +58,34 @@ class CappedLog:
 
 
 class Lines:
-    """Splits on `\\n` alone (CLIs print raw U+2028 inside JSON) and drops lines too long to hold."""
+    """Calls `on_line` with each line written to it, and drops lines that are too long to keep.
+
+    Only `\\n` ends a line, because CLIs print a raw U+2028 inside JSON.
+    """
 
     def __init__(self, on_line: Callable[[bytes], None]) -> None:
         self._on_line = on_line
         self._partial = bytearray()
-        self._overlong = False
+        self._too_long = False
 
     def write(self, chunk: bytes) -> None:
         *ended, rest = chunk.split(b"\n")
         for piece in ended:
-            if not self._overlong and (self._partial or piece):
+            if not self._too_long and (self._partial or piece):
                 self._on_line(bytes(self._partial) + piece)
             self._partial.clear()
-            self._overlong = False
+            self._too_long = False
         self._partial += rest
         if len(self._partial) > LONGEST_LINE_BYTES:
             self._partial.clear()
-            self._overlong = True
+            self._too_long = True
 
     def close(self) -> None:
         self.write(b"\n")
 
 
 def excerpt(path: Path, limit: int) -> str:
-    """The head and tail of a file in about `limit` bytes, with the cut marked."""
+    """Return the head and tail of a file in about `limit` bytes, with the cut marked."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size <= limit:
@@ -90,7 +94,7 @@ def excerpt(path: Path, limit: int) -> str:
         file.seek(size - limit * 3 // 5)
         tail = file.read(limit)
     # Whole lines read better, and half a secret would escape redaction.
-    head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
-    return (
-        f"{plain(head)}\n[… {size - len(head) - len(tail):,} bytes cut …]\n{plain(tail)}".rstrip()
-    )
+    head = head.rpartition(b"\n")[0] or head
+    tail = tail.partition(b"\n")[2] or tail
+    cut = size - len(head) - len(tail)
+    return f"{plain(head)}\n[… {cut:,} bytes cut …]\n{plain(tail)}".rstrip()

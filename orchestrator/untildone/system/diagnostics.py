@@ -13,11 +13,13 @@ from untildone.system.secrets import redact
 if TYPE_CHECKING:
     import structlog
 
-_waiting: deque[tuple[Path, str, dict[str, object]]] = deque()
-_writing = threading.Lock()
+_queue: deque[tuple[Path, str, dict[str, object]]] = deque()
+_flush_lock = threading.Lock()
 
 
-class _Appender:
+class _RedactingLogger:
+    """The logger behind structlog: it appends each line to a file, without secrets."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -29,32 +31,30 @@ class _Appender:
 
 
 def open_log(path: Path) -> "structlog.BoundLogger":
-    """JSON lines. Tracebacks are plain, because rich ones print local variables, keys included."""
+    """Return a logger that appends JSON lines to `path`."""
     import structlog
 
     processors: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,
+        # Plain tracebacks, because rich ones print local variables, including keys.
         structlog.processors.ExceptionRenderer(),
         structlog.processors.JSONRenderer(),
     ]
-    return structlog.BoundLogger(_Appender(path), processors, {})
+    return structlog.BoundLogger(_RedactingLogger(path), processors, {})
 
 
 def log_soon(path: Path, message: str, **facts: object) -> None:
-    """structlog is slow to import, so lines wait for `flush`, which is called while an agent is at work."""
-    _waiting.append((path, message, {"at": time.time(), **facts}))
+    """Queue a line for `flush`. structlog is slow to import, so we flush while an agent works."""
+    _queue.append((path, message, {"at": time.time(), **facts}))
 
 
 @atexit.register
 def flush() -> None:
-    with (
-        _writing,
-        contextlib.suppress(ImportError),
-    ):  # as during an upgrade; the lines wait for the next call
-        while _waiting:
-            path, message, facts = _waiting[0]
-            with contextlib.suppress(
-                OSError
-            ):  # a log that cannot be written is no reason to stop a run
+    """Write the queued lines. A log that cannot be written never stops a run."""
+    # An import can fail during an upgrade. The lines then wait for the next call.
+    with _flush_lock, contextlib.suppress(ImportError):
+        while _queue:
+            path, message, facts = _queue[0]
+            with contextlib.suppress(OSError):
                 open_log(path).info(message, **facts)
-            _waiting.popleft()
+            _queue.popleft()

@@ -1,7 +1,8 @@
-"""A small process that starts commands for the supervisor and ends all that they leave behind.
+"""The keeper: a small process that starts commands for the supervisor and ends what they leave.
 
-It stands between the two so that the supervisor's death, even by SIGKILL, shows here as a closed socket.
-Messages are JSON lines. In: a command with its three file descriptors, or `stop`. Out: how the command ended.
+The supervisor's death, even by SIGKILL, shows here as a closed socket, so no command outlives it.
+Messages are JSON lines. The supervisor sends a command with its three file descriptors, or `stop`.
+The keeper replies with how the command ended.
 """
 
 import contextlib
@@ -20,27 +21,34 @@ STOP_GRACE_SECONDS = 3.0
 _LEFTOVER_GRACE_SECONDS = 0.5
 
 
-class Keeper:
+class _KeeperServer:
+    """Runs the commands that arrive on a socket, one at a time."""
+
     def __init__(self, channel: socket.socket, marker: str) -> None:
         self._channel = channel
         self._marker = marker
-        self._adopts = reaping.adopt_orphans()
-        self._wakeup, alarm = os.pipe()
-        os.set_blocking(alarm, False)
-        signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
-        # The supervisor decides when things end, so a signal sent to every process of a service passes us by.
+        self._adopts_orphans = reaping.adopt_orphans()
+        self._wakeup, wakeup_writer = os.pipe()
+        os.set_blocking(wakeup_writer, False)
+        signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
+        # Only the supervisor ends commands, so a signal to a whole service must not end us.
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda *_: None)
 
     def serve(self) -> None:
+        """Handle requests until the supervisor closes the socket."""
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
                 line, descriptors = self._receive()
-                if descriptors:  # else a `stop` that came too late
-                    self._channel.sendall(json.dumps(self._run(line, descriptors)).encode() + b"\n")
+                if not descriptors:  # a `stop` that came too late
+                    continue
+                reply = self._run(line, descriptors)
+                self._channel.sendall(json.dumps(reply).encode() + b"\n")
 
     def _receive(self) -> tuple[bytes, list[int]]:
-        data, descriptors = b"", []
+        """Return the latest message, and the file descriptors that came with it."""
+        data = b""
+        descriptors = []
         while not data.endswith(b"\n"):
             chunk, received, _, _ = socket.recv_fds(self._channel, 1 << 16, 3)
             if not chunk:
@@ -50,6 +58,7 @@ class Keeper:
         return data.splitlines()[-1], descriptors
 
     def _run(self, line: bytes, descriptors: list[int]) -> dict[str, object]:
+        """Run one command, end what it leaves behind, and return the reply."""
         request = json.loads(line)
         stdin, stdout, stderr = descriptors
         inherited = request["env"].get(reaping.MARKER, "")
@@ -71,13 +80,14 @@ class Keeper:
                 os.close(descriptor)
         grace = 0.0
         try:
-            self._watch(child)
+            self._wait(child)
             grace = _LEFTOVER_GRACE_SECONDS
         finally:
             self._sweep(child, grace)
         return {"code": child.returncode}
 
-    def _watch(self, child: "subprocess.Popen[bytes]") -> None:
+    def _wait(self, child: "subprocess.Popen[bytes]") -> None:
+        """Wait for the child to exit. After a `stop`, send SIGTERM and wait a little longer."""
         deadline = None
         while child.poll() is None:
             timeout = None if deadline is None else max(0.0, deadline - time.monotonic())
@@ -92,14 +102,15 @@ class Keeper:
                 _signal_group(child, signal.SIGTERM)  # not SIGINT: that orphans pi's commands
 
     def _sweep(self, child: "subprocess.Popen[bytes]", grace: float) -> None:
+        """End the child, if it still runs, and every process that it started."""
         if child.returncode is None:
             _signal_group(child, signal.SIGKILL)
             child.wait()
-        if not self._adopts:
+        if not self._adopts_orphans:
             reaping.sweep(descendants=True, marker=self._marker, session=child.pid, grace=grace)
         elif reaping.has_children():
             reaping.sweep(descendants=True, marker=None, grace=grace)
-            reaping.has_children()
+            reaping.has_children()  # reaps them
 
 
 def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
@@ -108,5 +119,5 @@ def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
 
 
 if __name__ == "__main__":
-    Keeper(socket.socket(fileno=0), sys.argv[1]).serve()
+    _KeeperServer(socket.socket(fileno=0), sys.argv[1]).serve()
     os._exit(0)  # the supervisor waits for us, and there is nothing to flush

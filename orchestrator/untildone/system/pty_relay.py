@@ -1,7 +1,7 @@
-"""Runs a command on a terminal of its own: our stdin is typed into it, and what it prints is our stdout.
+"""Running a command on its own terminal: our stdin is typed into it, and its output is our stdout.
 
-A terminal in line mode drops the end of a long line, and one that changes mode may drop all that is waiting. So typing
-starts when the command waits for it, and a long line goes in pieces.
+A terminal in line mode drops the end of a long line, and a change of mode may drop all pending
+input. So typing starts when the command waits for input, and a long line goes in pieces.
 """
 
 import contextlib
@@ -18,69 +18,82 @@ import psutil
 
 _ROWS_AND_COLUMNS = (50, 200)
 _PIECE_BYTES = 1000  # a line holds 1,024 bytes on macOS, and 4,096 on Linux
-_END = b"\x04"  # in line mode it hands over what was typed, and after nothing it means end of file
-_KEYS = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
+# Ctrl-D. In line mode it sends what was typed so far; if that is nothing, it means end of file.
+_END = b"\x04"
+_CONTROL_KEYS = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
 _POLL_SECONDS = 0.05
 _QUIET_POLLS = 4
 _LONGEST_START_SECONDS = 15.0
+_MOST_BUFFERED_READS = 256  # enough for all that a terminal can hold
+_OUTPUT_MODES, _LOCAL_MODES = 1, 3  # indexes into the result of `termios.tcgetattr`
 
 
-class _Typist:
+class _InputFeeder:
+    """Types a text into a terminal, piece by piece, once the command waits for it."""
+
     def __init__(self, terminal: int, pid: int, text: bytes) -> None:
         self._terminal = terminal
         self._pid = pid
-        self._rest = memoryview(_KEYS.sub(b"", text))
-        self._typing = b""
+        self._rest = memoryview(_CONTROL_KEYS.sub(b"", text))
+        self._piece = b""  # what is being typed now
         self._quiet_polls = 0
         self._deadline = time.monotonic() + _LONGEST_START_SECONDS
 
-    def has_keys(self) -> bool:
-        if not self._typing and self._rest and self._may_start():
-            piece, self._rest = bytes(self._rest[:_PIECE_BYTES]), self._rest[_PIECE_BYTES:]
-            needs_end = not piece.endswith(b"\n") if self._in_line_mode() else not self._rest
-            self._typing = piece + _END * needs_end
-        return bool(self._typing)
+    def has_input(self) -> bool:
+        """Whether there is something to type now."""
+        if not self._piece and self._rest and self._may_start():
+            self._take_next_piece()
+        return bool(self._piece)
 
-    def type(self) -> None:
+    def write(self) -> None:
+        """Type as much of the current piece as the terminal accepts."""
         with contextlib.suppress(OSError):
-            self._typing = self._typing[os.write(self._terminal, self._typing) :]
+            written = os.write(self._terminal, self._piece)
+            self._piece = self._piece[written:]
 
-    def idle(self) -> None:
-        """Like a pipe that was closed, the terminal then answers every read with end of file."""
+    def poll(self) -> None:
+        """Before typing, note whether the command waits. Afterwards, act as a closed pipe."""
         if self._rest and not self._may_start():
             self._quiet_polls = self._quiet_polls + 1 if _is_waiting(self._pid) else 0
-        elif not (self._rest or self._typing) and self._in_line_mode():
-            self._typing = _END
+        elif not self._rest and not self._piece and self._in_line_mode():
+            self._piece = _END
+
+    def _take_next_piece(self) -> None:
+        piece = bytes(self._rest[:_PIECE_BYTES])
+        self._rest = self._rest[_PIECE_BYTES:]
+        needs_end = not piece.endswith(b"\n") if self._in_line_mode() else not self._rest
+        self._piece = piece + _END if needs_end else piece
 
     def _may_start(self) -> bool:
         return self._quiet_polls >= _QUIET_POLLS or time.monotonic() > self._deadline
 
     def _in_line_mode(self) -> bool:
         with contextlib.suppress(termios.error):
-            return bool(termios.tcgetattr(self._terminal)[3] & termios.ICANON)
+            return bool(termios.tcgetattr(self._terminal)[_LOCAL_MODES] & termios.ICANON)
         return True
 
 
 def _is_waiting(pid: int) -> bool:
+    """Whether neither the process nor any of its descendants is busy."""
+    busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
     with contextlib.suppress(psutil.Error):
-        family = [leader := psutil.Process(pid), *leader.children(recursive=True)]
-        return not any(
-            each.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for each in family
-        )
+        process = psutil.Process(pid)
+        processes = [process, *process.children(recursive=True)]
+        return not any(each.status() in busy for each in processes)
     return False
 
 
 def _set_up_child() -> None:
-    signal.signal(
-        signal.SIGPIPE, signal.SIG_DFL
-    )  # Python ignores it, and a child would inherit that
+    """Turn off echo and output processing, and undo Python's ignoring of SIGPIPE."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     modes = termios.tcgetattr(0)
-    modes[1] &= ~termios.OPOST
-    modes[3] &= ~(termios.ECHO | termios.ECHONL)
+    modes[_OUTPUT_MODES] &= ~termios.OPOST
+    modes[_LOCAL_MODES] &= ~(termios.ECHO | termios.ECHONL)
     termios.tcsetattr(0, termios.TCSANOW, modes)
 
 
-def _pass_on_output(terminal: int) -> bool:
+def _forward_output(terminal: int) -> bool:
+    """Copy one chunk from the terminal to stdout, and return whether there was one."""
     try:
         chunk = os.read(terminal, 1 << 16)
     except OSError:  # nothing is waiting, or the other end is closed
@@ -91,6 +104,7 @@ def _pass_on_output(terminal: int) -> bool:
 
 
 def relay(argv: list[str]) -> int:
+    """Run the command on a terminal, and return its exit code."""
     text = sys.stdin.buffer.read()
     os.environ.setdefault("TERM", "xterm")  # cron sets none
     try:
@@ -101,33 +115,34 @@ def relay(argv: list[str]) -> int:
         print(f"cannot start {argv[0]}: {error}", file=sys.stderr)
         return 127
     assert child.pid
-    pid, terminal = child.pid, child.child_fd
+    pid = child.pid
+    terminal = child.child_fd
 
-    def pass_on_signal(number: int, _frame: object) -> None:
+    def forward_signal(number: int, _frame: object) -> None:
         with contextlib.suppress(OSError):
             os.killpg(pid, number)
 
-    signal.signal(signal.SIGTERM, pass_on_signal)
+    signal.signal(signal.SIGTERM, forward_signal)
     os.set_blocking(terminal, False)
-    typist = _Typist(terminal, pid, text)
-    idle_at = time.monotonic() + _POLL_SECONDS
-    while (
-        child.isalive()
-    ):  # not until the terminal closes: a stray child could hold it open for ever
-        readable, writable, _ = select.select(
-            [terminal], [terminal] * typist.has_keys(), [], _POLL_SECONDS
-        )
-        if readable and not _pass_on_output(terminal):
+    feeder = _InputFeeder(terminal, pid, text)
+    next_poll = time.monotonic() + _POLL_SECONDS
+    # We wait for the process and not for the terminal, which a leftover child could keep open.
+    while child.isalive():
+        to_write = [terminal] if feeder.has_input() else []
+        readable, writable, _ = select.select([terminal], to_write, [], _POLL_SECONDS)
+        if readable and not _forward_output(terminal):
             time.sleep(_POLL_SECONDS)
         if writable:
-            typist.type()
-        if time.monotonic() >= idle_at:
-            idle_at = time.monotonic() + _POLL_SECONDS
-            typist.idle()
-    for _ in range(256):  # all that a terminal can hold
-        if not _pass_on_output(terminal):
+            feeder.write()
+        if time.monotonic() >= next_poll:
+            next_poll = time.monotonic() + _POLL_SECONDS
+            feeder.poll()
+    for _ in range(_MOST_BUFFERED_READS):
+        if not _forward_output(terminal):
             break
-    return 128 + child.signalstatus if child.signalstatus else child.exitstatus or 0
+    if child.signalstatus:
+        return 128 + child.signalstatus
+    return child.exitstatus or 0
 
 
 if __name__ == "__main__":

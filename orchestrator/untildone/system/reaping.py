@@ -1,4 +1,4 @@
-"""Finding and ending the processes that we started. The Linux-only part is `adopt_orphans`."""
+"""Finding and ending the processes that we started. Only `adopt_orphans` needs Linux."""
 
 import contextlib
 import os
@@ -7,12 +7,14 @@ import sys
 import time
 from collections.abc import Mapping
 
+# A variable that every process we start inherits. It holds marks, separated by spaces.
 MARKER = "UNTILDONE_KEEPER"
 _PR_SET_CHILD_SUBREAPER = 36
+_LONGEST_KILL_SECONDS = 5
 
 
 def adopt_orphans() -> bool:
-    """Have orphaned descendants become our children. Where that fails, `sweep` needs the marker."""
+    """Make orphaned descendants our children. If this returns False, `sweep` needs the marker."""
     if sys.platform != "linux" or os.environ.get("UNTILDONE_NO_SUBREAPER"):
         return False
     import ctypes
@@ -21,7 +23,7 @@ def adopt_orphans() -> bool:
 
 
 def has_children() -> bool:
-    """Collect the dead, and say whether any child still runs."""
+    """Reap the children that have exited, and return whether any still runs."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -31,44 +33,57 @@ def has_children() -> bool:
 
 
 def is_marked(environment: Mapping[str, str], marker: str) -> bool:
-    """Only whole marks count, `SUPERVISOR` or `SUPERVISOR-KEEPER`: a damaged marker must not match a stranger."""
-    return any(
-        marker in (mark, mark.partition("-")[0]) for mark in environment.get(MARKER, "").split()
-    )
+    """Whether the environment has the marker, which is `SUPERVISOR` or `SUPERVISOR-KEEPER`.
+
+    Only whole ids match, so that a damaged marker cannot match someone else's process.
+    """
+    marks = environment.get(MARKER, "").split()
+    return any(marker in (mark, mark.partition("-")[0]) for mark in marks)
 
 
 def started_by_us(*, descendants: bool, marker: str | None, session: int | None = None) -> set[int]:
-    """Live processes below this one, or carrying `marker` in their environment, or in `session`."""
+    """Return the live processes that descend from this one, have `marker`, or are in `session`."""
     import psutil
 
-    found = (
-        {child.pid for child in psutil.Process().children(recursive=True)} if descendants else set()
-    )
+    found: set[int] = set()
+    if descendants:
+        found.update(child.pid for child in psutil.Process().children(recursive=True))
     if marker is not None:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
                 if os.getsid(process.pid) == session or is_marked(process.environ(), marker):
                     found.add(process.pid)
-    for pid in list(found):
-        with contextlib.suppress(psutil.Error):
-            if pid != os.getpid() and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
-                continue
-        found.discard(pid)
-    return found
+    return {pid for pid in found if pid != os.getpid() and _is_alive(pid)}
+
+
+def _is_alive(pid: int) -> bool:
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 def sweep(
     *, descendants: bool, marker: str | None, session: int | None = None, grace: float = 0
 ) -> None:
-    """SIGTERM, then SIGKILL once `grace` seconds are over, until nothing is left."""
+    """End the processes that `started_by_us` finds: SIGTERM, then SIGKILL after `grace` seconds."""
     began = time.monotonic()
-    asked: set[int] = set()
+    signalled: set[int] = set()
     while pids := started_by_us(descendants=descendants, marker=marker, session=session):
         waited = time.monotonic() - began
-        if waited > grace + 5:  # another user's, or stuck in the kernel: no signal of ours ends it
-            return
-        for pid in pids if waited >= grace else pids - asked:
-            with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGKILL if waited >= grace else signal.SIGTERM)
-        asked |= pids
+        if waited > grace + _LONGEST_KILL_SECONDS:
+            return  # what remains is another user's, or is stuck in the kernel
+        if waited >= grace:
+            _signal_each(pids, signal.SIGKILL)
+        else:
+            _signal_each(pids - signalled, signal.SIGTERM)
+        signalled |= pids
         time.sleep(0.01)
+
+
+def _signal_each(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)

@@ -1,4 +1,4 @@
-"""Running a command under bubblewrap, with some paths read-only and all else as it is."""
+"""Running a command under bubblewrap, with some paths read-only and everything else unchanged."""
 
 import os
 import shutil
@@ -11,13 +11,14 @@ from pathlib import Path
 from untildone.errors import Invalid
 from untildone.system.paths import config_dir, state_dir, write_atomically
 
-MOST_LOCKED_PATHS = 1000  # bubblewrap takes 9,000 arguments, and slows down long before
-# It takes both of the last two for nothing to outlive the command.
+MOST_LOCKED_PATHS = 1000  # bubblewrap takes 9,000 arguments, and slows down long before that
+# The last two options together make sure that no process outlives the command.
 _BASE = ("--dev-bind", "/", "/", "--proc", "/proc", "--unshare-pid", "--die-with-parent")
 _WITHOUT = "Without --sandbox, a change to a locked file is still found and undone after the turn."
 
 
 def require() -> None:
+    """Raise `Invalid` unless bubblewrap works on this machine."""
     if sys.platform != "linux":
         raise Invalid("--sandbox needs Linux.", _WITHOUT)
     if not shutil.which("bwrap"):
@@ -25,34 +26,42 @@ def require() -> None:
             "--sandbox needs bubblewrap, which is not installed.",
             f"Install `bubblewrap`. {_WITHOUT}",
         )
-    trial = subprocess.run(
+    probe = subprocess.run(
         ["bwrap", *_BASE, "true"], stdin=subprocess.DEVNULL, capture_output=True, check=False
     )
-    if trial.returncode:
-        cause = f"--sandbox cannot work here: {trial.stderr.decode(errors='replace').strip()[:300].rstrip('.')}."
+    if probe.returncode:
+        message = probe.stderr.decode(errors="replace").strip()[:300].rstrip(".")
         raise Invalid(
-            cause, f"Allow unprivileged user namespaces, which containers often forbid. {_WITHOUT}"
+            f"--sandbox cannot work here: {message}.",
+            f"Allow unprivileged user namespaces, which containers often forbid. {_WITHOUT}",
         )
 
 
 def prefix(
     root: Path, locked: Iterable[Path], writable: Sequence[Path], keep_in: Path
 ) -> list[str]:
-    """The words to put before a command. `root` and `writable` stay so even inside the state folder."""
-    options = [*_BASE, "--cap-drop", "CAP_SYS_ADMIN"]  # else root could undo the mounts
-    options += _mounts("--ro-bind", filter(Path.is_dir, (state_dir(), config_dir())))
-    options += _mounts(
-        "--bind", [path for path in (root, *writable) if path.is_relative_to(state_dir())]
-    )
-    paths = _fewest(root, {path for path in locked if path.exists() and not path.is_symlink()})
-    # A mount point cannot be renamed, so this stops a file's folder from being moved aside and made anew.
-    options += _mounts(
-        "--bind", {folder for path in paths for folder in path.parents if root in folder.parents}
-    )
-    options += _mounts("--ro-bind", paths)
-    listed = b"".join(os.fsencode(option) + b"\0" for option in options)
-    file = keep_in / f"sandbox-{zlib.crc32(listed):08x}"
-    write_atomically(file, listed)
+    """Return the words to put before a command to run it in the sandbox.
+
+    `root` and `writable` stay writable even inside the state folder. The list of mounts is written
+    to a file in `keep_in`.
+    """
+    own_folders = filter(Path.is_dir, (state_dir(), config_dir()))
+    exceptions = [path for path in (root, *writable) if path.is_relative_to(state_dir())]
+    lockable = {path for path in locked if path.exists() and not path.is_symlink()}
+    paths = _reduce_to_limit(root, lockable)
+    parents = {folder for path in paths for folder in path.parents if root in folder.parents}
+    options = [
+        *_BASE,
+        *("--cap-drop", "CAP_SYS_ADMIN"),  # or root could undo the mounts
+        *_mounts("--ro-bind", own_folders),
+        *_mounts("--bind", exceptions),
+        # A mount point cannot be renamed, so a locked file's folder cannot be swapped for another.
+        *_mounts("--bind", parents),
+        *_mounts("--ro-bind", paths),
+    ]
+    content = b"".join(os.fsencode(option) + b"\0" for option in options)
+    file = keep_in / f"sandbox-{zlib.crc32(content):08x}"
+    write_atomically(file, content)
     return ["sh", "-c", 'exec bwrap --args 9 -- "$@" 9<"$0"', str(file)]
 
 
@@ -60,18 +69,21 @@ def _mounts(option: str, paths: Iterable[Path]) -> list[str]:
     return [word for path in sorted(paths) for word in (option, str(path), str(path))]
 
 
-def _fewest(root: Path, paths: set[Path]) -> set[Path]:
-    """Past the limit, a folder that holds nothing but locked paths is locked in their place."""
+def _reduce_to_limit(root: Path, paths: set[Path]) -> set[Path]:
+    """Return the paths to lock. Over the limit, a folder of only locked paths replaces them."""
     paths = {path for path in paths if paths.isdisjoint(path.parents)}
     while len(paths) > MOST_LOCKED_PATHS:
         parents = {path.parent for path in paths if root in path.parent.parents}
-        full = {
-            each
-            for each in parents
-            if all(c in paths or c.name == "__pycache__" for c in each.iterdir())
-        }
-        if not full:
-            cause = f"--sandbox can lock {MOST_LOCKED_PATHS:,} separate files or folders, and there are {len(paths):,}."
-            raise Invalid(cause, f"Protect whole folders. {_WITHOUT}")
-        paths = full | {path for path in paths if path.parent not in full}
+        folders = {folder for folder in parents if _contains_only(folder, paths)}
+        if not folders:
+            raise Invalid(
+                f"--sandbox can lock {MOST_LOCKED_PATHS:,} separate files or folders, "
+                f"and there are {len(paths):,}.",
+                f"Protect whole folders. {_WITHOUT}",
+            )
+        paths = folders | {path for path in paths if path.parent not in folders}
     return paths
+
+
+def _contains_only(folder: Path, paths: set[Path]) -> bool:
+    return all(child in paths or child.name == "__pycache__" for child in folder.iterdir())

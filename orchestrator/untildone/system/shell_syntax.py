@@ -1,4 +1,4 @@
-"""The simple commands in a shell script, wherever they stand: in lists, pipes, loops or substitutions."""
+"""Finding the simple commands in a shell script, also in lists, pipes, loops and substitutions."""
 
 import shlex
 from collections.abc import Iterator
@@ -7,61 +7,71 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-_TEXTS = ("heredoc_body", "herestring_redirect")
+_COMMAND_NODES = ("command", "test_command")
+_INPUT_NODES = ("heredoc_body", "herestring_redirect")
 
 
 class Simple(NamedTuple):
+    """A simple command: a program and its arguments."""
+
     words: list[str]  # without quotes; an expansion stays as it was typed
-    assignments: list[str]  # the `NAME=value` before it, as typed
+    assignments: list[str]  # each `NAME=value` before it, as typed
     typed: list[str]  # `words`, as typed
 
 
 class Script(NamedTuple):
+    """A parsed shell script."""
+
     commands: list[Simple]
     inputs: list[str]  # here-documents and here-strings
-    is_sound: bool  # else the parser had to guess
+    is_sound: bool  # False if it has a syntax error, so that the parser had to guess
 
 
 def parse(script: str) -> Script:
+    """Parse a bash script. A syntax error gives a best guess, not an exception."""
     source = script.replace("\\\n", "").encode(errors="replace")
     root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
-    nodes = list(_walk(root))
-    commands = [_simple(node) for node in nodes if node.type in ("command", "test_command")]
-    inputs = [_unquoted(_text(node).removeprefix("<<<")) for node in nodes if node.type in _TEXTS]
+    commands = []
+    inputs = []
+    for node in _walk(root):
+        if node.type in _COMMAND_NODES:
+            commands.append(_simple_command(node))
+        elif node.type in _INPUT_NODES:
+            inputs.append(_unquote(_text(node).removeprefix("<<<")))
     return Script([command for command in commands if command.words], inputs, not root.has_error)
 
 
 def _walk(root: Node) -> Iterator[Node]:
+    """Yield every node in source order. It does not recurse, since scripts can nest deeply."""
     pending = [root]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         pending += reversed(node.children)
 
 
-def _simple(command: Node) -> Simple:
-    if command.type == "test_command":
-        return Simple(_text(command).split(), [], _text(command).split())
-    parts = command.children_by_field_name("name") + command.children_by_field_name("argument")
-    if (
-        command.parent and command.parent.type == "redirected_statement"
-    ):  # the `push` in `git 2>&1 push`
-        for redirect in command.parent.children_by_field_name("redirect"):
+def _simple_command(node: Node) -> Simple:
+    if node.type == "test_command":
+        return Simple(_text(node).split(), [], _text(node).split())
+    parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
+    # In `git 2>&1 push`, the parser takes `push` for part of the redirection.
+    if node.parent and node.parent.type == "redirected_statement":
+        for redirect in node.parent.children_by_field_name("redirect"):
             parts += redirect.children_by_field_name("destination")[1:]
     typed = [_text(part) for part in parts if _text(part)]
-    assignments = [
-        _text(child) for child in command.children if child.type == "variable_assignment"
-    ]
-    return Simple([_unquoted(word) for word in typed], assignments, typed)
+    assignments = [_text(child) for child in node.children if child.type == "variable_assignment"]
+    return Simple([_unquote(word) for word in typed], assignments, typed)
 
 
 def _text(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def _unquoted(word: str) -> str:
-    if not any(mark in word for mark in "\\'\"") or (
-        "\n" in word.strip() and word.strip()[0] not in "$'\""
-    ):
+def _unquote(word: str) -> str:
+    """Return the word without its quotes and escapes. A here-document's body stays as it is."""
+    has_quotes = any(mark in word for mark in "\\'\"")
+    is_here_document = "\n" in word.strip() and word.strip()[0] not in "$'\""
+    if not has_quotes or is_here_document:
         return word
     try:
         return " ".join(shlex.split(word[1:] if word.startswith("$'") else word))

@@ -1,4 +1,4 @@
-"""Claude Code's `--settings`. Only the last one counts, so ours must carry the user's."""
+"""Building Claude Code's `--settings`. Only the last one counts, so ours includes the user's."""
 
 import json
 import os
@@ -7,9 +7,9 @@ from typing import Any
 
 from untildone.agents.adapter import Job
 from untildone.agents.ask_hook_config import command_hook
-from untildone.agents.flags import Parsed
+from untildone.agents.flags import CommandLine
 
-# How it logs in and which model it reaches: all that a judge takes from the user's --settings.
+# The login and the model: all that a judge takes from the user's --settings.
 _LOGIN_KEYS = (
     "env",
     "model",
@@ -22,54 +22,62 @@ _MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode
 
 
 def home() -> Path:
+    """Return Claude Code's configuration folder."""
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def with_ask_hook(given: Parsed, job: Job, grants: bool) -> dict[str, Any] | None:
-    """None where hooks are off, or the user's settings make no sense to us: they are left alone then."""
-    own = _given(given, job)
-    if own is None or given.has("--bare", "--safe-mode") or _hooks_are_off(own, job):
+def with_ask_hook(given: CommandLine, job: Job, grants: bool) -> dict[str, Any] | None:
+    """Return the user's settings plus our hook, or None if hooks are off or they are unreadable.
+
+    With `grants`, the hook also lets the checks past Claude's permission rules.
+    """
+    settings = _user_settings(given, job)
+    if settings is None or given.has("--bare", "--safe-mode") or _hooks_are_off(settings, job):
         return None
-    hooks = own.get("hooks") or {}
-    if not isinstance(hooks, dict) or not isinstance(
-        earlier := hooks.get("PreToolUse") or [], list
-    ):
+    hooks = settings.get("hooks") or {}
+    if not isinstance(hooks, dict):
         return None
-    mode = ["grant", *(command.strip() for command in job.commands)] if grants else ["hook"]
+    existing = hooks.get("PreToolUse") or []
+    if not isinstance(existing, list):
+        return None
+    mode = ["grant", *map(str.strip, job.commands)] if grants else ["hook"]
     ours = {"matcher": "Bash|Monitor|PowerShell", "hooks": [command_hook(job.ask_before, *mode)]}
-    # Said outright, so that an edit to the project's settings in mid-turn does not switch the hook off.
-    return {**own, "disableAllHooks": False, "hooks": {**hooks, "PreToolUse": [*earlier, ours]}}
+    return {
+        **settings,
+        "disableAllHooks": False,  # so that editing the project's settings cannot switch ours off
+        "hooks": {**hooks, "PreToolUse": [*existing, ours]},
+    }
 
 
-def for_login(given: Parsed, job: Job) -> dict[str, Any]:
-    return {key: value for key, value in (_given(given, job) or {}).items() if key in _LOGIN_KEYS}
+def for_login(given: CommandLine, job: Job) -> dict[str, Any]:
+    """Return the part of the user's settings that chooses the login and the model."""
+    settings = _user_settings(given, job) or {}
+    return {key: value for key, value in settings.items() if key in _LOGIN_KEYS}
 
 
-def file_in(given: Parsed) -> str:
+def file_in(given: CommandLine) -> str:
+    """Return the file that `--settings` names, or "" if it is absent or inline JSON."""
     value = given.value("--settings")
     return "" if value.lstrip().startswith("{") else value
 
 
-def _given(given: Parsed, job: Job) -> dict[str, Any] | None:
-    return (
-        _read(job.cwd / name)
-        if (name := file_in(given))
-        else _parse(given.value("--settings") or "{}")
-    )
+def _user_settings(given: CommandLine, job: Job) -> dict[str, Any] | None:
+    if name := file_in(given):
+        return _read(job.cwd / name)
+    return _parse(given.value("--settings") or "{}")
 
 
-def _hooks_are_off(own: dict[str, Any], job: Job) -> bool:
+def _hooks_are_off(settings: dict[str, Any], job: Job) -> bool:
+    if os.environ.get("CLAUDE_CODE_SIMPLE") or os.environ.get("CLAUDE_CODE_SAFE_MODE"):
+        return True
     files = [
         home() / "settings.json",
         job.cwd / ".claude/settings.json",
         job.cwd / ".claude/settings.local.json",
+        *(Path(folder, "managed-settings.json") for folder in _MANAGED_FOLDERS),
     ]
-    files += [Path(folder, "managed-settings.json") for folder in _MANAGED_FOLDERS]
-    layers = [own, *filter(None, map(_read, files))]
-    by_variable = os.environ.get("CLAUDE_CODE_SIMPLE") or os.environ.get("CLAUDE_CODE_SAFE_MODE")
-    return bool(by_variable) or any(
-        each.get("disableAllHooks") or each.get("allowManagedHooksOnly") for each in layers
-    )
+    layers = [settings, *filter(None, map(_read, files))]
+    return any(each.get("disableAllHooks") or each.get("allowManagedHooksOnly") for each in layers)
 
 
 def _read(file: Path) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Codex CLI."""
+"""The adapter for Codex CLI."""
 
 import json
 import re
@@ -18,13 +18,13 @@ from untildone.agents.adapter import (
 )
 from untildone.agents.ask_hook_config import command_hook, enforceable
 from untildone.agents.faults import classify
-from untildone.agents.flags import Grammar, Parsed, prompt_from
+from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
 from untildone.core.replies import Fault, Usage
 
-_GRAMMAR = Grammar(
-    one="-c --config --enable --disable --env --remote --remote-auth-token-env -i --image -m --model --local-provider "
-    "-p --profile -s --sandbox -C --cd --add-dir --thread-source --output-schema --color -o --output-last-message "
-    "-a --ask-for-approval"
+_SYNTAX = FlagSyntax(
+    one="-c --config --enable --disable --env --remote --remote-auth-token-env -i --image -m "
+    "--model --local-provider -p --profile -s --sandbox -C --cd --add-dir --thread-source "
+    "--output-schema --color -o --output-last-message -a --ask-for-approval"
 )
 _PERMISSION_FLAGS = (
     "-s",
@@ -33,13 +33,8 @@ _PERMISSION_FLAGS = (
     "--yolo",
     "--approve-for-me",
 )
-_TOP_LEVEL_FLAGS = (
-    "-a",
-    "--ask-for-approval",
-    "--search",
-    "--no-alt-screen",
-    "--no-daemon",
-)  # `exec` refuses these
+# `exec` refuses these, so they go before it.
+_TOP_LEVEL_FLAGS = ("-a", "--ask-for-approval", "--search", "--no-alt-screen", "--no-daemon")
 _RESUME_FLAGS = ("--last", "--all")
 _MODEL_FLAGS = (
     "-m",
@@ -53,7 +48,11 @@ _MODEL_FLAGS = (
 _MODEL_SETTING = re.compile(
     r"\s*(?:model(?!_instructions)|\w+_base_url|oss_provider|service_tier|\w*(?:auth|login))"
 )
-_COUNTS_HISTORY = "codex counts the earlier tokens of a conversation that you resume, so the totals will be too high"
+_RESUME_WARNING = (
+    "codex counts the earlier tokens of a conversation that you resume, "
+    "so the totals will be too high"
+)
+_ALLOW_EDITS = "Add `-s workspace-write` to the codex command."
 _ISOLATION = "--skip-git-repo-check -s read-only --ephemeral --disable hooks"
 _ISOLATING_SETTINGS = (
     'approval_policy="never"',
@@ -63,6 +62,8 @@ _ISOLATING_SETTINGS = (
 
 
 class Codex:
+    """The `Adapter` for `codex`."""
+
     profile = Profile(
         "codex",
         programs=("codex", "@openai/codex"),
@@ -75,133 +76,127 @@ class Codex:
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        return prompt_from(_subcommand(_GRAMMAR.parse(arguments))[1])
+        _, prompt_words = _split_off_resume(_SYNTAX.parse(arguments))
+        return prompt_from(prompt_words)
 
     def model_in(self, arguments: list[str]) -> str:
-        return _GRAMMAR.parse(arguments).value("-m", "--model")
+        return _SYNTAX.parse(arguments).value("-m", "--model")
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        given = _GRAMMAR.parse(arguments)
-        granted = (
-            ()
-            if given.has(*_PERMISSION_FLAGS) or _sets(given, "sandbox_mode")
-            else ("-s", "workspace-write")
-        )
-        argv = [
-            *launcher,
-            *given.only(*_TOP_LEVEL_FLAGS),
-            "exec",
-            *given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS),
-        ]
-        argv += [
-            *granted,
-            *given.unless_given("--json"),
-            *given.unless_given("--skip-git-repo-check"),
-        ]
-        if not _sets(
-            given, "allow_login_shell"
-        ):  # a login shell resets PATH, and `untildone` with it
+        given = _SYNTAX.parse(arguments)
+        has_permissions = given.has(*_PERMISSION_FLAGS) or _sets(given, "sandbox_mode")
+        granted = () if has_permissions else ("-s", "workspace-write")
+        uses_hook = bool(enforceable(job.ask_before)) and _runs_our_hooks(given)
+        typed_resume, _ = _split_off_resume(given)
+
+        argv = [*launcher, *given.only(*_TOP_LEVEL_FLAGS), "exec"]
+        argv += [*given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS), *granted]
+        argv += [*given.unless_given("--json"), *given.unless_given("--skip-git-repo-check")]
+        # A login shell resets PATH, which takes `untildone` off it.
+        if not _sets(given, "allow_login_shell"):
             argv += ["-c", "allow_login_shell=false"]
-        if hooked := bool(enforceable(job.ask_before)) and _runs_our_hooks(given):
-            hook = command_hook(job.ask_before, "hook")
-            fields = ",".join(f"{key}={json.dumps(value)}" for key, value in hook.items())
-            argv += ["-c", f'hooks.PreToolUse=[{{matcher="Bash",hooks=[{{{fields}}}]}}]']
-        resumed = None if given.has("--ephemeral") else job.conversation
-        argv += ["resume", resumed.id] if resumed else _subcommand(given)[0]
+        if uses_hook:
+            argv += ["-c", _hook_setting(job)]
+        if job.conversation and not given.has("--ephemeral"):
+            argv += ["resume", job.conversation.id]
+        else:
+            argv += typed_resume
         return Launch(
             [*argv, "-"],
             granted=granted,
-            warnings=(_COUNTS_HISTORY,) if _subcommand(given)[0] else (),
-            asks_through="a hook" if hooked else "",
-            on_event=_Stream(job).read,
+            warnings=(_RESUME_WARNING,) if typed_resume else (),
+            asks_through="a hook" if uses_hook else "",
+            on_event=_EventReader(job).read,
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        given = _GRAMMAR.parse(arguments)
-        empty = (
-            job.scratch / "empty"
-        )  # from here it loads nothing of the tree's, and can still read it
-        argv = [
-            *launcher,
-            "exec",
-            *given.only(*_MODEL_FLAGS),
-            "--json",
-            "-C",
-            str(empty),
-            *_ISOLATION.split(),
-        ]
-        for setting in (
-            *filter(_MODEL_SETTING.match, given.values("-c", "--config")),
-            *_ISOLATING_SETTINGS,
-        ):
+        """Run in an empty folder: from there it can read the tree, but loads nothing from it."""
+        given = _SYNTAX.parse(arguments)
+        empty = job.scratch / "empty"
+        argv = [*launcher, "exec", *given.only(*_MODEL_FLAGS)]
+        argv += ["--json", "-C", str(empty), *_ISOLATION.split()]
+        model_settings = filter(_MODEL_SETTING.match, given.values("-c", "--config"))
+        for setting in (*model_settings, *_ISOLATING_SETTINGS):
             argv += ["-c", setting]
         return Launch(
-            [*argv, "-"], prepare=lambda: empty.mkdir(exist_ok=True), on_event=_Stream(job).read
+            [*argv, "-"],
+            prepare=lambda: empty.mkdir(exist_ok=True),
+            on_event=_EventReader(job).read,
         )
 
 
-def _subcommand(given: Parsed) -> tuple[list[str], tuple[str, ...]]:
-    """The user's own `resume ID` or `resume --last`, if any, and the words of the prompt."""
-    words = given.words[1:] if given.words[:1] in (("exec",), ("e",)) else given.words
-    if words[:1] not in (("resume",), ("fork",)):
+def _split_off_resume(given: CommandLine) -> tuple[list[str], tuple[str, ...]]:
+    """Return the user's own `resume ID` or `resume --last`, if any, and the prompt's words."""
+    words = given.words
+    if words and words[0] in ("exec", "e"):
+        words = words[1:]
+    if not words or words[0] not in ("resume", "fork"):
         return [], words
     length = 1 if given.has("--last") else 2
     return [*words[:length], *given.only(*_RESUME_FLAGS)], words[length:]
 
 
-def _sets(given: Parsed, *keys: str) -> bool:
-    return any(
-        setting.partition("=")[0].strip() in keys for setting in given.values("-c", "--config")
-    )
+def _sets(given: CommandLine, *keys: str) -> bool:
+    """Whether the user sets one of these keys with `-c`."""
+    settings = given.values("-c", "--config")
+    return any(setting.partition("=")[0].strip() in keys for setting in settings)
 
 
-def _runs_our_hooks(given: Parsed) -> bool:
-    """Without the bypass, which is the user's to give, Codex skips them in silence."""
-    is_taken = "hooks" in given.values("--disable") or _sets(
-        given, "hooks", "hooks.PreToolUse", "features.hooks"
-    )
-    return given.has("--dangerously-bypass-hook-trust") and not is_taken
+def _runs_our_hooks(given: CommandLine) -> bool:
+    """Whether Codex would run our hook. It skips hooks silently unless the user bypasses trust."""
+    if "hooks" in given.values("--disable"):
+        return False
+    if _sets(given, "hooks", "hooks.PreToolUse", "features.hooks"):
+        return False
+    return given.has("--dangerously-bypass-hook-trust")
 
 
-class _Stream:
+def _hook_setting(job: Job) -> str:
+    """Return the askBefore hook as a TOML setting."""
+    hook = command_hook(job.ask_before, "hook")
+    fields = ",".join(f"{key}={json.dumps(value)}" for key, value in hook.items())
+    return f'hooks.PreToolUse=[{{matcher="Bash",hooks=[{{{fields}}}]}}]'
+
+
+class _EventReader:
+    """Turns the JSON events of one call into signals."""
+
     def __init__(self, job: Job) -> None:
         self._resumed = job.conversation
-        self._edits: set[str] = set()  # their statuses
+        self._edit_statuses: set[str] = set()
 
     def read(self, event: dict[str, Any]) -> Iterator[Signal]:
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
-                if (
-                    self._resumed and self._resumed.id != thread
-                ):  # an unknown id starts a new thread
-                    self._resumed = None
+                if self._resumed and self._resumed.id != thread:
+                    self._resumed = None  # an unknown id starts a new thread
                 yield Identified(thread)
-            case {
-                "type": "item.started",
-                "item": {"type": "command_execution", "command": str(command)},
-            }:
-                yield Activity(command)
+            case {"type": "item.started", "item": {"type": "command_execution"} as item}:
+                if isinstance(item.get("command"), str):
+                    yield Activity(item["command"])
             case {"type": "item.completed", "item": {"type": "file_change"} as item}:
-                self._edits.add(item.get("status", ""))
-                yield Activity(
-                    "edit "
-                    + ", ".join(change.get("path", "") for change in item.get("changes", []))
-                )
+                self._edit_statuses.add(item.get("status", ""))
+                paths = [change.get("path", "") for change in item.get("changes", [])]
+                yield Activity("edit " + ", ".join(paths))
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 yield Said(text)
             case {"type": "error", "message": str(message)}:  # also seen in runs that succeed
                 yield Activity(message)
-                if message.startswith("Reconnecting") and (fault := classify(message)).is_fatal:
-                    yield Finished(fault)
+                if message.startswith("Reconnecting"):
+                    fault = classify(message)
+                    if fault.is_fatal:
+                        yield Finished(fault)
             case {"type": "turn.failed"}:
-                yield Finished(classify((event.get("error") or {}).get("message", "")))
+                error = event.get("error") or {}
+                yield Finished(classify(error.get("message", "")))
             case {"type": "turn.completed"}:
-                usage = event.get("usage") or {}  # over all resumes
-                total = Usage(None, usage.get("input_tokens", 0) + usage.get("output_tokens", 0))
-                yield Used(total.beyond(self._resumed.usage) if self._resumed else total)
-                remedy = "Add `-s workspace-write` to the codex command."
-                yield Finished(
-                    Fault("denied", "every edit failed", remedy)
-                    if self._edits == {"failed"}
-                    else None
-                )
+                yield from self._read_completion(event.get("usage") or {})
+
+    def _read_completion(self, usage: dict[str, Any]) -> Iterator[Signal]:
+        # The counts include the conversation's earlier calls.
+        total = Usage(None, usage.get("input_tokens", 0) + usage.get("output_tokens", 0))
+        yield Used(total.beyond(self._resumed.usage) if self._resumed else total)
+        if self._edit_statuses == {"failed"}:
+            yield Finished(Fault("denied", "every edit failed", _ALLOW_EDITS))
+        else:
+            yield Finished()

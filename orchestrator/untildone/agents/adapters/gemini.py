@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""The adapter for Gemini CLI."""
 
 import json
 import os
@@ -18,18 +18,20 @@ from untildone.agents.adapter import (
     Signal,
     Used,
 )
-from untildone.agents.adapters.claude_permissions import open_after
+from untildone.agents.command_permissions import allowed_commands
 from untildone.agents.faults import classify
-from untildone.agents.flags import Grammar, prompt_from
+from untildone.agents.flags import FlagSyntax, prompt_from
 from untildone.agents.tools import describe_tool
 from untildone.core.replies import Fault, Usage
 from untildone.system import git
 from untildone.system.paths import private_dir
 
-_GRAMMAR = Grammar(
-    one="-m --model -p --prompt -i --prompt-interactive --approval-mode --session-file --session-id -o --output-format",
+_SYNTAX = FlagSyntax(
+    one="-m --model -p --prompt -i --prompt-interactive --approval-mode --session-file "
+    "--session-id -o --output-format",
     optional="-r --resume -w --worktree",
-    many="--policy --admin-policy --allowed-mcp-server-names --allowed-tools -e --extensions --include-directories",
+    many="--policy --admin-policy --allowed-mcp-server-names --allowed-tools -e --extensions "
+    "--include-directories",
 )
 _PROMPT_FLAGS = ("-p", "--prompt", "-i", "--prompt-interactive")
 _FORMAT_FLAGS = ("-o", "--output-format")
@@ -37,12 +39,16 @@ _CONVERSATION_FLAGS = ("-r", "--resume", "--session-id", "--session-file")
 _PERMISSION_FLAGS = ("-y", "--yolo", "--approval-mode", "--allowed-tools", "--policy")
 _EDIT_TOOLS = ("write_file", "replace")
 _READ_TOOLS = ("read_file", "list_directory", "glob", "grep_search")
-# It exits with an API error's status modulo 256, which its events leave out, and with 41 when it has no login.
+_DENIAL_ERRORS = ("tool_not_registered", "policy_violation")
+# Its events leave out an API error's status, but it exits with that status modulo 256. It exits
+# with 41 when it has no login.
 _STATUSES = {41: 401, **{status % 256: status for status in (401, 402, 429, 500, 502, 503, 504)}}
 _MENTION = re.compile(r"""(?<!\\)@(?="([^"\n]*)"|((?:[^\s,;!?()\[\]{}."'`]|\.(?!\s|$))+))""")
 
 
 class Gemini:
+    """The `Adapter` for `gemini`."""
+
     profile = Profile(
         "gemini",
         programs=("gemini", "@google/gemini-cli"),
@@ -50,92 +56,72 @@ class Gemini:
         reports_tokens=True,
         resumes=True,
         isolates=True,
-        obeys_tree=True,  # no setting keeps it from loading the GEMINI.md of a folder that it may read
-        login_remedy="Run `gemini` and /auth, or set a valid GEMINI_API_KEY; then run the same command again.",
+        obeys_tree=True,  # no setting keeps it from loading the GEMINI.md of a readable folder
+        login_remedy="Run `gemini` and /auth, or set a valid GEMINI_API_KEY; "
+        "then run the same command again.",
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        given = _GRAMMAR.parse(arguments)
+        given = _SYNTAX.parse(arguments)
         return prompt_from([*given.values(*_PROMPT_FLAGS), *given.words])
 
     def model_in(self, arguments: list[str]) -> str:
-        return _GRAMMAR.parse(arguments).value("-m", "--model")
+        return _SYNTAX.parse(arguments).value("-m", "--model")
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        given = _GRAMMAR.parse(arguments)
+        given = _SYNTAX.parse(arguments)
         policy = job.scratch / "gemini-policy.toml"
-        argv = [
-            *launcher,
-            *given.without(
-                *_PROMPT_FLAGS, *_FORMAT_FLAGS, *(_CONVERSATION_FLAGS if job.conversation else ())
-            ),
-        ]
-        argv += [
-            "-o",
-            "stream-json",
-            *(["--resume", job.conversation.id] if job.conversation else []),
-        ]
+        replaced = [*_PROMPT_FLAGS, *_FORMAT_FLAGS]
+        if job.conversation:
+            replaced += _CONVERSATION_FLAGS
+        argv = [*launcher, *given.without(*replaced), "-o", "stream-json"]
+        if job.conversation:
+            argv += ["--resume", job.conversation.id]
         granted = given.unless_given("--skip-trust")  # without it, a headless run refuses to start
         argv += granted
         if not given.has(*_PERMISSION_FLAGS):
+            auto_edit = ["--approval-mode", "auto_edit"]
             # --policy replaces the user's own rules, so they are named too.
-            argv += [
-                "--approval-mode",
-                "auto_edit",
-                "--policy",
-                str(policy),
-                "--policy",
-                str(_user_policies()),
-            ]
-            granted += [
-                "--approval-mode",
-                "auto_edit",
-                "--policy",
-                "(may run the checks and untildone agent)",
-            ]
+            argv += [*auto_edit, "--policy", str(policy), "--policy", str(_user_policies())]
+            granted += [*auto_edit, "--policy", "(may run the checks and untildone agent)"]
 
         def prepare() -> None:
             policy.write_text(_work_policy(job.commands), encoding="utf-8")
-            _defuse_mentions(job)
+            _escape_mentions(job)
 
         return Launch(
             argv,
             granted=tuple(granted),
             statuses=_STATUSES,
             prepare=prepare,
-            on_event=_Stream(_EDIT_TOOLS).read,
+            on_event=_EventReader(_EDIT_TOOLS).read,
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        """Headless, the model can leave plan mode by itself. So all but the reading tools are denied."""
-        drafts, policy = job.scratch / "desk", job.scratch / "gemini-policy.toml"
-        argv = [
-            *launcher,
-            *_GRAMMAR.parse(arguments).only("-m", "--model"),
-            "-o",
-            "stream-json",
-            "-e",
-            "none",
-        ]
+        """Deny all tools but those for reading. Plan mode will not do: the model can leave it."""
+        folder = job.scratch / "empty"  # but for the settings that `prepare` writes
+        policy = job.scratch / "gemini-policy.toml"
+        rules = _rule("*", "deny", 900)
+        argv = [*launcher, *_SYNTAX.parse(arguments).only("-m", "--model")]
+        argv += ["-o", "stream-json", "-e", "none"]
         argv += ["--approval-mode", "default", "--policy", str(policy)]
-        argv += ["--include-directories", str(job.cwd)] if job.may_read else []
+        if job.may_read:
+            argv += ["--include-directories", str(job.cwd)]
+            rules += _rule(_READ_TOOLS, "allow", 950)
 
         def prepare() -> None:
             settings = {"hooksConfig": {"enabled": False}, "skills": {"enabled": False}}
-            (private_dir(drafts / ".gemini") / "settings.json").write_text(json.dumps(settings))
-            policy.write_text(
-                _rule("*", "deny", 900) + (_rule(_READ_TOOLS, "allow", 950) if job.may_read else "")
-            )
-            _defuse_mentions(job)
+            (private_dir(folder / ".gemini") / "settings.json").write_text(json.dumps(settings))
+            policy.write_text(rules)
+            _escape_mentions(job)
 
-        env = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}  # the desk, whose settings are ours
         return Launch(
             argv,
-            env,
-            cwd=drafts,
+            {"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # so that it loads our settings in `folder`
+            cwd=folder,
             statuses=_STATUSES,
             prepare=prepare,
-            on_event=_Stream(edit_tools=()).read,
+            on_event=_EventReader(edit_tools=()).read,
         )
 
 
@@ -144,62 +130,53 @@ def _user_policies() -> Path:
 
 
 def _work_policy(commands: tuple[str, ...]) -> str:
-    """At the lowest priority, so that the user's own rules win. Leaving plan mode would turn on yolo."""
-    from untildone.system.shell_syntax import parse  # slow to load
-
-    rules = [_rule("enter_plan_mode", "deny", 0)]
-    for command in (part for script in commands for part in parse(script).commands):
-        length = open_after(command.words)
-        typed = " ".join([*command.assignments, *command.typed[:length]])
-        exactly = re.escape(
-            json.dumps(typed, ensure_ascii=False)[1:]
-        )  # it is matched as JSON, up to the closing quote
-        rules.append(
-            _rule(
-                "run_shell_command",
-                "allow",
-                0,
-                {"commandPrefix": typed} if length else {"commandRegex": exactly},
-            )
-        )
+    """Return a policy that allows the commands. Its priority is the lowest, so the user's wins."""
+    rules = [_rule("enter_plan_mode", "deny", 0)]  # leaving plan mode would turn on yolo
+    for command in allowed_commands(commands):
+        if command.is_prefix:
+            condition = {"commandPrefix": command.text}
+        else:
+            # Gemini matches the command as JSON, from after the opening quote.
+            as_json = json.dumps(command.text, ensure_ascii=False)
+            condition = {"commandRegex": re.escape(as_json[1:])}
+        rules.append(_rule("run_shell_command", "allow", 0, **condition))
     return "".join(rules)
 
 
-def _rule(
-    tools: str | tuple[str, ...],
-    decision: str,
-    priority: int,
-    condition: dict[str, str] | None = None,
-) -> str:
-    fields = {"toolName": tools, "decision": decision, "priority": priority, **(condition or {})}
-    return "[[rule]]\n" + "".join(
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items()
-    )
+def _rule(tools: str | tuple[str, ...], decision: str, priority: int, **condition: str) -> str:
+    """Return one rule of a policy, as TOML."""
+    fields = {"toolName": tools, "decision": decision, "priority": priority, **condition}
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items()]
+    return "[[rule]]\n" + "".join(lines)
 
 
-def _defuse_mentions(job: Job) -> None:
-    """An @word in test output or a diff would pull in the first file that has the word in its path."""
+def _escape_mentions(job: Job) -> None:
+    """Escape each @word in the prompt file that could name a file.
+
+    Gemini would add the first file that has the word in its path to the request.
+    """
     prompt = job.prompt_file.read_text(encoding="utf-8")
     if not _MENTION.search(prompt):
         return
     paths = git.ask(job.cwd, "ls-files", "-z", "--cached", "--others", "--exclude-standard").lower()
 
-    def defused(mention: re.Match[str]) -> str:
+    def escape(mention: re.Match[str]) -> str:
         word = re.sub(r"[:#]L?\d.*", "", mention[1] or mention[2] or "")
-        return (
-            "\\@" if not paths or word.lower() in paths or os.path.lexists(job.cwd / word) else "@"
-        )
+        may_be_file = not paths or word.lower() in paths or os.path.lexists(job.cwd / word)
+        return "\\@" if may_be_file else "@"
 
-    job.prompt_file.write_text(_MENTION.sub(defused, prompt), encoding="utf-8")
+    job.prompt_file.write_text(_MENTION.sub(escape, prompt), encoding="utf-8")
 
 
-class _Stream:
+class _EventReader:
+    """Turns the JSON events of one call into signals."""
+
     def __init__(self, edit_tools: tuple[str, ...]) -> None:
-        self._edit_tools = edit_tools  # those that it is meant to have
+        self._edit_tools = edit_tools  # those that it should be allowed to use
         self._text = ""  # the deltas since its last tool call
-        self._complaint = ""
+        self._last_error = ""
         self._edit_calls: set[str] = set()
-        self._edits: set[str] = set()  # how they went
+        self._edit_outcomes: set[str] = set()
 
     def read(self, event: dict[str, Any]) -> Iterator[Signal]:
         match event:
@@ -214,25 +191,22 @@ class _Stream:
                     self._edit_calls.add(event.get("tool_id", ""))
                 yield Activity(describe_tool(tool, event.get("parameters")))
             case {"type": "tool_result", "tool_id": str(call)} if call in self._edit_calls:
-                refused = (event.get("error") or {}).get("type") in (
-                    "tool_not_registered",
-                    "policy_violation",
-                )
-                self._edits.add("refused" if refused else "tried")
+                error = event.get("error") or {}
+                is_denied = error.get("type") in _DENIAL_ERRORS
+                self._edit_outcomes.add("denied" if is_denied else "allowed")
             case {"type": "error", "message": str(message)}:
-                self._complaint = message
+                self._last_error = message
                 yield Activity(message)
             case {"type": "result"}:
-                yield Used(Usage(None, (event.get("stats") or {}).get("total_tokens", 0)))
+                stats = event.get("stats") or {}
+                yield Used(Usage(None, stats.get("total_tokens", 0)))
                 yield Finished(self._fault(event))
 
     def _fault(self, result: dict[str, Any]) -> Fault | None:
         if result.get("status") == "error":
-            return classify((result.get("error") or {}).get("message") or self._complaint)
-        if self._edits == {"refused"}:
-            return Fault(
-                "denied",
-                "gemini was denied every edit",
-                "Add `--approval-mode auto_edit` to its command.",
-            )
+            error = result.get("error") or {}
+            return classify(error.get("message") or self._last_error)
+        if self._edit_outcomes == {"denied"}:
+            remedy = "Add `--approval-mode auto_edit` to its command."
+            return Fault("denied", "gemini was denied every edit", remedy)
         return None

@@ -1,4 +1,4 @@
-"""Any command, run as typed."""
+"""The adapter for any other command."""
 
 from msgspec.structs import replace
 
@@ -9,6 +9,8 @@ _RELAY = own_module("untildone.system.pty_relay")
 
 
 class Generic:
+    """The `Adapter` that runs a command as typed."""
+
     profile = Profile("generic")
 
     def prompt_in(self, arguments: list[str]) -> str:
@@ -24,9 +26,7 @@ class Generic:
 
 
 def on_terminal(launch: Launch) -> Launch:
-    """The same command with a terminal for its input and output."""
-    return (
-        launch
-        if launch.argv[: len(_RELAY)] == _RELAY
-        else replace(launch, argv=[*_RELAY, *launch.argv])
-    )
+    """Return the same launch with a terminal for its input and output."""
+    if launch.argv[: len(_RELAY)] == _RELAY:
+        return launch
+    return replace(launch, argv=[*_RELAY, *launch.argv])

@@ -1,4 +1,4 @@
-"""OpenCode. It may edit and run commands by default, and has no closing event."""
+"""The adapter for OpenCode, which may edit and run commands by default, and has no last event."""
 
 import json
 import os
@@ -18,21 +18,36 @@ from untildone.agents.adapter import (
     Used,
 )
 from untildone.agents.faults import classify
-from untildone.agents.flags import Grammar, prompt_from
+from untildone.agents.flags import FlagSyntax, prompt_from
 from untildone.agents.tools import describe_tool
 from untildone.core.replies import Fault, FaultKind, Usage
 
-_GRAMMAR = Grammar(
-    one="--log-level --command -s --session -m --model --agent --format --title --attach -p --password -u --username "
-    "--dir --port --variant --prompt",
+_SYNTAX = FlagSyntax(
+    one="--log-level --command -s --session -m --model --agent --format --title --attach -p "
+    "--password -u --username --dir --port --variant --prompt",
     many="-f --file",
 )
 _CONVERSATION_FLAGS = ("-c", "--continue", "-s", "--session", "--fork")
 _ERRORS: dict[str, FaultKind] = {"ProviderAuthError": "login", "ContextOverflowError": "context"}
-_READER = "untildone-reader"
+_WRITING_TOOLS = ("edit", "write", "bash")
+_ALLOW_TOOL = (
+    "Allow it under `permission` in opencode.json, or add `--auto` to the opencode command."
+)
+_READER_AGENT = "untildone-reader"
+_READ_ONLY_RULES: dict[str, Any] = {
+    "*": "deny",
+    "edit": "deny",
+    "bash": "deny",
+    "task": "deny",
+    "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"},
+    "grep": "allow",
+    "glob": "allow",
+}
 
 
 class OpenCode:
+    """The `Adapter` for `opencode`."""
+
     profile = Profile(
         "opencode",
         programs=("opencode", "opencode-ai"),
@@ -41,97 +56,78 @@ class OpenCode:
         reports_tokens=True,
         resumes=True,
         isolates=True,
-        login_remedy="Run `opencode auth login`, or set the provider's API key; then run the same command again.",
+        login_remedy="Run `opencode auth login`, or set the provider's API key; "
+        "then run the same command again.",
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        given = _GRAMMAR.parse(arguments)
-        return prompt_from([*given.values("--prompt"), *given.words[given.words[:1] == ("run",) :]])
+        given = _SYNTAX.parse(arguments)
+        words = given.words[1:] if given.words[:1] == ("run",) else given.words
+        return prompt_from([*given.values("--prompt"), *words])
 
     def model_in(self, arguments: list[str]) -> str:
-        return _GRAMMAR.parse(arguments).value("-m", "--model")
+        return _SYNTAX.parse(arguments).value("-m", "--model")
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        given = _GRAMMAR.parse(arguments)
-        argv = [
-            *launcher,
-            "run",
-            *given.without(
-                "--prompt", "--format", *(_CONVERSATION_FLAGS if job.conversation else ())
-            ),
-        ]
-        argv += [
-            "--format",
-            "json",
-            *given.unless_given("--title", "untildone"),
-        ]  # a title costs a model request
+        given = _SYNTAX.parse(arguments)
+        replaced = ["--prompt", "--format"]
+        if job.conversation:
+            replaced += _CONVERSATION_FLAGS
+        argv = [*launcher, "run", *given.without(*replaced), "--format", "json"]
+        argv += given.unless_given("--title", "untildone")  # making one up costs a model request
         if job.conversation:
             argv += ["--session", job.conversation.id]
         env = {}
         if job.readable and not given.has("--auto") and "OPENCODE_PERMISSION" not in os.environ:
             # Otherwise reading a check's log asks for permission, which ends a headless turn.
-            env = {"OPENCODE_PERMISSION": json.dumps(_may_enter(job.readable))}
+            env["OPENCODE_PERMISSION"] = json.dumps(_allow_folder(job.readable))
         granted = tuple(f"{name}={value}" for name, value in env.items())
-        stream = _Stream()
-        return Launch(argv, env, granted=granted, on_event=stream.read, on_exit=stream.close)
+        reader = _EventReader()
+        return Launch(argv, env, granted=granted, on_event=reader.read, on_exit=reader.close)
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        """From an empty folder: inside the tree, reading a file also loads the AGENTS.md beside it."""
-        drafts = job.scratch / "desk"
-        model = _GRAMMAR.parse(arguments).only("-m", "--model", "--variant")
-        argv = [
-            *launcher,
-            "run",
-            *model,
-            "--agent",
-            _READER,
-            "--format",
-            "json",
-            "--title",
-            "untildone",
-        ]
-        reading = {
-            "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"},
-            "grep": "allow",
-            "glob": "allow",
-        }
-        rules = {"*": "deny", "edit": "deny", "bash": "deny", "task": "deny", **reading}
-        rules |= _may_enter(job.readable or job.cwd)
-        # The rules are given twice: an agent's own outrank the user's settings, but an unknown agent gets every tool.
+        """Run in an empty folder: in the tree, reading a file loads the AGENTS.md beside it."""
+        empty = job.scratch / "empty"
+        model = _SYNTAX.parse(arguments).only("-m", "--model", "--variant")
+        argv = [*launcher, "run", *model, "--agent", _READER_AGENT]
+        argv += ["--format", "json", "--title", "untildone"]
+        rules = _READ_ONLY_RULES | _allow_folder(job.readable or job.cwd)
+        # The rules are given twice. An agent's own outrank the user's settings, but if our agent
+        # cannot be added, OpenCode gives an unknown agent every tool.
         env = {
             "OPENCODE_PERMISSION": json.dumps(rules),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
-            **_reader(rules),
+            **_config_with_reader_agent(rules),
         }
-        stream = _Stream()
+        reader = _EventReader()
         return Launch(
             argv,
             env,
-            drafts,
-            prepare=lambda: drafts.mkdir(exist_ok=True),
-            on_event=stream.read,
-            on_exit=stream.close,
+            empty,
+            prepare=lambda: empty.mkdir(exist_ok=True),
+            on_event=reader.read,
+            on_exit=reader.close,
         )
 
 
-def _may_enter(folder: Path) -> dict[str, Any]:
+def _allow_folder(folder: Path) -> dict[str, Any]:
     return {"external_directory": {f"{folder}/*": "allow"}}
 
 
-def _reader(rules: dict[str, Any]) -> dict[str, str]:
-    """The user's inline configuration, with one more agent."""
+def _config_with_reader_agent(rules: dict[str, Any]) -> dict[str, str]:
+    """Return the variable for the user's inline configuration, with our read-only agent added."""
+    agent = {"mode": "primary", "permission": rules}
     try:
         config = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
-        config["agent"] = {
-            **config.get("agent", {}),
-            _READER: {"mode": "primary", "permission": rules},
-        }
-    except (ValueError, TypeError, AttributeError):  # it has comments, say
+        config["agent"] = {**config.get("agent", {}), _READER_AGENT: agent}
+    except (ValueError, TypeError, AttributeError):  # for example, it has comments
         return {}
     return {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
 
 
-class _Stream:
+class _EventReader:
+    """Turns the JSON events of one call into signals."""
+
     def __init__(self) -> None:
         self._usage = Usage()
         self._fault: Fault | None = None
@@ -146,16 +142,11 @@ class _Stream:
             case {"type": "text"}:
                 yield Said(part.get("text", ""))
             case {"type": "tool_use", "part": {"state": dict(state)}}:
-                action = describe_tool(part.get("tool"), state.get("input"))
-                if "rejected permission" in state.get("error", "") and part.get("tool") in (
-                    "edit",
-                    "write",
-                    "bash",
-                ):
-                    remedy = "Allow it under `permission` in opencode.json, or add `--auto` to the opencode command."
-                    self._fault = Fault(
-                        "denied", f"opencode asked for permission to {action[:200]}", remedy
-                    )
+                tool = part.get("tool")
+                action = describe_tool(tool, state.get("input"))
+                if "rejected permission" in state.get("error", "") and tool in _WRITING_TOOLS:
+                    message = f"opencode asked for permission to {action[:200]}"
+                    self._fault = Fault("denied", message, _ALLOW_TOOL)
                 yield Activity(action)
             case {"type": "step_finish"}:
                 self._usage += Usage(part.get("cost"), _tokens(part.get("tokens") or {}))
@@ -163,11 +154,11 @@ class _Stream:
                 if part.get("reason") == "stop":
                     yield Finished()
             case {"type": "error", "error": dict(error)}:
-                data, name = error.get("data") or {}, error.get("name", "")
-                self._fault = classify(
-                    data.get("message") or name, data.get("statusCode"), _ERRORS.get(name)
-                )
-                yield Activity(self._fault.message)  # it may yet compact its context and go on
+                name = error.get("name", "")
+                data = error.get("data") or {}
+                message = data.get("message") or name
+                self._fault = classify(message, data.get("statusCode"), _ERRORS.get(name))
+                yield Activity(self._fault.message)  # it may still compact its context and continue
 
     def close(self, _stdout: str) -> Iterator[Signal]:
         if self._fault:
@@ -176,4 +167,5 @@ class _Stream:
 
 def _tokens(counts: dict[str, Any]) -> int:
     uncached = sum(counts.get(name) or 0 for name in ("input", "output", "reasoning"))
-    return int(uncached + sum((counts.get("cache") or {}).values()))
+    cached = sum((counts.get("cache") or {}).values())
+    return int(uncached + cached)
