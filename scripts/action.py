@@ -1,4 +1,4 @@
-"""The step of action.yml that turns its inputs into an `untildone` command. No input passes through a shell."""
+"""Turn action.yml's inputs into an `untildone` command and run it. No shell sees an input."""
 
 import os
 import secrets
@@ -12,11 +12,12 @@ BUDGETS = ("max-iterations", "max-time", "max-cost")
 
 
 def take(name):
-    """Also out of the environment, where the agent would see it: `args` may hold a hidden check."""
+    """Return an input, and hide it from the agent's environment: it may hold a hidden check."""
     return os.environ.pop("INPUT_" + name.upper().replace("-", "_"), "").strip()
 
 
 def words(name):
+    """Return an input, split as a shell would split it."""
     try:
         return shlex.split(take(name).replace("\\\n", " "))
     except ValueError as error:
@@ -28,31 +29,34 @@ def words(name):
 
 
 def report_refusal(code):
-    """A command line that cannot be read ends before untildone writes any output."""
-    if code == 2 and (outputs := os.environ.get("GITHUB_OUTPUT")):
+    """Set the outputs after a usage error, for which untildone sets none. Return the code."""
+    outputs = os.environ.get("GITHUB_OUTPUT")
+    if code == 2 and outputs:
         with open(outputs, "a", encoding="utf-8") as file:
             file.write("outcome=invalid\nexit-code=2\n")
     return code
 
 
 def options(names):
-    return [f"--{name}={value}" for name in names if (value := take(name))]
+    """Return an option for each of these inputs that is set."""
+    values = {name: take(name) for name in names}
+    return [f"--{name}={value}" for name, value in values.items() if value]
 
 
 def command():
-    agent, gate, budgets = words("agent"), options(GATE) + words("args"), options(BUDGETS)
-    return (
-        ["untildone", "wrap", *budgets, *gate, "--", *agent]
-        if agent
-        else ["untildone", "check", *gate]
-    )
+    agent = words("agent")
+    gate = options(GATE) + words("args")
+    budgets = options(BUDGETS)
+    if not agent:
+        return ["untildone", "check", *gate]
+    return ["untildone", "wrap", *budgets, *gate, "--", *agent]
 
 
 def main():
-    argv, token = command(), secrets.token_hex(16)
-    print(
-        f"::stop-commands::{token}", flush=True
-    )  # what agents and tests print is text, not workflow commands
+    argv = command()
+    token = secrets.token_hex(16)
+    # What agents and tests print must not be read as workflow commands.
+    print(f"::stop-commands::{token}", flush=True)
     child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
     for number in (signal.SIGINT, signal.SIGTERM):  # a cancelled job signals this process alone
         signal.signal(number, lambda *_: child.terminate())

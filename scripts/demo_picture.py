@@ -1,4 +1,7 @@
-"""Run `untildone demo` on a terminal, and draw what it leaves there: .venv/bin/python scripts/demo_picture.py [FILE]"""
+"""Run `untildone demo` on a terminal, and draw its final screen as an SVG.
+
+Usage: .venv/bin/python scripts/demo_picture.py [FILE]
+"""
 
 import os
 import re
@@ -16,9 +19,12 @@ COLUMNS = 104
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 19, 20
 COLOURS = {1: "#ff7b72", 2: "#3fb950", 3: "#d29922", 6: "#58a6ff"}  # by their ANSI numbers
 PAGE, TEXT, DIM = "#0d1117", "#e6edf3", "#9198a1"
+FONTS = "Menlo, 'DejaVu Sans Mono', 'Courier New', monospace"
+PROMPT = "\x1b[2m$\x1b[0m \x1b[1muntildone demo\x1b[0m"
 
 
 def record() -> str:
+    """Run the demo and return everything that it printed."""
     env = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "LANG": "C.UTF-8"}
     arguments = ["-I", "-m", "untildone", "demo"]
     child = pexpect.spawn(
@@ -30,10 +36,12 @@ def record() -> str:
     return printed
 
 
-def what_stays(printed: str) -> list[str]:
-    """The live view erases its dashboard by going up a row and clearing it."""
-    rows, row = [""], 0
-    for piece in re.split(r"(\n|\x1b\[1A|\x1b\[2K)", re.sub(r"\r|\x1b\[\?25[hl]", "", printed)):
+def final_rows(printed: str) -> list[str]:
+    """Return the rows left on the screen. The live view erases rows by going up and clearing."""
+    rows = [""]
+    row = 0
+    printed = re.sub(r"\r|\x1b\[\?25[hl]", "", printed)  # showing and hiding the cursor
+    for piece in re.split(r"(\n|\x1b\[1A|\x1b\[2K)", printed):
         if piece in ("\n", "\x1b[1A"):
             row += 1 if piece == "\n" else -1
             rows += [""] * (row + 1 - len(rows))
@@ -43,38 +51,42 @@ def what_stays(printed: str) -> list[str]:
 
 
 def spans(row: Text) -> Iterator[str]:
-    """Each stretch is placed at its column, so that a font's wider symbols shift nothing."""
+    """Yield each styled piece, placed at its column so that wide symbols shift nothing."""
     column = 0
     for text, style, _ in row.render(Console()):
         if text.strip():
-            yield f'<tspan x="{MARGIN + column * CELL_WIDTH:.1f}"{attributes(style or Style())}>{escape(text)}</tspan>'
+            x = MARGIN + column * CELL_WIDTH
+            yield f'<tspan x="{x:.1f}"{attributes(style or Style())}>{escape(text)}</tspan>'
         column += len(text)
 
 
 def attributes(style: Style) -> str:
-    fill = COLOURS.get(style.color.number or 0) if style.color else DIM if style.dim else None
+    """Return the SVG attributes for a terminal style."""
+    fill = DIM if style.dim else None
+    if style.color:
+        fill = COLOURS.get(style.color.number or 0)
     return (f' fill="{fill}"' if fill else "") + (' font-weight="bold"' if style.bold else "")
 
 
 def picture(printed: str) -> str:
-    rows = [
-        Text.from_ansi(row)
-        for row in ("\x1b[2m$\x1b[0m \x1b[1muntildone demo\x1b[0m", *what_stays(printed))
-    ]
-    rows = [part for row in rows for part in row.divide(range(COLUMNS, len(row), COLUMNS))]
-    width, height = round(2 * MARGIN + COLUMNS * CELL_WIDTH), 2 * MARGIN + len(rows) * CELL_HEIGHT
+    """Return the SVG for what the demo printed."""
+    rows: list[Text] = []
+    for line in (PROMPT, *final_rows(printed)):
+        text = Text.from_ansi(line)
+        rows += text.divide(range(COLUMNS, len(text), COLUMNS))
+    width = round(2 * MARGIN + COLUMNS * CELL_WIDTH)
+    height = 2 * MARGIN + len(rows) * CELL_HEIGHT
+    size = f'width="{width}" height="{height}"'
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" height="{height}" '
-        f'font-family="Menlo, \'DejaVu Sans Mono\', \'Courier New\', monospace" font-size="13.95" fill="{TEXT}">',
-        f'<rect width="{width}" height="{height}" rx="8" fill="{PAGE}"/>',
-        *(
-            f'<text y="{MARGIN + 14 + number * CELL_HEIGHT}" xml:space="preserve">{"".join(spans(row))}</text>'
-            for number, row in enumerate(rows)
-            if row.plain.strip()
-        ),
-        "</svg>\n",
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {size} '
+        f'font-family="{FONTS}" font-size="13.95" fill="{TEXT}">',
+        f'<rect {size} rx="8" fill="{PAGE}"/>',
     ]
-    return "\n".join(lines)
+    for number, row in enumerate(rows):
+        if row.plain.strip():
+            y = MARGIN + 14 + number * CELL_HEIGHT
+            lines.append(f'<text y="{y}" xml:space="preserve">{"".join(spans(row))}</text>')
+    return "\n".join([*lines, "</svg>\n"])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from tests.support.tools import CHECKOUT
 from untildone.cli.main import SECTIONS
 from untildone.loop.prompt_context import variables
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+README = CHECKOUT / "README.md"
+MANUAL = sorted((CHECKOUT / "docs").glob("*.md"))
+PAGES = [README, CHECKOUT / "CONTRIBUTING.md", *MANUAL]
 TESTED = re.compile(r"^<!-- tested -->\n(`{3,})sh\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
 EXAMPLES = {
     f"{page.stem}-{number}": found[2]
@@ -26,7 +28,8 @@ def test_the_example_runs(repo, name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_commands_exist(page):
-    text, commands = page.read_text(), {name for section in SECTIONS.values() for name in section}
+    text = page.read_text()
+    commands = {name for section in SECTIONS.values() for name in section}
     assert set(re.findall(r"(?:`|^)untildone ([a-z-]{2,})(?=[ `\n])", _code(text), re.M)) - {"--help"} <= commands
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
         linked = page.parent / target if target else page
@@ -37,12 +40,13 @@ def test_links_and_commands_exist(page):
 
 
 def _code(text):
+    """Return the page's shell blocks and inline commands."""
     fenced = re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     return "\n".join([*fenced, *re.findall(r"`untildone [a-z][^`\n]*`", text)])
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in README.read_text()] == []
 
 
 def test_the_reference_has_every_json_key_and_template_variable(repo):

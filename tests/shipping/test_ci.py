@@ -1,4 +1,7 @@
-"""action.yml, the pre-commit hook and the examples in docs/ci.md. Steps are run as their runners would run them."""
+"""action.yml, the pre-commit hook, the examples in docs/ci.md, and this project's own CI.
+
+Steps are run as their runners would run them.
+"""
 
 import os
 import re
@@ -6,10 +9,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.support.installing import index_settings
 from tests.support.repo import PATIENCE, wait_until
@@ -146,3 +152,24 @@ def test_pre_commit_refuses_a_red_commit_and_lets_a_green_one_through(repo, tmp_
     assert "NOT DONE" in refused.value.stderr
     repo.commit({"ok": ""})
     assert repo.git("show", "--name-only", "--format=").split() == ["new.txt", "ok"]
+
+
+def test_every_dependency_is_pinned_within_its_range_and_with_no_address():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    lines = [line for line in (CHECKOUT / "requirements-dev.txt").read_text().splitlines() if not line.startswith("#")]
+    assert [line for line in lines if not re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]+)?", line)] == []
+    pins = dict(line.partition(" ;")[0].split("==") for line in lines)
+    for group in (project["dependencies"], *project["optional-dependencies"].values()):
+        for wanted in map(Requirement, group):
+            if wanted.name != "untildone":
+                pinned = pins.get(canonicalize_name(wanted.name))
+                assert pinned and pinned in wanted.specifier, f"{wanted} is not pinned: run ./scripts/pin"
+
+
+def test_the_quick_tests_include_the_tables_and_a_few_runs_but_no_agent_cli():
+    argv = [sys.executable, "-m", "pytest", "--quick", "--collect-only", "-q", "-p", "no:cacheprovider"]
+    listed = subprocess.run(argv, cwd=CHECKOUT, capture_output=True, text=True, check=True).stdout
+    for wanted in ("tests/core/", "tests/contract/", "tests/test_smoke.py", "test_links_and_commands_exist"):
+        assert wanted in listed
+    for unwanted in ("tests/agents/real/", "tests/loop/", "test_the_example_runs"):
+        assert unwanted not in listed
