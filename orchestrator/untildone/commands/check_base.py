@@ -9,8 +9,10 @@ from pathlib import Path
 from untildone.errors import Invalid
 from untildone.system import git
 from untildone.workspace import commits
-from untildone.workspace.checkpoints import GITLINK, Checkpoints, Entry
+from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.git_index import Index, ScratchIndex, joined
+from untildone.workspace.nested import is_repository
+from untildone.workspace.objects import GITLINK, Entry
 
 
 def merge_base(root: Path, ref: str) -> str:
@@ -65,12 +67,15 @@ class _BaseTree:
             self._note_if_added(prefix, path.removesuffix("/"), then)
 
         index = self._index_of(root, commit)
-        changed = set(_differing_from_disk(index)).difference(submodules)
+        changed = set(_differing_from_disk(index))
+        # On a case-insensitive disk, a file still seems to be there after its case is changed.
+        added = {path.lower() for path in self.added}
+        changed.update(path for path in then if (prefix + path).lower() in added)
         changed -= _outside_sparse_checkout(root, then, users)
-        self._check_out(index, prefix, changed)
+        self._check_out(index, prefix, changed.difference(submodules))
 
         for path, old_commit in submodules.items():
-            if commits.is_repository(root / path):
+            if is_repository(root / path):
                 _require_commit(root / path, prefix + path, old_commit)
                 self.compare(f"{prefix}{path}/", old_commit)
             elif path not in users.entries:
@@ -93,7 +98,7 @@ class _BaseTree:
             return
         if full_path in self._on_disk:
             self.added.add(full_path)
-        elif commits.is_repository(self._checkpoints.root / full_path):
+        elif is_repository(self._checkpoints.root / full_path):
             inside = (file for file in self._on_disk if file.startswith(f"{full_path}/"))
             self.added.update(file for file in inside if file.removeprefix(prefix) not in then)
 

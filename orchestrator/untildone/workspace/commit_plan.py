@@ -1,23 +1,31 @@
 """Work out what a commit of the run's changes contains, leaving out the user's uncommitted work."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from untildone.system import git
 from untildone.workspace import commits
-from untildone.workspace.checkpoints import GITLINK, Change, Checkpoints, Entry
+from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.git_add import (
-    EXECUTABLE,
-    REGULAR,
     Importer,
     Spellings,
     is_regular,
     merge_entries,
 )
 from untildone.workspace.git_index import Index
+from untildone.workspace.nested import is_repository
+from untildone.workspace.objects import (
+    EXECUTABLE,
+    FILE,
+    GITLINK,
+    Change,
+    Entries,
+    Entry,
+    parents_of,
+)
 
 
 class Work(NamedTuple):
@@ -91,11 +99,11 @@ class _Planner:
 
     def _outermost_repository(self, path: str) -> str:
         """Return the submodule or nested repository that `path` is in, or ""."""
-        for folder in map(str, reversed(PurePosixPath(path).parents[:-1])):
+        for folder in parents_of(path):
             if _is_gitlink(self._committed.get(folder)):
                 return folder
             # Git continues to treat a folder as plain if it tracks files there.
-            if commits.is_repository(self._root / folder) and not any(
+            if is_repository(self._root / folder) and not any(
                 tracked.startswith(f"{folder}/") for tracked in self._committed
             ):
                 return folder
@@ -157,7 +165,7 @@ class _Planner:
             return new
         if keeps_mode and committed and is_regular(committed):
             return Entry(committed.mode, new.blob)
-        if (after.mode, new.mode) == (EXECUTABLE, REGULAR) and not keeps_mode:
+        if (after.mode, new.mode) == (EXECUTABLE, FILE) and not keeps_mode:
             # On some disks every new file is executable, so only scripts are worth naming.
             is_script = self._work.checkpoints.read(after).startswith(b"#!")
             if before or is_script:
@@ -182,7 +190,7 @@ class _Planner:
             if committed:
                 plan.entries[folder] = None
             return
-        if not commits.is_repository(self._root / folder):
+        if not is_repository(self._root / folder):
             plan.without_repository += paths
             return
         is_tracked = _is_gitlink(committed) or _is_gitlink(self._index.entries.get(folder))
@@ -205,7 +213,7 @@ class _Planner:
             plan.entries[folder] = Entry(GITLINK, head)
 
 
-def are_as_on_disk(users: Checkpoints, disk: str, staged: Mapping[str, Entry | None]) -> bool:
+def are_as_on_disk(users: Checkpoints, disk: str, staged: Entries) -> bool:
     """Whether every staged entry is what `git add` makes of the checkpoint `disk`."""
     files = users.entries(disk)
     importer = Importer(users.root, users)

@@ -1,4 +1,8 @@
-"""Read-only questions about the commits, branches and status of the user's repository."""
+"""Read-only questions about the commits, branches and status of the user's repository.
+
+An `Entry` here holds an id of that repository. Checkpoints always use SHA-1 and it may not, so an
+entry of one is never compared with an entry of the other.
+"""
 
 import os
 from collections.abc import Collection, Mapping
@@ -6,11 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from untildone.system import git
-from untildone.workspace.checkpoints import Entry
-
-# An `Entry` here holds an id of the user's repository. Checkpoints always use SHA-1 and that
-# repository may not, so an entry of one is never compared with an entry of the other.
-Entries = Mapping[str, Entry | None]
+from untildone.workspace.nested import is_repository
+from untildone.workspace.objects import Entries, Entry
 
 
 class Unfinished(NamedTuple):
@@ -82,11 +83,6 @@ def uncommitted(root: Path) -> set[str]:
         inside = uncommitted(root / path) if is_submodule else set()
         paths |= {f"{path}/{name}" for name in inside} or {path}
     return paths
-
-
-def is_repository(folder: Path) -> bool:
-    """Whether `folder` is the top of a work tree, and not a link to one."""
-    return not folder.is_symlink() and os.path.exists(folder / ".git")
 
 
 def ignored_among(root: Path, paths: Collection[str], work_tree: Path) -> set[str]:

@@ -5,15 +5,13 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from untildone.system import git
 from untildone.workspace import commits
-from untildone.workspace.checkpoints import GITLINK, SYMLINK, Checkpoints, Entry
+from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.merging import merge_text
-
-REGULAR = "100644"
-EXECUTABLE = "100755"
+from untildone.workspace.objects import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, parents_of
 
 
 class Importer:
@@ -65,7 +63,7 @@ class Importer:
             return SYMLINK
         if self._tracks_modes:
             return file.mode
-        return tracked.mode if tracked and is_regular(tracked) else REGULAR
+        return tracked.mode if tracked and is_regular(tracked) else FILE
 
     def _was_committed_with_crlf(self, tracked: Entry) -> bool:
         if not is_regular(tracked):
@@ -102,7 +100,7 @@ class Spellings:
 
 
 def is_regular(entry: Entry) -> bool:
-    return entry.mode in (REGULAR, EXECUTABLE)
+    return entry.mode in (FILE, EXECUTABLE)
 
 
 def merge_entries(
@@ -120,9 +118,7 @@ def merge_entries(
 
 def _with_folders(paths: Iterable[str]) -> set[str]:
     files = set(paths)
-    folders = {os.path.dirname(path) for path in files}
-    above = {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
-    return files | folders | above
+    return files.union(*map(parents_of, files))
 
 
 def _read(root: Path, entry: Entry) -> bytes:

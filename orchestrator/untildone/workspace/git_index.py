@@ -1,15 +1,14 @@
 """Git's index: a scratch one to commit from, and the user's, which must follow that commit."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from untildone.system import git
 from untildone.workspace import commits
-from untildone.workspace.checkpoints import Entry
-from untildone.workspace.commits import Entries
 from untildone.workspace.git_add import merge_entries
+from untildone.workspace.objects import Entries, Entry
 
 # A scratch index is one plain file, and trusts nothing that is cached about the disk.
 _SCRATCH_SETTINGS = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "core.ignoreStat")
@@ -146,7 +145,7 @@ def _flags(index: Index) -> list[tuple[str, set[str]]]:
     return [(option, paths) for option, paths in flags if paths]
 
 
-def _index_info(root: Path, entries: Mapping[str, Entry | None]) -> bytes:
+def _index_info(root: Path, entries: Entries) -> bytes:
     """Return `entries` as `git update-index -z --index-info` reads them, removals first."""
     removed = [path for path, entry in entries.items() if entry is None]
     is_sha256 = bool(removed) and git.read(root, "rev-parse", "--show-object-format") == "sha256"

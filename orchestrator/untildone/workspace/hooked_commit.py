@@ -16,9 +16,8 @@ from untildone.system import git, process
 from untildone.system.capture import excerpt
 from untildone.system.text import one_line
 from untildone.workspace import commits
-from untildone.workspace.checkpoints import Entry
-from untildone.workspace.commits import Entries
 from untildone.workspace.git_index import Index, IndexUpdate, ScratchIndex
+from untildone.workspace.objects import Entries, Entry
 
 _OPTIONS = ("--quiet", "--edit", "--no-status", "--cleanup=whitespace")
 _EDITOR_COMPLAINT = re.compile(r"error: there was a problem with the editor.*", re.I | re.DOTALL)

@@ -11,10 +11,10 @@ from untildone.loop.session import Session
 from untildone.system import git
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
-from untildone.workspace import commits, unchecked_paths
-from untildone.workspace.checkpoints import GITLINK
+from untildone.workspace import commits, nested, unchecked_paths
 from untildone.workspace.commit_plan import CommitPlan
 from untildone.workspace.git_index import joined
+from untildone.workspace.objects import GITLINK
 from untildone.workspace.own_output import logs_within
 
 SIGNATURE = "Proved by untildone, run "
@@ -35,6 +35,7 @@ def what_the_commit_lacks(session: Session, plan: CommitPlan, noun: str) -> str:
 
     `noun` is "commit" or "branch".
     """
+    root = session.workspace.project.root
     unrecorded = {*plan.ignored, *_changed_outside_checkpoints(session)}
     skipped = unrecorded & session.workspace.checkpoints.skipped
     try:
@@ -43,7 +44,7 @@ def what_the_commit_lacks(session: Session, plan: CommitPlan, noun: str) -> str:
     except git.GitError as error:  # the commit may be made already, so this must not fail it
         uncommitted = set()
         caveat = f"; your uncommitted work is not listed, because {error.cause}"
-    in_submodules = {path for path in uncommitted if _is_in_nested_repository(session, path)}
+    in_submodules = {path for path in uncommitted if nested.repository_of(root, path)}
     kinds = {
         "the run's changes to the ignored": unrecorded - skipped,
         "the run's changes to the too large or unreadable": skipped,
@@ -78,11 +79,6 @@ def _changed_outside_checkpoints(session: Session) -> list[str]:
         for path in unchecked_paths.find(session.workspace.checkpoints, began_ns)
         if path not in logs and not session.folder.path.is_relative_to(root / path)
     ]
-
-
-def _is_in_nested_repository(session: Session, path: str) -> bool:
-    root = session.workspace.project.root
-    return any(commits.is_repository(root / folder) for folder in Path(path).parents[:-1])
 
 
 def commands_to_commit_inside(session: Session, plan: CommitPlan) -> Iterator[str]:
