@@ -1,6 +1,10 @@
+import signal
+
 import pytest
 
-from tests.support.repo import Repo, judge_saying
+from tests.support.repo import Repo, finish, is_running, judge_saying, wait_until
+from untildone.commands.check import check as check_in_process
+from untildone.contract.model import Contract, Settings
 
 VERIFY = ("--verify", "python -m unittest")
 TESTS = """import unittest
@@ -120,3 +124,79 @@ def test_a_base_that_cannot_be_used_is_named(branch, tmp_path):
     branch.commit({"other": ""})
     assert "no commit in common" in reason(branch, "main")
     assert "needs a git repository" in reason(Repo(tmp_path / "bare"), "main")
+
+
+LIMITED = "echo >> $OUT/tries; echo 'Error: 429 rate limit exceeded' >&2; exit 1"
+OVERLOADED = "echo >> $OUT/tries; echo 'API Error: 529 overloaded' >&2; exit 1"
+
+
+def after_one_failure(failure):
+    return f"if test -f $OUT/tries; then {judge_saying()}; else {failure}; fi"
+
+
+def test_a_limit_that_outlasts_the_wait_exits_75_as_under_wrap(repo):
+    repo.commit({"contract.yaml": "goal: tidy\nverifyCommand: test -f ok\nmaxWait: 1s\n"})
+    wrapped = repo.wrap("touch ok", verify=None, judge=LIMITED)
+    checked = check(repo, "--judge-cmd", LIMITED)
+    assert (checked.ending, repo.count("tries")) == ((75, "limited", 0), 2)
+    assert checked.json["reason"] == wrapped.json["reason"]
+
+
+def test_a_transient_error_of_the_judge_is_waited_for(repo):
+    ran = check(repo, "--verify", "true", "--judge-cmd", after_one_failure(OVERLOADED))
+    assert (ran.ending, repo.count("tries"), repo.count("judged")) == ((0, "done", 0), 1, 1)
+
+
+def test_a_tree_that_changes_during_the_wait_does_not_pass(repo):
+    repo.write("ok")
+    waiting = []
+
+    def break_the_tree(text):
+        waiting.append(text)
+        (repo.path / "ok").unlink()
+
+    judge = after_one_failure(OVERLOADED).replace("$OUT", str(repo.outside))
+    contract, settings = Contract(verify_command="test -f ok"), Settings(judge="command", judge_cmd=judge)
+    checked = check_in_process(repo.path, contract, settings, lambda _: None, on_wait=break_the_tree)
+    assert (checked.ending.exit_code, repo.count("judged")) == (7, 0)
+    assert "the tree changed" in checked.ending.reason and "transient error" in waiting[0]
+
+
+def test_a_judge_that_cannot_be_read_gets_three_tries(repo):
+    ran = check(repo, "--verify", "true", "--judge-cmd", "echo >> $OUT/tries; echo perhaps")
+    assert (ran.ending, repo.count("tries")) == ((7, "gate_error", 0), 3)
+
+
+HANG = "echo $$ > $OUT/pid; echo >> $OUT/tries; exec sleep 999"
+
+
+@pytest.mark.parametrize(
+    ("number", "options"),
+    [
+        (signal.SIGINT, ("--verify", HANG)),
+        (signal.SIGTERM, ("--verify", "true", "--judge-cmd", HANG)),
+        (signal.SIGHUP, ("--verify", "true", "--judge-cmd", f"echo $$ > $OUT/pid; {LIMITED}")),
+    ],
+    ids=["in a check", "in the judge", "in a backoff"],
+)
+def test_a_signal_ends_it_cleanly(repo, number, options):
+    process = repo.start("check", "--json", *options)
+    wait_until(lambda: repo.count("tries"))
+    process.send_signal(number)
+    assert finish(process).ending == (128 + number, "interrupted", 0)
+    assert not is_running((repo.outside / "pid").read_text())
+
+
+def test_a_signal_while_the_original_tests_are_swapped_in_puts_the_users_back(branch):
+    branch.commit({"t.sh": f"{HANG}\n"})
+    branch.write("t.sh", "true # not committed\n")
+    process = branch.start("check", "--json", "--verify", "sh t.sh", "--base", "HEAD")
+    wait_until(lambda: branch.count("tries"))
+    process.terminate()
+    assert (finish(process).code, branch.read("t.sh")) == (143, "true # not committed\n")
+
+
+def test_a_contract_that_only_a_run_can_prove_does_not_pass_unchecked(repo):
+    repo.commit({"contract.yaml": "checklist: todo.md\n", "todo.md": "- [ ] add it\n  - check: `false`\n"})
+    ran = check(repo)
+    assert ran.code == 2 and "nothing to check" in ran.json["reason"]

@@ -1,8 +1,9 @@
-"""The gate alone: no agent, and no run."""
+"""`untildone check`: the gate alone, with no agent and no run."""
 
 import contextlib
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,12 +14,14 @@ from untildone.agents.call import Watcher
 from untildone.commands import check_base
 from untildone.commands.request import require_judge_for_prose
 from untildone.contract.model import Contract, Settings
-from untildone.core.decide import JUDGE_TRIES
+from untildone.core import done, endings, retries
+from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.events import Ending, Trees
 from untildone.core.gate_report import GateReport
-from untildone.core.outcome import Outcome
-from untildone.core.phrases import gate_summary
+from untildone.core.phrases import format_duration
 from untildone.core.replies import Verdict
+from untildone.core.steps import AskJudge, Wait
+from untildone.errors import Invalid
 from untildone.gate import guard
 from untildone.gate.context import GateContext
 from untildone.gate.judge.call import JudgeCall
@@ -27,19 +30,20 @@ from untildone.gate.judge.input import build_judge_input
 from untildone.gate.run import run_gate
 from untildone.loop.delivery.commit import LENT_TREE
 from untildone.loop.delivery.deliver import users_tree
+from untildone.loop.signals import Signals
+from untildone.modes.mode import has_gate
 from untildone.store.folders import Project
 from untildone.store.runs import require_known_format
 from untildone.system import git
+from untildone.system.process import POLL_SECONDS, Halted
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.workspace import Workspace
 
-_IF_THE_PROOF_MUST_CHANGE = (
-    "If the goal needs this change to the proof, name the files with --allow-edit."
-)
-
 
 class Checked(Struct, frozen=True):
+    """The result of `check`. The report is empty if a signal cut the command short."""
+
     contract: Contract
     ending: Ending
     report: GateReport
@@ -52,31 +56,61 @@ def check(
     settings: Settings,
     active: Callable[[str], None],
     base: str | None = None,
+    on_wait: Callable[[str], None] = lambda _: None,
 ) -> Checked:
-    """With `base`, what has changed since the branch left that ref is held to the proof as it was there."""
+    """Run the gate on the tree as it is.
+
+    With `base`, the guard compares the tree with the commit where the branch left that ref.
+    `active` is told of each command, and `on_wait` of each backoff.
+    """
     if settings.judge in ("", "same") and not settings.agent:
         settings = replace(settings, judge="none")
     require_judge_for_prose(contract, settings)
+    _require_something_to_run(contract, settings)
     judge = choose(settings, cwd)
     project = Project(git.tree_root(cwd))
     require_known_format(project)
     commit = None if base is None else check_base.merge_base(project.root, base)
-    with _holding(project) as checkpoints, tempfile.TemporaryDirectory(dir=project.path) as folder:
-        workspace, scratch = Workspace(project, checkpoints, project.subdir(cwd)), Path(folder)
-        trees = Trees.at_rest(checkpoints.first_snapshot())
+    signals = Signals()
+    with (
+        signals.handled(),
+        contextlib.suppress(Halted),
+        _holding(project) as checkpoints,
+        tempfile.TemporaryDirectory(dir=project.path) as folder,
+    ):
+        scratch = Path(folder)
         context = GateContext(
-            contract, settings, workspace, trees, scratch / "logs", scratch, active=active
+            contract,
+            settings,
+            Workspace(project, checkpoints, project.subdir(cwd)),
+            Trees.at_rest(checkpoints.first_snapshot()),
+            scratch / "logs",
+            scratch,
+            poll=signals.poll,
+            active=active,
         )
         disk = guard.prepare(context)
         baseline = check_base.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk
-        return _gated(judge, replace(context, trees=Trees(baseline, disk, disk, disk)))
+        context = replace(context, trees=Trees(baseline, disk, disk, disk))
+        checked = _decide(context, judge, signals, on_wait)
+        signals.poll()  # a signal to the whole process group may be why a check failed
+        return checked
+    return Checked(contract, endings.command_interrupted(signals.received), GateReport("", ""))
+
+
+def _require_something_to_run(contract: Contract, settings: Settings) -> None:
+    """Refuse a contract whose only evidence is its mode's, which takes a run to gather."""
+    if contract.kind != "dev" and not (has_gate(contract) or settings.has_judge):
+        raise Invalid(
+            f"There is nothing to check: only a run can prove this {contract.kind} contract.",
+            "Give --verify CMD, or use `untildone wrap`.",
+        )
 
 
 @contextlib.contextmanager
 def _holding(project: Project) -> Iterator[Checkpoints]:
-    if os.environ.get(LENT_TREE) == str(
-        project.path
-    ):  # a hook of a run's commit: the run holds the tree, and waits
+    # In a git hook of a run's commit, the run holds the tree and waits for us.
+    if os.environ.get(LENT_TREE) == str(project.path):
         with users_tree(project, ".check") as checkpoints:
             yield checkpoints
         return
@@ -87,47 +121,67 @@ def _holding(project: Project) -> Iterator[Checkpoints]:
         yield checkpoints
 
 
-def _gated(judge: Judge | None, context: GateContext) -> Checked:
+def _decide(
+    context: GateContext, judge: Judge | None, signals: Signals, on_wait: Callable[[str], None]
+) -> Checked:
     contract, report = context.contract, run_gate(context)
-    if broken := next((each for each in report.checks if each.status == "error"), None):
-        reason = f"{broken.id} cannot run: {broken.summary}"
-        return Checked(
-            contract, Ending(Outcome.INVALID, reason, "Install it, or correct the command."), report
-        )
-    if not report.passes_up_to_judge(judge is not None):
-        need = _IF_THE_PROOF_MUST_CHANGE if report.checks_pass else ""
-        return Checked(contract, Ending(Outcome.NOT_DONE, gate_summary(report), need), report)
-    if judge is None:
-        return Checked(contract, Ending(Outcome.DONE, "the checks passed"), report)
-    trees = replace(context.trees, settled=report.tree, disk=report.tree)
-    return _judged(judge, replace(context, trees=trees, byproducts=report.byproducts), report)
+    if broken := report.broken_check:
+        return Checked(contract, endings.check_cannot_run(broken, before_any_turn=True), report)
+    verdict = None
+    decision = done.decide_gate(report, verdict, has_judge=judge is not None)
+    if judge and isinstance(decision, AskJudge):
+        trees = replace(context.trees, settled=report.tree, disk=report.tree)
+        context = replace(context, trees=trees, byproducts=report.byproducts)
+        answer = _ask_judge(context, judge, report, signals, on_wait)
+        if isinstance(answer, Ending):
+            return Checked(contract, answer, report)
+        verdict = answer
+        decision = done.decide_gate(report, verdict, has_judge=True)
+    ending = decision if isinstance(decision, Ending) else endings.not_done(report, verdict)
+    return Checked(contract, ending, report, verdict)
 
 
-def _judged(judge: Judge, context: GateContext, report: GateReport) -> Checked:
-    contract = context.contract
+def _ask_judge(
+    context: GateContext,
+    judge: Judge,
+    report: GateReport,
+    signals: Signals,
+    on_wait: Callable[[str], None],
+) -> Verdict | Ending:
+    """Ask until there is a verdict, with the retries and the backoff of a run."""
+    contract, max_wait = context.contract, context.settings.max_wait
     case = build_judge_input(context, contract.goal, contract.prose, report.checks, report.findings)
     templates = Templates(context.workspace.cwd / OVERRIDES)
-    complaint = ""
-    for _ in range(JUDGE_TRIES):
-        judged = JudgeCall(judge, context, templates, case, Watcher(), complaint).hold()
-        if verdict := judged.verdict:
-            if verdict.done:
-                return Checked(
-                    contract,
-                    Ending(Outcome.DONE, "the checks passed and the judge agreed"),
-                    report,
-                    verdict,
-                )
-            return Checked(
-                contract,
-                Ending(Outcome.NOT_DONE, f"the judge refused: {verdict.reason}"),
-                report,
-                verdict,
-            )
+    watcher = Watcher(lambda: "halt" if signals.received else None)
+    backoff: Backoff | None = None
+    waited = 0.0
+    while True:
+        complaint = backoff.complaint if backoff else ""
+        judged = JudgeCall(judge, context, templates, case, watcher, complaint).hold()
+        if judged.verdict:
+            return judged.verdict
         assert judged.fault
-        complaint = judged.fault.message
-        if judged.fault.is_fatal or judged.moved_to:
-            break
-    return Checked(
-        contract, Ending(Outcome.GATE_ERROR, f"the judge gave no verdict: {complaint}"), report
-    )
+        now = time.time()
+        backoff = backoff_after(backoff, judged.fault, now)
+        if retries.judge_is_out_of_tries(backoff) or judged.moved_to:  # the report is then stale
+            return endings.judge_failed(backoff, can_resume=False)
+        if backoff.retry_at > now:
+            step = retries.wait_or_end(
+                "the judge", backoff, now=now, waited=waited, max_wait=max_wait
+            )
+            if isinstance(step, Ending):
+                return step
+            on_wait(f"waiting {format_duration(step.until - now)}: {step.reason}")
+            if _tree_changes_during(step, context):
+                return endings.tree_changed_while_waiting()
+            waited += step.until - now
+
+
+def _tree_changes_during(wait: Wait, context: GateContext) -> bool:
+    """Wait, and return whether the tree is then no longer the one that passed the checks."""
+    while time.time() < wait.until:
+        time.sleep(POLL_SECONDS)
+        context.poll()
+    checkpoints = context.workspace.checkpoints
+    changes = checkpoints.changes(context.trees.disk, checkpoints.snapshot())
+    return any(change.path not in context.byproducts for change in changes)

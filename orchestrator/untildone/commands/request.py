@@ -1,4 +1,4 @@
-"""From a command as given to the contract and settings that it means, with every refusal made before any spend."""
+"""Turns a command into a contract and settings, and refuses what is wrong before any spend."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,11 @@ from untildone.agents.registry import identify
 from untildone.contract.kinds import KINDS
 from untildone.contract.load import load
 from untildone.contract.model import Contract, Settings
+from untildone.core.policy import policy_class
 from untildone.errors import Invalid
 from untildone.gate.judge.choose import choose, default_spec
 from untildone.loop.turn import agents_of
-from untildone.modes.mode import mode_of
+from untildone.modes.mode import has_gate, mode_of
 from untildone.system import sandbox
 
 DEFAULT_TURNS = 20
@@ -23,6 +24,8 @@ MOST_TURNS = 20_000
 
 
 class Request(Struct, frozen=True):
+    """A `wrap` command as the user gave it."""
+
     agent: Sequence[str]
     cwd: Path
     contract_file: str | None = None
@@ -31,25 +34,26 @@ class Request(Struct, frozen=True):
 
 
 def resolve(request: Request) -> tuple[Contract, Settings]:
+    """Return the contract and settings that a request means. Raises a `Refusal`."""
     agent = identify(request.agent)
     contract, settings = load(request.cwd, request.contract_file, request.options, agent.prompt)
     mode = mode_of(contract)
     contract = mode.prepare(contract, request.cwd)
+    default_turns = min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract)))
     settings = replace(
         settings,
         agent=tuple(request.agent),
         judge=settings.judge or default_spec(agent),
-        max_turns=settings.max_turns
-        or min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract))),
+        max_turns=settings.max_turns or default_turns,
     )
-    settings = _side_by_side(contract, settings)
+    settings = _with_parallel_options(contract, settings)
     _require_paths_for_copies(settings, request.cwd)
     require_ready(contract, settings, request.cwd)
     return contract, settings
 
 
-def _side_by_side(contract: Contract, settings: Settings) -> Settings:
-    """--rival implies a race, and --branch a copy to work in."""
+def _with_parallel_options(contract: Contract, settings: Settings) -> Settings:
+    """Check the options for workers and copies. --rival implies a race, and --branch a copy."""
     race = 1 + len(settings.rivals) if settings.race == 1 else settings.race
     if race <= len(settings.rivals):
         raise Invalid(
@@ -74,7 +78,7 @@ def _side_by_side(contract: Contract, settings: Settings) -> Settings:
 
 
 def _require_paths_for_copies(settings: Settings, cwd: Path) -> None:
-    """A glob may match nothing; a plain path that does not exist is a mistake."""
+    """Refuse a plain path that does not exist. A glob may match nothing."""
     if settings.uses_copies:
         for path in settings.share + settings.copy:
             if not (set("*?[") & set(path) or os.path.lexists(cwd / path)):
@@ -84,6 +88,11 @@ def _require_paths_for_copies(settings: Settings, cwd: Path) -> None:
 
 
 def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
+    """Refuse a run that could not be proved, or whose programs are not installed."""
+    if not (has_gate(contract) or policy_class(contract.kind).has_own_evidence):
+        raise Invalid(
+            "There is nothing to check.", "Give --verify CMD, --criterion TEXT or --contract FILE."
+        )
     require_judge_for_prose(contract, settings)
     mode_of(contract).require(contract, settings)
     for agent in agents_of(settings):
@@ -94,6 +103,7 @@ def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
 
 
 def require_judge_for_prose(contract: Contract, settings: Settings) -> None:
+    """Refuse criteria that have no check, if there is no judge."""
     if contract.prose and not settings.has_judge:
         ids = ", ".join(criterion.id for criterion in contract.prose)
         raise Invalid(

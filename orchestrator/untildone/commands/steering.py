@@ -1,4 +1,4 @@
-"""The user's say in a run, from another terminal, whether it is live or not."""
+"""Passes the user's commands to a run, from another terminal, whether it is live or not."""
 
 import os
 import time
@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 60.0
 
 
 def find_folder(name: str | None) -> tuple[Project, RunFolder]:
-    """For the user's own commands, which the agent of that run may not use."""
+    """Find the run for one of the user's commands. Its own agent is refused."""
     project = Project.around(Path.cwd())
     if not project.runs():
         refuse_inside_any_run()  # an agent in a copy of the tree is better told why
@@ -35,6 +35,7 @@ def find_folder(name: str | None) -> tuple[Project, RunFolder]:
 
 
 def find_run(name: str | None) -> tuple[Project, Run]:
+    """Find and open the run. Any process that it started is refused."""
     project, folder = find_folder(name)
     run = Run.open(folder)
     if is_marked(
@@ -45,19 +46,16 @@ def find_run(name: str | None) -> tuple[Project, Run]:
 
 
 def split_off_run(words: Sequence[str]) -> tuple[str | None, str]:
-    """`RUN VALUE` or `VALUE`. Of unquoted words, the first names a run only if there is such a run."""
+    """Split `RUN VALUE` or `VALUE`. Of three or more words, the first must match a run to name it."""
     if len(words) > 2:
-        names = {
-            name
-            for run in Project.around(Path.cwd()).runs()
-            for name in (run.lane, run.id, run.name)
-        }
-        if words[0] not in names:
+        runs = Project.around(Path.cwd()).runs()
+        if not any(words[0] in (run.lane, run.id, run.name) for run in runs):
             return None, " ".join(words)
     return (None, words[0]) if len(words) == 1 else (words[0], " ".join(words[1:]))
 
 
 def refuse_inside_any_run() -> None:
+    """Refuse a command that an agent is running."""
     if os.environ.get("UNTILDONE_RUN"):
         raise _from_inside()
 
@@ -70,10 +68,10 @@ def _from_inside() -> Invalid:
 
 
 def steer(folder: RunFolder, event: Event) -> State:
-    """A live supervisor records the event. With none, we do."""
-    letter = mailbox.post(folder.control, encode(event))
+    """Have the live supervisor record the event, or record it here if there is none."""
+    posted = mailbox.post(folder.control, encode(event))
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while letter.exists():
+    while posted.exists():
         with try_lock(folder.lock, patience=0.1) as held:
             if held:
                 run = Run.open(folder)
@@ -89,7 +87,10 @@ def steer(folder: RunFolder, event: Event) -> State:
 
 
 def halt(project: Project, folder: RunFolder, asked: HaltAsked) -> State:
-    """A stop waits for the run to end. A run that is not live is marked, so that cron leaves it alone."""
+    """Pause, stop or cancel a run. Except for a pause, wait until it has ended.
+
+    A run that is not live gets the ending too, so that a scheduled start leaves it alone.
+    """
     before = Run.open(folder).state
     if (
         before.lifecycle.ending

@@ -1,4 +1,4 @@
-"""Which run a command belongs to, and seeing it through to an ending."""
+"""`untildone wrap` and `resume`: find the run that a command continues, and drive it to its end."""
 
 import contextlib
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ from untildone.workspace.tracker import is_of_another_history
 
 
 def wrap(request: Request, observer: Observer) -> Run:
+    """Continue the lane's last run if the request is the same, or else start a new one."""
     project = Project(git.tree_root(request.cwd))
     adopt_restored_state(project)
     recover_crashed_runs(project)
@@ -34,12 +35,15 @@ def wrap(request: Request, observer: Observer) -> Run:
     subdir = project.subdir(request.cwd)
     with _claim(project, settings), observer.signals.handled():
         last = None if request.fresh else project.latest(settings.lane)
+        if last and last.is_hook:
+            last = None
         if last and not _continues(Run.open(last).state, project, contract, settings, subdir):
             last = None
-        return _carry_on(project, last, subdir, contract, settings, observer, resumed=False)
+        return _run(project, last, subdir, contract, settings, observer, resumed=False)
 
 
 def resume(project: Project, folder: RunFolder, observer: Observer) -> Run:
+    """Continue a run with its own contract and settings, and a fresh budget."""
     recover_crashed_runs(project)
     state = Run.open(folder).state
     if state.steering.cancelled:
@@ -48,18 +52,18 @@ def resume(project: Project, folder: RunFolder, observer: Observer) -> Run:
     require_ready(contract, settings, project.root / subdir)
     with _claim(project, settings), observer.signals.handled():
         folder.archived.unlink(missing_ok=True)
-        return _carry_on(project, folder, subdir, contract, settings, observer, resumed=True)
+        return _run(project, folder, subdir, contract, settings, observer, resumed=True)
 
 
 @contextlib.contextmanager
 def _claim(project: Project, settings: Settings) -> Iterator[None]:
-    """A lane has one run at a time, and so has the user's tree."""
+    """Lock the lane, and also the user's tree unless the run works in a copy."""
     tree = contextlib.nullcontext() if settings.worktree else project.exclusive()
     with project.exclusive(f"lane-{settings.lane}"), tree:
         yield
 
 
-def _carry_on(
+def _run(
     project: Project,
     last: RunFolder | None,
     subdir: str,
@@ -69,20 +73,21 @@ def _carry_on(
     *,
     resumed: bool,
 ) -> Run:
+    """Continue `last` if it can be continued, or else start a new run."""
     if last and branch_is_outdated(Run.open(last).state, project.root):
         last = None
     require_deliverable(settings, project.root, continues=last is not None)
     if last:
         with reopen_run(project, last, settings, observer, resumed=resumed) as session:
-            if _see_through(session):
+            if _drive_to_the_end(session):
                 return session.run
     with begin_run(project, subdir, contract, settings, observer) as session:
-        _see_through(session)
+        _drive_to_the_end(session)
         return session.run
 
 
-def _see_through(session: Session) -> bool:
-    """False if the run turned out to be over, and a new one should take its place."""
+def _drive_to_the_end(session: Session) -> bool:
+    """Drive and close the run. Return False if a new run should take its place."""
     if not session.state.lifecycle.kept_ending:
         for notice in banner(session):
             session.record(notice)
@@ -100,15 +105,14 @@ def _see_through(session: Session) -> bool:
 def _continues(
     state: State, project: Project, contract: Contract, settings: Settings, subdir: str
 ) -> bool:
-    same_place = (state.start.subdir, state.settings.worktree) == (subdir, settings.worktree)
-    same_place = same_place and not is_of_another_history(state, project.root)
-    return (
-        same_place
-        and not state.steering.cancelled
-        and _essence(state.contract) == _essence(contract)
-    )
+    """Whether a command asks for the same work, in the same place, as the run in `state`."""
+    if state.start.subdir != subdir or state.settings.worktree != settings.worktree:
+        return False
+    if state.steering.cancelled or is_of_another_history(state, project.root):
+        return False
+    return _without_marks(state.contract) == _without_marks(contract)
 
 
-def _essence(contract: Contract) -> object:
-    """The contract without the marks that the supervisor itself makes in a checklist."""
+def _without_marks(contract: Contract) -> object:
+    """Return what identifies a contract, without the marks that a run makes in its checklist."""
     return replace(contract, tasks=()), [(task.title, task.ci_commands) for task in contract.tasks]

@@ -8,7 +8,6 @@ class Kind(NamedTuple):
 
     policy: str  # its state, events and stop rules
     effects: str  # what it does to files and prompts
-    proves: str = ""  # what `done` says, beyond the gate
     has_tasks: bool = False  # which --jobs can run side by side
     can_race: bool = True
 
@@ -16,30 +15,27 @@ class Kind(NamedTuple):
 KINDS = {
     "dev": Kind("untildone.core.policies.dev:DevPolicy", "untildone.modes.mode:Mode"),
     "plan": Kind(
-        "untildone.core.policies.tasks.policy:TaskPolicy",
+        "untildone.core.policies.tasks.policy:PlanPolicy",
         "untildone.modes.tasks.plan:Plan",
-        "every task is closed",
         has_tasks=True,
     ),
     "punchlist": Kind(
-        "untildone.core.policies.tasks.policy:TaskPolicy",
+        "untildone.core.policies.tasks.policy:ChecklistPolicy",
         "untildone.modes.tasks.punchlist:Punchlist",
-        "every item is closed",
         has_tasks=True,
     ),
     "optimize": Kind(
-        "untildone.core.policies.measure.policy:MeasurePolicy",
+        "untildone.core.policies.measure.optimize:OptimizePolicy",
         "untildone.modes.measure.optimize:Optimize",
     ),
     "research": Kind(
-        "untildone.core.policies.measure.policy:MeasurePolicy",
+        "untildone.core.policies.measure.research:ResearchPolicy",
         "untildone.modes.measure.research:Research",
         can_race=False,
     ),
     "bughunt": Kind(
-        "untildone.core.policies.tasks.policy:TaskPolicy",
+        "untildone.core.policies.bughunt.policy:BugHuntPolicy",
         "untildone.modes.bughunt.hunt:BugHunt",
-        "the reports are complete",
         can_race=False,
     ),
 }

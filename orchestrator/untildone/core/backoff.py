@@ -1,4 +1,4 @@
-"""When to try a model again after it failed."""
+"""When to try a model again after it has failed."""
 
 from untildone.contract.model import Record
 from untildone.core.replies import Fault
@@ -9,22 +9,29 @@ _LONGEST_RETRY_SECONDS = 1800.0
 
 
 class Backoff(Record, frozen=True):
+    """A model's last failure, and the time of its next try."""
+
     fault: Fault
-    streak: int  # limits in a row, or other failures in a row
+    streak: int  # usage limits in a row, or other failures in a row
     retry_at: float
+
+    @property
+    def complaint(self) -> str:
+        """What to tell the model about its last answer, or "" if the fault was not the answer's."""
+        return self.fault.message if self.fault.kind == "other" else ""
 
 
 def backoff_after(earlier: Backoff | None, fault: Fault, now: float) -> Backoff:
-    streak = (
-        earlier.streak + 1
-        if earlier and (earlier.fault.kind == "limit") == (fault.kind == "limit")
-        else 1
-    )
+    """Return the backoff after one more failure. The delay doubles with each in a row."""
+    is_limit = fault.kind == "limit"
+    streak = 1
+    if earlier and (earlier.fault.kind == "limit") == is_limit:
+        streak = earlier.streak + 1
     if not fault.passes_with_time:
         return Backoff(fault, streak, now)
-    undated = fault.kind == "limit" and fault.resets_at is None
-    first = _FIRST_RETRY_OF_UNDATED_LIMIT_SECONDS if undated else _FIRST_RETRY_SECONDS
-    jitter = 0.75 + (now * 1000 % 1000) / 2000  # the clock's milliseconds keep a replay exact
-    backoff = min(first * 2 ** min(streak - 1, 16), _LONGEST_RETRY_SECONDS) * jitter
+    is_undated = is_limit and fault.resets_at is None
+    first = _FIRST_RETRY_OF_UNDATED_LIMIT_SECONDS if is_undated else _FIRST_RETRY_SECONDS
+    jitter = 0.75 + (now * 1000 % 1000) / 2000  # from the clock, so that a replay is exact
+    delay = min(first * 2 ** min(streak - 1, 16), _LONGEST_RETRY_SECONDS) * jitter
     # A reset time that has just passed means a short retry.
-    return Backoff(fault, streak, max(now + backoff, (fault.resets_at or 0) + 1))
+    return Backoff(fault, streak, max(now + delay, (fault.resets_at or 0) + 1))

@@ -1,51 +1,50 @@
-"""Where each criterion stands, for prompts and reports alike."""
+"""The status of each criterion, for prompts and reports alike."""
 
 from typing import Literal
 
-from untildone.contract.model import Contract, Record
+from untildone.contract.model import Contract, Criterion, Record
 from untildone.core.gate_report import Check, GateReport
 from untildone.core.phrases import format_tests
 from untildone.core.replies import Verdict
 
+Status = Literal["pass", "fail", "error", "pending"]
+
 
 class CriterionStatus(Record, frozen=True):
+    """Whether one criterion holds, and what shows it."""
+
     id: str
     text: str
-    status: Literal["pass", "fail", "error", "pending"]
+    status: Status
     evidence: str
 
 
 def criterion_statuses(
     contract: Contract, gate: GateReport | None, verdict: Verdict | None
 ) -> list[CriterionStatus]:
+    """Return the status of each of the contract's criteria, in order."""
     checks = {check.id: check for check in gate.checks} if gate else {}
-    found = []
-    for criterion in contract.criteria:
-        if check := checks.get(criterion.id):
-            found.append(
-                CriterionStatus(criterion.id, criterion.text, check.status, evidence_of(check))
-            )
-        elif verdict and (ruling := verdict.ruling(criterion.id)):
-            status: Literal["pass", "fail"] = "pass" if ruling.passed else "fail"
-            found.append(
-                CriterionStatus(
-                    criterion.id,
-                    criterion.text,
-                    status,
-                    f"judge: {ruling.evidence or verdict.reason}",
-                )
-            )
-        else:
-            why = (
-                "the judge rules on it once the checks pass"
-                if criterion.is_prose
-                else "not checked yet"
-            )
-            found.append(CriterionStatus(criterion.id, criterion.text, "pending", why))
-    return found
+    return [
+        CriterionStatus(each.id, each.text, *_status(each, checks.get(each.id), verdict))
+        for each in contract.criteria
+    ]
+
+
+def _status(
+    criterion: Criterion, check: Check | None, verdict: Verdict | None
+) -> tuple[Status, str]:
+    if check:
+        return check.status, evidence_of(check)
+    if verdict and (ruling := verdict.ruling(criterion.id)):
+        return "pass" if ruling.passed else "fail", f"judge: {ruling.evidence or verdict.reason}"
+    if criterion.is_prose:
+        return "pending", "the judge rules on it once the checks pass"
+    return "pending", "not checked yet"
 
 
 def evidence_of(check: Check) -> str:
+    """Return a check's command and result, in one line."""
     seen = f"{check.summary}, {format_tests(check.tests)}" if check.tests else check.summary
-    seen += "; the test count is unavailable" if check.uncounted else ""
+    if check.uncounted:
+        seen += "; the test count is unavailable"
     return f"`{check.command}`: {seen}" if check.command else seen

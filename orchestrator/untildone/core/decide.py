@@ -1,471 +1,293 @@
-"""Every rule for what a run does next and when it stops. The first rule that answers wins."""
+"""What a run does next, and when it ends.
 
-from untildone.contract.kinds import KINDS
-from untildone.core.backoff import Backoff
+How the machine works
+---------------------
+A run is a journal of events, and `evolve` folds them into a `State`. `next_step` looks at that
+state alone and names one step. The driver performs the step and records what came of it as more
+events, and then asks again, until the answer is an `Ending`:
+
+    state --next_step--> step --driver--> events --evolve--> state
+
+Nothing here reads a clock or a file, and a step that is cut short records nothing. After a crash
+the replayed state therefore asks for the same step again: recovery needs no code of its own.
+
+The usual cycle is `RunGate`, `Review` (if the mode has one), `AskJudge` (if all else passes),
+`TakeTurn`, and back to `RunGate`. `Progress.stage` says where in it the run stands.
+
+Why the rules have this order
+-----------------------------
+`next_step` tries each of `_RULES` in turn and takes the first answer. With none, it takes a turn.
+
+1. Keep the record straight. An open turn is checkpointed before anything else, so no ending can
+   lose its work. An ending that nothing has changed is repeated, at no cost.
+2. Obey a stop. A stop or a signal comes before every step that takes time.
+3. Do not repeat a step that has just failed. A failed delivery or judge would otherwise be asked
+   for again at once by the rules below.
+4. Look before concluding. Every later rule reads the gate's report, so the gate and the mode's
+   review must be up to date.
+5. Proof beats every failure. Work that passes is done, even if its turn crashed, used the last
+   of the budget, or ended in a question.
+6. Otherwise, name the most specific cause. A dead login also looks like a stall, and a stall
+   also uses up the budget. So the causes go from the agent, through questions for the user and
+   the stall, to the budget.
+7. A pause comes last. It only holds back the next turn, so it hides no other ending.
+
+A worker is decided by the same rules, applied to its view of the state (`core.workers`), and
+`core.scheduler` then picks among the answers. The rules know no mode: they ask `state.policy`.
+"""
+
+from collections.abc import Callable
+
+from untildone.core import done, endings, retries
 from untildone.core.events import Ending, Event
 from untildone.core.evolve import evolve
 from untildone.core.gate_report import PROOF
 from untildone.core.outcome import Outcome
-from untildone.core.phrases import count, format_duration, gate_summary, money
-from untildone.core.policies.measure.policy import measurements_of
-from untildone.core.policies.tasks.policy import board_of
 from untildone.core.scheduler import schedule
 from untildone.core.state import State
-from untildone.core.steps import (
-    AskJudge,
-    Collect,
-    Deliver,
-    FinishTurn,
-    Review,
-    RunGate,
-    Step,
-    Supersede,
-    TakeTurn,
-    Wait,
-)
+from untildone.core.steps import Collect, Deliver, FinishTurn, Review, RunGate, Step, Supersede
 from untildone.core.workers import role_of_workers, view
 
-INSTANT_FAILURES = 3
-JUDGE_TRIES = 3
-TRANSIENT_TRIES = 6
-SAME_FINDING = 2
-REPLAN_ASKS = 2
+SAME_FINDING = 2  # turns in a row with one finding, after which the user is asked
 MOST_DELIVERIES = 3
 
-_RESUME = "`untildone resume`"
-_ANSWER = f"Answer with `untildone tell '…'`, then {_RESUME}."
+
+def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
+    """Return what to do next. `busy` names the workers that have a step under way."""
+    own = _first_answer(state)
+    if not (state.pool.workers or role_of_workers(state)):
+        return own
+    idle = (name for name in state.pool.workers if name not in busy)
+    return schedule(state, own, {name: _first_answer(view(state, name)) for name in idle})
 
 
 def decide(state: State, event: Event) -> tuple[State, Step]:
+    """Return the state after `event`, and the step that follows."""
     state = evolve(state, event)
     return state, next_step(state)
 
 
-def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
-    """`busy` names the workers that have a step under way."""
-    own = next((step for rule in _RULES if (step := rule(state))), None) or _turn_or_wait(state)
-    if not (state.pool.workers or role_of_workers(state)):
-        return own
-    return schedule(
-        state,
-        own,
-        {name: next_step(view(state, name)) for name in state.pool.workers if name not in busy},
-    )
+def halt_ending(state: State) -> Ending | None:
+    """Return the ending that the user has asked for, if any."""
+    return _stopped(state) or _paused(state)
 
 
 def awaited(state: State) -> tuple[str, ...]:
-    """What `approve` and `deny` would answer: the requests, else the findings that stand against the tree."""
-    if state.lifecycle.ending and state.lifecycle.ending.awaits and not state.progress.answered:
-        return state.lifecycle.ending.awaits
-    states = (state.progress, *(each.progress for each in state.pool.workers.values()))
-    requests = tuple(each.request.command for each in states if each.request)
-    findings = (
-        f.key for each in states if each.gate for f in each.gate.weighing("refused", "judgeable")
-    )
-    is_done = state.lifecycle.ending and state.lifecycle.ending.outcome == Outcome.DONE
-    return (
-        ()
-        if is_done
-        else requests
-        or tuple(
-            key for key in findings if key not in state.steering.approved + state.steering.denied
-        )
-    )
+    """Return what `approve` and `deny` would answer: the requests, or else the open findings."""
+    ending = state.lifecycle.ending
+    if ending and ending.awaits and not state.progress.answered:
+        return ending.awaits
+    if ending and ending.outcome == Outcome.DONE:
+        return ()
+    loops = (state.progress, *(worker.progress for worker in state.pool.workers.values()))
+    if requests := tuple(each.request.command for each in loops if each.request):
+        return requests
+    answered = state.steering.approved + state.steering.denied
+    keys: list[str] = []
+    for gate in filter(None, (each.gate for each in loops)):
+        keys += (finding.key for finding in gate.weighing("refused", "judgeable"))
+    return tuple(key for key in keys if key not in answered)
 
 
-def halt_ending(state: State) -> Ending | None:
-    """The ending that the user has asked for."""
-    return _halted(state) or _paused(state)
+def _first_answer(state: State) -> Step:
+    for rule in _RULES:
+        if step := rule(state):
+            return step
+    return retries.turn_or_wait(state)
 
 
-def _settled(state: State) -> Step | None:
-    return (
-        FinishTurn()
-        if state.progress.stage == "turn"
-        else state.lifecycle.ending or state.lifecycle.kept_ending
-    )
+# 1. Keep the record straight.
 
 
-def _is_obstructed(state: State) -> Step | None:
-    if (last := state.delivery.last) is None:
-        return None
-    if not last.obstacle and state.delivery.count >= MOST_DELIVERIES and _delivery_is_owed(state):
-        reason = f"the work changed each of the {MOST_DELIVERIES} times that it was handed over: {last.summary}"
-        need = f"Make your git hooks leave finished files alone, then {_RESUME}; or commit by hand."
-        return Ending(Outcome.BLOCKED, reason, need)
-    return last.obstacle
+def _turn_is_open(state: State) -> Step | None:
+    return FinishTurn() if state.progress.stage == "turn" else None
 
 
-def _halted(state: State) -> Ending | None:
+def _has_ended(state: State) -> Step | None:
+    return state.lifecycle.ending or state.lifecycle.kept_ending
+
+
+# 2. Obey a stop.
+
+
+def _stopped(state: State) -> Ending | None:
+    halt = state.steering.halt
     if state.steering.cancelled:
-        return Ending(
-            Outcome.STOPPED, "cancelled by the user", "The same command starts a new run."
-        )
-    if state.steering.halt and state.steering.halt.how == "signal":
-        need = f"Run the same command again, or {_RESUME}."
-        return Ending(
-            Outcome.INTERRUPTED,
-            f"interrupted by signal {state.steering.halt.signal}",
-            need,
-            state.steering.halt.signal,
-        )
-    if state.steering.halt and state.steering.halt.how == "stop":
-        return Ending(Outcome.STOPPED, "stopped by the user", f"{_RESUME} goes on.")
+        return endings.cancelled()
+    if halt and halt.how == "signal":
+        return endings.interrupted(halt.signal)
+    if halt and halt.how == "stop":
+        return endings.stopped()
     return None
 
 
-def _judge_is_down(state: State) -> Step | None:
-    if (trouble := state.progress.judge_backoff) is None:
+# 3. Do not repeat a step that has just failed.
+
+
+def _delivery_failed(state: State) -> Step | None:
+    last = state.delivery.last
+    if last is None:
         return None
-    fault = trouble.fault
-    if fault.is_fatal or (fault.kind != "limit" and trouble.streak >= JUDGE_TRIES):
-        tries = "" if fault.is_fatal else f" in {trouble.streak} tries"
-        need = f"{fault.remedy or 'Mend the judge, or choose another.'} The same command then asks only the judge."
-        return Ending(
-            Outcome.GATE_ERROR, f"the judge gave no verdict{tries}: {fault.message}", need
-        )
-    return (
-        (_paused(state) or _wait_out(state, trouble, "the judge"))
-        if trouble.retry_at > state.budget.now
-        else None
-    )
+    if last.obstacle:
+        return last.obstacle
+    if state.delivery.count >= MOST_DELIVERIES and _delivery_is_due(state):
+        return endings.delivery_keeps_changing(MOST_DELIVERIES, last.summary)
+    return None
 
 
-def _gate_is_owed(state: State) -> Step | None:
-    if state.progress.stage == "gate" or state.progress.gate is None:
-        return RunGate()
-    if broken := next(
-        (check for check in state.progress.gate.checks if check.status == "error"), None
-    ):
-        outcome = Outcome.GATE_ERROR if state.budget.calls else Outcome.INVALID
-        return Ending(
-            outcome,
-            f"{broken.id} cannot run: {broken.summary}",
-            "Install it, or correct the command.",
-        )
-    return Review() if state.progress.review_due and state.contract.kind != "dev" else None
+def _judge_failed(state: State) -> Step | None:
+    backoff = state.progress.judge_backoff
+    if backoff is None:
+        return None
+    if retries.judge_is_out_of_tries(backoff):
+        return endings.judge_failed(backoff, can_resume=True)
+    if backoff.retry_at > state.budget.now:
+        return _paused(state) or retries.run_waits_or_ends(state, "the judge", backoff)
+    return None
+
+
+# 4. Look before concluding.
 
 
 def _candidate_is_written(state: State) -> Step | None:
-    """It is gated and measured on the main tree, one at a time."""
-    is_written = state.hired and state.hired.role == "candidate" and state.progress.stage == "gate"
-    return Collect(state.hired.worker) if state.hired and is_written else None
+    """A candidate skips its own gate: the run gates it on the main tree, one at a time."""
+    hired = state.hired
+    if hired and hired.role == "candidate" and state.progress.stage == "gate":
+        return Collect(hired.worker)
+    return None
+
+
+def _gate_is_due(state: State) -> Step | None:
+    gate = state.progress.gate
+    if state.progress.stage == "gate" or gate is None:
+        return RunGate()
+    if broken := gate.broken_check:
+        return endings.check_cannot_run(broken, before_any_turn=not state.budget.calls)
+    return None
+
+
+def _review_is_due(state: State) -> Step | None:
+    return Review() if state.progress.review_due and state.policy.has_review else None
+
+
+# 5. Proof beats every failure.
 
 
 def _task_is_closed(state: State) -> Step | None:
-    return (
-        Collect(state.hired.worker)
-        if state.hired and state.hired.task and not board_of(state).open
-        else None
-    )
-
-
-def _proved_and_delivered(state: State) -> Step | None:
-    step = None if state.hired and state.hired.role != "attempt" else _proved(state)
-    if not isinstance(step, Ending):
-        return step
-    if state.hired:
-        return Collect(state.hired.worker)
-    return Deliver() if _delivery_is_owed(state) else step
-
-
-def _delivery_is_owed(state: State) -> bool:
-    settings, delivered = state.settings, state.delivery.last
-    if (
-        settings.commit or settings.branch
-    ) and not state.delivery.count:  # the user may have moved HEAD or the branch
-        return True
-    return (settings.commit or settings.worktree) and not (
-        delivered and delivered.work == state.trees.work
-    )
+    hired = state.hired
+    if hired and hired.task and state.policy.is_complete(state):
+        return Collect(hired.worker)
+    return None
 
 
 def _proved(state: State) -> Step | None:
-    """The only way to `done`."""
-    gate, has_judge = state.progress.gate, state.settings.has_judge
-    if gate is None or state.progress.gave_up or not _work_is_complete(state):
+    hired = state.hired
+    if hired and hired.role != "attempt":  # it has only a part of the work
         return None
-    if gate.tree != state.trees.disk:
-        return RunGate()
-    if not gate.passes_up_to_judge(has_judge):
+    step = done.decide_run(state)
+    if not isinstance(step, Ending):
+        return step
+    if hired:
+        return Collect(hired.worker)
+    return Deliver() if _delivery_is_due(state) else step
+
+
+def _delivery_is_due(state: State) -> bool:
+    settings, last = state.settings, state.delivery.last
+    if (settings.commit or settings.branch) and not state.delivery.count:
+        return True  # the user may have moved HEAD or the branch since the last start
+    is_delivered = last is not None and last.work == state.trees.work
+    return (settings.commit or settings.worktree) and not is_delivered
+
+
+def _outdated(state: State) -> Step | None:
+    """A run that had ended, and is not proved now, makes way for a new one."""
+    life = state.lifecycle
+    if life.recheck is None:
         return None
-    if has_judge and (state.contract.prose or gate.weighing("judgeable") or not _untouched(state)):
-        if state.progress.verdict is None:
-            return AskJudge()
-        if not state.progress.verdict.done:
-            return None
-    return Ending(Outcome.DONE, _what_was_proved(state))
-
-
-def _what_was_proved(state: State) -> str:
-    contract = state.contract
-    if _green_proves_little(state) and not state.progress.verdict:
-        return "the checks were green from the start, so only that nothing broke was proved"
-    aim = (
-        measurements_of(state).outcome(contract)
-        if contract.measures
-        else KINDS[contract.kind].proves
-    )
-    gate = ["the checks passed"] if state.progress.gate and state.progress.gate.checks else []
-    gate += ["the judge agreed"] if state.progress.verdict else []
-    proof = "; ".join(filter(None, (aim, " and ".join(gate))))
-    return f"{proof} with no turn needed" if _untouched(state) else proof
-
-
-def _work_is_complete(state: State) -> bool:
-    """Whether a passing gate would mean that the goal is met."""
-    if state.contract.measures:
-        return measurements_of(state).goal_met(state.contract, out_of_budget=bool(used_up(state)))
-    if not _green_proves_little(state) or (
-        state.lifecycle.recheck and state.lifecycle.recheck.outcome == Outcome.DONE
-    ):
-        return not board_of(state).open
-    changed = state.trees.work != state.trees.baseline
-    clean = bool(state.last_reply and state.last_reply.is_clean)
-    if state.settings.has_judge:
-        return changed or clean or state.settings.skip_if_green
-    return changed and clean
-
-
-def _green_proves_little(state: State) -> bool:
-    contract = state.contract
-    skips = state.settings.skip_if_green and not contract.prose
-    return state.green_at_start and contract.goes_beyond_checks and not skips
-
-
-def _untouched(state: State) -> bool:
-    return state.budget.spend.turns == 0 and state.trees.work == state.trees.baseline
-
-
-def _outlived(state: State) -> Step | None:
-    if state.lifecycle.recheck and state.lifecycle.recheck.outcome == Outcome.DONE:
-        return Supersede("the gate no longer passes", state.lifecycle.recheck)
-    if (
-        state.lifecycle.recheck
-        and used_up(state)
-        and state.lifecycle.head != state.lifecycle.ended_head
-    ):
-        return Supersede("there are new commits", state.lifecycle.recheck)
+    if life.recheck.outcome == Outcome.DONE:
+        return Supersede("the gate no longer passes", life.recheck)
+    if state.budget.used_up(state.settings) and life.head != life.ended_head:
+        return Supersede("there are new commits", life.recheck)
     return None
 
 
-def _agent_cannot_work(state: State) -> Step | None:
-    if (own := state.memory.agent_backoffs.get(_own_agent(state))) and own.fault.is_fatal:
-        return Ending(
-            Outcome.AGENT_ERROR, f"the agent cannot work: {own.fault.message}", own.fault.remedy
-        )
-    if own and not _usable_agents(state):
-        reason = f"the agent failed {own.streak} times in a row: {own.fault.message}"
-        return Ending(
-            Outcome.AGENT_ERROR, reason, "Run the same command again when the provider is back."
-        )
-    if state.progress.instant_failures >= INSTANT_FAILURES and (reply := state.last_reply):
-        detail = (
-            reply.fault.message
-            if reply.fault
-            else f"exit {reply.exit_code}. {reply.message[-400:]}".strip()
-        )
-        reason = f"the agent failed at once, {INSTANT_FAILURES} times in a row: {detail}"
-        return Ending(
-            Outcome.AGENT_ERROR,
-            reason,
-            "Check that the agent command works when you run it yourself.",
-        )
-    return None
+# 6. Name the most specific cause.
 
 
-def _needs_the_user(state: State) -> Step | None:
-    if request := state.progress.request:
-        need = f"May it run `{request.command}`? `untildone approve` or `untildone deny`, then {_RESUME}."
-        return Ending(
-            Outcome.BLOCKED,
-            f"the agent needs approval for `{request.command}`",
-            need,
-            0,
-            (request.command,),
-        )
-    if state.progress.answered:
+def _agent_needs_the_user(state: State) -> Step | None:
+    progress, turn = state.progress, state.last_turn
+    if progress.request:
+        return endings.needs_approval(progress.request.command)
+    if progress.answered:
         return None
-    if state.progress.gave_up:
-        return Ending(
-            Outcome.BLOCKED,
-            f"the agent gave up: {state.progress.gave_up}",
-            f"{state.progress.gave_up}\n{_ANSWER}",
-        )
-    turn = state.last_turn
-    if (
-        turn
-        and turn.reply
-        and (fault := turn.reply.fault)
-        and fault.kind == "denied"
-        and not turn.changed
-    ):
-        return Ending(Outcome.BLOCKED, f"the agent lacks permission: {fault.message}", fault.remedy)
+    if progress.gave_up:
+        return endings.gave_up(progress.gave_up)
+    fault = turn.reply.fault if turn and turn.reply and not turn.changed else None
+    if fault and fault.kind == "denied":
+        return endings.lacks_permission(fault)
     return None
 
 
-def _proof_is_disputed(state: State) -> Step | None:
-    ruling = state.progress.verdict and state.progress.verdict.ruling(PROOF)
-    accepted = ruling.passed if ruling else state.settings.has_judge
-    findings = (
-        state.progress.gate.weighing("refused", "" if accepted else "judgeable")
-        if state.progress.gate
-        else ()
-    )
-    if not any(
-        state.progress.finding_counts.get(finding.key, 0) >= SAME_FINDING for finding in findings
-    ):
+def _finding_is_disputed(state: State) -> Step | None:
+    """The agent keeps making a change that the guard, or the judge, does not accept."""
+    progress = state.progress
+    if progress.gate is None:
         return None
-    need = f"Does the goal need this change to the proof? `untildone approve` or `untildone deny`, then {_RESUME}."
-    return Ending(
-        Outcome.BLOCKED,
-        findings[0].message,
-        need,
-        awaits=tuple(finding.key for finding in findings),
-    )
-
-
-def _tasks_are_stuck(state: State) -> Step | None:
-    board = board_of(state)
-    if board.open and not board.ready:
-        blocked = [task for task in board.open if task.status == "blocked"]
-        why = "; ".join(
-            f"{task.id}: {task.evidence or 'marked blocked in the plan'}"[:500]
-            for task in blocked[:3]
-        )
-        return Ending(
-            Outcome.BLOCKED,
-            f"{count(len(blocked), 'task')} cannot be done: {why}",
-            f"{why}\n{_ANSWER}",
-        )
-    if state.contract.kind == "plan" and not board.open and board.replan_asks >= REPLAN_ASKS:
-        reason = f"every task is closed, and {REPLAN_ASKS} requests for a new plan did not make the gate pass"
-        return Ending(Outcome.BLOCKED, reason, f"What is the plan missing? {_gap(state)} {_ANSWER}")
+    ruling = progress.verdict.ruling(PROOF) if progress.verdict else None
+    judge_may_accept = ruling.passed if ruling else state.settings.has_judge
+    weights = ("refused",) if judge_may_accept else ("refused", "judgeable")
+    findings = progress.gate.weighing(*weights)
+    if any(progress.finding_counts.get(each.key, 0) >= SAME_FINDING for each in findings):
+        return endings.disputed(findings)
     return None
+
+
+def _mode_cannot_continue(state: State) -> Step | None:
+    stop = state.policy.stop(state)
+    if stop is None:
+        return None
+    if stop.kind == "blocked":
+        return endings.blocked(stop.reason, stop.need)
+    return endings.dead_end(stop.reason, stop.need)
 
 
 def _stalled(state: State) -> Step | None:
-    if state.contract.measures:
-        return measurements_of(state).dead_end(state.contract)
-    if not (reason := stall(state)):
+    reason = state.progress.stall.reason(state.settings.stall_after)
+    if reason is None or not state.policy.counts_stalls:
         return None
-    said = state.last_reply.message.strip()[-400:] if state.last_reply else ""
-    need = (
-        f"The agent asked: {said}\n{_ANSWER}"
-        if said.endswith("?")
-        else f"{_gap(state)} Give a hint. {_ANSWER}"
-    )
-    return Ending(Outcome.STALLED, reason, need, quotes_agent=said.endswith("?"))
-
-
-def stall(state: State) -> str | None:
-    return state.progress.stall.reason(state.settings.stall_after)
+    last_message = state.last_reply.message if state.last_reply else ""
+    return endings.stalled(reason, done.gap(state), last_message)
 
 
 def _out_of_budget(state: State) -> Step | None:
-    if not (what := used_up(state)):
-        return None
-    return Ending(
-        Outcome.BUDGET, f"used up {what}", f"{_gap(state)} {_RESUME} grants a fresh budget."
-    )
+    what = state.budget.used_up(state.settings)
+    return endings.out_of_budget(what, done.gap(state)) if what else None
 
 
-def used_up(state: State) -> str | None:
-    if state.budget.spend.turns >= state.caps.turns:
-        return f"its budget of {count(state.caps.turns, 'turn')}"
-    if state.budget.spend.seconds >= state.caps.seconds:
-        return f"its time budget of {format_duration(state.caps.seconds)}"
-    return overspent(state)
-
-
-def overspent(state: State) -> str | None:
-    """The budgets that also cut a turn short as its reports come in."""
-    caps, usage = state.caps, state.budget.spend.usage
-    if caps.cost and (usage.cost or 0) >= caps.cost:
-        return (
-            f"its cost budget of {money(caps.cost)} (an estimated {money(usage.cost or 0)} spent)"
-        )
-    if caps.tokens and usage.tokens >= caps.tokens:
-        return f"its budget of {caps.tokens:,} tokens ({usage.tokens:,} spent)"
-    return None
+# 7. A pause comes last.
 
 
 def _paused(state: State) -> Ending | None:
-    return (
-        Ending(Outcome.PAUSED, "paused by the user", f"{_RESUME} goes on.")
-        if state.steering.halt
-        else None
-    )
+    return endings.paused() if state.steering.halt else None
 
 
-def _turn_or_wait(state: State) -> Step:
-    usable = _usable_agents(state)
-    for agent, trouble in usable.items():
-        if trouble is None or trouble.retry_at <= state.budget.now:
-            task = next((task.id for task in board_of(state).ready), None)
-            return TakeTurn(agent, task, measurements_of(state).wants_fresh_context)
-    return _wait_out(
-        state, min(filter(None, usable.values()), key=lambda trouble: trouble.retry_at), "the agent"
-    )
-
-
-def _own_agent(state: State) -> int:
-    return state.hired.agent if state.hired else 0
-
-
-def _usable_agents(state: State) -> dict[int, Backoff | None]:
-    """The agent and its fallbacks, less those that waiting will not bring back."""
-    agents = (_own_agent(state), *range(1, 1 + len(state.settings.fallback)))
-    troubles = {agent: state.memory.agent_backoffs.get(agent) for agent in agents}
-    return {
-        agent: trouble
-        for agent, trouble in troubles.items()
-        if not trouble
-        or trouble.fault.kind == "limit"
-        or (trouble.fault.kind == "transient" and trouble.streak < TRANSIENT_TRIES)
-    }
-
-
-def _wait_out(state: State, trouble: Backoff, who: str) -> Step:
-    wait = trouble.retry_at - state.budget.now
-    reason = (
-        f"{who} {'hit a usage limit' if trouble.fault.kind == 'limit' else 'met a passing error'}"
-    )
-    if state.budget.waited + wait <= state.settings.max_wait:
-        return Wait(trouble.retry_at, f"{reason}: {trouble.fault.message}")
-    reason += f" that outlasts --max-wait {format_duration(state.settings.max_wait)}: {trouble.fault.message}"
-    return Ending(
-        Outcome.LIMITED, reason, f"Run the same command again in {format_duration(wait)}."
-    )
-
-
-def _gap(state: State) -> str:
-    """What stands between this run and `done`, as a sentence."""
-    if state.progress.verdict and not state.progress.verdict.done:
-        return f"The judge refused: {state.progress.verdict.reason[:400].rstrip('.')}."
-    if board_of(state).open:
-        return f"Still open: {count(len(board_of(state).open), 'task')}."
-    if state.progress.gate and not state.progress.gate.passes_up_to_judge(state.settings.has_judge):
-        return f"Still red: {gate_summary(state.progress.gate).rstrip('.')}."
-    if state.contract.measures:
-        return measurements_of(state).gap(state.contract)
-    return "The checks were green from the start, and no turn has both changed the tree and ended cleanly."
-
-
-_RULES = (
-    _settled,
-    _halted,
-    _is_obstructed,
-    _judge_is_down,
+_RULES: tuple[Callable[[State], Step | None], ...] = (
+    _turn_is_open,
+    _has_ended,
+    _stopped,
+    _delivery_failed,
+    _judge_failed,
     _candidate_is_written,
-    _gate_is_owed,
+    _gate_is_due,
+    _review_is_due,
     _task_is_closed,
-    _proved_and_delivered,
-    _outlived,
-    _agent_cannot_work,
-    _needs_the_user,
-    _proof_is_disputed,
-    _tasks_are_stuck,
+    _proved,
+    _outdated,
+    retries.agent_failure,
+    _agent_needs_the_user,
+    _finding_is_disputed,
+    _mode_cannot_continue,
     _stalled,
     _out_of_budget,
     _paused,

@@ -1,6 +1,7 @@
 """What can happen to a run. Each event is one line of the journal.
 
-Stored runs must open in every later release: add events and defaulted fields, and never rename or reinterpret one.
+Stored runs must open in every later release: add events and defaulted fields, and never
+rename or reinterpret one.
 """
 
 from typing import Literal
@@ -18,11 +19,13 @@ Role = Literal["task", "attempt", "candidate"]
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, tag=True, rename="camel"):
+    """The base of every event. The class's name is its tag in the journal."""
+
     at: float = 0.0  # seconds since the epoch, set on recording
 
 
 class Trees(Record, frozen=True):
-    """The checkpoints that place a run."""
+    """The checkpoints that say whose changes are whose."""
 
     baseline: str  # the user's tree: the start, and their own changes since
     work: str  # the baseline and the agent's changes, without what checks wrote
@@ -35,6 +38,8 @@ class Trees(Record, frozen=True):
 
 
 class Started(Event, frozen=True):
+    """A run was created. This is the first line of its journal."""
+
     format: int
     version: str
     run: str
@@ -50,7 +55,7 @@ class Started(Event, frozen=True):
 
 
 class Opened(Event, frozen=True):
-    """A later start took the run up again."""
+    """The run was started again."""
 
     supervisor: str
     settings: Settings
@@ -63,6 +68,8 @@ class Opened(Event, frozen=True):
 
 
 class TurnStarted(Event, frozen=True):
+    """The agent was started."""
+
     turn: int
     call: int  # counts every call of an agent, also those that cost no turn
     agent: int = 0  # 0 is the agent; then the fallbacks, then the rivals
@@ -70,11 +77,15 @@ class TurnStarted(Event, frozen=True):
 
 
 class Spent(Event, frozen=True):
+    """A model reported usage."""
+
     usage: Usage
     by: Literal["agent", "judge"]
 
 
 class TurnEnded(Event, frozen=True):
+    """The agent has exited, and the tree was checkpointed."""
+
     reply: Reply
     tree: str
     changed: int = 0
@@ -83,11 +94,13 @@ class TurnEnded(Event, frozen=True):
 
 
 class Gated(Event, frozen=True):
+    """The checks and the guard have run."""
+
     report: GateReport
 
 
 class Judged(Event, frozen=True):
-    """One try at a verdict: on the whole contract if `final`, else on something that a mode asked about."""
+    """One try at a verdict: on the whole contract if `final`, else on a mode's own question."""
 
     key: str  # of the tree and the evidence
     judge: str
@@ -111,32 +124,38 @@ class TreesMoved(Event, frozen=True):
 
 
 class RolledBack(Event, frozen=True):
+    """The user took the tree back to an earlier turn."""
+
     turn: int | None  # None undoes the last rollback
     trees: Trees
     before: Trees
-    home: str = (
-        ""  # as in `Delivered`, if work that had come back from an isolated tree was rolled back
-    )
+    home: str = ""  # as in `Delivered`, if the work had been brought back from a copy
 
 
 class WaitStarted(Event, frozen=True):
+    """A backoff began."""
+
     until: float
     reason: str
 
 
 class WaitEnded(Event, frozen=True):
-    pass
+    """The backoff is over, or was cut short."""
 
 
 class Ticked(Event, frozen=True):
-    """A sign of life in a long step, so that a crash does not hand back the time spent."""
+    """Recorded now and then in a long step, so that a crash does not refund the time spent."""
 
 
 class Noted(Event, frozen=True):
+    """The agent left a note for later turns."""
+
     text: str
 
 
 class GaveUp(Event, frozen=True):
+    """The agent said that it cannot continue."""
+
     reason: str
 
 
@@ -148,6 +167,8 @@ class Requested(Event, frozen=True):
 
 
 class Told(Event, frozen=True):
+    """The user gave a hint."""
+
     text: str
 
 
@@ -159,15 +180,21 @@ class Answered(Event, frozen=True):
 
 
 class BudgetSet(Event, frozen=True):
+    """The user set the total number of turns."""
+
     turns: int
 
 
 class HaltAsked(Event, frozen=True):
+    """The user, or a signal, asked the run to end."""
+
     how: Literal["pause", "stop", "cancel", "signal"]
     signal: int = 0
 
 
 class Ending(Record, frozen=True):
+    """How a run or a command ended. `core.endings` makes every one."""
+
     outcome: Outcome
     reason: str
     need: str = ""  # the one thing needed to finish
@@ -182,13 +209,15 @@ class Ending(Record, frozen=True):
 
 
 class Ended(Event, frozen=True):
+    """This start of the run is over."""
+
     ending: Ending
     tree: str
     head: str
 
 
 class Hired(Event, frozen=True):
-    """A worker starts on a copy of the tree: for one task, as one attempt of a race, or to write one candidate."""
+    """A worker starts on a copy of the tree: for a task, an attempt in a race, or a candidate."""
 
     worker: str
     role: Role
@@ -206,34 +235,34 @@ class Relayed(Event, frozen=True):
 
 
 class Retired(Event, frozen=True):
-    """A worker's part is over. Its work is in `trees` if it was merged, and in the checkpoint `work` in any case."""
+    """A worker is finished. Its work is in the checkpoint `work`, and in `trees` if merged."""
 
     worker: str
     work: str
     trees: Trees | None = None
-    rejection: str = ""  # why its task goes round again
+    rejection: str = ""  # why its task is tried again
     blocked: str = ""  # why its task cannot be done
 
 
 class Delivered(Event, frozen=True):
-    """The work was committed, or brought back from an isolated tree."""
+    """The work was committed, or brought back from a copy."""
 
     summary: str
     work: str  # "" if a hook changed it meanwhile
     obstacle: Ending | None = None  # if it could not be
-    home: str = ""  # the checkpoint of the user's tree that an isolated one is now level with
+    home: str = ""  # the checkpoint of the user's tree that the copy now matches
     commit: str = ""  # that holds the work, on HEAD or on the branch
 
 
 class Pulled(Event, frozen=True):
-    """An isolated tree took in what the user changed in theirs."""
+    """The run's copy took in what the user changed in their tree."""
 
     trees: Trees
     home: str
 
 
 class Notice(Event, frozen=True):
-    """For whoever is watching; never stored."""
+    """A message for whoever is watching. It is never stored."""
 
     text: str
     kind: Literal["info", "warning", "activity"] = "info"

@@ -9,6 +9,8 @@ VERIFY, HIDDEN, PROOF = "verify", "hidden", "PROOF"
 
 
 class Tests(Record, frozen=True):
+    """The test counts of one check."""
+
     passed: int = 0
     failed: int = 0
     skipped: int = 0
@@ -34,8 +36,11 @@ class Check(Record, frozen=True):
 class Finding(Record, frozen=True):
     """Something that the guard noticed.
 
-    note: only reported. undone: a locked file was put back. judgeable: fails the gate unless a judge accepts
-    it as the item PROOF. refused: fails the gate until the user approves its `key`.
+    Its weight is one of:
+    - note: it is only reported.
+    - undone: a locked file was put back.
+    - judgeable: it fails the gate unless a judge accepts it, as the item PROOF.
+    - refused: it fails the gate until the user approves its `key`.
     """
 
     weight: Literal["note", "undone", "judgeable", "refused"]
@@ -48,10 +53,10 @@ class Finding(Record, frozen=True):
 
 
 class GateReport(Record, frozen=True):
-    """All of the gate but the judge."""
+    """The result of the checks and the guard on one tree. The judge comes after it."""
 
     tree: str  # on disk when the checks had run
-    work: str  # the same, less what the checks themselves wrote
+    work: str  # the same, without what the checks themselves wrote
     checks: tuple[Check, ...] = ()
     findings: tuple[Finding, ...] = ()
     byproducts: tuple[str, ...] = ()  # paths newly seen to be written by the checks
@@ -63,15 +68,21 @@ class GateReport(Record, frozen=True):
         return all(check.status == "pass" for check in self.checks)
 
     @property
+    def broken_check(self) -> Check | None:
+        """The first check that could not run at all."""
+        return next((check for check in self.checks if check.status == "error"), None)
+
+    @property
     def tests(self) -> Tests | None:
+        """The counts of the last check that has any."""
         return next((check.tests for check in reversed(self.checks) if check.tests), None)
 
     def weighing(self, *weights: str) -> tuple[Finding, ...]:
+        """Return the findings that have one of these weights."""
         return tuple(finding for finding in self.findings if finding.weight in weights)
 
     def passes_up_to_judge(self, has_judge: bool) -> bool:
-        return (
-            self.checks_pass
-            and not self.weighing("refused")
-            and (has_judge or not self.weighing("judgeable"))
-        )
+        """Whether everything passes that does not need a verdict."""
+        if not self.checks_pass or self.weighing("refused"):
+            return False
+        return has_judge or not self.weighing("judgeable")

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Outcome(StrEnum):
+    """The kind of an ending. Its value and its exit code are public."""
+
     DONE = "done"
     NOT_DONE = "not_done"
     INVALID = "invalid"
@@ -21,7 +23,7 @@ class Outcome(StrEnum):
 
     @property
     def exit_code(self) -> int:
-        """For `interrupted`, add the signal's number."""
+        """The exit code. For `interrupted`, add the signal's number."""
         return _EXIT_CODES[self]
 
     @property

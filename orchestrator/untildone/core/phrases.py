@@ -4,18 +4,23 @@ from collections.abc import Sequence
 
 from untildone.core.gate_report import GateReport, Tests
 
+RESUME = "`untildone resume`"
+ANSWER = f"Answer with `untildone tell '…'`, then {RESUME}."
+
 
 def count(number: int, noun: str) -> str:
+    """Return `1 task` or `1,200 tasks`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: Sequence[str], limit: int = 5) -> str:
+    """Return the first few names, and how many more there are."""
     more = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def format_duration(seconds: float) -> str:
-    """`45s`, `12m 5s`, `8h`."""
+    """Return a duration such as `45s`, `12m 5s` or `8h`."""
     if 0 < seconds < 10:
         return f"{seconds:.1f}".removesuffix(".0") + "s"
     minutes, second = divmod(round(max(0.0, seconds)), 60)
@@ -29,11 +34,13 @@ def money(dollars: float) -> str:
 
 
 def format_tests(tests: Tests) -> str:
+    """Return counts such as `2 failed, 40 passed`."""
     parts = [(tests.failed, "failed"), (tests.passed, "passed"), (tests.skipped, "skipped")]
     return ", ".join(f"{number:,} {word}" for number, word in parts if number) or "no tests ran"
 
 
 def gate_summary(report: GateReport) -> str:
+    """Return the gate's result in one line: what failed, or that the checks passed."""
     failed = [check for check in report.checks if check.status != "pass"]
     problems = [
         f"{check.id} failed ({format_tests(check.tests) if check.tests else check.summary})"

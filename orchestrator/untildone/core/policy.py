@@ -6,15 +6,24 @@ core asks of a mode. The defaults are the dev loop. No method can end a run as d
 """
 
 import pkgutil
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from untildone.contract.kinds import KINDS
-from untildone.contract.model import Contract, Task
-from untildone.core.events import Event, Hired, Retired, Role
+from untildone.contract.model import Contract, Record, Task
+from untildone.core.events import Ending, Event, Hired, Retired, Role
+from untildone.core.gate_report import Check
 from untildone.core.parts.progress import Progress
 
 if TYPE_CHECKING:
     from untildone.core.state import State
+
+
+class Stop(Record, frozen=True):
+    """A mode's reason to end a run that is not done."""
+
+    kind: Literal["blocked", "stalled"]
+    reason: str
+    need: str  # what the user can do about it
 
 
 class Policy:
@@ -25,6 +34,7 @@ class Policy:
     events: ClassVar[tuple[type[Event], ...]] = ()  # those that only this mode records
     has_review: ClassVar[bool] = True  # `Mode.review` runs after each gate
     has_own_evidence: ClassVar[bool] = False  # its review proves the work, as task checks do
+    counts_stalls: ClassVar[bool] = True  # the rule in `core.stall` applies
     race_role: ClassVar[Role] = "attempt"  # of the workers under --race
 
     # The mode's state.
@@ -44,6 +54,32 @@ class Policy:
     def progress_after(self, event: Event, progress: Progress) -> Progress:
         """Return `progress` after one of the mode's own events, which may reset a stall."""
         return progress
+
+    # The mode's rules.
+
+    def is_complete(self, state: "State") -> bool:
+        """Whether the mode has nothing left to do. The run is done only if the gate passes too."""
+        return True
+
+    def stop(self, state: "State") -> Stop | None:
+        """Return why more turns cannot help, or None. Asked only when the run is not done."""
+        return None
+
+    def gap(self, state: "State") -> str:
+        """Return what the mode still has to do, as a sentence for an ending, or ""."""
+        return ""
+
+    def achievement(self, state: "State") -> str:
+        """Return what a done run has shown beyond the gate, as a clause, or ""."""
+        return ""
+
+    def evidence_for_judge(self, state: "State") -> tuple[Check, ...]:
+        """Return results of the mode's own that the judge should see."""
+        return ()
+
+    def wants_fresh_context(self) -> bool:
+        """Whether the next turn should start a new conversation, even under `--session resume`."""
+        return False
 
     # Tasks and workers.
 
@@ -69,6 +105,15 @@ class Policy:
     def task_result(self, task_id: str, own: "Policy", retired: Retired) -> Event | None:
         """Return the mode's event for how a worker's task came out. `own` is the worker's state."""
         return None
+
+    def why_task_is_stuck(self, worker: "State", ending: Ending) -> str:
+        """Return why a worker that has stalled or is blocked cannot do its task."""
+        return ending.reason
+
+
+def initial_policy(contract: Contract) -> Policy:
+    """Return the state in which the contract's mode starts."""
+    return policy_class(contract.kind).initial(contract)
 
 
 def policy_class(kind: str) -> type[Policy]:

@@ -1,4 +1,4 @@
-"""What a call of an agent or a judge came to."""
+"""The results of calling an agent or a judge."""
 
 from typing import Literal
 
@@ -11,18 +11,18 @@ Cut = Literal["timeout", "budget", "halt", "crash"]
 
 
 class Usage(Record, frozen=True):
+    """The cost and tokens of one or more calls."""
+
     cost: float | None = None  # an estimate in dollars; None where nothing reported one
     tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        cost = (
-            None
-            if self.cost is None and other.cost is None
-            else (self.cost or 0) + (other.cost or 0)
-        )
+        is_unknown = self.cost is None and other.cost is None
+        cost = None if is_unknown else (self.cost or 0) + (other.cost or 0)
         return Usage(cost, self.tokens + other.tokens)
 
     def beyond(self, earlier: "Usage") -> "Usage":
+        """Return what was used since the total was `earlier`."""
         cost = None if self.cost is None else max(0.0, self.cost - (earlier.cost or 0))
         return Usage(cost, max(0, self.tokens - earlier.tokens))
 
@@ -37,14 +37,18 @@ class Fault(Record, frozen=True):
 
     @property
     def is_fatal(self) -> bool:
+        """Whether only the user can fix it."""
         return self.kind in ("login", "credit", "missing")
 
     @property
     def passes_with_time(self) -> bool:
+        """Whether a later try may succeed."""
         return self.kind in ("limit", "transient")
 
 
 class Conversation(Record, frozen=True):
+    """An agent's session, which a later turn can resume."""
+
     id: str
     usage: Usage = Usage()  # so far: some CLIs report totals over all resumes
 
@@ -64,10 +68,13 @@ class Reply(Record, frozen=True):
 
     @property
     def is_clean(self) -> bool:
+        """Whether the agent ended by itself, with no error and without giving up."""
         return not (self.exit_code or self.fault or self.cut or self.blocked)
 
 
 class Ruling(Record, frozen=True):
+    """The judge's answer on one criterion."""
+
     id: str
     passed: bool
     evidence: str = ""
@@ -75,6 +82,8 @@ class Ruling(Record, frozen=True):
 
 
 class Verdict(Record, frozen=True):
+    """The judge's answer on the whole question."""
+
     done: bool
     reason: str
     rulings: tuple[Ruling, ...] = ()

@@ -1,10 +1,9 @@
-"""Who does what next when a run has workers. The stop rules are those of `decide`, applied to each of them."""
+"""Picks one step for a run that has workers, from what `decide` answered for each of them."""
 
 from collections.abc import Mapping
 
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
-from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.core.steps import (
     AwaitWorkers,
@@ -20,22 +19,23 @@ from untildone.core.steps import (
 )
 from untildone.core.workers import next_assignment, role_of_workers, view
 
-_HARD_STOPS = (Outcome.INTERRUPTED, Outcome.STOPPED)
-
 
 def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
-    """`own` is the run's next step if it had no workers; `idle` is that of each worker with no step under way."""
+    """Return the next step of a run with workers.
+
+    `own` is the run's next step if it had no workers. `idle` has the next step of each worker
+    that has none under way.
+    """
     is_busy = len(idle) < len(state.pool.workers)
-    if crashed := next((name for name, step in idle.items() if isinstance(step, FinishTurn)), None):
-        return Delegate(crashed, FinishTurn())
-    if isinstance(own, Ending) and (
-        own.outcome in _HARD_STOPS or own is state.lifecycle.kept_ending or _is_obstacle(state, own)
-    ):
+    for name, step in idle.items():
+        if isinstance(step, FinishTurn):  # left open by a crash
+            return Delegate(name, step)
+    if _ends_every_worker(state, own):
         return AwaitWorkers() if is_busy else own
 
-    results = [result for name, step in idle.items() if (result := _result(state, name, step))]
-    is_owed = isinstance(own, Review) or state.progress.stage != "rest"
-    if not is_busy and (is_owed or not (results or _is_about_turns(own))):
+    results = list(filter(None, (_result(state, name, step) for name, step in idle.items())))
+    is_due = isinstance(own, Review) or state.progress.stage != "rest"
+    if not is_busy and (is_due or not (results or _is_about_turns(own))):
         return own
     role = role_of_workers(state)
     if results and role == "attempt":  # the first to pass wins, and the others are ended at once
@@ -49,56 +49,40 @@ def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
         return Hire(hired)
     if results and not (is_busy and role == "candidate"):
         return results[0]
-    return AwaitWorkers() if is_busy else _when_all_are_parked(own, list(idle.values()))
+    return AwaitWorkers() if is_busy else _when_none_can_work(own, list(idle.values()))
 
 
-def _is_obstacle(state: State, ending: Ending) -> bool:
-    return state.delivery.last is not None and ending is state.delivery.last.obstacle
+def _ends_every_worker(state: State, own: Step) -> bool:
+    """Whether the run's own step is an ending that no worker's result could change."""
+    if not isinstance(own, Ending):
+        return False
+    obstacle = state.delivery.last.obstacle if state.delivery.last else None
+    is_stop = own.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED)
+    return is_stop or own is state.lifecycle.kept_ending or own is obstacle
 
 
 def _is_about_turns(step: Step) -> bool:
-    """Whether the step only says if another turn may start. Workers can still finish what they have."""
-    return isinstance(step, TakeTurn | Wait) or (
-        isinstance(step, Ending) and step.outcome != Outcome.DONE
-    )
+    """Whether the step only says if another turn may start, so that workers can still finish."""
+    if isinstance(step, Ending):
+        return step.outcome != Outcome.DONE
+    return isinstance(step, TakeTurn | Wait)
 
 
 def _result(state: State, worker: str, step: Step) -> Collect | None:
+    """Return the step that collects a worker which has finished, or is stuck on its task."""
     if isinstance(step, Collect):
         return step
-    child = view(state, worker)
-    is_stuck = (
-        isinstance(step, Ending)
-        and step.outcome in (Outcome.STALLED, Outcome.BLOCKED)
-        and not step.awaits
-    )
-    if isinstance(step, Ending) and is_stuck and child.hired and child.hired.task:
-        why = next(
-            (task.evidence for task in board_of(child).open if task.status == "blocked"),
-            step.reason,
-        )
-        return Collect(
-            worker, why + (_shared_command(state, child) if step.outcome == Outcome.STALLED else "")
-        )
+    if not (isinstance(step, Ending) and state.pool.workers[worker].hired.task):
+        return None
+    if step.outcome.needs_an_answer and not step.awaits:
+        return Collect(worker, state.policy.why_task_is_stuck(view(state, worker), step))
     return None
 
 
-def _shared_command(state: State, child: State) -> str:
-    (task,) = board_of(child).tasks
-    sharing = (
-        each
-        for each in board_of(state).open
-        if each.id != task.id and set(each.ci_commands) & set(task.ci_commands)
-    )
-    if other := next(sharing, None):
-        return f" (it must pass without task {other.id}'s work; a command that needs both belongs in --verify)"
-    return ""
-
-
-def _when_all_are_parked(own: Step, parked: list[Step]) -> Step:
-    """One wait covers them all. A question for the user outranks any other ending."""
-    if waits := [step for step in parked if isinstance(step, Wait)]:
+def _when_none_can_work(own: Step, others: list[Step]) -> Step:
+    """Return the shortest wait, or else an ending. A question for the user comes first."""
+    if waits := [step for step in others if isinstance(step, Wait)]:
         return min(waits, key=lambda wait: wait.until)
-    endings = [step for step in (own, *parked) if isinstance(step, Ending)]
+    endings = [step for step in (own, *others) if isinstance(step, Ending)]
     questions = [ending for ending in endings if ending.outcome == Outcome.BLOCKED]
     return next(iter(questions + endings), own)

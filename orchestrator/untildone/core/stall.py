@@ -1,7 +1,7 @@
 """Decides when a run has stalled: its turns no longer get anywhere.
 
 A turn makes progress if a criterion or task passes for the first time, fewer tests fail than
-ever before, or more pass. A policy may replace this rule with its own (`Policy.stall`).
+ever before, or more pass. A policy may replace this rule with its own (`Policy.stop`).
 """
 
 from collections.abc import Iterable

@@ -9,7 +9,7 @@ from untildone.core.parts.memory import Memory
 from untildone.core.parts.pool import Pool
 from untildone.core.parts.progress import Progress, Turn
 from untildone.core.parts.steering import Steering
-from untildone.core.policy import Policy, policy_class
+from untildone.core.policy import Policy, initial_policy
 from untildone.core.replies import Reply
 
 
@@ -69,7 +69,7 @@ def begin(event: Started) -> State:
         settings=event.settings,
         budget=Budget(now=event.at),
         trees=Trees.at_rest(event.tree),
-        policy=policy_class(event.contract.kind).initial(event.contract),
+        policy=initial_policy(event.contract),
         lifecycle=Lifecycle(event.supervisor, event.head, event.checkout),
         delivery=Delivery(home=event.tree),
     )

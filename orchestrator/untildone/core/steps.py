@@ -1,68 +1,76 @@
-"""What `decide` can ask the driver to do. The other answer that it gives is an `Ending`."""
+"""What `decide` can ask the driver to do. Its only other answer is an `Ending`."""
 
 from untildone.contract.model import Record
 from untildone.core.events import Ending, Hired
 
 
 class TakeTurn(Record, frozen=True):
+    """Run the agent once."""
+
     agent: int = 0
     task: str | None = None
     fresh_context: bool = False
 
 
 class FinishTurn(Record, frozen=True):
-    """A turn is under way. After a crash, what it left has yet to be recorded."""
+    """Record what a turn left, after a crash cut it short."""
 
 
 class RunGate(Record, frozen=True):
-    pass
+    """Run the checks and the guard on the tree as it is."""
 
 
 class Review(Record, frozen=True):
-    pass
+    """Let the mode act on the last turn and gate."""
 
 
 class AskJudge(Record, frozen=True):
-    pass
+    """Ask the judge for a verdict on the whole contract."""
 
 
 class Wait(Record, frozen=True):
+    """Do nothing until a backoff is over."""
+
     until: float
     reason: str
 
 
 class Supersede(Record, frozen=True):
-    """This run is over, and the same command should start a new one."""
+    """End this run, so that the same command starts a new one."""
 
     reason: str
     ending: Ending  # the one that it keeps
 
 
 class Deliver(Record, frozen=True):
-    """Commit the proved work, or bring it back from an isolated tree."""
+    """Commit the proved work, or bring it back from a copy."""
 
 
 Work = TakeTurn | FinishTurn | RunGate | Review | AskJudge
 
 
 class Hire(Record, frozen=True):
+    """Start a worker."""
+
     hired: Hired
 
 
 class Delegate(Record, frozen=True):
+    """Have a worker perform a step."""
+
     worker: str
     step: Work
 
 
 class Collect(Record, frozen=True):
-    """Take in a worker's result, or with `blocked` give its task up."""
+    """Merge a worker's result, or with `blocked` give its task up."""
 
     worker: str
     blocked: str = ""
 
 
 class AwaitWorkers(Record, frozen=True):
-    pass
+    """Wait until some worker has finished its step."""
 
 
 Step = Work | Wait | Deliver | Hire | Delegate | Collect | AwaitWorkers | Supersede | Ending

@@ -1,4 +1,4 @@
-"""The loop. The core says what comes next; this does it, and records what came of it."""
+"""The loop: the core names the next step, and the driver performs it and records the result."""
 
 import contextlib
 import time
@@ -7,7 +7,6 @@ from collections.abc import Callable
 from untildone.core.decide import next_step
 from untildone.core.events import Ended, Ending, Gated, Reviewed, WaitEnded, WaitStarted
 from untildone.core.outcome import Outcome
-from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.steps import (
     AskJudge,
     AwaitWorkers,
@@ -39,7 +38,10 @@ from untildone.system.process import POLL_SECONDS, Halted
 def drive(
     session: Session, take: Callable[[Session, TakeTurn], None] | None = None
 ) -> Ending | Supersede:
-    """`take` stands in for running the agent, where the agent runs us: as its stop hook."""
+    """Perform steps until the core ends the run.
+
+    A stop hook passes `take` to replace running the agent, since there the agent runs us.
+    """
     with contextlib.closing(WorkerPool(session, begin)) as pool:
         while True:
             session.listen()
@@ -71,7 +73,7 @@ def drive(
 
 
 def begin(session: Session, step: Work) -> Callable[[], None]:
-    """The steps that a run and its workers have in common. What is returned may run in a thread."""
+    """Start a step of a run or a worker, and return the rest of it, which may run in a thread."""
     match step:
         case TakeTurn():
             return begin_turn(session, step)
@@ -86,18 +88,17 @@ def begin(session: Session, step: Work) -> Callable[[], None]:
 
 
 def close(session: Session, ending: Ending) -> None:
+    """Let the mode finish, and record the ending."""
     session.mode.conclude(session)
-    # What the halted step left is the run's; what changes from here on is the user's.
-    is_cut_short = (
-        ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED)
-        and not session.state.lifecycle.kept_ending
-    )
-    tree = session.workspace.checkpoints.snapshot() if is_cut_short else session.state.trees.disk
+    tree = session.state.trees.disk
+    is_halted = ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED)
+    if is_halted and not session.state.lifecycle.kept_ending:
+        # What the halted step left is the run's; what changes from here on is the user's.
+        tree = session.workspace.checkpoints.snapshot()
     if ending.outcome == Outcome.DONE:
         guard.clear_on_done(session.context())
-    session.record(
-        Ended(with_unseen_changes(session, ending), tree, git.head(session.workspace.project.root))
-    )
+    head = git.head(session.workspace.project.root)
+    session.record(Ended(with_unseen_changes(session, ending), tree, head))
     session.workspace.checkpoints.let_in()
 
 
@@ -109,10 +110,11 @@ def _review(session: Session) -> None:
 
 
 def _ask_judge(session: Session) -> None:
-    contract, gate = session.state.contract, session.state.progress.gate
+    state = session.state
+    contract, gate = state.contract, state.progress.gate
     assert gate
-    checks = (*gate.checks, *measurements_of(session.state).evidence(contract))
-    session.record(session.hear(contract.goal, contract.prose, checks, gate.findings))
+    checks = (*gate.checks, *state.policy.evidence_for_judge(state))
+    session.record(session.call_judge(contract.goal, contract.prose, checks, gate.findings))
 
 
 def _wait(session: Session, step: Wait) -> None:

@@ -1,4 +1,4 @@
-"""The supervisor's side of `untildone agent …`: requests from inside a turn, each validated before it counts."""
+"""Serves the requests that `untildone agent …` sends from inside a turn. None is trusted."""
 
 import contextlib
 import json
@@ -23,33 +23,44 @@ _NOTE_CHARACTERS = 1000
 
 
 class Inbox:
-    """Under the temp folder, because Codex's sandbox allows neither sockets nor the state folder."""
+    """A folder of requests and their answers.
+
+    It is under the temp folder, because Codex's sandbox allows neither sockets nor the state folder.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        name = f"untildone-{os.getuid()}-{session.folder.id}-{zlib.crc32(os.fsencode(session.folder.path)):08x}"
+        digest = zlib.crc32(os.fsencode(session.folder.path))
+        name = f"untildone-{os.getuid()}-{session.folder.id}-{digest:08x}"
         self.path = Path(tempfile.gettempdir()) / name
 
     def open(self, search_path: str | None) -> dict[str, str]:
-        """The agent's way in: `untildone` first on its PATH, and where to leave requests."""
+        """Create the inbox, and return the environment with which the agent reaches it."""
         status = private_dir(self.path).lstat()
         if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):
             raise StorageError(
                 f"{self.path} belongs to someone else.", "Set TMPDIR to a folder of your own."
             )
-        shim = private_dir(self._session.folder.path / "bin") / "untildone"
-        # Baked in, because some CLIs drop custom variables from their shell.
+        rest = search_path or os.environ.get("PATH", os.defpath)
+        path = f"{self._write_shim().parent}{os.pathsep}{rest}"
+        return {"UNTILDONE_INBOX": str(self.path), "PATH": path}
+
+    def _write_shim(self) -> Path:
+        """Write an `untildone` that sets its own variables, since some CLIs drop them."""
+        folder = self._session.folder
+        shim = private_dir(folder.path / "bin") / "untildone"
         script = os.fsencode(
-            f"#!/bin/sh\nexport UNTILDONE_INBOX={shlex.quote(str(self.path))} UNTILDONE_RUN={self._session.folder.id}\n"
+            "#!/bin/sh\n"
+            f"export UNTILDONE_INBOX={shlex.quote(str(self.path))} UNTILDONE_RUN={folder.id}\n"
             f'exec {shlex.join(own_module("untildone"))} "$@"\n'
         )
         if not os.access(shim, os.X_OK) or shim.read_bytes() != script:
             write_atomically(shim, script)
             shim.chmod(0o700)
-        rest = search_path or os.environ.get("PATH", os.defpath)
-        return {"UNTILDONE_INBOX": str(self.path), "PATH": f"{shim.parent}{os.pathsep}{rest}"}
+        return shim
 
     def close(self) -> None:
+        """Answer the last requests, and remove the folder."""
         self.serve()
         with contextlib.suppress(OSError):
             for leftover in self.path.iterdir():
@@ -57,18 +68,17 @@ class Inbox:
             self.path.rmdir()
 
     def serve(self) -> None:
-        for letter, message in mailbox.collect(self.path):
+        """Answer every request that is waiting."""
+        for file, message in mailbox.collect(self.path):
             try:
                 request = json.loads(message)
-                reply = {
-                    "ok": True,
-                    "message": self._handle(request if isinstance(request, dict) else {}),
-                }
+                answer = self._handle(request if isinstance(request, dict) else {})
+                reply = {"ok": True, "message": answer}
             except Invalid as refusal:
                 reply = {"ok": False, "message": str(refusal)}
             except (ValueError, RecursionError):
                 reply = {"ok": False, "message": "The request is not JSON, or is over 256 KiB."}
-            mailbox.answer(letter, json.dumps(reply).encode())
+            mailbox.answer(file, json.dumps(reply).encode())
 
     def _handle(self, request: dict[str, Any]) -> str:
         session = self._session
@@ -88,21 +98,18 @@ class Inbox:
         )
 
     def _ask(self, command: str, rule: str) -> str:
+        """Answer whether a command that needs approval may run, asking the user if need be."""
         session = self._session
         if command not in session.state.steering.approved + session.state.steering.denied:
-            confirm = (
-                None if session.state.progress.request else session.observer.confirm
-            )  # nobody answered the last time
-            answer = confirm(f"The agent wants to run `{command}`. Allow it?") if confirm else None
+            confirm, answer = session.observer.confirm, None
+            if confirm and not session.state.progress.request:  # else nobody answered last time
+                answer = confirm(f"The agent wants to run `{command}`. Allow it?")
             session.record(
                 Requested(command, rule) if answer is None else Answered(answer, (command,))
             )
         if command in session.state.steering.approved:
             return "Approved."
-        refusal = session.templates.render(
-            "refusal.md.j2",
-            command=command,
-            rule=rule,
-            denied=command in session.state.steering.denied,
+        denied = command in session.state.steering.denied
+        raise Invalid(
+            session.templates.render("refusal.md.j2", command=command, rule=rule, denied=denied)
         )
-        raise Invalid(refusal)

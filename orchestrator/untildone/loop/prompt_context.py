@@ -1,4 +1,4 @@
-"""The variables of a turn's prompt. Templates may be a project's own, so these names are a public interface."""
+"""The variables of a turn's prompt. Projects write their own templates, so the names are public."""
 
 from msgspec.structs import replace
 
@@ -18,69 +18,80 @@ TURNS_SHOWN = 6
 
 
 def render_prompt(templates: Templates, mode: Mode, state: State) -> str:
-    """For a `state` in which the turn has started."""
+    """Return the prompt, for a `state` in which the turn has started."""
     return templates.render(mode.template(state), **{**variables(state), **mode.variables(state)})
 
 
 def variables(state: State) -> dict[str, object]:
-    contract, gate, earlier = state.contract, state.progress.gate, state.progress.history[:-1]
-    checks = gate.checks if gate else ()
-    failed = sorted(
-        (check for check in checks if check.status != "pass"), key=lambda check: check.tests is None
-    )
-    undone = earlier[-1].undone if earlier else ()
-    stuck = (
-        state.settings.stall_after
-        and state.progress.stall.flat >= FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH
-    )
+    """Return the variables that the templates of every mode get."""
+    contract, progress = state.contract, state.progress
+    gate, verdict = progress.gate, progress.verdict
+    earlier = progress.history[:-1]
+    findings = list(earlier[-1].undone if earlier else ())
+    if gate:
+        findings += gate.weighing("judgeable", "refused")
     return {
         "run": state.start.run,
         "turn": state.budget.spend.turns,
         "contract": replace(contract, hidden_verify=None),
         "has_hidden_check": contract.hidden_verify is not None,
         "has_judge": state.settings.has_judge,
-        "criteria": criterion_statuses(contract, gate, state.progress.verdict),
-        "failures": [
-            _failure(check, min(len(failed), MOST_FAILURES)) for check in failed[:MOST_FAILURES]
-        ],
-        "findings": [*undone, *(gate.weighing("judgeable", "refused") if gate else ())][
-            :MOST_FAILURES
-        ],
-        "same_failure": bool(earlier)
-        and _failure_text(gate) == _failure_text(state.progress.earlier_gate) != [],
+        "criteria": criterion_statuses(contract, gate, verdict),
+        "failures": _failures(gate),
+        "findings": findings[:MOST_FAILURES],
+        "same_failure": bool(earlier) and _fail_alike(gate, progress.earlier_gate),
         "flaky": bool(gate and gate.flaky),
         "green_at_start": state.green_at_start,
-        "verdict": state.progress.verdict
-        if state.progress.verdict and not state.progress.verdict.done
-        else None,
+        "verdict": verdict if verdict and not verdict.done else None,
         "history": [_past(turn) for turn in earlier[-TURNS_SHOWN:]],
         "notes": state.memory.notes,
         "told": state.steering.told,
         "approved": state.steering.approved[-MOST_FAILURES:],
         "denied": state.steering.denied[-MOST_FAILURES:],
-        "change_approach": bool(stuck) and not contract.measures,
-        "turns_without_progress": state.progress.stall.flat,
+        "change_approach": _nears_a_stall(state),
+        "turns_without_progress": progress.stall.flat,
         "budget": _budget(state),
         "task": state.task,
     }
 
 
-def _failure(check: Check, sharing: int) -> dict[str, object]:
+def _nears_a_stall(state: State) -> bool:
+    if not (state.settings.stall_after and state.policy.counts_stalls):
+        return False
+    return state.progress.stall.flat >= FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH
+
+
+def _failed_checks(gate: GateReport | None) -> list[Check]:
+    return [check for check in gate.checks if check.status != "pass"] if gate else []
+
+
+def _failures(gate: GateReport | None) -> list[dict[str, object]]:
+    """Return the first failed checks, those with test counts first. They share the space."""
+    shown = sorted(_failed_checks(gate), key=lambda check: check.tests is None)[:MOST_FAILURES]
+    return [_failure(check, FAILURE_CHARACTERS // len(shown)) for check in shown]
+
+
+def _failure(check: Check, characters: int) -> dict[str, object]:
+    summary = f"{check.summary}, {format_tests(check.tests)}" if check.tests else check.summary
     return {
         "id": check.id,
         "command": check.command,
-        "summary": f"{check.summary}, {format_tests(check.tests)}"
-        if check.tests
-        else check.summary,
+        "summary": summary,
         "failing_tests": check.tests.failing if check.tests else (),
-        "output": clip(check.output, FAILURE_CHARACTERS // sharing),
+        "output": clip(check.output, characters),
         "log": check.log,
     }
 
 
-def _failure_text(gate: GateReport | None) -> list[str]:
-    failed = (check for check in (gate.checks if gate else ()) if check.status != "pass")
-    return [stable(f"{check.id} {check.summary} {check.output}") for check in failed]
+def _fail_alike(gate: GateReport | None, earlier: GateReport | None) -> bool:
+    """Whether both gates failed, and with the same output but for times and addresses."""
+
+    def texts(report: GateReport | None) -> list[str]:
+        failed = _failed_checks(report)
+        return [stable(f"{check.id} {check.summary} {check.output}") for check in failed]
+
+    now = texts(gate)
+    return bool(now) and now == texts(earlier)
 
 
 def _past(turn: Turn) -> dict[str, object]:
@@ -98,7 +109,7 @@ def _past(turn: Turn) -> dict[str, object]:
 
 
 def _without_markers(message: str) -> str:
-    """A line of the prompt that the agent prints counts as an echo, so an old marker would hide a new one."""
+    """Remove old markers: a new one that repeated a line of the prompt would count as an echo."""
     return message.replace("CONTRACT_BLOCKED", "Gave up").removesuffix("CONTRACT_MET").strip()
 
 

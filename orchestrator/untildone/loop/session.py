@@ -13,7 +13,6 @@ from untildone.agents.call import Watcher
 from untildone.contract.model import Criterion
 from untildone.core.events import Event, HaltAsked, Judged, Notice, Relayed, Spent, Ticked
 from untildone.core.gate_report import Check, Finding
-from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.gate.context import GateContext
@@ -28,26 +27,26 @@ from untildone.store.runs import Run
 from untildone.system.diagnostics import log_soon
 from untildone.system.process import Halted
 from untildone.system.templates import Templates
-from untildone.workspace.checkpoints import Entry
 from untildone.workspace.workspace import Workspace
 
 _TICK_SECONDS = 30.0
 
 
 class Observer(Struct, frozen=True):
-    """Whoever started the run."""
+    """The callbacks of whoever started the run."""
 
+    # Gets each event, with the state after it.
     observe: Callable[[Event, State], None] = lambda _event, _state: None
-    confirm: Callable[[str], bool | None] | None = (
-        None  # puts a question to the user; None if nobody answers
-    )
-    indexing: Callable[[int, int], None] = lambda _done, _total: (
-        None
-    )  # files, in the first checkpoint of a large tree
+    # Asks the user a question, and returns None if nobody answers.
+    confirm: Callable[[str], bool | None] | None = None
+    # Gets the files done and in all, during the first checkpoint of a large tree.
+    indexing: Callable[[int, int], None] = lambda _done, _total: None
     signals: Signals = field(default_factory=Signals)
 
 
 class Session:
+    """Joins a run to its workspace, mode and observer for as long as this start lasts."""
+
     def __init__(
         self, run: Run, workspace: Workspace, observer: Observer, templates: Templates | None = None
     ) -> None:
@@ -66,8 +65,10 @@ class Session:
         return self.run.state
 
     def record(self, event: Event) -> None:
+        """Store an event, unless it is a `Notice`, and show it to the observer."""
+        inner = event.event if isinstance(event, Relayed) else event
         with self._recording:
-            if not isinstance(event.event if isinstance(event, Relayed) else event, Notice):
+            if not isinstance(inner, Notice):
                 event = self.run.record(event)
             self.observer.observe(event, self.state)
 
@@ -78,33 +79,36 @@ class Session:
         self.record(Notice(text, "activity"))
 
     def listen(self) -> bool:
-        """Take in signals and the user's commands. True if the step under way must end now."""
+        """Record signals and the user's commands, and return whether the step must end now."""
         for _, message in mailbox.collect(self.folder.control):
             with contextlib.suppress(msgspec.DecodeError):
                 self.record(decode(message))
         if self.observer.signals.received and not self._must_halt():
             self.record(HaltAsked("signal", self.observer.signals.received))
-        if time.time() - self.state.budget.now > _TICK_SECONDS and not self.state.budget.wait:
+        budget = self.state.budget
+        if time.time() - budget.now > _TICK_SECONDS and not budget.wait:
             self.record(Ticked())
         return self._must_halt()
 
     def _must_halt(self) -> bool:
-        return self.state.steering.halt is not None and self.state.steering.halt.how != "pause"
+        halt = self.state.steering.halt
+        return halt is not None and halt.how != "pause"
 
     def poll(self) -> None:
+        """Raise `Halted` if the step under way must end now."""
         if self.listen():
             raise Halted
 
     def context(self) -> GateContext:
+        """Return what the gate needs to run on the tree as the state knows it."""
         state = self.state
+        unique = time.time_ns() // 1000 % 16**10
         return GateContext(
             contract=state.contract,
             settings=state.settings,
             workspace=self.workspace,
             trees=state.trees,
-            logs=self.folder.path
-            / "checks"
-            / f"{state.budget.calls:05}-{time.time_ns() // 1000 % 16**10:010x}",
+            logs=self.folder.path / "checks" / f"{state.budget.calls:05}-{unique:010x}",
             run_dir=self.folder.path,
             first=state.progress.first_gate,
             previous=state.progress.gate,
@@ -112,7 +116,7 @@ class Session:
             red=state.progress.stall.red,
             approved=state.steering.approved,
             denied=state.steering.denied,
-            pinned={path: Entry(pin.mode, pin.blob) for path, pin in board_of(state).pins.items()},
+            pinned=self.mode.pinned_files(state),
             poll=self.poll,
             active=self.show_activity,
         )
@@ -120,20 +124,21 @@ class Session:
     def ask_judge(
         self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()
     ) -> Verdict:
-        """For a mode's own questions."""
-        judged = replace(self.hear(goal, questions, checks, ()), final=False)
+        """Return the verdict on a mode's own question. Raises `Undecided`."""
+        judged = replace(self.call_judge(goal, questions, checks, ()), final=False)
         self.record(judged)
         if judged.verdict is None:
             raise Undecided
         return judged.verdict
 
-    def hear(
+    def call_judge(
         self,
         goal: str,
         questions: tuple[Criterion, ...],
         checks: tuple[Check, ...],
         findings: tuple[Finding, ...],
     ) -> Judged:
+        """Try once for a verdict. The same question on the same tree is answered from memory."""
         state, context = self.state, self.context()
         judge = choose(state.settings, self.workspace.cwd)
         assert judge
@@ -145,6 +150,6 @@ class Session:
             lambda: "halt" if self.listen() else None,
             lambda usage: self.record(Spent(usage, "judge")),
         )
-        trouble = state.progress.judge_backoff
-        complaint = trouble.fault.message if trouble and trouble.fault.kind == "other" else ""
+        backoff = state.progress.judge_backoff
+        complaint = backoff.complaint if backoff else ""
         return JudgeCall(judge, context, self.templates, case, watcher, complaint).hold()

@@ -9,7 +9,6 @@ from untildone.agents.adapter import Job, Launch
 from untildone.agents.call import Watcher, call
 from untildone.agents.registry import Agent, identify
 from untildone.contract.model import Settings
-from untildone.core.decide import overspent
 from untildone.core.events import Spent, TurnEnded, TurnStarted
 from untildone.core.evolve import evolve
 from untildone.core.replies import Cut, Fault, Reply
@@ -27,11 +26,11 @@ from untildone.system.text import clip
 
 _MESSAGE_CHARACTERS = 4000
 _PATHS_KEPT = 10
-_SETTLING_SECONDS = 1.0  # by then the agents of parallel workers have all been started
+_LOG_DELAY_SECONDS = 1.0  # by then the agents of parallel workers have all been started
 
 
 def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
-    """Records the start, so that the budget knows of it at once, and returns the rest of the turn."""
+    """Record the turn's start, so that the budget knows of it at once, and return the rest."""
     started = opening(session.state, step)
     inbox = Inbox(session)
     agent, job, launch = stage_turn(session, evolve(session.state, started), step.fresh_context)
@@ -44,16 +43,17 @@ def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
 def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: Launch) -> None:
     state = session.state
     deadline = time.monotonic() + state.caps.seconds - state.budget.spend.seconds
-
-    settled = time.monotonic() + _SETTLING_SECONDS
+    flush_log_at = time.monotonic() + _LOG_DELAY_SECONDS
 
     def reason_to_cut() -> Cut | None:
         inbox.serve()
-        if time.monotonic() > settled:
+        if time.monotonic() > flush_log_at:
             diagnostics.flush()
         if session.listen():
             return "halt"
-        return "budget" if overspent(session.state) or time.monotonic() > deadline else None
+        if session.state.budget.overspent(state.settings) or time.monotonic() > deadline:
+            return "budget"
+        return None
 
     watcher = Watcher(
         reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity
@@ -61,29 +61,28 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
     answer = call(agent.profile, launch, job, state.settings.timeout, watcher)
     inbox.close()
     diagnostics.flush()
-    if session.mode.is_read_only(
-        state
-    ):  # its message is all its work, and the journal keeps only an excerpt
+    if session.mode.is_read_only(state):
+        # The message is all of its work, and the journal keeps only an excerpt.
         (job.scratch / "message.md").write_text(answer.reply.message, encoding="utf-8")
     session.record(turn_outcome(session, answer.reply, answer.suspected))
 
 
 def finish_crashed_turn(session: Session) -> None:
+    """Record what the agent had done when the supervisor crashed."""
     Inbox(session).close()
     session.record(turn_outcome(session, Reply(cut="crash"), None))
 
 
 def opening(state: State, step: TakeTurn) -> TurnStarted:
-    return TurnStarted(
-        state.budget.spend.turns + 1, state.budget.calls + 1, step.agent, step.task, at=time.time()
-    )
+    """Return the event that starts the next turn."""
+    turn, call_number = state.budget.spend.turns + 1, state.budget.calls + 1
+    return TurnStarted(turn, call_number, step.agent, step.task, at=time.time())
 
 
 def agents_of(settings: Settings) -> list[Agent]:
-    return [
-        identify(command, settings.pty)
-        for command in (settings.agent, *settings.fallback, *settings.rivals)
-    ]
+    """Return the agent, its fallbacks and its rivals, as `TurnStarted.agent` numbers them."""
+    commands = (settings.agent, *settings.fallback, *settings.rivals)
+    return [identify(command, settings.pty) for command in commands]
 
 
 def stage_turn(
@@ -98,43 +97,44 @@ def stage_turn(
     job.prompt_file.write_text(render_prompt(session.templates, mode, state), encoding="utf-8")
     launch = agent.consult(job) if mode.is_read_only(state) else agent.work(job)
     env = {
+        **session.workspace.env,
+        **launch.env,
         "UNTILDONE_RUN": session.folder.id,
         "UNTILDONE_ITERATION": str(turn.number),
         "UNTILDONE_PROMPT_FILE": str(job.prompt_file),
         "UNTILDONE_TASK": turn.task,
+        **mode.environment(state),
     }
-    return (
-        agent,
-        job,
-        replace(
-            launch, env={**session.workspace.env, **launch.env, **env, **mode.environment(state)}
-        ),
-    )
+    return agent, job, replace(launch, env=env)
 
 
 def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
-    contract, cap = state.contract, state.caps.cost
+    """Return what an adapter needs to know of the turn."""
+    contract, cost_cap = state.contract, state.caps.cost
     checks = (contract.verify_command, *(criterion.check for criterion in contract.criteria))
+    conversation = None
+    if not fresh_context:
+        conversation = state.progress.conversations.get(state.progress.history[-1].agent)
     return Job(
         prompt_file=session.folder.path / "prompt.md",
         cwd=session.workspace.cwd,
         scratch=session.folder.path,
-        conversation=None
-        if fresh_context
-        else state.progress.conversations.get(state.progress.history[-1].agent),
+        conversation=conversation,
         commands=(*filter(None, checks), *session.mode.commands(state), "untildone agent"),
         readable=session.folder.path / "checks",
         ask_before=contract.ask_before,
-        max_cost=cap and cap - (state.budget.spend.usage.cost or 0),
+        max_cost=cost_cap and cost_cap - (state.budget.spend.usage.cost or 0),
     )
 
 
 def turn_outcome(session: Session, reply: Reply, suspected: Fault | None) -> TurnEnded:
+    """Checkpoint the tree, and return the event that ends the turn.
+
+    A `suspected` fault is believed only if the turn changed nothing.
+    """
     tree, undone = guard.revert_protected_changes(session.context())
-    paths = [
-        change.path
-        for change in session.workspace.checkpoints.changes(session.state.trees.disk, tree)
-    ]
+    changes = session.workspace.checkpoints.changes(session.state.trees.disk, tree)
+    paths = [change.path for change in changes]
     fault = reply.fault or (None if paths or undone else suspected)
     reply = replace(reply, message=clip(redact(reply.message), _MESSAGE_CHARACTERS), fault=fault)
     return TurnEnded(reply, tree, len(paths), tuple(paths[:_PATHS_KEPT]), undone)

@@ -11,13 +11,15 @@ _SYNC_EVERY_SECONDS = 1.0
 
 
 class Journal:
+    """A journal file, and how far it has been read."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.offset = 0  # the end of the last whole line read or written
         self._synced = 0.0
 
     def read(self) -> Iterator[bytes]:
-        """The whole lines after `offset`. A line with no end is still being written, or was torn by a crash."""
+        """Yield the whole lines after `offset`. A line with no end is unfinished, or torn."""
         with self.path.open("rb") as file:
             file.seek(self.offset)
             for line in file:
@@ -27,7 +29,7 @@ class Journal:
                 yield line
 
     def append(self, line: bytes, *, sync: bool = False) -> None:
-        """Needs the run's lock, and every line read: anything after `offset` is a torn line, and is dropped."""
+        """Add a line. Needs the run's lock, and every line read: the rest is dropped as torn."""
         try:
             with self.path.open("ab") as file:
                 if file.tell() > self.offset:

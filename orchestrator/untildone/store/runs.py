@@ -13,7 +13,7 @@ from untildone.contract.kinds import KINDS
 from untildone.core.events import FORMAT, Ended, Event, Relayed, Started
 from untildone.core.evolve import evolve
 from untildone.core.state import State, begin
-from untildone.errors import Invalid, StorageError
+from untildone.errors import Invalid, Refusal, StorageError
 from untildone.store.codec import decode, decode_only, encode, event_kinds
 from untildone.store.folders import Project, RunFolder
 from untildone.store.journal import Journal
@@ -133,8 +133,9 @@ def select_events(folder: RunFolder, *kinds: type[E]) -> Iterator[tuple[str, E]]
 
 def waited_for_a_prompt(folder: RunFolder) -> bool:
     """Whether the run's first ending is the one with which a stop hook's run begins."""
-    for _, ended in select_events(folder, Ended):
-        return ended.ending.awaits_first_prompt
+    with contextlib.suppress(Refusal):  # whatever opens the run reports that it is unreadable
+        for _, ended in select_events(folder, Ended):
+            return ended.ending.awaits_first_prompt
     return False
 
 

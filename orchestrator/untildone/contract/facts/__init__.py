@@ -1,10 +1,10 @@
-"""The kinds of check that need no command, in one table. The readers, the schema and the gate all read it."""
+"""The kinds of check that need no command. The readers, the schema and the gate use this table."""
 
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-# Each is a key of a criterion, and a module here with `decide(value, cwd) -> (holds, what was seen)`.
+# Each is a key of a criterion, and the name of a module here that has `decide`.
 FACTS = (
     "exists",  # a path or glob matches something
 )
@@ -12,5 +12,6 @@ CHECK_KEYS = ("check", *FACTS)
 
 
 def decider(fact: str) -> Callable[[str, Path], tuple[bool, str]]:
+    """Return the fact's `decide(value, cwd)`, which gives whether it holds and what was seen."""
     decide: Callable[[str, Path], tuple[bool, str]] = import_module(f"{__name__}.{fact}").decide
     return decide

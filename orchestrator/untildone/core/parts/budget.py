@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from untildone.contract.model import Record, Settings
 from untildone.core.events import Opened, WaitStarted
+from untildone.core.phrases import count, format_duration, money
 from untildone.core.replies import Usage
 
 
@@ -43,6 +44,25 @@ class Budget(Record, frozen=True):
             cost=settings.max_cost and (base.usage.cost or 0) + settings.max_cost,
             tokens=settings.max_tokens and base.usage.tokens + settings.max_tokens,
         )
+
+    def used_up(self, settings: Settings) -> str | None:
+        """Return which budget is used up, in words, or None if another turn may start."""
+        caps = self.caps(settings)
+        if self.spend.turns >= caps.turns:
+            return f"its budget of {count(caps.turns, 'turn')}"
+        if self.spend.seconds >= caps.seconds:
+            return f"its time budget of {format_duration(caps.seconds)}"
+        return self.overspent(settings)
+
+    def overspent(self, settings: Settings) -> str | None:
+        """Return the same for cost and tokens alone, which also cut a running turn short."""
+        caps, usage = self.caps(settings), self.spend.usage
+        cost = usage.cost or 0
+        if caps.cost and cost >= caps.cost:
+            return f"its cost budget of {money(caps.cost)} (an estimated {money(cost)} spent)"
+        if caps.tokens and usage.tokens >= caps.tokens:
+            return f"its budget of {caps.tokens:,} tokens ({usage.tokens:,} spent)"
+        return None
 
     def advanced_to(self, now: float, is_running: bool) -> "Budget":
         """Move the clock, and charge the time to the wait or to the work."""

@@ -10,16 +10,15 @@ import msgspec
 from untildone.core.policies.measure.events import Scored
 from untildone.modes.mode import ModeContext
 from untildone.store.folders import RunFolder
-from untildone.store.journal import Journal
+from untildone.store.runs import select_events
 from untildone.system.paths import exports_dir, write_atomically
 from untildone.system.secrets import redact
 
 RESULTS = "results.jsonl"
-_SCORED = f'"type":"{Scored.__name__}"'.encode()
 
 
 class Row(msgspec.Struct, frozen=True, rename="camel"):
-    """Public: keys are only ever added."""
+    """One line of results.jsonl. Its keys are public: add new ones, and rename none."""
 
     turn: int
     action: str
@@ -37,9 +36,9 @@ class Row(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def scores(folder: RunFolder) -> Iterator[Scored]:
-    for line in Journal(folder.journal).read():
-        if _SCORED in line[:40].replace(b" ", b""):
-            yield msgspec.json.decode(line, type=Scored)
+    """Yield the run's scored turns and starting points, in order."""
+    for _, score in select_events(folder, Scored):
+        yield score
 
 
 def row(score: Scored) -> Row:
@@ -61,15 +60,13 @@ def row(score: Scored) -> Row:
 
 
 def export_path(session: ModeContext, name: str) -> Path:
-    """In the user's own tree, also when the run works in a copy."""
-    return (
-        exports_dir(session.workspace.project.root / session.workspace.subdir, session.folder.lane)
-        / name
-    )
+    """Return the path of an export in the user's own tree, even if the run works in a copy."""
+    home = session.workspace.project.root / session.workspace.subdir
+    return exports_dir(home, session.folder.lane) / name
 
 
 class ResultsFile:
-    """Grows by a line a turn. If anything else has changed it, it is written anew from the journal."""
+    """Appends to results.jsonl, and rewrites it from the journal if anything else changed it."""
 
     def __init__(self) -> None:
         self._size = -1

@@ -12,11 +12,12 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.core.policies.tasks.tdd import DEFAULT_PLAN, owed
 from untildone.core.state import State
 from untildone.errors import Invalid
-from untildone.modes.mode import ModeContext
+from untildone.modes.mode import ModeContext, has_gate
 from untildone.modes.tasks import phases
 from untildone.modes.tasks.base import TaskMode, did_work, gave_up, move, task_in_hand
 from untildone.modes.tasks.checks import Trial, failures_among, try_commands
 from untildone.modes.tasks.red_tests import red_commands, see_red, still_red
+from untildone.workspace.checkpoints import Entry
 
 
 class Plan(TaskMode):
@@ -45,7 +46,7 @@ class Plan(TaskMode):
     def require(self, contract: Contract, settings: Settings) -> None:
         todo = [task for task in contract.tasks if task.status not in CLOSED]
         if not (
-            _has_gate(contract)
+            has_gate(contract)
             or any(task.ci_commands or _is_judged(task, settings) for task in todo)
         ):
             remedy = "Give --verify CMD, or give an open task ciCommands, or validationSteps and a judge."
@@ -65,6 +66,9 @@ class Plan(TaskMode):
             else (),
             "task_has_red_tests": bool(task and _is_green(state, task)),
         }
+
+    def pinned_files(self, state: State) -> Mapping[str, Entry]:
+        return {path: Entry(pin.mode, pin.blob) for path, pin in board_of(state).pins.items()}
 
     def goes_to_judge(self, state: State, task: Task) -> bool:
         return _is_judged(task, state.settings) and not (
@@ -87,7 +91,7 @@ class Plan(TaskMode):
             and state.progress.gate.checks_pass
         ):
             _review_test_first(session, just_checked=task is not None)
-        if not (board_of(session.state).open or _has_gate(state.contract) or state.hired):
+        if not (board_of(session.state).open or has_gate(state.contract) or state.hired):
             _reopen_what_broke(session, just_closed=task)
 
     def _review_turn(self, session: ModeContext, task: Task) -> None:
@@ -118,10 +122,6 @@ class Plan(TaskMode):
         return self.settle(
             session, task, _with_red_tests(session, task, try_commands(session, task))
         )
-
-
-def _has_gate(contract: Contract) -> bool:
-    return bool(contract.verify_command or contract.criteria or contract.hidden_verify)
 
 
 def _reopen_what_broke(session: ModeContext, just_closed: Task | None) -> None:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
 from untildone.contract.readers.checklist import Checklist, read_checklist
-from untildone.core.decide import stall
 from untildone.core.gate_report import VERIFY
 from untildone.core.policies.tasks.board import Marked, TaskMoved
 from untildone.core.policies.tasks.policy import board_of
@@ -75,7 +74,10 @@ class Punchlist(TaskMode):
             self.settle(
                 session, item, trial if trial.failure else _with_verify(session.state, trial)
             )
-        if (stalled := stall(session.state)) and (still_open := task_in_hand(session.state)):
+        state = session.state
+        stalled = state.progress.stall.reason(state.settings.stall_after)
+        still_open = task_in_hand(state)
+        if stalled and still_open:
             last_seen = still_open.evidence.partition("\n")[0]
             move(session, item, "blocked", f"{stalled} ({last_seen})" if last_seen else stalled)
 

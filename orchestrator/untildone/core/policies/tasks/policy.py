@@ -5,14 +5,18 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Record, Task, TaskStatus
-from untildone.core.events import Event, Hired, Relayed, Retired, TurnStarted
+from untildone.core import done
+from untildone.core.events import Ending, Event, Hired, Relayed, Retired, TurnStarted
+from untildone.core.outcome import Outcome
 from untildone.core.parts.pool import WorkerState
 from untildone.core.parts.progress import Progress
+from untildone.core.phrases import ANSWER, count
 from untildone.core.policies.tasks import board as on
 from untildone.core.policies.tasks.board import Board
-from untildone.core.policy import Policy
+from untildone.core.policy import Policy, Stop
 from untildone.core.state import State
 
+REPLAN_ASKS = 2
 _NO_TASKS = Board()
 
 
@@ -64,6 +68,24 @@ class TaskPolicy(Record, Policy, frozen=True):
                 return progress.with_stall(progress.stall.not_idle())
         return progress
 
+    def is_complete(self, state: State) -> bool:
+        return not self.board.open
+
+    def stop(self, state: State) -> Stop | None:
+        if self.board.ready or not self.board.open:
+            return None
+        blocked = [task for task in self.board.open if task.status == "blocked"]
+        why = "; ".join(
+            f"{task.id}: {task.evidence or 'marked blocked in the plan'}"[:500]
+            for task in blocked[:3]
+        )
+        reason = f"{count(len(blocked), 'task')} cannot be done: {why}"
+        return Stop("blocked", reason, f"{why}\n{ANSWER}")
+
+    def gap(self, state: State) -> str:
+        still_open = self.board.open
+        return f"Still open: {count(len(still_open), 'task')}." if still_open else ""
+
     def task(self, task_id: str | None) -> Task | None:
         return self.board.get(task_id)
 
@@ -89,6 +111,42 @@ class TaskPolicy(Record, Policy, frozen=True):
             status = "blocked"
         evidence = "; ".join(task.evidence for task in own.board.tasks)
         return on.TaskMoved(task_id, status, retired.blocked or retired.rejection or evidence)
+
+    def why_task_is_stuck(self, worker: State, ending: Ending) -> str:
+        (task,) = board_of(worker).tasks
+        why = task.evidence if task.status == "blocked" else ending.reason
+        if ending.outcome != Outcome.STALLED:
+            return why
+        for other in self.board.open:
+            if other.id != task.id and set(other.ci_commands) & set(task.ci_commands):
+                return (
+                    f"{why} (it must pass without task {other.id}'s work; "
+                    "a command that needs both belongs in --verify)"
+                )
+        return why
+
+
+class PlanPolicy(TaskPolicy, frozen=True):
+    """A plan: when every task is closed and the gate still fails, the agent may add tasks."""
+
+    def achievement(self, state: State) -> str:
+        return "every task is closed"
+
+    def stop(self, state: State) -> Stop | None:
+        if self.board.open or self.board.replan_asks < REPLAN_ASKS:
+            return super().stop(state)
+        reason = (
+            f"every task is closed, and {REPLAN_ASKS} requests for a new plan "
+            "did not make the gate pass"
+        )
+        return Stop("blocked", reason, f"What is the plan missing? {done.gap(state)} {ANSWER}")
+
+
+class ChecklistPolicy(TaskPolicy, frozen=True):
+    """A checklist, whose items are fixed at the start."""
+
+    def achievement(self, state: State) -> str:
+        return "every item is closed"
 
 
 def board_of(state: State | WorkerState) -> Board:

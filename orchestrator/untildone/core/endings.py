@@ -1,0 +1,256 @@
+"""Every way in which a run or a command ends, with its wording. Only this module makes an `Ending`.
+
+An ending's `reason` says what happened, and its `need` says the one thing that would finish the
+work. When each applies is decided elsewhere, mostly in `decide`.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from untildone.core.backoff import Backoff
+from untildone.core.events import Ending
+from untildone.core.gate_report import Check, Finding, GateReport
+from untildone.core.outcome import Outcome
+from untildone.core.phrases import ANSWER, RESUME, format_duration, gate_summary, listed
+from untildone.core.replies import Fault, Reply, Verdict
+from untildone.errors import Refusal
+
+_APPROVE = f"`untildone approve` or `untildone deny`, then {RESUME}."
+
+
+def done(proof: str) -> Ending:
+    """Return the one ending with exit code 0. Only `core.done` may call this."""
+    return Ending(Outcome.DONE, proof)
+
+
+# The user, or a signal.
+
+
+def paused() -> Ending:
+    return Ending(Outcome.PAUSED, "paused by the user", f"{RESUME} continues.")
+
+
+def stopped() -> Ending:
+    return Ending(Outcome.STOPPED, "stopped by the user", f"{RESUME} continues.")
+
+
+def cancelled() -> Ending:
+    return Ending(Outcome.STOPPED, "cancelled by the user", "The same command starts a new run.")
+
+
+def rolled_back() -> Ending:
+    return Ending(Outcome.STOPPED, "rolled back by the user", f"{RESUME} continues from here.")
+
+
+def interrupted(signal: int) -> Ending:
+    need = f"Run the same command again, or {RESUME}."
+    return Ending(Outcome.INTERRUPTED, f"interrupted by signal {signal}", need, signal)
+
+
+def command_interrupted(signal: int) -> Ending:
+    """Return the ending of an interrupted command that has no run to resume."""
+    return Ending(Outcome.INTERRUPTED, "Interrupted.", signal=signal)
+
+
+# The gate and the judge.
+
+
+def check_cannot_run(check: Check, *, before_any_turn: bool) -> Ending:
+    outcome = Outcome.INVALID if before_any_turn else Outcome.GATE_ERROR
+    reason = f"{check.id} cannot run: {check.summary}"
+    return Ending(outcome, reason, "Install it, or correct the command.")
+
+
+def not_done(report: GateReport, verdict: Verdict | None) -> Ending:
+    """Return the ending of `untildone check` on a tree that does not pass."""
+    if verdict:
+        return Ending(Outcome.NOT_DONE, f"the judge refused: {verdict.reason}")
+    need = "If the goal needs this change to the guarded files, name them with --allow-edit."
+    return Ending(Outcome.NOT_DONE, gate_summary(report), need if report.checks_pass else "")
+
+
+def judge_failed(backoff: Backoff, *, can_resume: bool) -> Ending:
+    fault = backoff.fault
+    tries = "" if fault.is_fatal or backoff.streak == 1 else f" in {backoff.streak} tries"
+    need = fault.remedy or "Fix the judge, or choose another."
+    if can_resume:
+        need += " The same command then asks only the judge."
+    return Ending(Outcome.GATE_ERROR, f"the judge gave no verdict{tries}: {fault.message}", need)
+
+
+def tree_changed_while_waiting() -> Ending:
+    """Return the ending of `untildone check` when its checks no longer speak for the tree."""
+    reason = "the tree changed during the wait for the judge, after the checks had passed"
+    return Ending(Outcome.GATE_ERROR, reason, "Run the same command again.")
+
+
+def disputed(findings: Sequence[Finding]) -> Ending:
+    need = f"Does the goal need this change to the guarded files? {_APPROVE}"
+    keys = tuple(finding.key for finding in findings)
+    return Ending(Outcome.BLOCKED, findings[0].message, need, awaits=keys)
+
+
+# The agent.
+
+
+def agent_cannot_work(fault: Fault) -> Ending:
+    return Ending(Outcome.AGENT_ERROR, f"the agent cannot work: {fault.message}", fault.remedy)
+
+
+def agent_keeps_failing(backoff: Backoff) -> Ending:
+    reason = f"the agent failed {backoff.streak} times in a row: {backoff.fault.message}"
+    need = "Run the same command again when the provider is back."
+    return Ending(Outcome.AGENT_ERROR, reason, need)
+
+
+def agent_fails_at_once(reply: Reply, times: int) -> Ending:
+    detail = f"exit {reply.exit_code}. {reply.message[-400:]}".strip()
+    if reply.fault:
+        detail = reply.fault.message
+    reason = f"the agent failed at once, {times} times in a row: {detail}"
+    need = "Check that the agent command works when you run it yourself."
+    return Ending(Outcome.AGENT_ERROR, reason, need)
+
+
+def needs_approval(command: str) -> Ending:
+    reason = f"the agent needs approval for `{command}`"
+    return Ending(Outcome.BLOCKED, reason, f"May it run `{command}`? {_APPROVE}", awaits=(command,))
+
+
+def gave_up(why: str) -> Ending:
+    return Ending(Outcome.BLOCKED, f"the agent gave up: {why}", f"{why}\n{ANSWER}")
+
+
+def lacks_permission(fault: Fault) -> Ending:
+    return Ending(Outcome.BLOCKED, f"the agent lacks permission: {fault.message}", fault.remedy)
+
+
+# No progress, or nothing left to spend. `gap` says what is still missing.
+
+
+def blocked(reason: str, need: str) -> Ending:
+    """Return a block that the caller has put into words: a mode's, or a draft's question."""
+    return Ending(Outcome.BLOCKED, reason, need)
+
+
+def dead_end(reason: str, need: str) -> Ending:
+    """Return a stall by a mode's own rule."""
+    return Ending(Outcome.STALLED, reason, need)
+
+
+def stalled(reason: str, gap: str, last_message: str) -> Ending:
+    said = last_message.strip()[-400:]
+    if said.endswith("?"):
+        need = f"The agent asked: {said}\n{ANSWER}"
+        return Ending(Outcome.STALLED, reason, need, quotes_agent=True)
+    return Ending(Outcome.STALLED, reason, f"{gap} Give a hint. {ANSWER}")
+
+
+def out_of_budget(what: str, gap: str) -> Ending:
+    return Ending(Outcome.BUDGET, f"used up {what}", f"{gap} {RESUME} grants a fresh budget.")
+
+
+def limited(cause: str, fault: Fault, wait: float, max_wait: float) -> Ending:
+    reason = f"{cause} that outlasts --max-wait {format_duration(max_wait)}: {fault.message}"
+    need = f"Run the same command again in {format_duration(wait)}."
+    return Ending(Outcome.LIMITED, reason, need)
+
+
+# Delivery, and other writes to the tree.
+
+
+def undeliverable(reason: str, need: str, outcome: Outcome = Outcome.BLOCKED) -> Ending:
+    """Return the ending of proved work that cannot be committed or brought back."""
+    return _failure(outcome, f"the work is proved, but {reason}", need)
+
+
+def conflicts_with_edits(paths: Sequence[str]) -> Ending:
+    need = (
+        f"`untildone diff` shows the work. Undo or move your edits to those files, then {RESUME}."
+    )
+    return undeliverable(f"it conflicts with your edits to {', '.join(paths[:5])}", need)
+
+
+def tree_is_busy() -> Ending:
+    need = "Run the same command again when it has ended."
+    return undeliverable("another run is at work in your tree", need, Outcome.BUSY)
+
+
+def delivery_keeps_changing(times: int, summary: str) -> Ending:
+    reason = f"the work changed each of the {times} times that it was delivered: {summary}"
+    need = f"Make your git hooks leave finished files alone, then {RESUME}; or commit by hand."
+    return Ending(Outcome.BLOCKED, reason, need)
+
+
+def passes_only_in_copy(what: str, paths: Sequence[str] = (), kept_in: str = "") -> Ending:
+    """Return the ending of a pass that did not hold outside its copy.
+
+    `paths` changed in the copy without being checkpointed, and are now in the folder `kept_in`.
+    """
+    if paths:
+        cause = f"{listed(paths)} changed where checkpoints do not look, and is kept in {kept_in}"
+        need = (
+            "Stop ignoring what is work, have --setup or --share provide the rest, "
+            "or run without copies."
+        )
+    else:
+        cause = (
+            "the checks are flaky, or depend on something that copies lack, "
+            "such as your ignored files"
+        )
+        need = "Bring that in with --copy, or run without copies."
+    return Ending(Outcome.BLOCKED, f"{what}; {cause}", need)
+
+
+def stalled_beside_nested_changes(stall: Ending, paths: Sequence[str]) -> Ending:
+    """Add to a stall that the turns changed the nested repositories at `paths`."""
+    unseen = f"apart from {listed(paths)}: changes inside another repository are not followed"
+    need = f"Run untildone in {paths[0]}, or give --stall-after 0. {stall.need}"
+    return replace(stall, reason=f"{stall.reason}, {unseen}", need=need)
+
+
+def write_failed(refusal: Refusal) -> Ending:
+    """Return the ending of a run whose write to the tree failed, or met a conflict."""
+    outcome = Outcome(refusal.outcome)
+    if outcome == Outcome.INVALID:  # that would say that nothing was started
+        outcome = Outcome.BLOCKED
+    need = refusal.remedy or f"Fix that, then {RESUME}."
+    return _failure(outcome, refusal.cause.removesuffix("."), need)
+
+
+# The stop hook, drafting, and errors.
+
+
+def awaiting_first_prompt() -> Ending:
+    reason, need = "the stop hook waits for your first prompt", "Start the agent in this folder."
+    return Ending(Outcome.PAUSED, reason, need, awaits_first_prompt=True)
+
+
+def hook_abandoned(reason: str) -> Ending:
+    """Return the ending of a stop hook's run whose agent will not call the hook again."""
+    return Ending(Outcome.STOPPED, reason)
+
+
+def draft_declined() -> Ending:
+    return Ending(Outcome.STOPPED, "The draft was declined, and nothing was written.")
+
+
+def draft_over_budget() -> Ending:
+    need = "Raise --max-cost or --max-tokens."
+    return Ending(Outcome.BUDGET, "Drafting used up the budget.", need)
+
+
+def refused(refusal: Refusal) -> Ending:
+    return failed(refusal.outcome, refusal.cause, refusal.remedy)
+
+
+def failed(outcome: str, cause: str, remedy: str = "", signal: int = 0) -> Ending:
+    """Return the ending of a command that failed outside a run, such as a draft or bad usage."""
+    return _failure(Outcome(outcome), cause, remedy, signal)
+
+
+def _failure(outcome: Outcome, reason: str, need: str, signal: int = 0) -> Ending:
+    if outcome == Outcome.DONE:
+        raise ValueError("Only `core.done` decides that work is done")
+    return Ending(outcome, reason, need, signal)
