@@ -27,6 +27,10 @@ def test_no_break_spaces_are_spaces_even_in_a_check_or_a_heading():
     assert read(typed.replace(" ", "\xa0")) == read(typed)
 
 
+def test_a_rule_under_an_item_is_no_part_of_it():
+    assert titles("- [ ] one\n---\n- [ ] two\n") == ["one", "two"]
+
+
 def test_marks():
     marks = {" ": "pending", "": "pending", "x": "done", "X": "done", " x": "done", "~": "pending", "!": "blocked"}
     marks |= {"?": "pending", "-": "pending", "✔️": "pending", "\xa0": "pending"}
@@ -113,7 +117,7 @@ def test_nested_items_and_details_go_to_their_own_item():
         (b"- [ ] a\n\x1b[31m- [ ] b\x1b[0m\n", "list.md:2: this box cannot be read"),
         ("- [ ] a\n\u200b- [ ] b\n".encode(), "list.md:2: this box cannot be read"),
         (b"- [ ] a\n```\n- [ ] b\n", "list.md:2: this fence is never closed"),
-        (b"- [ ] a\0", "not UTF-8"),
+        (b"- [ ] a\0\n", "not UTF-8"),
         pytest.param(b"- [ ] a\n" * 2001, "over 2,000 items", id="many"),
         pytest.param(b"- [ ] " + b"`" * 30_000, "line is over", id="long"),
     ],

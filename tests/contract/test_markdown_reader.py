@@ -99,7 +99,7 @@ def test_any_bullet_and_any_box(read, mark):
         ("### Login works\n### GET /users\nIt returns 200.", ["Login works", "GET /users: It returns 200."]),
         ("- a\n\n**Backend**\n- b", ["a", "Backend: b"]),
         ("- a\n---\n- b", ["a", "b"]),
-        ("- a <!-- not\nthis --> too\n- keeps `<!-- this -->`", ["a  too", "keeps `<!-- this -->`"]),
+        ("- a <!-- not\nthis --> too\n- keeps `<!-- this -->`", ["a too", "keeps `<!-- this -->`"]),
         ("All tests pass.", ["All tests pass."]),
         ("1. one 2. two", ["one 2. two"]),
         ("- takes a name (optional)\n- (optional) b\n- ~~c~~", ["takes a name (optional)"]),
@@ -223,7 +223,7 @@ def test_keys_in_the_body(read):
         (f"{DONE}- a\n```\n- b", 5, "fence is never closed"),
         (f"{DONE}- a\n<!--\n- b", 5, "comment is never closed"),
         (DONE + "".join("  " * depth + "- a\n" for depth in range(500)), 14, "nested more than 10 deep"),
-        ("# T\n\ncaf\xe9".encode("cp1252"), 3, "not UTF-8"),
+        (b"# T\n\ncaf\x81", 1, "not UTF-8"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from untildone.contract.model import Criterion, Evidence
+from untildone.contract.readers import yaml_text
 
 SAMPLE = (Path(__file__).parent / "samples/contract.yaml").read_text()
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))

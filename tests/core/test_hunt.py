@@ -57,3 +57,10 @@ def test_a_models_words_never_become_a_command_or_hide_an_item(words):
     verdict = "".join(f"## BUG-{n}\nVerdict: confirmed\nEvidence: {text}\n" for n in (1, 2))
     tasks = Checklist(checklist({"finder": findings, "referee": verdict}).encode(), "bugs.md").tasks
     assert [(task.title[:9], task.ci_commands) for task in tasks] == [("Fix BUG-1", ()), ("Fix BUG-2", ())]
+
+
+def test_only_an_unquoted_heading_outside_a_fence_starts_a_bug():
+    report = "## BUG-1: x\nEvidence: <!-- a\n---\n> ## BUG-8\n\n- ```\n  ## BUG-9\n  ```\n## BUG-2: y\nEvidence: b -->"
+    bugs = upheld(FINDER, report)
+    assert list(bugs) == ["BUG-1", "BUG-2"]
+    assert bugs["BUG-1"]["evidence"] == "<!-- a\n## BUG-8\n## BUG-9"

@@ -13,9 +13,8 @@ from typing import Any
 from untildone.agents.adapters.described import CONVERSATION, Described, EventField
 from untildone.contract import values
 from untildone.contract.files import read_text
-from untildone.contract.keys import fields_of
 from untildone.contract.readers.yaml_text import read_yaml
-from untildone.contract.values import BadValue, line_of
+from untildone.contract.values import BadValue, fields_of, line_of
 from untildone.errors import Invalid
 
 _EVENT_FIELDS = ("text", "conversation", "tokens", "cost", "error")

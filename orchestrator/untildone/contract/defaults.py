@@ -1,4 +1,4 @@
-"""Defaults for keys that a command leaves out: from the user's file, the project's file and the environment."""
+"""Defaults for contract keys, from the user's file, the project's file and the environment."""
 
 import os
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ PROJECT_FOLDER = ".untildone"
 PREFIX = "UNTILDONE_"
 
 _GLOB_FIELDS = ("protect", "allow_edit", "scope")
-_HOUSE_RULES = (
+_PROJECT_RULES = (
     "verify_command",
     "confirm",
     "ask_before",
@@ -27,17 +27,17 @@ _HOUSE_RULES = (
     "styleguide_rules",
 )
 DEFAULTABLE = frozenset(
-    {*Settings.__struct_fields__, "same_model_judge", *_HOUSE_RULES, *_GLOB_FIELDS}
+    {*Settings.__struct_fields__, "same_model_judge", *_PROJECT_RULES, *_GLOB_FIELDS}
 )
 
 
 def read_defaults(cwd: Path) -> list[dict[str, Any]]:
-    """Layers of typed values, the weakest first."""
+    """Return layers of typed values, the weakest first."""
     return [layer for _, layer in sourced_defaults(cwd)]
 
 
 def sourced_defaults(cwd: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each layer, with the name of the place that it comes from."""
+    """Yield the name of each source of defaults and its layer, the weakest first."""
     if os.environ.get("CI"):
         yield "CI", {"max_wait": CI_MAX_WAIT_SECONDS}
     if user_file := _file_in(config_dir()):
@@ -47,15 +47,14 @@ def sourced_defaults(cwd: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     root = git.tree_root(cwd)
     if project_file := _file_in(root / PROJECT_FOLDER):
         name = os.path.relpath(project_file, cwd)
-        yield name, _seen_from(os.path.relpath(root, cwd), _read_file(project_file, name))
+        yield name, _with_relative_globs(os.path.relpath(root, cwd), _read_file(project_file, name))
     if variables := _read_variables():
         yield f"{PREFIX}*", variables
 
 
 def _file_in(folder: Path) -> Path | None:
-    found = [
-        file for name in ("config.yaml", "config.yml") if os.path.exists(file := folder / name)
-    ]
+    candidates = (folder / "config.yaml", folder / "config.yml")
+    found = [file for file in candidates if os.path.exists(file)]
     if len(found) > 1:
         raise Invalid(f"{folder} has both config.yaml and config.yml.", "Keep one.")
     return found[0] if found else None
@@ -66,60 +65,66 @@ def _read_file(path: Path, name: str) -> dict[str, Any]:
 
     raw = read_yaml(read_text(path, name), name)
     if not isinstance(raw, dict):
-        raise Invalid(
-            f"{name}:1: defaults are a mapping of keys.",
-            "Write one to a line, as in `maxTurns: 10`.",
-        )
+        remedy = "Write one to a line, as in `maxTurns: 10`."
+        raise Invalid(f"{name}:1: defaults are a mapping of keys.", remedy)
     for written in raw:
-        if (key := keys.key_named(written)) and key.field not in DEFAULTABLE:
-            cause = f"{name}:{line_of(written)}: {written} describes one job, so it cannot have a default."
-            raise Invalid(cause, "Move it into a contract.")
+        key = keys.key_named(written)
+        if key and key.field not in DEFAULTABLE:
+            problem = f"{written} describes one job, so it cannot have a default"
+            raise Invalid(f"{name}:{line_of(written)}: {problem}.", "Move it into a contract.")
     return keys.convert(raw, name)
 
 
-def _seen_from(way_up: str, layer: dict[str, Any]) -> dict[str, Any]:
-    """The project's globs are written from its root, and a run's are read from its working folder."""
+def _with_relative_globs(root: str, layer: dict[str, Any]) -> dict[str, Any]:
+    """Rewrite globs from the project's root so that they apply from the working folder."""
+    if root == ".":
+        return layer
+    rewritten = dict(layer)
+    for field in _GLOB_FIELDS:
+        if field in layer:
+            rewritten[field] = tuple(_glob_under(root, pattern) for pattern in layer[field])
+    return rewritten
 
-    def moved(pattern: str) -> str:
-        sign, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
-        return f"{sign}{way_up}/{glob.lstrip('/') if '/' in glob.rstrip('/') else f'**/{glob}'}"
 
-    globs = {field: tuple(map(moved, layer[field])) for field in _GLOB_FIELDS if field in layer}
-    return layer if way_up == "." else layer | globs
+def _glob_under(root: str, pattern: str) -> str:
+    sign = "!" if pattern.startswith("!") else ""
+    glob = pattern.removeprefix("!")
+    is_anchored = "/" in glob.rstrip("/")  # as in .gitignore
+    return f"{sign}{root}/{glob.lstrip('/')}" if is_anchored else f"{sign}{root}/**/{glob}"
 
 
 def _read_variables() -> dict[str, Any]:
-    """Many UNTILDONE_* variables are not keys, so an unknown one is refused only if it is nearly a key."""
+    """Read UNTILDONE_* variables. Many are not keys, so only a near miss is an error."""
     layer: dict[str, Any] = {}
     for variable, value in sorted(os.environ.items()):
         if not variable.startswith(PREFIX) or not value.strip():
             continue
-        key = keys.closest_key(name := variable.removeprefix(PREFIX), cutoff=0.9)
+        name = variable.removeprefix(PREFIX)
+        key = keys.closest_key(name, cutoff=0.9)
         if key is None or key.field not in DEFAULTABLE:
             continue
         try:
             if key is not keys.key_named(name):
-                raise BadValue(
-                    "is not a known variable", f"Did you mean {PREFIX}{key.field.upper()}?"
-                )
+                remedy = f"Did you mean {PREFIX}{key.field.upper()}?"
+                raise BadValue("is not a known variable", remedy)
             if key.field in layer:
                 raise BadValue(f"repeats another variable for {key.name}", "Unset one.")
-            is_list = key.convert is values.texts
-            layer[key.field] = key.convert(
-                list(filter(str.strip, value.splitlines())) if is_list else value
-            )
+            lines = [line for line in value.splitlines() if line.strip()]
+            layer[key.field] = key.convert(lines if key.convert is values.texts else value)
         except BadValue as bad:
-            raise Invalid(
-                f"{variable} {bad.problem}.", bad.remedy or "Correct it, or unset it."
-            ) from None
+            remedy = bad.remedy or "Correct it, or unset it."
+            raise Invalid(f"{variable} {bad.problem}.", remedy) from None
     return layer
 
 
 def saved_judge() -> str | None:
-    return read_text(_judge_file(), str(_judge_file())).strip() if _judge_file().exists() else None
+    """Return the judge that `untildone judge` saved."""
+    file = _judge_file()
+    return read_text(file, str(file)).strip() if file.exists() else None
 
 
 def save_judge(spec: str | None) -> None:
+    """Save the user's default judge, or with None remove it."""
     if spec is None:
         _judge_file().unlink(missing_ok=True)
     else:

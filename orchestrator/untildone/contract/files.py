@@ -1,99 +1,93 @@
-"""Finding and decoding the files that people write."""
+"""Finding, decoding and creating the files that people write."""
 
 import codecs
-import re
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 from untildone.errors import Invalid
 
 LARGEST_FILE_BYTES = 1 << 20
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+# Where several fit, the lowest rank is taken. Without a byte order mark, UTF-16 has two forms.
+_ENCODING_RANKS = {"utf_8": 0, "utf_16": 1, "cp1252": 2, "utf_16_le": 3, "utf_16_be": 3}
 
 
-class Reading(NamedTuple):
-    """What a reader makes of a contract file."""
+class DecodedFile(NamedTuple):
+    """A file's text with its own line ends, and what is needed to save it in the same way."""
 
-    layers: list[
-        dict[str, object]
-    ]  # raw keys: one mapping for each place in the file that gives some
-    left_out: list[str]  # the parts that it does not use
+    text: str
+    encoding: str
+    has_bom: bool
+
+    def encode(self, text: str) -> bytes:
+        """Return `text` as this file would hold it."""
+        return ("\ufeff" + text if self.has_bom else text).encode(self.encoding, "replace")
+
+
+def decode(raw: bytes, name: str) -> DecodedFile:
+    """Decode UTF-8, UTF-16 or Windows-1252. `name` is the file as messages call it."""
+    from charset_normalizer import from_bytes
+
+    # No threshold, and not `best()`: commands look so unlike prose that the library's scores
+    # would take some valid UTF-8 for Windows-1252.
+    matches = from_bytes(
+        raw, cp_isolation=list(_ENCODING_RANKS), threshold=math.inf, preemptive_behaviour=False
+    )
+    texts = [match for match in matches if "\0" not in str(match)]
+    if not texts:
+        cause = f"{name}:1: not UTF-8, UTF-16 or Windows-1252 text."
+        raise Invalid(cause, "Save the file as UTF-8.")
+    match = min(texts, key=lambda match: _ENCODING_RANKS[match.encoding])
+    encoding = match.encoding
+    if encoding == "utf_16":  # this codec would write the machine's byte order, not the file's
+        encoding = "utf_16_be" if raw.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
+    return DecodedFile(str(match), encoding, match.bom)
 
 
 def read_bytes(path: Path, name: str) -> bytes:
+    """Return the content of a file that is within the size limit."""
     try:
         with path.open("rb") as file:
             raw = file.read(LARGEST_FILE_BYTES + 1)
     except OSError as error:
-        raise Invalid(
-            f"Cannot read {name}: {error.strerror}.", "Check the path and its permissions."
-        ) from None
+        remedy = "Check the path and its permissions."
+        raise Invalid(f"Cannot read {name}: {error.strerror}.", remedy) from None
     if len(raw) > LARGEST_FILE_BYTES:
-        raise Invalid(
-            f"{name} is over the limit of 1 MiB.",
-            "Move the background into a file that it points to.",
-        )
+        remedy = "Move the background into a file that it points to."
+        raise Invalid(f"{name} is over the limit of 1 MiB.", remedy)
     return raw
 
 
-def encoding_of(raw: bytes) -> str:
-    """The codec, which leaves any byte order mark in the text."""
-    if raw[:2] == codecs.BOM_UTF16_LE or raw[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if raw[:2] == codecs.BOM_UTF16_BE or raw[:1] == b"\0" else "utf-8"
-
-
 def read_text(path: Path, name: str) -> str:
-    """The text with `\\n` line ends and no byte order mark. `name` is the file as messages call it."""
-    raw = read_bytes(path, name)
-    try:
-        text = raw.decode(encoding_of(raw))
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise Invalid(
-            f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8."
-        ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise Invalid(f"{name}:{line}: not UTF-8 or UTF-16 text.", "Save the file as UTF-8.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def as_typed(pasted: str, *languages: str) -> str:
-    """Without what pasting adds: no-break spaces, colour codes, and a fence round the whole file. Lines stay put."""
-    text = _COLOUR.sub("", pasted.replace("\xa0", " "))
-    head, _, rest = text.lstrip().partition("\n")
-    fence = re.fullmatch(rf"(`{{3,}})(?:{'|'.join(languages)}) *", head)
-    body, _, last = rest.rstrip().rpartition("\n")
-    if not fence or last != fence[1]:
-        return text
-    return "\n" * text[: text.index(head)].count("\n") + f"\n{body}\n"
+    """Return a file's text, with `\\n` line ends and no byte order mark."""
+    text = decode(read_bytes(path, name), name).text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def contracts_in(directory: Path) -> list[str]:
+    """Return the names of the files in a folder that are taken for contracts."""
     patterns = ("CONTRACT.md", "*_CONTRACT.md", "contract.yaml", "contract.yml")
-    found = (path for pattern in patterns for path in directory.glob(pattern))
-    return sorted(
-        path.name for path in found if not path.name.startswith(".") and not path.is_dir()
-    )
+    paths = (path for pattern in patterns for path in directory.glob(pattern))
+    names = (path.name for path in paths if not path.is_dir())
+    return sorted(name for name in names if not name.startswith("."))
 
 
 def find_contract(directory: Path) -> str | None:
+    """Return the name of the one contract in a folder. Several are an error."""
     names = contracts_in(directory)
     if len(names) > 1:
-        raise Invalid(
-            f"Several contracts are here: {', '.join(names)}.", "Choose one with --contract FILE."
-        )
+        cause = f"Several contracts are here: {', '.join(names)}."
+        raise Invalid(cause, "Choose one with --contract FILE.")
     return names[0] if names else None
 
 
 def write_new(path: Path, name: str, text: str) -> None:
-    """Never over a file, or through a link, that is there already."""
+    """Create a file. An existing file or link of that name is an error."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8", errors="replace") as file:
             file.write(text)
     except OSError as error:
-        raise Invalid(
-            f"Cannot create {name}: {error.strerror}.", "Move it away, or give --output FILE."
-        ) from None
+        remedy = "Move it away, or give --output FILE."
+        raise Invalid(f"Cannot create {name}: {error.strerror}.", remedy) from None

@@ -10,31 +10,28 @@ MOST_TASKS = 2000
 
 
 class Flaw(NamedTuple):
+    """What is wrong with a plan, and the task where it shows."""
+
     task: Task
     problem: str
     remedy: str
 
 
 def flaw_of(tasks: Sequence[Task]) -> Flaw | None:
-    """The first reason why these tasks are no plan."""
+    """Return the first reason why these tasks are not a valid plan."""
     if len(tasks) > MOST_TASKS:
-        return Flaw(
-            tasks[MOST_TASKS],
-            f"there are over {MOST_TASKS:,} tasks",
-            "Split the work into several runs.",
-        )
+        problem = f"there are over {MOST_TASKS:,} tasks"
+        return Flaw(tasks[MOST_TASKS], problem, "Split the work into several runs.")
     known: dict[str, Task] = {}
     for task in tasks:
         if task.id in known:
             return Flaw(task, f"the id {task.id} is used twice", "Give each task its own id.")
         known[task.id] = task
     for task in tasks:
-        if unknown := [dependency for dependency in task.dependencies if dependency not in known]:
-            return Flaw(
-                task,
-                f"{task.id} depends on the unknown task {unknown[0]}",
-                "Correct the id, or add the task.",
-            )
+        for dependency in task.dependencies:
+            if dependency not in known:
+                problem = f"{task.id} depends on the unknown task {dependency}"
+                return Flaw(task, problem, "Correct the id, or add the task.")
     try:
         _sorter(tasks).prepare()
     except graphlib.CycleError as error:
@@ -45,16 +42,16 @@ def flaw_of(tasks: Sequence[Task]) -> Flaw | None:
 
 
 def stages(tasks: Sequence[Task]) -> list[list[Task]]:
-    """The tasks in groups, each of which depends only on earlier groups."""
+    """Return the tasks in groups, each of which depends only on earlier groups."""
     position = {task.id: index for index, task in enumerate(tasks)}
-    sorter, found = _sorter(tasks), []
+    groups = []
+    sorter = _sorter(tasks)
     sorter.prepare()
     while ready := sorter.get_ready():
-        found.append(
-            [tasks[index] for index in sorted(position[each] for each in ready if each in position)]
-        )
+        indexes = sorted(position[task_id] for task_id in ready if task_id in position)
+        groups.append([tasks[index] for index in indexes])
         sorter.done(*ready)
-    return found
+    return groups
 
 
 def _sorter(tasks: Sequence[Task]) -> "graphlib.TopologicalSorter[str]":

@@ -1,115 +1,56 @@
-"""Every contract key, in one table. Options, files and defaults all pass through it."""
+"""The one table of contract keys and their command-line options.
 
-import difflib
-import re
+The options, `--help`, the JSON Schema, the readers and the defaults are all derived from it.
+`--help` imports this module, so it imports nothing slow.
+"""
+
 from collections.abc import Callable, Mapping
-
-from msgspec import Struct
+from importlib import import_module
+from typing import NamedTuple
 
 from untildone.contract import values
-from untildone.contract.facts import CHECK_KEYS, FACTS
 from untildone.contract.kinds import MODES
-from untildone.contract.model import Criterion, Evidence, Surface
-from untildone.contract.values import BadValue, Text, line_of
+from untildone.contract.values import BadValue, camel_case, line_of, squash
 from untildone.errors import Invalid
 
+Converter = Callable[[object], object]
 
-class Key(Struct, frozen=True):
+
+class Option(NamedTuple):
+    """A command-line option, as `--help` shows it."""
+
+    usage: str  # the flag and any placeholder; "..." marks an option that may be repeated
+    help: str = ""  # where it is not the summary of its key
+    default: str = ""
+
+
+class Key(NamedTuple):
+    """A key of a contract or of a defaults file."""
+
     field: str  # of `Contract` or `Settings`
-    convert: Callable[[object], object]
+    convert: Converter
     summary: str
+    option: Option | None = None
     aliases: tuple[str, ...] = ()
-    written: str = ""  # the spelling that the docs use, where that is not the field's
+    documented_as: str = ""  # where that is not the field in camelCase
 
     @property
     def name(self) -> str:
-        return self.written or re.sub(r"_(.)", lambda letter: letter[1].upper(), self.field)
+        """The spelling that docs and messages use."""
+        return self.documented_as or camel_case(self.field)
 
     @property
     def spellings(self) -> tuple[str, ...]:
+        """Every name that the key may be given by."""
         return (self.name, self.field, *self.aliases)
 
 
-def squash(name: str) -> str:
-    """camelCase, snake_case and kebab-case, in any letter case, are one name."""
-    return re.sub(r"[-_\s]", "", name).lower()
+def _record(name: str) -> Converter:
+    """Return a converter of `records.py`, which is slow to import and so loaded on first use."""
+    return lambda value: getattr(import_module("untildone.contract.records"), name)(value)
 
 
-def fields_of(value: object, *allowed: str) -> dict[str, object]:
-    """A nested mapping, keyed by the spellings in `allowed`."""
-    if not isinstance(value, dict):
-        raise BadValue(f"needs a mapping with {', '.join(allowed)}", line=line_of(value))
-    spelling = {squash(name): name for name in allowed}
-    found: dict[str, object] = {}
-    for name, item in value.items():
-        if (known := spelling.get(squash(name))) is None:
-            remedy = f"Its keys are {', '.join(allowed)}. If the line is text with a colon, put it in quotes."
-            raise BadValue(f"has the unknown key {name[:60]!r}", remedy, line_of(name))
-        if known in found:
-            raise BadValue(f"repeats the key {name[:60]!r}", "Keep one.", line_of(name))
-        found[known] = item
-    return found
-
-
-def _criteria(value: object) -> tuple[Criterion, ...]:
-    found = []
-    for item in values.numbered_parts(value) if isinstance(value, str) else values.listed(value):
-        given = (
-            fields_of(item, "id", "text", *CHECK_KEYS) if isinstance(item, dict) else {"text": item}
-        )
-        parts = {
-            name: (values.command if name == "check" else values.text)(part)
-            for name, part in given.items()
-        }
-        facts = {name: parts[name] for name in FACTS if name in parts}
-        if not (text := parts.get("text") or parts.get("check") or next(iter(facts.values()), "")):
-            raise BadValue(
-                "has an item with no text", "Give it text, a check or exists.", line_of(item)
-            )
-        criterion_id = Text.at(parts["id"], line_of(given["id"])) if "id" in parts else ""
-        found.append(Criterion(criterion_id, text, parts.get("check"), facts))
-    return tuple(found)
-
-
-def _evidence(value: object) -> tuple[Evidence, ...]:
-    items = [
-        fields_of(i, "path", "run") if isinstance(i, dict) else {"path": i}
-        for i in values.listed(value)
-    ]
-    if unclear := [item for item in items if len(item) != 1]:
-        line = line_of(list(unclear[0].values()))
-        raise BadValue("needs either path or run in each item", "Give each its own item.", line)
-    return tuple(
-        Evidence(**{name: values.command(part) for name, part in item.items()}) for item in items
-    )
-
-
-def _surfaces(value: object) -> tuple[Surface, ...]:
-    found = []
-    for item in values.listed(value):
-        given = (
-            fields_of(item, "kind", "location", "notes")
-            if isinstance(item, dict)
-            else {"location": item}
-        )
-        if "location" not in given:
-            raise BadValue(
-                "has an item with no location", "Say where the evidence is.", line_of(item)
-            )
-        found.append(
-            Surface(**{"kind": "other"} | {name: values.text(part) for name, part in given.items()})
-        )
-    return tuple(found)
-
-
-def _judge(value: object) -> str:
-    if not isinstance(value, dict):
-        return values.judge(value)
-    parts = fields_of(value, "provider", "modelId")
-    return values.judge(f"{parts.get('provider', '')}/{parts.get('modelId', '')}")
-
-
-_DONE_ALIASES = (
+_CRITERIA_ALIASES = (
     "criterion",
     "doneWhen",
     "definitionOfDone",
@@ -117,110 +58,300 @@ _DONE_ALIASES = (
     "successCriteria",
     "completionCriteria",
 )
-KEYS = (
-    Key("goal", values.text, "What to achieve"),
-    Key("instructions", values.text, "Background and guidance for the agent and the judge"),
-    Key("criteria", _criteria, "The definition of done", _DONE_ALIASES, written="doneCriteria"),
-    Key(
-        "verify_command", values.command, "The proof: a shell command that must exit 0", ("verify",)
+# In the order of `--help`. An `Option` on its own is one that no key stands for.
+SECTIONS: dict[str, tuple[Key | Option, ...]] = {
+    "What to prove": (
+        Key(
+            "verify_command",
+            values.command,
+            "The proof: a shell command that must exit 0",
+            Option("--verify CMD"),
+            aliases=("verify",),
+        ),
+        Key(
+            "goal",
+            values.text,
+            "What to achieve",
+            Option("--goal TEXT", default="the agent's prompt"),
+        ),
+        Key(
+            "criteria",
+            _record("criteria"),
+            "The definition of done",
+            Option("--criterion TEXT...", "One more item of the definition of done"),
+            aliases=_CRITERIA_ALIASES,
+            documented_as="doneCriteria",
+        ),
+        Option("--contract FILE", "A YAML or Markdown contract; options override its keys"),
+        Key(
+            "judge",
+            values.judge,
+            "same, none or PROVIDER/MODEL",
+            Option("--judge SPEC"),
+            aliases=("judgeModel",),
+        ),
+        Key(
+            "judge_cmd",
+            values.command,
+            "Any command as judge: prompt on stdin, verdict on stdout",
+            Option("--judge-cmd CMD"),
+        ),
+        Key("instructions", values.text, "Background and guidance for the agent and the judge"),
+        Key("evidence", _record("evidence"), "Files and command output that the judge is shown"),
+        Key("constraints", values.texts, "Rules for the agent, which the judge also holds it to"),
+        Key("decision_style", values.text, "How the agent should choose when it must"),
+        Key(
+            "goal_type",
+            values.choice("ticket", "exploratory"),
+            "Planned up front, or with replans expected",
+        ),
+        Key("surfaces", _record("surfaces"), "Logs, dashboards and other places with evidence"),
+        Key("same_model_judge", values.flag, "The same as the judge `same`"),
     ),
-    Key("hidden_verify", values.command, "A check that the agent is never shown"),
-    Key("confirm", values.whole(1, 1000), "Passes in a row needed"),
-    Key("evidence", _evidence, "Files and command output that the judge is shown"),
-    Key("protect", values.texts, "Globs of files that never change"),
-    Key("allow_edit", values.texts, "Globs of tests and runner settings that may change"),
-    Key("scope", values.texts, "Globs of all that may change"),
-    Key("ask_before", values.texts, "Operations that need your approval"),
-    Key("constraints", values.texts, "Rules for the agent, which the judge also holds it to"),
-    Key("decision_style", values.text, "How the agent should choose when it must"),
-    Key(
-        "goal_type",
-        values.choice("ticket", "exploratory"),
-        "Planned up front, or with replans expected",
+    "Budgets": (
+        Key(
+            "max_turns",
+            values.whole(1, 20_000),
+            "Agent turns",
+            Option("--max-iterations N", default="20, or 3 for each task"),
+            aliases=("maxIterations",),
+        ),
+        Key(
+            "max_time",
+            values.duration,
+            "For the whole run: 90s, 30m, 2h",
+            Option("--max-time D", default="8h"),
+        ),
+        Key(
+            "max_cost",
+            values.dollars,
+            "Estimated dollars, the judge's included",
+            Option("--max-cost USD"),
+        ),
+        Key(
+            "max_tokens",
+            values.whole(1, 10**12),
+            "Tokens, the judge's included",
+            Option("--max-tokens N"),
+        ),
+        Key(
+            "max_wait",
+            values.wait,
+            "Total wait for usage limits",
+            Option("--max-wait D", default="6h; 15m in CI"),
+        ),
+        Key(
+            "stall_after",
+            values.whole(0, 20_000),
+            "Turns without progress; 0 turns stall detection off",
+            Option("--stall-after N", default="5"),
+        ),
+        Key("timeout", values.duration, "One turn", Option("--timeout D", default="60m")),
     ),
-    Key("surfaces", _surfaces, "Logs, dashboards and other places with evidence"),
-    Key("styleguide_rules", values.texts, "Replaces the default style rules of a plan"),
-    Key("mode", values.choice(*MODES), "The kind of loop"),
-    Key("plan", values.text, "A file with a task graph"),
-    Key(
-        "tasks", values.listed, "A task graph, written in place"
-    ),  # load.py hands these to the plan reader
-    Key("checklist", values.text, "The file with the items of punchlist mode"),
-    Key("tdd", values.flag, "Prove test-first order for the tasks"),
-    Key("measure", values.command, "A command that prints the metric"),
-    Key("measure_time", values.command, "A command whose wall time is the metric"),
-    Key("metric", values.text, "Which METRIC line to read"),
-    Key("metric_regex", values.text, "Read the metric with this pattern"),
-    Key("metric_path", values.text, "Read the metric at this JSON path"),
-    Key("direction", values.choice("lower", "higher"), "Which way is better"),
-    Key("target", values.text, "Done at this value of the metric"),
-    Key("samples", values.whole(1, 1000), "The most samples of each side"),
-    Key("min_effect", values.text, "The least gain worth keeping: 2% or 0.5"),
-    Key("sweep", values.sweep, "The axes of the research grid"),
-    Key("fallback", values.texts, "Other agents, for while the first is limited"),
-    Key("judge", _judge, "same, none or PROVIDER/MODEL", ("judgeModel",)),
-    Key("same_model_judge", values.flag, "The same as the judge `same`"),
-    Key("judge_cmd", values.command, "Any command as judge"),
-    Key("max_turns", values.whole(1, 20_000), "The budget of agent turns", ("maxIterations",)),
-    Key("max_time", values.duration, "The budget of time"),
-    Key("max_cost", values.dollars, "The budget of estimated dollars"),
-    Key("max_tokens", values.whole(1, 10**12), "The budget of tokens"),
-    Key("max_wait", values.wait, "The longest total wait for usage limits"),
-    Key("timeout", values.duration, "For one turn"),
-    Key("verify_timeout", values.duration, "For one check"),
-    Key("judge_timeout", values.duration, "For one verdict"),
-    Key(
-        "stall_after",
-        values.whole(0, 20_000),
-        "Turns without progress; 0 turns stall detection off",
+    "The gate": (
+        Key("protect", values.texts, "Files that never change", Option("--protect GLOB...")),
+        Key(
+            "allow_edit",
+            values.texts,
+            "Tests and runner settings that may change",
+            Option("--allow-edit GLOB..."),
+        ),
+        Key("scope", values.texts, "All that may change", Option("--scope GLOB...")),
+        Key(
+            "hidden_verify",
+            values.command,
+            "A check that the agent is never shown",
+            Option("--hidden-verify CMD"),
+        ),
+        Key(
+            "confirm",
+            values.whole(1, 1000),
+            "Passes in a row needed",
+            Option("--confirm N", default="1"),
+        ),
+        Key(
+            "verify_timeout",
+            values.duration,
+            "One check",
+            Option(
+                "--verify-timeout D", default="60m, then 3 times its first run and at least 10m"
+            ),
+        ),
+        Key(
+            "judge_timeout",
+            values.duration,
+            "One verdict",
+            Option("--judge-timeout D", default="10m"),
+        ),
     ),
-    Key(
-        "session",
-        values.choice("fresh", "resume"),
-        "A new agent context each turn, or the same one",
+    "The agent": (
+        Key(
+            "session",
+            values.choice("fresh", "resume"),
+            "A new context each turn, or the same one",
+            Option("--session fresh|resume", default="fresh"),
+        ),
+        Key(
+            "fallback",
+            values.texts,
+            "Other agents, for while the first is limited",
+            Option("--fallback CMD...", "Another agent, for while the first is limited"),
+        ),
+        Key(
+            "ask_before",
+            values.texts,
+            "Operations that need your approval",
+            Option(
+                "--ask-before TEXT...",
+                "An operation that needs your approval",
+                default="push, merge, publish",
+            ),
+        ),
+        Option("--no-ask-before", "Clear that list"),
+        Key(
+            "sandbox",
+            values.flag,
+            "Make locked files and the state read-only to the agent (Linux)",
+            Option("--sandbox"),
+        ),
+        Key("pty", values.flag, "Give the agent a terminal", Option("--pty")),
     ),
-    Key("skip_if_green", values.flag, "Take no turn if the checks already pass"),
-    Key("lane", values.lane, "A named loop with its own runs"),
-    Key("pty", values.flag, "Give the agent a terminal"),
-    Key("sandbox", values.flag, "Make locked files and the state read-only to the agent"),
-    Key("commit", values.flag, "Commit the run's own changes when it is done"),
-    Key("notify", values.command, "Gets the result JSON on stdin at every new ending"),
-    Key("jobs", values.whole(1, 64), "Tasks at once"),
-    Key("race", values.whole(1, 64), "Competing attempts"),
-    Key("rivals", values.texts, "Other agents for the race", ("rival",)),
-    Key("worktree", values.flag, "Work in an isolated copy of the tree"),
-    Key("branch", values.text, "Bring the result back as this branch"),
-    Key("setup", values.command, "Makes a new copy usable"),
-    Key("share", values.texts, "Ignored paths to link into each copy"),
-    Key("copy", values.texts, "Ignored paths to copy into each copy"),
-)
+    "Plans and checklists": (
+        Key(
+            "mode",
+            values.choice(*MODES),
+            "The kind of loop",
+            Option("--mode MODE", ", ".join(MODES), default="dev"),
+        ),
+        Key("plan", values.text, "A task graph", Option("--plan FILE")),
+        Key("tdd", values.flag, "Prove test-first order for the plan's tasks", Option("--tdd")),
+        Key("checklist", values.text, "The items of punchlist mode", Option("--checklist FILE")),
+        # The plan reader converts the items.
+        Key("tasks", values.listed, "A task graph, written in place"),
+        Key("styleguide_rules", values.texts, "Replaces the default style rules of a plan"),
+    ),
+    "Measuring": (
+        Key("measure", values.command, "Prints the metric", Option("--measure CMD")),
+        Key(
+            "measure_time",
+            values.command,
+            "Its wall time is the metric",
+            Option("--measure-time CMD"),
+        ),
+        Key(
+            "direction",
+            values.choice("lower", "higher"),
+            "Which way is better",
+            Option("--direction lower|higher"),
+        ),
+        Key("target", values.text, "Done at this value", Option("--target X")),
+        Key("metric", values.text, "Which METRIC line to read", Option("--metric NAME")),
+        Key(
+            "metric_regex",
+            values.text,
+            "Read the metric with this pattern",
+            Option("--metric-regex REGEX"),
+        ),
+        Key(
+            "metric_path",
+            values.text,
+            "Read the metric at this JSON path",
+            Option("--metric-path PATH"),
+        ),
+        Key(
+            "samples", values.whole(1, 1000), "The most samples of each side", Option("--samples N")
+        ),
+        Key(
+            "min_effect",
+            values.text,
+            "The least gain worth keeping: 2% or 0.5",
+            Option("--min-effect X"),
+        ),
+        Key(
+            "sweep",
+            _record("sweep"),
+            "The axes of the research grid",
+            Option("--sweep KEY=a,b,c...", "An axis of the research grid"),
+        ),
+    ),
+    "Side by side": (
+        Key(
+            "lane",
+            values.lane,
+            "A named loop with its own runs",
+            Option("--lane NAME", default="main"),
+        ),
+        Key("worktree", values.flag, "Work in an isolated copy of the tree", Option("--worktree")),
+        Key("branch", values.text, "Bring the result back as this branch", Option("--branch NAME")),
+        Key("setup", values.command, "Makes a new copy usable", Option("--setup CMD")),
+        Key(
+            "share",
+            values.texts,
+            "Ignored paths to link into each copy",
+            Option("--share PATH...", "An ignored path to link into each copy"),
+        ),
+        Key(
+            "copy",
+            values.texts,
+            "Ignored paths to copy into each copy",
+            Option("--copy PATH...", "An ignored path to copy into each copy"),
+        ),
+        Key("jobs", values.whole(1, 64), "Tasks at once", Option("--jobs N", default="1")),
+        Key("race", values.whole(1, 64), "Competing attempts", Option("--race N", default="1")),
+        Key(
+            "rivals",
+            values.texts,
+            "Other agents for the race",
+            Option("--rival CMD...", "Another agent for the race"),
+            aliases=("rival",),
+        ),
+    ),
+    "Starting and ending": (
+        Key(
+            "skip_if_green",
+            values.flag,
+            "Take no turn if the checks already pass",
+            Option("--skip-if-green"),
+        ),
+        Key(
+            "commit",
+            values.flag,
+            "Commit the run's own changes when it is done",
+            Option("--commit"),
+        ),
+        Key(
+            "notify",
+            values.command,
+            "Gets the result JSON on stdin at every new ending",
+            Option("--notify CMD"),
+        ),
+    ),
+}
+KEYS = tuple(row for rows in SECTIONS.values() for row in rows if isinstance(row, Key))
 _BY_NAME = {squash(name): key for key in KEYS for name in key.spellings}
 
 
 def key_named(name: str) -> Key | None:
+    """Return the key that has this name in any spelling."""
     return _BY_NAME.get(squash(name))
 
 
 def closest_key(name: str, cutoff: float = 0.6) -> Key | None:
+    """Return the key that a misspelt name most likely means."""
+    import difflib
+
     close = difflib.get_close_matches(squash(name[:60]), _BY_NAME, n=1, cutoff=cutoff)
     return _BY_NAME[close[0]] if close else None
 
 
 def convert(raw: Mapping[str, object], file: str | None = None) -> dict[str, object]:
-    """Typed values by field name. `file` is where `raw` came from; None means the command line."""
+    """Return typed values by field name. `raw` came from `file`, or else the command line."""
     typed: dict[str, object] = {}
     for name, value in raw.items():
         if name == "$schema":  # for editors
             continue
         try:
-            if (key := key_named(name)) is None:
-                close = closest_key(name)
-                hint = (
-                    f"Did you mean {close.name}?"
-                    if close
-                    else "`untildone contract schema` lists the keys."
-                )
-                raise BadValue("is not a known key", hint)
+            key = _known_key(name)
             if key.field in typed:
                 raise BadValue(f"repeats the key {key.name}", "Keep one.")
             typed[key.field] = key.convert(value)
@@ -229,3 +360,11 @@ def convert(raw: Mapping[str, object], file: str | None = None) -> dict[str, obj
             where = f"{file}:{line}: {name[:60]}" if file else f"--{name.replace('_', '-')}"
             raise Invalid(f"{where} {bad.problem}.", bad.remedy) from None
     return typed
+
+
+def _known_key(name: str) -> Key:
+    if key := key_named(name):
+        return key
+    if close := closest_key(name):
+        raise BadValue("is not a known key", f"Did you mean {close.name}?")
+    raise BadValue("is not a known key", "`untildone contract schema` lists the keys.")

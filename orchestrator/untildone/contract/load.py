@@ -1,9 +1,9 @@
-"""From defaults, a file and options to one `Contract` and its `Settings`."""
+"""Merging defaults, a contract file and options into one `Contract` and its `Settings`."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,8 +19,11 @@ from untildone.errors import Invalid
 
 MOST_CRITERIA = 2000
 
+R = TypeVar("R", Contract, Settings)
+
 _JUDGE_FIELDS = ("judge", "judge_cmd", "same_model_judge")
-_STANDS_IN_FOR_A_FILE = (
+# With any of these among the options, no contract file is looked for.
+_REPLACES_A_FILE = (
     "goal",
     "verify_command",
     "plan",
@@ -32,6 +35,8 @@ _STANDS_IN_FOR_A_FILE = (
 
 
 class Loaded(NamedTuple):
+    """A contract and its settings, with notes on where they came from."""
+
     contract: Contract
     settings: Settings
     left_out: list[str]  # the parts of the file that are not used
@@ -41,7 +46,10 @@ class Loaded(NamedTuple):
 def load(
     cwd: Path, file: str | None, options: Mapping[str, object], prompt: str = ""
 ) -> tuple[Contract, Settings]:
-    """`options` are raw values by key name; `prompt` is the one found among the agent's arguments."""
+    """Return the contract and its settings.
+
+    `options` are raw values by key name. `prompt` is the one among the agent's arguments.
+    """
     return load_in_full(cwd, file, options, prompt)[:2]
 
 
@@ -52,59 +60,66 @@ def load_in_full(
     prompt: str = "",
     source: str | None = None,
 ) -> Loaded:
-    """`source` stands in for the content of a file that is not written yet."""
+    """Like `load`, with notes. `source` is the content of a file that is not written yet."""
+    given = _convert_options(options)
+    if file == "":
+        raise Invalid("--contract is empty.", "Name the file, or leave the option out.")
+    if file is None and not any(field in given for field in _REPLACES_A_FILE):
+        file = find_contract(cwd)
+    from_file: dict[str, Any] = {}
+    left_out: list[str] = []
+    if file:
+        text = read_text(cwd / file, file) if source is None else source
+        from_file, left_out = read_contract(text, file)
+    explicit = from_file | given
+    defaults = dict(sourced_defaults(cwd))
+
+    fields = _merged(*defaults.values(), from_file, given)
+    if fields.get("mode") == "bughunt" and "verify_command" not in explicit:
+        fields.pop("verify_command", None)  # a hunt changes no code, so the default is no use
+    fields["criteria"] = _numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
+    fields["source"] = os.path.relpath(cwd / file, cwd) if file else None
+    if prompt:
+        fields.setdefault("goal", prompt)
+        if fields["goal"] != prompt:
+            fields["instructions"] = f"{prompt}\n\n{fields.get('instructions', '')}".strip()
+    if "checklist" in fields:
+        fields.setdefault("mode", "punchlist")
+    _choose_judge(fields)
+
+    contract = _build(Contract, fields)
+    if not KINDS[contract.kind].has_tasks and "jobs" not in explicit:
+        fields.pop("jobs", None)  # the default is only for runs that have tasks
+    _refuse_unused_work(contract)
+    check_measuring(contract)
+    _require_something_to_check(contract)
+    return Loaded(contract, _build(Settings, fields), left_out, list(defaults))
+
+
+def _convert_options(options: Mapping[str, object]) -> dict[str, Any]:
     given: dict[str, Any] = keys.convert(options)
     if "tasks" in given:
         from untildone.contract.readers.plan import tasks_from
 
         given["tasks"] = tasks_from(given["tasks"], "tasks")
-    if file == "":
-        raise Invalid("--contract is empty.", "Name the file, or leave the option out.")
-    if file is None and not any(field in given for field in _STANDS_IN_FOR_A_FILE):
-        file = find_contract(cwd)
-    from_file: dict[str, Any] = {}
-    left_out: list[str] = []
-    if file:
-        from_file, left_out = read_contract(
-            read_text(cwd / file, file) if source is None else source, file
-        )
-    defaults = dict(sourced_defaults(cwd))
-    fields = _merged(*defaults.values(), from_file, given)
-    if fields.get("mode") == "bughunt" and "verify_command" not in from_file | given:
-        fields.pop(
-            "verify_command", None
-        )  # a hunt changes no code, so the usual proof says nothing about it
-    fields["criteria"] = _numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
-    fields["source"] = file and os.path.relpath(cwd / file, cwd)
-    if prompt and prompt != fields.setdefault("goal", prompt):
-        fields["instructions"] = f"{prompt}\n\n{fields.get('instructions', '')}".strip()
-    if "checklist" in fields:
-        fields.setdefault("mode", "punchlist")
-    _settle_judge(fields)
-    contract = Contract(
-        **{name: fields[name] for name in Contract.__struct_fields__ if name in fields}
-    )
-    if not KINDS[contract.kind].has_tasks and "jobs" not in from_file | given:
-        fields.pop("jobs", None)  # a default, for the runs that have tasks
-    settings = Settings(
-        **{name: fields[name] for name in Settings.__struct_fields__ if name in fields}
-    )
-    _refuse_unused_work(contract)
-    check_measuring(contract)
-    _require_something_to_check(contract)
-    return Loaded(contract, settings, left_out, list(defaults))
+    return given
+
+
+def _build(record: type[R], fields: Mapping[str, Any]) -> R:
+    return record(**{name: fields[name] for name in record.__struct_fields__ if name in fields})
 
 
 def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge layers, the weakest first. A layer that names a judge replaces the whole choice."""
     fields: dict[str, Any] = {}
     for layer in layers:
-        if any(layer.get(field) for field in _JUDGE_FIELDS):  # a layer names its judge whole
+        if any(layer.get(field) for field in _JUDGE_FIELDS):
             fields = {name: value for name, value in fields.items() if name not in _JUDGE_FIELDS}
         fields |= layer
     return fields
 
 
-def _settle_judge(fields: dict[str, Any]) -> None:
+def _choose_judge(fields: dict[str, Any]) -> None:
     if "judge_cmd" in fields:
         if "judge" in fields:
             raise Invalid(
@@ -117,52 +132,52 @@ def _settle_judge(fields: dict[str, Any]) -> None:
 
 
 def _numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criterion, ...]:
+    """Return the criteria, with an id such as `C3` for each that has none."""
     if len(criteria) > MOST_CRITERIA:
-        cause = f"{file or 'The contract'} has {len(criteria):,} criteria, and the most is {MOST_CRITERIA:,}."
-        raise Invalid(cause, "A long list of work is a checklist: use --checklist FILE.")
+        count = f"{len(criteria):,} criteria, and the most is {MOST_CRITERIA:,}"
+        remedy = "A long list of work is a checklist: use --checklist FILE."
+        raise Invalid(f"{file or 'The contract'} has {count}.", remedy)
     taken = {"VERIFY", "HIDDEN", "PROOF"}  # the gate's own items
     for name in (criterion.id for criterion in criteria if criterion.id):
         if name.upper() in taken:
             where = f"{file}:{line_of(name)}: the" if line_of(name) else "The"
-            raise Invalid(
-                f"{where} criterion id {name} is already in use.", "Give each criterion its own id."
-            )
+            remedy = "Give each criterion its own id."
+            raise Invalid(f"{where} criterion id {name} is already in use.", remedy)
         taken.add(name.upper())
     numbered = []
     for number, criterion in enumerate(criteria, 1):
         while not criterion.id and f"C{number}" in taken:
             number += 1
-        numbered.append(replace(criterion, id=str(criterion.id) or f"C{number}"))
-        taken.add(numbered[-1].id)
+        name = str(criterion.id) or f"C{number}"
+        numbered.append(replace(criterion, id=name))
+        taken.add(name)
     return tuple(numbered)
 
 
 def _refuse_unused_work(contract: Contract) -> None:
-    if contract.checklist and contract.mode != "punchlist":
-        raise Invalid(
-            f"A checklist has no use in {contract.mode} mode.",
-            "Use --mode punchlist, or leave it out.",
-        )
-    if contract.tdd and contract.mode != "dev":
-        raise Invalid(f"--tdd has no use in {contract.mode} mode.", "Leave out the mode or --tdd.")
-    if (contract.plan or contract.tasks) and contract.mode != "dev":
-        raise Invalid(
-            f"A plan has no use in {contract.mode} mode.", "Leave out the mode or the plan."
-        )
+    mode = contract.mode
+    if contract.checklist and mode != "punchlist":
+        remedy = "Use --mode punchlist, or leave it out."
+        raise Invalid(f"A checklist has no use in {mode} mode.", remedy)
+    if contract.tdd and mode != "dev":
+        raise Invalid(f"--tdd has no use in {mode} mode.", "Leave out the mode or --tdd.")
+    if (contract.plan or contract.tasks) and mode != "dev":
+        raise Invalid(f"A plan has no use in {mode} mode.", "Leave out the mode or the plan.")
 
 
 def _require_something_to_check(contract: Contract) -> None:
     has_work = contract.mode != "dev" or contract.plan or contract.tasks
-    if not (has_work or contract.criteria or contract.verify_command or contract.hidden_verify):
-        if not contract.source:
-            raise Invalid(
-                "There is nothing to check.",
-                "Give --verify CMD, --criterion TEXT or --contract FILE.",
-            )
-        remedy = "Add a line such as Verify: `pytest -q`, or a list under a heading such as `## Done when`."
-        if contract.source.lower().endswith((".yaml", ".yml", ".json")):
-            remedy = "Add `verifyCommand` or `doneCriteria`."
-        raise Invalid(
-            f"{contract.source}:1: the contract has no criteria and no verify command to check.",
-            remedy,
+    if has_work or contract.criteria or contract.verify_command or contract.hidden_verify:
+        return
+    if not contract.source:
+        remedy = "Give --verify CMD, --criterion TEXT or --contract FILE."
+        raise Invalid("There is nothing to check.", remedy)
+    if contract.source.lower().endswith((".yaml", ".yml", ".json")):
+        remedy = "Add `verifyCommand` or `doneCriteria`."
+    else:
+        remedy = (
+            "Add a line such as Verify: `pytest -q`, "
+            "or a list under a heading such as `## Done when`."
         )
+    cause = f"{contract.source}:1: the contract has no criteria and no verify command to check."
+    raise Invalid(cause, remedy)

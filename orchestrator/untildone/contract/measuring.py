@@ -1,4 +1,4 @@
-"""The keys of a contract that measures, checked against each other before anything is spent."""
+"""The keys of a contract that measures: checking them against each other, and reading them."""
 
 import math
 import re
@@ -14,6 +14,7 @@ _PATH_STEP = re.compile(r"""\.?([^.\[\]"'\s*]+)|\.?\[(?:(-?[0-9]{1,9})|"([^"]*)"
 
 
 def check_measuring(contract: Contract) -> None:
+    """Raise `Invalid` if the measuring keys do not fit the mode or each other."""
     given = [key for key in _KEYS if getattr(contract, key) is not None]
     if contract.sweep and contract.mode != "research":
         raise Invalid(
@@ -37,11 +38,12 @@ def check_measuring(contract: Contract) -> None:
 
 
 def grid_size(contract: Contract) -> int:
+    """Return the number of points in the sweep, or 0 if there is none."""
     return math.prod(len(axis.values) for axis in contract.sweep) if contract.sweep else 0
 
 
 def grid_point(contract: Contract, index: int) -> dict[str, str]:
-    """The last axis changes fastest, as in nested loops."""
+    """Return one point of the sweep. The last axis changes fastest, as in nested loops."""
     values = {}
     for axis in reversed(contract.sweep):
         index, position = divmod(index, len(axis.values))
@@ -50,7 +52,7 @@ def grid_point(contract: Contract, index: int) -> dict[str, str]:
 
 
 def json_steps(path: str) -> list[str]:
-    """The keys and indexes in `$.results[0].mean`, `.results.0.mean` or `total["p99.9"]`."""
+    """Return the keys and indexes in `$.results[0].mean`, `.results.0.mean` or `a["p99.9"]`."""
     rest = path.removeprefix("$")
     if rest != "." and _PATH_STEP.sub("", rest):
         raise Invalid(
@@ -60,7 +62,7 @@ def json_steps(path: str) -> list[str]:
 
 
 def in_unit(contract: Contract, key: str, unit: str) -> float:
-    """The target or the least effect in the metric's unit, which a bare number is taken to have."""
+    """Return `target` or `min_effect` in the metric's unit. A bare number has that unit."""
     given = _amount(contract, key)
     try:
         return given.to(unit) if given.unit else given.value
@@ -77,13 +79,11 @@ def _check_source(contract: Contract, given: list[str]) -> None:
             "Give --measure CMD, which prints the metric, or --measure-time CMD, which is timed."
         )
         raise Invalid(f"{contract.mode} mode has nothing to measure.", remedy)
-    if contract.measure_time and (
-        other := "measure" if contract.measure else next(iter(selectors), None)
-    ):
-        raise Invalid(
-            f"With --measure-time the metric is the wall time, so {_option(other)} has no use.",
-            "Keep one.",
-        )
+    unused = ["measure"] if contract.measure else selectors
+    if contract.measure_time and unused:
+        option = _option(unused[0])
+        cause = f"With --measure-time the metric is the wall time, so {option} has no use."
+        raise Invalid(cause, "Keep one.")
     if len(selectors) > 1:
         raise Invalid(
             f"{' and '.join(map(_option, selectors))} each say where the metric is.", "Keep one."
@@ -91,7 +91,7 @@ def _check_source(contract: Contract, given: list[str]) -> None:
     if contract.metric_path:
         json_steps(contract.metric_path)
     if contract.metric_regex:
-        remedy = r"Put one group round the number: 'took (\S+)'."
+        remedy = r"Put one group around the number: 'took (\S+)'."
         try:
             groups = re.compile(contract.metric_regex).groups
         except (re.error, RecursionError, OverflowError) as error:
@@ -103,9 +103,9 @@ def _check_source(contract: Contract, given: list[str]) -> None:
 
 
 def _check_goal(contract: Contract) -> None:
-    if (contract.target or contract.mode == "optimize") and not (
-        contract.direction or contract.measure_time
-    ):
+    needs_direction = contract.target or contract.mode == "optimize"
+    has_direction = contract.direction or contract.measure_time
+    if needs_direction and not has_direction:
         raise Invalid(
             "Nothing says which way is better.", "Give --direction lower or --direction higher."
         )
@@ -122,7 +122,8 @@ def _check_goal(contract: Contract) -> None:
 
 
 def _check_sweep(contract: Contract) -> None:
-    if (size := grid_size(contract)) > MOST_POINTS:
+    size = grid_size(contract)
+    if size > MOST_POINTS:
         remedy = "Each point costs a turn: sweep fewer keys or values."
         raise Invalid(
             f"--sweep makes a grid of {size:,} points, and the most is {MOST_POINTS:,}.", remedy

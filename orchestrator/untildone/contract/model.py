@@ -1,4 +1,4 @@
-"""What must be proved (`Contract`, locked at the start) and how the run goes about it (`Settings`).
+"""What must be proved (`Contract`), and how the run works towards it (`Settings`).
 
 These records are stored in the journal: add fields with defaults, and never rename one.
 """
@@ -30,10 +30,12 @@ Verb = Literal["insert", "remove", "replace", "split", "merge", "reorder"]
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):
-    pass
+    """The base of the records here: frozen, and stored with camelCase keys."""
 
 
 class Criterion(Record, frozen=True):
+    """One item of the definition of done."""
+
     id: str
     text: str
     check: str | None = None
@@ -41,6 +43,7 @@ class Criterion(Record, frozen=True):
 
     @property
     def is_prose(self) -> bool:
+        """Whether only the judge can decide it."""
         return self.check is None and not self.facts
 
 
@@ -52,17 +55,23 @@ class Evidence(Record, frozen=True):
 
 
 class Surface(Record, frozen=True):
+    """A place with evidence, such as a log or a dashboard."""
+
     kind: str
     location: str
     notes: str = ""
 
 
 class Prerequisite(Record, frozen=True):
+    """A condition that must be cleared before a task starts."""
+
     description: str
     cleared: bool = False
 
 
 class Reference(Record, frozen=True):
+    """A file or an address that gives context for a task."""
+
     path: str = ""
     url: str = ""
     why: str = ""
@@ -95,18 +104,22 @@ class Operation(Record, frozen=True):
     """One step of a replan."""
 
     verb: Verb
-    targets: tuple[str, ...] = ()  # the tasks that it changes or takes away
-    tasks: tuple[Task, ...] = ()  # those that it brings
+    targets: tuple[str, ...] = ()  # the tasks that it changes or removes
+    tasks: tuple[Task, ...] = ()  # those that it adds
     blocks: tuple[tuple[str, str], ...] = ()  # a new task, and one that must wait for it
     dependencies: tuple[str, ...] = ()  # of a reorder
 
 
 class Axis(Record, frozen=True):
+    """One variable of a research sweep, and the values that it takes."""
+
     key: str
     values: tuple[str, ...]
 
 
 class Contract(Record, frozen=True):
+    """What must be proved. It is locked when the run starts."""
+
     goal: str = DEFAULT_GOAL
     instructions: str = ""  # the agent's own prompt argument, where the goal came from elsewhere
     criteria: tuple[Criterion, ...] = ()
@@ -123,9 +136,8 @@ class Contract(Record, frozen=True):
     goal_type: Literal["ticket", "exploratory"] = "ticket"
     surfaces: tuple[Surface, ...] = ()
     styleguide_rules: tuple[str, ...] | None = None  # None: the template's own
-    source: str | None = (
-        None  # the contract's file; like `plan` and `checklist`, from the working folder
-    )
+    # The contract's file. Like `plan` and `checklist`, it is relative to the working folder.
+    source: str | None = None
     mode: str = "dev"  # one of `kinds.MODES`
     plan: str | None = None
     checklist: str | None = None
@@ -144,24 +156,27 @@ class Contract(Record, frozen=True):
 
     @property
     def kind(self) -> str:
-        """The mode, with a dev loop that has tasks, or makes them for `tdd`, told apart as `plan`."""
+        """The key in `kinds.KINDS`: the mode, or `plan` for a dev loop with tasks or `tdd`."""
         return "plan" if self.mode == "dev" and (self.plan or self.tasks or self.tdd) else self.mode
 
     @property
     def prose(self) -> tuple[Criterion, ...]:
+        """The criteria that only the judge can decide."""
         return tuple(criterion for criterion in self.criteria if criterion.is_prose)
 
     @property
     def goes_beyond_checks(self) -> bool:
+        """Whether it has a goal or criteria that no command decides."""
         return self.goal != DEFAULT_GOAL or bool(self.prose)
 
     @property
     def measures(self) -> bool:
+        """Whether the mode works on a metric."""
         return self.mode in ("optimize", "research")
 
 
 class Settings(Record, frozen=True):
-    """May differ between two starts of one run. Durations are seconds."""
+    """How a run works. These may change when it is resumed. Durations are seconds."""
 
     agent: tuple[str, ...] = ()
     fallback: tuple[str, ...] = ()
@@ -194,8 +209,10 @@ class Settings(Record, frozen=True):
 
     @property
     def has_judge(self) -> bool:
+        """Whether a judge is used."""
         return self.judge != "none"
 
     @property
     def uses_copies(self) -> bool:
+        """Whether agents work in copies of the tree."""
         return self.worktree or self.jobs > 1 or self.race > 1

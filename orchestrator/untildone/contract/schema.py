@@ -1,6 +1,7 @@
-"""The JSON Schema of a YAML or JSON contract, made from the key table.
+"""The JSON Schema of a YAML or JSON contract, derived from the table of keys.
 
-It offers editors the documented spellings. The reader takes more: any letter case, snake_case and kebab-case.
+It offers editors the documented spellings. The reader also takes any letter case, snake_case and
+kebab-case.
 """
 
 import json
@@ -77,6 +78,7 @@ _BY_CONVERTER: dict[object, Schema] = {
 
 
 def schema_json() -> str:
+    """Return the schema as indented JSON."""
     properties: dict[str, Schema] = {"$schema": {"type": "string"}}
     for key in KEYS:
         properties[key.name] = {"description": key.summary, **_shape(key)}
@@ -93,9 +95,10 @@ def schema_json() -> str:
 
 
 def _shape(key: Key) -> Schema:
+    """Return the schema of a key's value."""
     match key.convert:
-        case values.Whole(lowest, highest):
+        case values.Whole(lowest=lowest, highest=highest):
             return {"type": "integer", "minimum": lowest, "maximum": highest}
-        case values.Choice(options):
+        case values.OneOf(options=options):
             return {"enum": list(options)}
     return _BY_FIELD.get(key.field) or _BY_CONVERTER[key.convert]

@@ -1,18 +1,20 @@
-"""The ready contracts in contracts/, fitted to a repository. Each is valid as it stands, with example commands."""
+"""The ready contracts in contracts/, and filling them in for a repository."""
 
 import contextlib
-import json
 import re
 from typing import Literal
 
 from msgspec import Struct
 
 from untildone.contract.readers.contract_file import read_contract
+from untildone.contract.yaml_writer import as_yaml
 from untildone.errors import Invalid
 from untildone.system.paths import bundled
 
 
 class Starter(Struct, frozen=True):
+    """A ready contract. Each is valid as it is, with example commands."""
+
     summary: str
     question: str = ""  # that its goal answers
     verify: Literal["tests", "lint", "tests if any", ""] = "tests"
@@ -34,14 +36,15 @@ STARTERS = {
 CHECKLISTS = ("TODO.md", "PUNCHLIST.md", "CHECKLIST.md", ".bug_checklist.md")
 FIRST_CHECKLIST = """# To do
 
-<!-- Replace this item with your own. Under an item, a line such as  - check: `make docs`  decides it by a command. -->
+<!-- Replace this item with your own.
+     Under an item, a line such as  - check: `make docs`  decides it by a command. -->
 
 - [ ] The README says how to run the tests
 """
 
 
 class Fitting(Struct, frozen=True):
-    """What takes the place of a starter's examples."""
+    """The values that replace a starter's examples."""
 
     goal: str = ""
     verify: str = ""
@@ -52,59 +55,59 @@ class Fitting(Struct, frozen=True):
 
 
 def starter_named(name: str) -> str:
+    """Return the starter that a name means, however it is spelled."""
     bare = re.sub(r"\.md$|[-_ ]|clean-?up$", "", name.lower())
-    if found := next((each for each in STARTERS if each.replace("-", "") == bare), None):
-        return found
-    raise Invalid(
-        f"There is no ready contract called {name!r}.", f"Choose one of {', '.join(STARTERS)}."
-    )
+    for known in STARTERS:
+        if known.replace("-", "") == bare:
+            return known
+    remedy = f"Choose one of {', '.join(STARTERS)}."
+    raise Invalid(f"There is no ready contract called {name!r}.", remedy)
 
 
 def fitted(name: str, fitting: Fitting) -> str:
+    """Return the text of a starter, with its examples replaced."""
     for command in (fitting.verify, fitting.tests):
         if "\n" in command or "```" in command:
-            raise Invalid(
-                "The verify command must be one line here.", "Put a longer one in a script."
-            )
+            remedy = "Put a longer one in a script."
+            raise Invalid("The verify command must be one line here.", remedy)
     text = (bundled("contracts") / f"{name}.md").read_text(encoding="utf-8")
-    text = _swap(
-        text, r"^Verify: .*\n\n", fitting.verify and f"Verify: {_code(fitting.verify)}\n\n"
-    )
-    if STARTERS[name].verify == "lint":
-        still_pass = r"^## Done when\n\n.*\n.*\n\n" if not fitting.tests else r"(?<=^  - check: ).*"
-        text = _swap(text, still_pass, fitting.tests and _code(fitting.tests))
+    verify_line = f"Verify: {_code_span(fitting.verify)}\n\n" if fitting.verify else ""
+    text = _replace_first(text, r"^Verify: .*\n\n", verify_line)
+    if STARTERS[name].verify == "lint":  # its one criterion is that the tests still pass
+        if fitting.tests:
+            text = _replace_first(text, r"(?<=^  - check: ).*", _code_span(fitting.tests))
+        else:
+            text = _replace_first(text, r"^## Done when\n\n.*\n.*\n\n", "")
     if fitting.measure:
-        text = _swap(text, r"^measureTime: .*", f"measure: {_quoted(fitting.measure)}")
-    text = _swap(text, r"(?<=^measureTime: )pytest -q", _quoted(fitting.verify))
-    text = _swap(text, r"(?<=^direction: ).*", fitting.direction or "lower")
-    text = _swap(text, r"(?<=^checklist: ).*", _quoted(fitting.checklist))
-    return _with_goal(text, fitting.goal.strip()) if fitting.goal.strip() else text
+        text = _replace_first(text, r"^measureTime: .*", _key_line("measure", fitting.measure))
+    timed = _key_line("measureTime", fitting.verify)
+    text = _replace_first(text, r"^measureTime: pytest -q", timed)
+    text = _replace_first(text, r"(?<=^direction: ).*", fitting.direction or "lower")
+    text = _replace_first(text, r"^checklist: .*", _key_line("checklist", fitting.checklist))
+    goal = fitting.goal.strip()
+    return _with_goal(text, goal) if goal else text
 
 
 def _with_goal(text: str, goal: str) -> str:
-    """As the title, unless it would read there as something else."""
-    titled = _swap(text, r"^# .*", f"# {goal}")
+    """Make the goal the title, or a key of the front matter if a title would be misread."""
+    titled = _replace_first(text, r"^# .*", f"# {goal}")
     with contextlib.suppress(Invalid):
-        if read_contract(titled, "CONTRACT.md")[0] == read_contract(text, "CONTRACT.md")[0] | {
-            "goal": goal
-        }:
+        before, _ = read_contract(text, "CONTRACT.md")
+        after, _ = read_contract(titled, "CONTRACT.md")
+        if after == before | {"goal": goal}:
             return titled
-    key = f"---\ngoal: {_quoted(goal)}\n"
-    return key + (text.removeprefix("---\n") if text.startswith("---") else f"---\n{text}")
+    rest = text.removeprefix("---\n") if text.startswith("---") else f"---\n{text}"
+    return f"---\n{_key_line('goal', goal)}\n{rest}"
 
 
-def _swap(text: str, pattern: str, replacement: str) -> str:
+def _replace_first(text: str, pattern: str, replacement: str) -> str:
     return re.sub(pattern, lambda _: replacement, text, count=1, flags=re.MULTILINE)
 
 
-def _code(command: str) -> str:
+def _code_span(command: str) -> str:
     ticks = "```" if "``" in command else "``"
     return f"{ticks} {command} {ticks}" if "`" in command else f"`{command}`"
 
 
-def _quoted(value: str) -> str:
-    return (
-        value
-        if re.fullmatch(r"[\w.][\w ./-]+[\w.]", value)
-        else json.dumps(value, ensure_ascii=False)
-    )
+def _key_line(key: str, value: str) -> str:
+    return as_yaml({key: value}).removesuffix("\n")

@@ -1,4 +1,4 @@
-"""A look at a repository's files, to propose its test and lint commands. Nothing is run."""
+"""Proposing test and lint commands from a repository's files. Nothing is run."""
 
 import contextlib
 import json
@@ -12,6 +12,8 @@ from untildone.errors import Invalid
 
 
 class Proposal(NamedTuple):
+    """A command that the repository probably uses."""
+
     command: str
     because: str  # the file that suggests it
 
@@ -44,6 +46,11 @@ _PYTHON_TESTS = (
     "test*/*/test_*.py",
     "*/tests/test_*.py",
 )
+# job: {tool: command}
+_PYTHON_TOOLS = {
+    "test": {"pytest": "pytest -q"},
+    "lint": {"ruff": "ruff check .", "flake8": "flake8"},
+}
 # file: (tests, lint)
 _TOOLCHAINS = {
     "Cargo.toml": ("cargo test", "cargo clippy --all-targets -- -D warnings"),
@@ -69,76 +76,72 @@ _TOOLCHAINS = {
 
 
 def propose_tests(folder: Path) -> Proposal | None:
+    """Return the likeliest test command for a folder."""
     return next(_proposals(folder, "test"), None)
 
 
 def propose_lint(folder: Path) -> Proposal | None:
+    """Return the likeliest lint command for a folder."""
     return next(_proposals(folder, "lint"), None)
 
 
 def _proposals(folder: Path, job: str) -> Iterator[Proposal]:
-    """The project's own entry points come first: they know what else must be set up."""
+    """Yield commands for "test" or "lint". The project's own entry points come first."""
     for name, runner in _RUNNERS.items():
         if re.search(rf"^{job}\s*:(?!=)", _text(folder, name), re.MULTILINE):
             yield Proposal(f"{runner} {job}", name)
     for name in (f"scripts/{job}", f"script/{job}", f"scripts/{job}.sh", f"{job}.sh"):
         if (folder / name).is_file():
-            yield Proposal(
-                f"./{name}" if (folder / name).stat().st_mode & 0o100 else f"bash {name}", name
-            )
-    if (script := _node_script(folder, job)) and "no test specified" not in script:
-        manager = next(
-            (manager for lock, manager in _NODE_LOCKS.items() if (folder / lock).exists()), "npm"
-        )
-        yield Proposal(
-            "npm test" if (manager, job) == ("npm", "test") else f"{manager} run {job}",
-            "package.json",
-        )
+            is_executable = (folder / name).stat().st_mode & 0o100
+            yield Proposal(f"./{name}" if is_executable else f"bash {name}", name)
+    script = _node_script(folder, job)
+    if script and "no test specified" not in script:
+        manager = _for_first_present(folder, _NODE_LOCKS) or "npm"
+        is_npm_test = manager == "npm" and job == "test"
+        yield Proposal("npm test" if is_npm_test else f"{manager} run {job}", "package.json")
     for pattern, (tests, lint) in _TOOLCHAINS.items():
-        if (command := tests if job == "test" else lint) and (
-            found := next(folder.glob(pattern), None)
-        ):
-            yield Proposal(command, found.name)
-    yield from _python(folder, job)
+        command = tests if job == "test" else lint
+        file = next(folder.glob(pattern), None)
+        if command and file:
+            yield Proposal(command, file.name)
+    prefix = _for_first_present(folder, _PYTHON_LOCKS)
+    for command, because in _python_proposals(folder, job):
+        yield Proposal(prefix + command, because)
 
 
-def _python(folder: Path, job: str) -> Iterator[Proposal]:
-    prefix = next(
-        (prefix for name, prefix in _PYTHON_LOCKS.items() if (folder / name).exists()), ""
-    )
-    tools = {"test": {"pytest": "pytest -q"}, "lint": {"ruff": "ruff check .", "flake8": "flake8"}}[
-        job
-    ]
-    for tool, command in tools.items():
-        own_files = (f"{tool}.ini", f"{tool}.toml", f".{tool}.toml", f".{tool}")
-        yield from (
-            Proposal(prefix + command, name) for name in own_files if (folder / name).is_file()
-        )
-        yield from (
-            Proposal(prefix + command, name)
-            for name in _PYTHON_SETTINGS
-            if tool in _text(folder, name)
-        )
-    if job == "test" and (folder / "manage.py").is_file():
-        yield Proposal(f"{prefix}python3 manage.py test", "manage.py")
-    if job == "test" and (
-        test := next((file for each in _PYTHON_TESTS for file in sorted(folder.glob(each))), None)
-    ):
-        name = test.relative_to(folder).as_posix()
-        is_unittest = "TestCase" in (text := _text(folder, name)) and "pytest" not in text
-        start = (
-            ""
-            if test.parent == folder or (test.parent / "__init__.py").exists()
-            else f" -s {Path(name).parts[0]}"
-        )
-        can_discover = (
-            is_unittest
-            and test.name.startswith("test_")
-            and re.fullmatch(r"[\w-]+(/[\w.-]+)?(\.py)?", name)
-        )
-        yield Proposal(
-            prefix + (f"python3 -m unittest discover{start}" if can_discover else "pytest -q"), name
-        )
+def _python_proposals(folder: Path, job: str) -> Iterator[Proposal]:
+    for tool, command in _PYTHON_TOOLS[job].items():
+        for name in (f"{tool}.ini", f"{tool}.toml", f".{tool}.toml", f".{tool}"):
+            if (folder / name).is_file():
+                yield Proposal(command, name)
+        for name in _PYTHON_SETTINGS:
+            if tool in _text(folder, name):
+                yield Proposal(command, name)
+    if job != "test":
+        return
+    if (folder / "manage.py").is_file():
+        yield Proposal("python3 manage.py test", "manage.py")
+    for pattern in _PYTHON_TESTS:
+        for test in sorted(folder.glob(pattern)):
+            yield _proposal_for_test_file(folder, test)
+
+
+def _proposal_for_test_file(folder: Path, test: Path) -> Proposal:
+    """Propose unittest if its discovery would find this file, and pytest otherwise."""
+    name = test.relative_to(folder).as_posix()
+    text = _text(folder, name)
+    is_unittest = "TestCase" in text and "pytest" not in text
+    is_shallow = re.fullmatch(r"[\w-]+(/[\w.-]+)?(\.py)?", name)
+    if not (is_unittest and is_shallow and test.name.startswith("test_")):
+        return Proposal("pytest -q", name)
+    if test.parent == folder or (test.parent / "__init__.py").exists():
+        return Proposal("python3 -m unittest discover", name)
+    return Proposal(f"python3 -m unittest discover -s {Path(name).parts[0]}", name)
+
+
+def _for_first_present(folder: Path, by_file: dict[str, str]) -> str:
+    """Return the value for the first of these files that exists, or an empty string."""
+    return next((value for name, value in by_file.items() if (folder / name).exists()), "")
 
 
 def _node_script(folder: Path, job: str) -> str:
@@ -148,6 +151,7 @@ def _node_script(folder: Path, job: str) -> str:
 
 
 def _text(folder: Path, name: str) -> str:
+    """Return a file's text, or an empty string if it cannot be read."""
     with contextlib.suppress(Invalid):
         return read_text(folder / name, name) if (folder / name).is_file() else ""
     return ""

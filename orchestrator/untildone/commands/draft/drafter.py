@@ -15,9 +15,10 @@ from untildone.commands.draft.pending import Draft, DraftStore
 from untildone.commands.request import Request, resolve
 from untildone.contract import keys
 from untildone.contract.defaults import read_defaults
-from untildone.contract.drafted import as_yaml, contract_yaml
+from untildone.contract.drafted import contract_yaml
 from untildone.contract.model import Settings
 from untildone.contract.survey import propose_tests
+from untildone.contract.yaml_writer import as_yaml
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import format_duration

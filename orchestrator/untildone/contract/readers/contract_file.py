@@ -1,11 +1,11 @@
-"""One contract file, in any format, as typed values by field name."""
+"""Reading a contract file of any format into typed values by field name."""
 
 import re
 from pathlib import PurePath
 from typing import Any
 
 from untildone.contract import keys
-from untildone.contract.files import Reading
+from untildone.contract.readers.raw import RawContract
 from untildone.contract.values import line_of
 from untildone.errors import Invalid
 
@@ -13,13 +13,10 @@ _LOOKS_LIKE_YAML = re.compile(r"\A(?:\s|#.*\n)*(?:\{|[a-z][\w-]*:(?!\s*`))")
 
 
 def read_contract(source: str, name: str) -> tuple[dict[str, Any], list[str]]:
-    """The fields, and the parts of the file that were left out."""
-    reading = _read(source, name)
+    """Return the fields, and the parts of the file that were left out."""
+    raw = _read(source, name)
     fields: dict[str, Any] = {}
-    for layer in reading.layers:
-        lines = {
-            key.field: line_of(written) for written in layer if (key := keys.key_named(written))
-        }
+    for layer in raw.layers:
         for field, value in keys.convert(layer, name).items():
             if field not in fields:
                 fields[field] = value
@@ -28,22 +25,30 @@ def read_contract(source: str, name: str) -> tuple[dict[str, Any], list[str]]:
             elif isinstance(value, tuple):
                 fields[field] += value
             elif value != fields[field]:
-                key = keys.key_named(field)
-                remedy = "Keep one. For more commands, write criteria with checks."
-                raise Invalid(f"{name}:{lines[field]}: {key and key.name} is given twice.", remedy)
+                raise _given_twice(field, layer, name)
     if "tasks" in fields:
         from untildone.contract.readers.plan import tasks_from
 
         fields["tasks"] = tasks_from(fields["tasks"], name) if fields["tasks"] else ()
-    return fields, reading.left_out
+    return fields, raw.left_out
 
 
-def _read(source: str, name: str) -> Reading:
+def _given_twice(field: str, layer: dict[str, object], file: str) -> Invalid:
+    key = next(key for key in keys.KEYS if key.field == field)
+    written = next(name for name in layer if keys.key_named(name) is key)
+    remedy = "Keep one. For more commands, write criteria with checks."
+    return Invalid(f"{file}:{line_of(written)}: {key.name} is given twice.", remedy)
+
+
+def _is_yaml(source: str, name: str) -> bool:
     suffix = PurePath(name).suffix.lower()
-    is_yaml = suffix in (".yaml", ".yml", ".json") or (
-        suffix != ".md" and _LOOKS_LIKE_YAML.match(source)
-    )
-    if not is_yaml:
+    if suffix in (".yaml", ".yml", ".json"):
+        return True
+    return suffix != ".md" and _LOOKS_LIKE_YAML.match(source) is not None
+
+
+def _read(source: str, name: str) -> RawContract:
+    if not _is_yaml(source, name):
         from untildone.contract.readers.markdown_contract import read_markdown
 
         return read_markdown(source, name)
@@ -54,4 +59,4 @@ def _read(source: str, name: str) -> Reading:
     if not isinstance(raw, dict):
         remedy = "Start with `goal:` and `verifyCommand:`. A list of tasks is for --plan."
         raise Invalid(f"{name}:{line_of(raw) or 1}: a contract is a mapping of keys.", remedy)
-    return read_prd(raw, name) if is_prd(raw) else Reading([raw], [])
+    return read_prd(raw, name) if is_prd(raw) else RawContract([raw], [])

@@ -1,4 +1,4 @@
-"""A plan: a YAML list of tasks, or a mapping with `tasks`, which is what pi-until-done writes."""
+"""The reader of plans: a YAML list of tasks, or a mapping with `tasks` as pi-until-done writes."""
 
 import difflib
 import re
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from untildone.contract import values
 from untildone.contract.files import read_text
 from untildone.contract.graph import flaw_of
-from untildone.contract.keys import fields_of, squash
 from untildone.contract.model import Phase, Prerequisite, Reference, Task, TaskStatus
 from untildone.contract.readers.prd import is_prd
 from untildone.contract.readers.yaml_text import read_yaml
-from untildone.contract.values import BadValue, line_of
+from untildone.contract.records import record_fields
+from untildone.contract.values import BadValue, line_of, squash
 from untildone.errors import Invalid
 
 _EXAMPLE = "Write a list of tasks, each with an id and a title."
@@ -23,35 +23,35 @@ _ID = re.compile(r"\w[\w.:/#+-]{0,63}")
 
 
 class PlanFile(NamedTuple):
+    """The tasks of a plan file, and the two contract keys that it may also give."""
+
     tasks: tuple[Task, ...]
     goal: str | None = None
     verify_command: str | None = None
 
 
 def read_plan(path: Path, name: str) -> PlanFile:
-    """Of the keys beside `tasks`, only the goal and the verify command count: the rest is another tool's state."""
+    """Read a plan file. Keys other than the tasks, the goal and the verify command are ignored."""
     raw = read_yaml(read_text(path, name), name)
     if isinstance(raw, dict) and "generated" in raw:
-        raw = _as_emitted(raw)
+        raw = _allow_folded_lines(raw)
     if isinstance(raw, dict) and is_prd(raw):
-        raise Invalid(
-            f"{name} holds user stories, which are a whole contract.",
-            f"Give it as --contract {name}.",
-        )
+        cause = f"{name} holds user stories, which are a whole contract."
+        raise Invalid(cause, f"Give it as --contract {name}.")
     tasks = tasks_from(raw, name)
-    beside = (
-        {squash(key): value for key, value in raw.items() if value} if isinstance(raw, dict) else {}
-    )
+    if not isinstance(raw, dict):
+        return PlanFile(tasks)
+    given = {squash(key): value for key, value in raw.items() if value}
     try:
-        goal = values.text(beside["goal"]) if "goal" in beside else None
-        verify = values.command(beside["verifycommand"]) if "verifycommand" in beside else None
+        goal = values.text(given["goal"]) if "goal" in given else None
+        verify = values.command(given["verifycommand"]) if "verifycommand" in given else None
     except BadValue as bad:
         raise Invalid(f"{name}:{bad.line}: the value {bad.problem}.", bad.remedy) from None
     return PlanFile(tasks, goal, verify)
 
 
 def tasks_from(raw: object, file: str) -> tuple[Task, ...]:
-    """The tasks in YAML that has been read from `file`."""
+    """Return the tasks in YAML that was read from `file`."""
     listed = raw
     if isinstance(raw, dict):
         listed = next((value for key, value in raw.items() if squash(key) == "tasks"), None)
@@ -62,9 +62,8 @@ def tasks_from(raw: object, file: str) -> tuple[Task, ...]:
         try:
             drafts.append(task_from(item))
         except BadValue as bad:
-            raise Invalid(
-                f"{file}:{bad.line or line_of(item) or 1}: {bad.problem}.", bad.remedy
-            ) from None
+            line = bad.line or line_of(item) or 1
+            raise Invalid(f"{file}:{line}: {bad.problem}.", bad.remedy) from None
     tasks = _with_blocks_as_dependencies(drafts, file)
     if flaw := flaw_of(tasks):
         raise Invalid(f"{file}:{flaw.task.line}: {flaw.problem}.", flaw.remedy)
@@ -72,12 +71,13 @@ def tasks_from(raw: object, file: str) -> tuple[Task, ...]:
 
 
 def task_from(raw: object) -> tuple[Task, tuple[str, ...]]:
-    """One task, and the ids that it blocks. Raises `BadValue` with a whole clause."""
+    """Return one task and the ids that it blocks. A `BadValue` from here holds a whole clause."""
     if not isinstance(raw, dict):
         raise BadValue("a task must be a mapping", _EXAMPLE, line_of(raw))
     fields: dict[str, Any] = {}
     for name, value in raw.items():
-        if (field := _FIELD_BY_NAME.get(squash(name))) is None:
+        field = _FIELD_BY_NAME.get(squash(name))
+        if field is None:
             raise BadValue(f"a task has no key {name[:60]!r}", _suggestion(name), line_of(name))
         if field in fields:
             raise BadValue(f"{name} repeats an earlier key", "Keep one.", line_of(name))
@@ -85,44 +85,44 @@ def task_from(raw: object) -> tuple[Task, tuple[str, ...]]:
             fields[field] = _CONVERTERS[field](value)
         except BadValue as bad:
             raise BadValue(f"{name} {bad.problem}", bad.remedy, bad.line or line_of(name)) from None
-    if missing := [key for key in ("id", "title") if key not in fields]:
-        raise BadValue(
-            f"a task has no {missing[0]}", "Give each task an id and a title.", line_of(raw)
-        )
+    for required in ("id", "title"):
+        if required not in fields:
+            remedy = "Give each task an id and a title."
+            raise BadValue(f"a task has no {required}", remedy, line_of(raw))
     blocks = fields.pop("blocks", ())
     fields["learnings"] = fields.get("learnings", ()) + fields.pop("notes", ())
     return Task(**fields, line=line_of(raw)), blocks
 
 
 def task_id(value: object) -> str:
-    if not _ID.fullmatch(name := values.text(value)):
+    """Return a task's id."""
+    name = values.text(value)
+    if not _ID.fullmatch(name):
         remedy = "An id has up to 64 letters, digits, dots and dashes, and no space."
         raise BadValue(f"cannot be {name[:70]!r}", remedy, line_of(value))
     return name
 
 
 def task_ids(value: object) -> tuple[str, ...]:
-    """A list, or `a, b` in one line."""
-    names = (
-        values.Text.at(name, line_of(value)) for item in _texts(value) for name in item.split(",")
-    )
-    return tuple(dict.fromkeys(task_id(name) for name in names if name.strip()))
+    """Return the distinct ids in a list, or in one line such as `a, b`."""
+    names = ",".join(_texts(value)).split(",")
+    ids = (task_id(values.Text.at(name, line_of(value))) for name in names if name.strip())
+    return tuple(dict.fromkeys(ids))
 
 
-def _as_emitted(raw: object) -> object:
-    """A program folds its long lines on purpose, so what would be a trap in a person's YAML is none here."""
+def _allow_folded_lines(raw: object) -> object:
+    """Return a copy with no text marked as joined. A program folds long lines on purpose."""
     if isinstance(raw, dict):
-        return {key: _as_emitted(value) for key, value in raw.items()}
-    return (
-        list(map(_as_emitted, raw))
-        if isinstance(raw, list)
-        else values.Text.at(str(raw), line_of(raw))
-    )
+        return {key: _allow_folded_lines(value) for key, value in raw.items()}
+    if isinstance(raw, list):
+        return [_allow_folded_lines(item) for item in raw]
+    return values.Text.at(str(raw), line_of(raw))
 
 
 def _with_blocks_as_dependencies(
     drafts: list[tuple[Task, tuple[str, ...]]], file: str
 ) -> tuple[Task, ...]:
+    """Return the tasks, with `a blocks b` turned into `b depends on a`."""
     needs = {task.id: dict.fromkeys(task.dependencies) for task, _ in drafts}
     for task, blocks in drafts:
         for blocked in blocks:
@@ -134,6 +134,7 @@ def _with_blocks_as_dependencies(
 
 
 def _filled(value: object) -> list[object]:
+    """Return the items of a list that are not empty."""
     return [item for item in values.listed(value) if item != ""]
 
 
@@ -151,29 +152,24 @@ def _one_of(options: tuple[str, ...], **synonyms: str) -> Callable[[object], str
 
 
 def _prerequisites(value: object) -> tuple[Prerequisite, ...]:
-    items = (
-        fields_of(i, "description", "cleared") if isinstance(i, dict) else {"description": i}
-        for i in _filled(value)
-    )
-    return tuple(
-        Prerequisite(values.text(i.get("description", "")), values.flag(i.get("cleared", "no")))
-        for i in items
-    )
+    found = []
+    for item in _filled(value):
+        given = record_fields(item, "description", "cleared", bare="description")
+        description = values.text(given.get("description", ""))
+        found.append(Prerequisite(description, values.flag(given.get("cleared", "no"))))
+    return tuple(found)
 
 
 def _context(value: object) -> tuple[Reference, ...]:
-    items = (
-        fields_of(i, "path", "url", "why") if isinstance(i, dict) else {"path": i}
-        for i in _filled(value)
-    )
-    return tuple(
-        Reference(**{name: values.text(part) for name, part in item.items() if part})
-        for item in items
-    )
+    found = []
+    for item in _filled(value):
+        given = record_fields(item, "path", "url", "why", bare="path")
+        found.append(Reference(**{name: values.text(part) for name, part in given.items() if part}))
+    return tuple(found)
 
 
 def _suggestion(name: str) -> str:
-    keys = [re.sub(r"_(.)", lambda found: found[1].upper(), field) for field in _CONVERTERS]
+    keys = [values.camel_case(field) for field in _CONVERTERS]
     close = difflib.get_close_matches(name, keys, n=1)
     return f"Did you mean {close[0]}?" if close else f"Its keys are {', '.join(keys)}."
 

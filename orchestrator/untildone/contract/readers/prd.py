@@ -1,14 +1,14 @@
-"""Ralph's prd.json, as raw contract keys.
+"""The reader of Ralph's prd.json.
 
-Each story is a task. Its acceptance criteria are also the contract's, because `passes: true` is only a claim: it saves
-the story its turn, and the judge still rules on it at the end.
+Each story is a task. Its acceptance criteria are also the contract's, because `passes: true` is
+only a claim: the story gets no turn, but the judge still checks it at the end.
 """
 
 import difflib
 import re
 
 from untildone.contract import keys, values
-from untildone.contract.files import Reading
+from untildone.contract.readers.raw import RawContract
 from untildone.contract.values import BadValue, Text, line_of
 from untildone.errors import Invalid
 
@@ -22,14 +22,17 @@ _STORY_KEYS = (
     "dependsOn",
     "notes",
 )
+_PRIORITY_WORDS = ("critical", "high", "medium", "low")
 _ABOUT_THE_PROJECT = ("description", "project", "name", "title")
 
 
 def is_prd(raw: dict[str, object]) -> bool:
-    return any(keys.squash(name) == "userstories" for name in raw)
+    """Whether a parsed file holds user stories."""
+    return any(values.squash(name) == "userstories" for name in raw)
 
 
-def read_prd(raw: dict[str, object], file: str) -> Reading:
+def read_prd(raw: dict[str, object], file: str) -> RawContract:
+    """Return the contract keys that a parsed prd.json stands for."""
     left_out: list[str] = []
     own = {name: value for name, value in raw.items() if keys.key_named(name)}
     rest = {name: value for name, value in raw.items() if name not in own}
@@ -47,54 +50,52 @@ def read_prd(raw: dict[str, object], file: str) -> Reading:
         }
     except BadValue as bad:
         raise Invalid(f"{file}:{bad.line or 1}: {bad.problem}.", bad.remedy) from None
-    if not any(keys.squash(name) == "goal" for name in own):
-        imported["goal"] = next(
-            (given[k] for k in _ABOUT_THE_PROJECT if given.get(k)), "Complete every user story"
-        )
-    return Reading([own, imported], left_out)
+    if not any(values.squash(name) == "goal" for name in own):
+        descriptions = (given[name] for name in _ABOUT_THE_PROJECT if given.get(name))
+        imported["goal"] = next(descriptions, "Complete every user story")
+    return RawContract([own, imported], left_out)
 
 
 def _known(
     raw: dict[str, object], names: tuple[str, ...], left_out: list[str]
 ) -> dict[str, object]:
-    """Other tools keep their own state in this file, so an unknown key is refused only where it looks like a slip."""
-    spelling = {keys.squash(name): name for name in names}
-    for name in raw:
-        if keys.squash(name) not in spelling:
-            if close := difflib.get_close_matches(
-                name[:60], (*names, "verifyCommand"), n=1, cutoff=0.8
-            ):
-                raise BadValue(
-                    f"{name[:60]} is not a known key", f"Did you mean {close[0]}?", line_of(name)
-                )
-            left_out.append(f"line {line_of(name)}: {name[:60]}")
-    return keys.fields_of(
-        {name: value for name, value in raw.items() if keys.squash(name) in spelling}, *names
-    )
+    """Return the known keys. Other tools add their own, so only a near miss is an error."""
+    squashed = {values.squash(name) for name in names}
+    known = {}
+    for name, value in raw.items():
+        if values.squash(name) in squashed:
+            known[name] = value
+            continue
+        close = difflib.get_close_matches(name[:60], (*names, "verifyCommand"), n=1, cutoff=0.8)
+        if close:
+            remedy = f"Did you mean {close[0]}?"
+            raise BadValue(f"{name[:60]} is not a known key", remedy, line_of(name))
+        left_out.append(f"line {line_of(name)}: {name[:60]}")
+    return values.fields_of(known, *names)
 
 
 def _story(raw: object, left_out: list[str]) -> dict[str, object]:
     if not isinstance(raw, dict):
         raise BadValue("a story must be an object", "Give it an id and a title.", line_of(raw))
     story = _known(raw, _STORY_KEYS, left_out)
-    if missing := [
-        name for name in ("id", "title") if not isinstance(story.get(name), str) or not story[name]
-    ]:
-        raise BadValue(
-            f"a story has no {missing[0]}", "Give each story an id and a title.", line_of(raw)
-        )
+    for name in ("id", "title"):
+        if not isinstance(story.get(name), str) or not story[name]:
+            remedy = "Give each story an id and a title."
+            raise BadValue(f"a story has no {name}", remedy, line_of(raw))
     return story
 
 
 def _priority(story: dict[str, object]) -> float:
+    """Return the story's rank. The lowest goes first, and a story with no priority last."""
     written = str(story.get("priority", "")).lower()
+    if not written:
+        return float("inf")
     if number := re.fullmatch(r"p?(-?\d{1,9}(?:\.\d{1,9})?)", written):
         return float(number[1])
-    if written not in (words := ("critical", "high", "medium", "low", "")):
-        raise BadValue(
-            "priority must be a number", "The lowest goes first.", line_of(story["priority"])
-        )
-    return words.index(written) if written else float("inf")
+    if written in _PRIORITY_WORDS:
+        return _PRIORITY_WORDS.index(written)
+    line = line_of(story["priority"])
+    raise BadValue("priority must be a number", "The lowest goes first.", line)
 
 
 def _task(story: dict[str, object]) -> dict[str, object]:
@@ -107,21 +108,23 @@ def _task(story: dict[str, object]) -> dict[str, object]:
         "title": story["title"],
         "status": "done" if passes else "pending",
         "dependencies": story.get("dependsOn"),
-        "validationSteps": _accepted_when(story),
+        "validationSteps": _acceptance_criteria(story),
         "context": [{"why": story["description"]}] if story.get("description") else None,
         "notes": story.get("notes"),
     }
     return {name: value for name, value in task.items() if value}
 
 
-def _accepted_when(story: dict[str, object]) -> list[object]:
+def _acceptance_criteria(story: dict[str, object]) -> list[object]:
     given = story.get("acceptanceCriteria") or []
     return list(values.numbered_parts(given) if isinstance(given, str) else values.listed(given))
 
 
 def _criteria(story: dict[str, object]) -> list[dict[str, str]]:
-    texts = [f"{story['title']}: {each}" for each in _accepted_when(story)] or [str(story["title"])]
+    title = str(story["title"])
+    texts = [f"{title}: {each}" for each in _acceptance_criteria(story)] or [title]
     line = line_of(story["id"])
     return [
-        {"id": Text.at(f"{story['id']}.{n}", line), "text": text} for n, text in enumerate(texts, 1)
+        {"id": Text.at(f"{story['id']}.{number}", line), "text": text}
+        for number, text in enumerate(texts, 1)
     ]

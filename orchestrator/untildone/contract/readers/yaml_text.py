@@ -1,6 +1,7 @@
-"""YAML and JSON, with every scalar kept as text and every trap refused.
+"""Reading YAML and JSON with every scalar as text, and refusing what YAML would silently change.
 
-`safe_load` would drop a leading `!`, read `3.10` as 3.1, cut a command at `#` and let a repeated key win.
+`safe_load` would drop a leading `!`, read `3.10` as 3.1, cut a command at `#`, and take the last
+of a repeated key.
 """
 
 import itertools
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from untildone.contract.files import as_typed
+from untildone.contract.readers.raw import clean_pasted
 from untildone.contract.values import Text
 from untildone.errors import Invalid
 
@@ -23,13 +24,18 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
 _SHELL_TEST = re.compile(r"\[\[? +(?:-[a-zA-Z] |! |\"\$)[^,\n]*\]")
 _CLOSED_QUOTES = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'")
+_COMMENT = re.compile(r"([ \t]+)#(.*)")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 _WRAP_COLUMN = 50  # a line whose next word would have fitted in this was not broken for its length
+# For a syntax error: the first pattern that its line matches gives the remedy.
 _REMEDIES = {
     r"^ *\t": "Indent with spaces, not tabs.",
     r"^\s*- \[.?\] ": "YAML has no checkboxes: remove the box, or write the contract in Markdown.",
-    r"^\s*(check|exists):": "Start the item above with `- text:`, and quote a value with special characters.",
+    r"^\s*(check|exists):": (
+        "Start the item above with `- text:`, and quote a value with special characters."
+    ),
+    r"": "Check the indentation, and put 'single quotes' around a value with special characters.",
 }
 
 
@@ -39,22 +45,29 @@ class _Anchored(NamedTuple):
 
 
 def read_yaml(source: str, file: str, first_line: int = 1) -> object:
-    """Nested dicts, lists and `Text`. Keys with no value are left out."""
-    source = as_typed(source, "yaml", "yml", "json", "")
-    if re.match(r"(?:\s|//.*)*+[{\[]", source):  # what JSON files have and YAML does not allow
-        source = re.sub(r"(?m)^[ \t]*//.*", "", source)
-        source = _SURROGATE_PAIR.sub(
-            lambda pair: json.loads(f'"{pair[1]}"') if pair[1] else pair[0], source
-        )
-        source = re.sub(r"(?m)^[ \t]+", lambda indent: " " * len(indent[0]), source)
-    reader = _Reader(source, file, first_line)
+    """Return nested dicts, lists and `Text`. Keys with no value are left out."""
+    source = clean_pasted(source, "yaml", "yml", "json", "")
+    if re.match(r"(?:\s|//.*)*+[{\[]", source):
+        source = _json_as_yaml(source)
+    reader = _YamlReader(source, file, first_line)
     try:
         return reader.document()
     except yaml.YAMLError as error:
         raise reader.syntax_error(error) from None
 
 
-class _Reader:
+def _json_as_yaml(source: str) -> str:
+    """Remove what JSON files have and YAML forbids: `//` comments, surrogate pairs and tabs."""
+    source = re.sub(r"(?m)^[ \t]*//.*", "", source)
+    source = _SURROGATE_PAIR.sub(
+        lambda pair: json.loads(f'"{pair[1]}"') if pair[1] else pair[0], source
+    )
+    return re.sub(r"(?m)^[ \t]+", lambda indent: " " * len(indent[0]), source)
+
+
+class _YamlReader:
+    """Builds values from the parser's events."""
+
     def __init__(self, source: str, file: str, first_line: int) -> None:
         self._source = source
         self._file = file
@@ -78,26 +91,23 @@ class _Reader:
         return {} if found is None else found
 
     def syntax_error(self, error: yaml.YAMLError) -> Invalid:
+        """Return the parser's error with its line and a remedy."""
         lines = self._source.split("\n")
-        mark, begun = (vars(error).get(name) for name in ("problem_mark", "context_mark"))
-        if mark:  # an unclosed quote is only noticed at the end
-            at_end = mark.index >= len(self._source.rstrip())
-            index = begun.line if begun and at_end else mark.line
-        else:
-            index = next(
-                (n for n, line in enumerate(lines) if not line.replace("\t", "").isprintable()), 0
-            )
+        index = self._index_of_error(error, lines)
         line = lines[min(index, len(lines) - 1)]
         problem = getattr(error, "problem", None) or "it holds a control character"
-        otherwise = (
-            "Check the indentation, and put 'single quotes' around a value with special characters."
-        )
-        remedy = next(
-            (remedy for pattern, remedy in _REMEDIES.items() if re.match(pattern, line)), otherwise
-        )
-        return Invalid(
-            f"{self._file}:{self._first_line + index}: not valid YAML: {problem}.", remedy
-        )
+        remedy = next(text for pattern, text in _REMEDIES.items() if re.match(pattern, line))
+        cause = f"{self._file}:{self._first_line + index}: not valid YAML: {problem}."
+        return Invalid(cause, remedy)
+
+    def _index_of_error(self, error: yaml.YAMLError, lines: list[str]) -> int:
+        mark = getattr(error, "problem_mark", None)
+        if not mark:  # the parser gives none for a control character
+            printable = [line.replace("\t", "").isprintable() for line in lines]
+            return 0 if all(printable) else printable.index(False)
+        start = getattr(error, "context_mark", None)
+        at_end = mark.index >= len(self._source.rstrip())  # where an unclosed quote is noticed
+        return int(start.line if start and at_end else mark.line)
 
     def _value(self, event: Any, depth: int) -> object:
         if depth > DEEPEST_NESTING:
@@ -113,7 +123,8 @@ class _Reader:
         value: object
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event)
-            self._unused_anchors |= {event.anchor: event} if event.anchor else {}
+            if event.anchor:
+                self._unused_anchors[event.anchor] = event
         elif isinstance(event, yaml.SequenceStartEvent):
             if event.start_mark and _SHELL_TEST.match(self._source, event.start_mark.index):
                 raise self._refusal(
@@ -127,11 +138,15 @@ class _Reader:
         return value
 
     def _members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+        """Yield the first event of each member, up to the end of the collection."""
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
             yield event
 
     def _alias(self, event: Any) -> object:
-        if (anchored := self._anchors.get(event.anchor)) is None:
+        anchored = self._anchors.get(event.anchor)
+        if anchored is None:
             raise self._refusal(event, "YAML reads a leading * as an alias", QUOTE_IT)
         self._unused_anchors.pop(event.anchor, None)
         self._size += anchored.size
@@ -143,20 +158,19 @@ class _Reader:
         mapping: dict[Text, object] = {}
         seen: set[str] = set()
         for key_event in self._members():
-            if not isinstance(key := self._value(key_event, depth + 1), Text):
+            key = self._value(key_event, depth + 1)
+            if not isinstance(key, Text):
                 raise self._refusal(key_event, "a key must be plain text", QUOTE_IT)
             if key in seen:
                 raise self._refusal(key_event, f"the key {key[:60]} is repeated", "Keep one.")
             seen.add(key)
-            value = self._value(event := next(self._events), depth + 1)
+            event = next(self._events)
+            value = self._value(event, depth + 1)
             if not _is_null(event):
                 mapping[key] = value
             elif ":" not in self._source[key_event.end_mark.index : event.start_mark.index + 1]:
-                raise self._refusal(
-                    key_event,
-                    f"inside {{ }}, YAML reads {key[:60]!r} as a key of its own",
-                    QUOTE_IT,
-                )
+                cause = f"inside {{ }}, YAML reads {key[:60]!r} as a key of its own"
+                raise self._refusal(key_event, cause, QUOTE_IT)
         return mapping
 
     def _scalar(self, event: Any) -> Text:
@@ -176,18 +190,18 @@ class _Reader:
         return text
 
     def _refuse_cut(self, event: Any) -> None:
-        """`a  # why` is a comment. `a #b`, and a `#` between quotes, were meant as part of the value."""
-        if not (comment := re.compile(r"([ \t]+)#(.*)").match(self._source, event.end_mark.index)):
+        """Refuse `a #b` and a `#` between quotes, which YAML cuts off. `a  # why` is a comment."""
+        comment = _COMMENT.match(self._source, event.end_mark.index)
+        if not comment:
             return
-        unclosed = re.search(r"\"|(?<!\w)'", _CLOSED_QUOTES.sub("", event.value))
-        glued = (
-            comment[1] == " "
-            and comment[2][:1].strip()
-            and not re.fullmatch(r"[\d.]+\w?|true|false", event.value)
-        )
-        if glued or (unclosed and unclosed[0] in comment[2]):
+        space, rest = comment.groups()
+        open_quote = re.search(r"\"|(?<!\w)'", _CLOSED_QUOTES.sub("", event.value))
+        is_in_quotes = open_quote and open_quote[0] in rest
+        is_number_or_flag = re.fullmatch(r"[\d.]+\w?|true|false", event.value)
+        is_a_word = space == " " and rest[:1].strip() and not is_number_or_flag
+        if is_a_word or is_in_quotes:
             remedy = f"{QUOTE_IT} If it is a comment, write a space after the #."
-            raise self._refusal(event, f"YAML cuts the value at {'#' + comment[2][:30]!r}", remedy)
+            raise self._refusal(event, f"YAML cuts the value at {'#' + rest[:30]!r}", remedy)
 
     def _refusal(self, event: Any, cause: str, remedy: str) -> Invalid:
         return Invalid(f"{self._file}:{self._first_line + event.start_mark.line}: {cause}.", remedy)
@@ -205,10 +219,11 @@ def _is_null(event: Any) -> bool:
 def _joins_lines(written: str) -> bool:
     """Whether YAML made one line out of what look like separate commands."""
     lines = [line.strip() for line in written.split("\n")]
-    return any(
-        below
-        and 0 < len(above) < _WRAP_COLUMN - len(below.split()[0])
-        and not above.endswith(("&&", "|", ";"))
-        and not below.startswith(("-", "&&", "|"))
-        for above, below in itertools.pairwise(lines)
-    )
+    for above, below in itertools.pairwise(lines):
+        if not above or not below:
+            continue
+        is_wrapped = len(above) + len(below.split()[0]) >= _WRAP_COLUMN
+        is_continued = above.endswith(("&&", "|", ";")) or below.startswith(("-", "&&", "|"))
+        if not is_wrapped and not is_continued:
+            return True
+    return False

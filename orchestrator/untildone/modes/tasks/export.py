@@ -1,13 +1,13 @@
-"""`.until-done/tasks.yaml`: the tasks as they stand, in the shape that `--plan` reads."""
+"""Exporting the tasks to `.until-done/tasks.yaml`, in the shape that `--plan` reads."""
 
 import contextlib
-import json
 import os
 from pathlib import Path
 
 import msgspec
 
 from untildone.contract.model import Task
+from untildone.contract.yaml_writer import as_yaml
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.system.paths import exports_dir, write_atomically
@@ -19,54 +19,37 @@ _INTERNAL = ("line", "agentCommands", "evidence", "markedByUser")
 
 
 def export_tasks(cwd: Path, state: State) -> None:
-    with contextlib.suppress(OSError):  # an export is never worth a run
+    """Write the run's tasks with secrets removed, unless another tool's file is there."""
+    with contextlib.suppress(OSError):  # a failed export must not end the run
         target = exports_dir(cwd, state.settings.lane) / "tasks.yaml"
-        if _is_ours(target, cwd / (state.contract.plan or "")):
-            lines = [
-                f"goal: {_flow(state.contract.goal)}",
-                "tasks:",
-                *map(_entry, board_of(state).tasks),
-            ]
-            write_atomically(target, (HEADER + "\n".join(lines) + "\n").encode(errors="replace"))
+        if _may_replace(target, cwd / (state.contract.plan or "")):
+            goal = as_yaml({"goal": redact(state.contract.goal)}, fast=True)
+            entries = "".join(map(_entry, board_of(state).tasks))
+            write_atomically(target, f"{HEADER}{goal}tasks:\n{entries}".encode())
 
 
-def _is_ours(target: Path, plan: Path) -> bool:
-    """pi-until-done keeps its plan under the same name, and it may be the very plan of this run."""
+def _may_replace(target: Path, plan: Path) -> bool:
+    """Whether the file is absent or an earlier export. pi-until-done keeps its plan there too."""
     if not target.exists():
         return True
     with target.open("rb") as file:
-        return file.readline() == HEADER.encode() and os.path.realpath(target) != os.path.realpath(
-            plan
-        )
+        is_export = file.readline() == HEADER.encode()
+    return is_export and os.path.realpath(target) != os.path.realpath(plan)
 
 
 def _entry(task: Task) -> str:
-    """Values are written as JSON, which is YAML too, and far quicker than a YAML emitter after every turn."""
-    fields = {
-        key: value
-        for key, value in msgspec.to_builtins(task).items()
-        if value and key not in _INTERNAL
-    }
-    lines = [
-        f"{key}: {value if key in ('status', 'phase') else _flow(value)}"
-        for key, value in fields.items()
-    ]
-    lines += [f"# {_flow(one_line(redact(task.evidence)))[1:-1]}"] if task.evidence else []
-    return "  - " + "\n    ".join(lines)
+    """Return a task as an item of a YAML list, with the reason for its status as a comment."""
+    fields = msgspec.to_builtins(task)
+    public = {name: value for name, value in fields.items() if value and name not in _INTERNAL}
+    entry = as_yaml([_redacted(public)], fast=True)
+    reason = "".join(filter(str.isprintable, one_line(redact(task.evidence))))
+    return f"{entry}  # {reason}\n" if reason else entry
 
 
-def _flow(value: object) -> str:
+def _redacted(value: object) -> object:
+    """Return a copy without secrets or empty strings in mappings."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{key}: {_flow(part)}" for key, part in value.items() if part != "")
-            + "}"
-        )
+        return {name: _redacted(part) for name, part in value.items() if part != ""}
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    written = json.dumps(redact(value) if isinstance(value, str) else value, ensure_ascii=False)
-    return (
-        written
-        if written.isprintable()
-        else "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in written)
-    )
+        return [_redacted(part) for part in value]
+    return redact(value) if isinstance(value, str) else value

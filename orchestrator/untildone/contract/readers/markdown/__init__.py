@@ -1,1 +1,1 @@
-"""The parts of the Markdown reader: lines into blocks, what a heading or a label means, lists and tables."""
+"""Markdown. `blocks` is the one parse; the other modules say what blocks mean in a contract."""

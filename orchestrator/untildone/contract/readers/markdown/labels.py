@@ -3,32 +3,58 @@
 import difflib
 import functools
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from untildone.contract.facts import CHECK_KEYS, FACTS
 from untildone.contract.values import BadValue
 
-Role = Literal["done", "verify", "goal", "constraints", "background", "excluded", "optional"]
+SectionRole = Literal["done", "verify", "goal", "constraints", "background", "excluded", "optional"]
 
-_QUALIFIED = r"(?:(?:the|key|main|core|hard|final|non|functional|technical|business|user|other|additional) )*"
-_EXTRAS = r"(?: (?:items?|goals?|extras?|criteria|tasks?|ideas?|work|requirements|enhancements|improvements|section))?"
-_WHOLE: dict[Role, str] = {
-    "optional": rf"(?:optional(?:ly)?|nice to haves?|stretch|bonus|future|later|follow ups?|could have){_EXTRAS}",
-    "excluded": r"(?:non ?|anti ?|not )goals?|(?:out of|not in|outside) scope|non requirements|not required"
-    r"|(?:won t|will not) (?:do|have|fix)|(?:status )?(?:legend|key)",
-    "done": rf"{_QUALIFIED}(?:done(?: when| means| if)?|definition of done|dod|acceptance(?: tests?| checklist)?"
-    r"|(?:(?:acceptance|success|completion|exit|done) )?(?:criteria|criterion|conditions?)|success|completion"
-    r"|requirements?|functional|deliverables?|checklist|must haves?|required|(?:complete|finished) when|end state)",
-    "verify": r"(?:how to )?verify|verification|validation|(?:verify|verification|validation|test) ?commands?",
-    "goal": rf"{_QUALIFIED}(?:goal|objective|mission|purpose|task)",
-    "constraints": rf"{_QUALIFIED}(?:constraints?|rules|ground rules|guardrails|restrictions|boundaries|invariants"
-    r"|must not|do not|don t|don ts|never|forbidden)",
-    "background": r"notes?|background|context|references?|examples?|hints?|overview|summary|progress|log|links",
+_QUALIFIERS = (
+    r"(?:(?:the|key|main|core|hard|final|non|functional|technical|business|user|other"
+    r"|additional) )*"
+)
+_OPTIONAL = (
+    r"(?:optional(?:ly)?|nice to haves?|stretch|bonus|future|later|follow ups?|could have)"
+    r"(?: (?:items?|goals?|extras?|criteria|tasks?|ideas?|work|requirements|enhancements"
+    r"|improvements|section))?"
+)
+# Patterns for all the words of a label.
+_ROLE_NAMES: dict[SectionRole, str] = {
+    "optional": _OPTIONAL,
+    "excluded": (
+        r"(?:non ?|anti ?|not )goals?|(?:out of|not in|outside) scope|non requirements"
+        r"|not required|(?:won t|will not) (?:do|have|fix)|(?:status )?(?:legend|key)"
+    ),
+    "done": (
+        rf"{_QUALIFIERS}(?:done(?: when| means| if)?|definition of done|dod"
+        r"|acceptance(?: tests?| checklist)?"
+        r"|(?:(?:acceptance|success|completion|exit|done) )?(?:criteria|criterion|conditions?)"
+        r"|success|completion|requirements?|functional|deliverables?|checklist|must haves?"
+        r"|required|(?:complete|finished) when|end state)"
+    ),
+    "verify": (
+        r"(?:how to )?verify|verification|validation"
+        r"|(?:verify|verification|validation|test) ?commands?"
+    ),
+    "goal": rf"{_QUALIFIERS}(?:goal|objective|mission|purpose|task)",
+    "constraints": (
+        rf"{_QUALIFIERS}(?:constraints?|rules|ground rules|guardrails|restrictions|boundaries"
+        r"|invariants|must not|do not|don t|don ts|never|forbidden)"
+    ),
+    "background": (
+        r"notes?|background|context|references?|examples?|hints?|overview|summary|progress"
+        r"|log|links"
+    ),
 }
-_PART: dict[Role, str] = {
+# Patterns for a phrase among other words.
+_ROLE_PHRASES: dict[SectionRole, str] = {
     "excluded": r"\bnon ?goals\b|\bout of scope\b",
-    "done": r"(?<!not )\b(?:done|complete|finished) (?:when|if|means)\b|\bdefinition of done\b|\bdone looks? like\b"
-    r"|\b(?:acceptance|success|completion|exit|done) criteria\b|\brequirements(?: and \w+)?$",
+    "done": (
+        r"(?<!not )\b(?:done|complete|finished) (?:when|if|means)\b|\bdefinition of done\b"
+        r"|\bdone looks? like\b|\b(?:acceptance|success|completion|exit|done) criteria\b"
+        r"|\brequirements(?: and \w+)?$"
+    ),
     "constraints": r"^(?:constraints|rules) and |constraints$",
 }
 _OFTEN_MISSPELT = (
@@ -46,122 +72,147 @@ _LABELLED = re.compile(
     r"[^\w`]{0,6}([^\W\d][\w '-]{0,39}?)[*_]{0,2}\s?[:\uff1a](?:\*\*|__|[*_](?=\s))?\s*(.*)", re.S
 )
 
-_FIELDS = {
-    r"verify|verification|validation|(?:verify|verification|validation|test) ?command|verify with": "verify",
-    r"hidden ?verify": "hiddenVerify",
-    r"checks?": "check",
+# key: a pattern for its label
+_FIELD_LABELS = {
+    "verify": (
+        r"verify|verification|validation|(?:verify|verification|validation|test) ?command"
+        r"|verify with"
+    ),
+    "hiddenVerify": r"hidden ?verify",
+    "check": r"checks?",
     **{fact: fact for fact in FACTS},
-    r"max ?(?:turns|iterations)": "maxTurns",
-    r"max ?time": "maxTime",
-    r"max ?cost": "maxCost",
-    r"protect": "protect",
-    r"allow ?edit": "allowEdit",
-    r"ask ?before": "askBefore",
+    "maxTurns": r"max ?(?:turns|iterations)",
+    "maxTime": r"max ?time",
+    "maxCost": r"max ?cost",
+    "protect": r"protect",
+    "allowEdit": r"allow ?edit",
+    "askBefore": r"ask ?before",
 }
 _CODE = re.compile(r"(?<!`)(`{1,3})(?!`)((?:(?!\1).)+)\1", re.S)
-_RUNS = re.compile(
+_ONE_COMMAND = re.compile(
     rf"(?:run:? )?{_CODE.pattern}(?: (?:(?:must|should) (?:pass|exit 0)|passes|exits 0))?\.?",
     re.I | re.S,
 )
 _LOOKS_LIKE_A_COMMAND = re.compile(
-    r"(?!make (?:sure|certain)|test (?!-|\"|!)|go (?!test|vet|build|run))(?:[.\w]{0,30}/|[!\[] |(?:pytest|python3?|uv"
-    r"|tox|ruff|mypy|npm|npx|pnpm|yarn|bun|node|deno|make|just|cargo|go|mvn|gradle|dotnet|bundle|sh|bash|test|grep|git"
-    r"|true|false)(?: |$))"
+    r"(?!make (?:sure|certain)|test (?!-|\"|!)|go (?!test|vet|build|run))"
+    r"(?:[.\w]{0,30}/|[!\[] |(?:pytest|python3?|uv|tox|ruff|mypy|npm|npx|pnpm|yarn|bun|node|deno"
+    r"|make|just|cargo|go|mvn|gradle|dotnet|bundle|sh|bash|test|grep|git|true|false)(?: |$))"
 )
 
 
+class LabelledText(NamedTuple):
+    """A line split as `label: value`."""
+
+    label: str  # empty if the line has none, and then the value is the whole line
+    key: str  # the field that the label names, or empty
+    value: str
+
+
 def words(label: str) -> str:
-    """Lower-case words, without emphasis, emoji or punctuation."""
+    """Return the words of a label in lower case, without emphasis, emoji or punctuation."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", _DECORATION.sub(" ", label[:200]))
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def role_of(label: str, *, loosely: bool = True) -> Role | None:
-    """`loosely` also accepts a telling phrase among other words. Only an explicit label makes anything optional."""
-    name = _NUMBERING.sub("", words(_ASIDE.sub(" ", label[:200])))
-    asides = [words(aside) for aside in _ASIDE.findall(label[:200])] + [
-        words(re.split(r" [-\u2014] ", label)[-1])
-    ]
-    if loosely and any(re.fullmatch(_WHOLE["optional"], aside) for aside in asides):
+def role_of(label: str, *, loosely: bool = True) -> SectionRole | None:
+    """Return the role that a label names. `loosely` also accepts a phrase or a misspelling."""
+    if loosely and _has_optional_aside(label):
         return "optional"
-    if role := next(
-        (role for role, pattern in _WHOLE.items() if re.fullmatch(pattern, name)), None
-    ):
-        return role
+    name = _NUMBERING.sub("", words(_ASIDE.sub(" ", label[:200])))
+    for role, pattern in _ROLE_NAMES.items():
+        if re.fullmatch(pattern, name):
+            return role
     if not loosely:
         return None
-    if role := next((role for role, pattern in _PART.items() if re.search(pattern, name)), None):
-        return role
-    if all(
-        re.fullmatch(_WHOLE["optional"], each)
-        for each in [words(part) for part in label.split("/")[:4]]
-    ):
+    for role, pattern in _ROLE_PHRASES.items():
+        if re.search(pattern, name):
+            return role
+    if all(_means_optional(part) for part in label.split("/")[:4]):
         return "optional"
     return "done" if difflib.get_close_matches(name, _OFTEN_MISSPELT, cutoff=0.88) else None
 
 
-def label_in(text: str, *, bulleted: bool = False, continues: bool = False) -> bool:
-    """Whether a line stands as a heading. `continues`: it might also be the wrapped end of the line above."""
+def _has_optional_aside(label: str) -> bool:
+    """Whether a label reads like `Polish (optional)` or `Polish - stretch`."""
+    asides = [*_ASIDE.findall(label[:200]), re.split(r" [-\u2014] ", label)[-1]]
+    return any(_means_optional(aside) for aside in asides)
+
+
+def _means_optional(text: str) -> bool:
+    return re.fullmatch(_OPTIONAL, words(text)) is not None
+
+
+def is_label(text: str, *, bulleted: bool = False, continues: bool = False) -> bool:
+    """Whether a line is used as a heading. With `continues`, it may also be a wrapped line."""
     if len(text) > 120 or text[:2] in ("- ", "* ", "+ "):
         return False
-    bold, colon = bool(_BOLD.fullmatch(text)), text.rstrip("*_").endswith(":")
+    is_bold = _BOLD.fullmatch(text) is not None
+    has_colon = text.rstrip("*_").endswith(":")
+    if is_bold and not bulleted:
+        return True
     if bulleted or continues:
-        return (bold and not bulleted) or ((bold or colon) and role_of(text) is not None)
-    return bold or colon or role_of(text, loosely=False) is not None
-
-
-def split_label(text: str) -> tuple[str, str]:
-    """`Label: the rest`, or no label and the whole text."""
-    found = _LABELLED.fullmatch(text)
-    return (found[1], found[2].strip()) if found else ("", text)
+        return (is_bold or has_colon) and role_of(text) is not None
+    return has_colon or role_of(text, loosely=False) is not None
 
 
 @functools.lru_cache(maxsize=1024)
-def field_of(text: str) -> tuple[str, str]:
-    """The key and the value of a field, or no key."""
-    label, value = split_label(text)
-    name = words(label)
-    return name and next(
-        (key for pattern, key in _FIELDS.items() if re.fullmatch(pattern, name)), ""
-    ), value
+def field_of(text: str) -> LabelledText:
+    """Split a line at its label, and find the key that the label names."""
+    match = _LABELLED.fullmatch(text)
+    if not match:
+        return LabelledText("", "", text)
+    name = words(match[1])
+    keys = (key for key, pattern in _FIELD_LABELS.items() if re.fullmatch(pattern, name))
+    return LabelledText(match[1], next(keys, ""), match[2].strip())
 
 
 def is_field(text: str) -> bool:
-    """Whether a line with no bullet starts something of its own, even straight under another line."""
-    label, value = split_label(text)
+    """Whether a line with no bullet is a statement of its own, even directly under another."""
+    label, key, value = field_of(text)
     if not label or not value or re.match(r"[-*+]\s|[\u2022\[]", text):
         return False
-    return bool(field_of(text)[0] or misspelt_field(text) or role_of(label, loosely=False))
+    return bool(key or misspelt_field(text) or role_of(label, loosely=False))
 
 
 def misspelt_field(text: str) -> str:
-    """The field that a label before a command was meant to be, or ""."""
-    label, value = split_label(text)
-    if not label or field_of(text)[0] or not _CODE.fullmatch(value):
+    """Return the field that an unknown label before a command was meant to be, or ""."""
+    label, key, value = field_of(text)
+    if not label or key or not _CODE.fullmatch(value):
         return ""
-    return "".join(
-        difflib.get_close_matches(words(label), ("verify", "verify command", *CHECK_KEYS), 1, 0.78)
-    )
+    known = ("verify", "verify command", *CHECK_KEYS)
+    close = difflib.get_close_matches(words(label), known, n=1, cutoff=0.78)
+    return close[0] if close else ""
+
+
+def refuse_misspelt_field(text: str, line: int) -> None:
+    """Raise `BadValue` if a label before a command is nearly a known one."""
+    if meant := misspelt_field(text):
+        problem = f"`{field_of(text).label}:` is not a known label"
+        raise BadValue(problem, f"Write `{meant}:`.", line)
 
 
 def code_spans(value: str) -> list[str]:
-    """The spans of a value that is nothing but a list of them."""
-    return (
-        []
-        if re.sub(r"\band\b|[,;.\s]", "", _CODE.sub("", value))
-        else [s[2].strip() for s in _CODE.finditer(value)]
-    )
+    """Return the code spans of a value that is nothing but a list of them."""
+    other_words = re.sub(r"\band\b|[,;.\s]", "", _CODE.sub("", value))
+    return [] if other_words else [span[2].strip() for span in _CODE.finditer(value)]
 
 
 def command_in(value: str, *, bare: bool = True) -> str | None:
-    """The command of a labelled value, unless words around it might change what it means."""
-    if found := _RUNS.fullmatch(value):
-        return found[2].strip()
-    return value if bare and "`" not in value and _LOOKS_LIKE_A_COMMAND.match(value) else None
+    """Return the command, if a value is just one. `bare` accepts it without backticks."""
+    if match := _ONE_COMMAND.fullmatch(value):
+        return match[2].strip()
+    if bare and "`" not in value and _LOOKS_LIKE_A_COMMAND.match(value):
+        return value
+    return None
 
 
 def required_command(label: str, value: str, line: int) -> str:
-    if (command := command_in(value)) is None:
-        remedy = "Write one command in backticks and nothing else; it must exit 0. If this is prose, drop the label."
+    """Return the command in a value, or raise `BadValue`."""
+    command = command_in(value)
+    if command is None:
+        remedy = (
+            "Write one command in backticks and nothing else; it must exit 0. "
+            "If this is prose, drop the label."
+        )
         raise BadValue(f"`{label}:` is not followed by just one command", remedy, line)
     return command

@@ -1,59 +1,68 @@
-"""Blocks under their headings, each with the role that its heading, or one above it, gives it."""
+"""A contract's statements, grouped under their headings."""
 
 from dataclasses import dataclass, field
 
 from untildone.contract.readers.markdown import labels
-from untildone.contract.readers.markdown.blocks import LABEL, Block
-from untildone.contract.readers.markdown.labels import Role
+from untildone.contract.readers.markdown.labels import SectionRole
+from untildone.contract.readers.markdown.statements import LABEL_LEVEL, Statement
 
 
 @dataclass
 class Section:
-    heading: Block | None
-    role: Role
+    """A heading and the statements under it. The role comes from it or from a heading above."""
+
+    heading: Statement | None
+    role: SectionRole
     is_title: bool = False
-    has_parts: bool = False  # deeper headings follow
-    blocks: list[Block] = field(default_factory=list)
+    has_subsections: bool = False
+    statements: list[Statement] = field(default_factory=list)
 
 
-def sections_of(blocks: list[Block]) -> list[Section]:
+def sections_of(statements: list[Statement]) -> list[Section]:
+    """Return the sections in order. The first has no heading."""
     sections = [Section(None, "background")]
-    above: list[tuple[int, Role]] = []  # the levels and roles of the headings that are open
-    for block in blocks:
-        if block.kind != "heading":
-            sections[-1].blocks.append(block)
+    open_headings: list[tuple[int, SectionRole]] = []  # their levels and roles
+    for statement in statements:
+        previous = sections[-1]
+        if statement.kind != "heading":
+            previous.statements.append(statement)
             continue
-        while above and above[-1][0] >= block.depth:
-            above.pop()
-        if len(sections) == 1 and block.depth < LABEL and _is_title(block):
-            direct = (
-                labels.role_of(block.text) == "done" and "requirements" not in block.text.lower()
-            )
-            sections.append(Section(block, "done" if direct else "background", is_title=True))
+        if len(sections) == 1 and _is_title(statement):
+            sections.append(Section(statement, _title_role(statement), is_title=True))
             continue
-        role = _role(block, above[-1][1] if above else "background", sections[-1])
-        sections[-1].has_parts = (sections[-1].heading or block).depth < block.depth
-        above.append((block.depth, role))
-        sections.append(Section(block, role))
+        while open_headings and open_headings[-1][0] >= statement.depth:
+            open_headings.pop()
+        inherited = open_headings[-1][1] if open_headings else "background"
+        role = _role(statement, inherited, previous)
+        if previous.heading:
+            previous.has_subsections = previous.heading.depth < statement.depth
+        open_headings.append((statement.depth, role))
+        sections.append(Section(statement, role))
     return sections
 
 
-def _is_title(heading: Block) -> bool:
-    return (
-        labels.role_of(heading.text, loosely=heading.depth > 1) is None
-        and not labels.field_of(heading.text)[0]
-    )
+def _is_title(heading: Statement) -> bool:
+    """Whether the first heading is the file's title, and not the name of a section."""
+    if heading.depth == LABEL_LEVEL or labels.field_of(heading.text).key:
+        return False
+    return labels.role_of(heading.text, loosely=heading.depth > 1) is None
 
 
-def _role(heading: Block, inherited: Role, previous: Section) -> Role:
-    own = labels.role_of(heading.text)
+def _title_role(title: Statement) -> SectionRole:
+    """Return the role of what stands directly under the title."""
+    names_criteria = labels.role_of(title.text) == "done"
+    return "done" if names_criteria and "requirements" not in title.text.lower() else "background"
+
+
+def _role(heading: Statement, inherited: SectionRole, previous: Section) -> SectionRole:
     if inherited == "optional":
         return inherited
-    if heading.depth < LABEL:
-        return own or ("background" if inherited == "goal" else inherited)
-    after_label = previous.heading is not None and previous.heading.depth == LABEL
-    if own is None and after_label and previous.role in ("done", "constraints"):
-        return (
-            previous.role
-        )  # labels have no levels, so `**Backend**` may be a part of `**Done when**`
-    return own or inherited
+    if own := labels.role_of(heading.text):
+        return own
+    if heading.depth < LABEL_LEVEL:
+        return "background" if inherited == "goal" else inherited
+    # Labels have no levels, so `**Backend**` may be a part of `**Done when**`.
+    after_label = previous.heading is not None and previous.heading.depth == LABEL_LEVEL
+    if after_label and previous.role in ("done", "constraints"):
+        return previous.role
+    return inherited

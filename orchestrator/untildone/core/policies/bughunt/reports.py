@@ -1,9 +1,12 @@
-"""The reports of a bug hunt: what makes each complete, and the checklist that they come to."""
+"""The reports of a bug hunt: whether each is complete, and the checklist of confirmed bugs."""
 
 import re
 from collections.abc import Mapping
 
 from msgspec import Struct
+
+from untildone.contract.readers.markdown.blocks import Block, parse
+from untildone.contract.readers.raw import clean_pasted
 
 END = "END OF REPORT"
 NO_BUGS = "NO BUGS FOUND"
@@ -12,11 +15,13 @@ LONGEST_REPORT = 200_000
 
 
 class Role(Struct, frozen=True):
+    """One of the three agents of a hunt, and what its report must hold."""
+
     name: str
     title: str
     file: str
-    fields: tuple[str, ...]  # that each bug's section must have
-    verdicts: tuple[str, ...] = ()
+    fields: tuple[str, ...]  # required for each bug
+    verdicts: tuple[str, ...] = ()  # the first one says that the bug is real
 
 
 FINDER = Role("finder", "Find bugs", ".bug_report.md", ("location", "evidence"))
@@ -36,100 +41,128 @@ REFEREE = Role(
 )
 ROLES = {role.name: role for role in (FINDER, ADVERSARY, REFEREE)}
 
-_HEADING = re.compile(
-    r"(?:# +| *#{2,6} +| *(?=\*\*))[*_]{0,2}BUG[- ]?0*(\d{1,6})\b[*_:.\s–—-]*(.*)", re.IGNORECASE
-)
+_BUG_TITLE = re.compile(r"[*_]{0,2}BUG[- ]?0*(\d{1,6})\b[*_:.\s–—-]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(
-    r"[\s>*_-]{0,9}(location|severity|evidence|verdict|fix)[*_]{0,2}:[*_]{0,2}(.*)", re.IGNORECASE
+    r"[\s*_-]{0,9}(location|severity|evidence|verdict|fix)[*_]{0,2}:[*_]{0,2}(.*)", re.IGNORECASE
 )
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)")
-_WRAPPED = re.compile(r"(`{3,})(?:markdown|md)?\n(.*)\n\1", re.DOTALL)
 
-Section = dict[str, str]  # by field, and "title"
+BugFields = dict[str, str]  # the text of each field of a bug, and its "title"
 
 
 def flaws(role: Role, report: str, findings: str) -> list[str]:
-    """What keeps `report` from being complete. `findings` is the finder's report."""
+    """Return the reasons why a report is incomplete. `findings` is the finder's report."""
     if len(report) > LONGEST_REPORT:
         return [f"it is over {LONGEST_REPORT:,} characters"]
-    sections, found = _sections(report), []
-    ids = [bug for bug, _ in sections]
+    bugs = _read_bugs(report)
+    ids = [bug for bug, _ in bugs]
     wanted = ids if role is FINDER else list(bugs_in(findings))
-    if _bare_lines(report)[-1:] != [END]:
+    lines = _bare_lines(report)
+    found = []
+    if lines[-1:] != [END]:
         found.append(f"its last line is not {END}")
-    if role is FINDER and not ids and NO_BUGS not in _bare_lines(report):
+    if role is FINDER and not ids and NO_BUGS not in lines:
         found.append(f"it has neither a section such as `## BUG-1: title` nor the line {NO_BUGS}")
     found += [f"{bug} has no section" for bug in wanted if bug not in ids]
     found += [f"{bug} has several sections" for bug in dict.fromkeys(ids) if ids.count(bug) > 1]
-    for bug, section in sections:
+    for bug, fields in bugs:
+        missing = [name for name in role.fields if not fields.get(name)]
         if bug not in wanted:
             found.append(f"{bug} is not in the finder's report")
-        elif missing := [field for field in role.fields if not section.get(field)]:
+        elif missing:
             found.append(f"{bug} has no {missing[0].title()}")
-        elif role.verdicts and _verdict(section, role) is None:
+        elif role.verdicts and _verdict(fields, role) is None:
             found.append(f"the verdict on {bug} must be {' or '.join(role.verdicts)}")
     return found
 
 
-def bugs_in(report: str) -> dict[str, Section]:
-    return dict(_sections(report))
+def bugs_in(report: str) -> dict[str, BugFields]:
+    """Return the bugs of a report by id."""
+    return dict(_read_bugs(report))
 
 
-def upheld(role: Role, report: str) -> dict[str, Section]:
-    """The bugs that a complete report says are real."""
-    bugs = bugs_in(report).items()
-    return {
-        bug: each
-        for bug, each in bugs
-        if role is FINDER or _verdict(each, role) == role.verdicts[0]
-    }
+def upheld(role: Role, report: str) -> dict[str, BugFields]:
+    """Return the bugs that a complete report says are real."""
+    bugs = bugs_in(report)
+    if role is FINDER:
+        return bugs
+    real = role.verdicts[0]
+    return {bug: fields for bug, fields in bugs.items() if _verdict(fields, role) == real}
 
 
 def checklist(reports: Mapping[str, str]) -> str:
-    findings, lines = bugs_in(reports[FINDER.name]), []
-    for bug, ruling in upheld(REFEREE, reports.get(REFEREE.name, "")).items():
-        known = findings[bug] | {
-            field: text for field, text in ruling.items() if text and field != "title"
-        }
-        lines.append(f"- [ ] Fix {bug}: {_inert(known['title'] or known['location'])}")
-        shown = (field for field in ("location", "severity", "evidence", "fix") if known.get(field))
-        lines += [f"  - {field.title()}: {_inert(known[field])}" for field in shown]
+    """Return a checklist of the bugs that the referee confirmed. `reports` are by role name."""
+    findings = bugs_in(reports[FINDER.name])
+    lines = []
+    for bug, verdict in upheld(REFEREE, reports.get(REFEREE.name, "")).items():
+        corrections = {name: text for name, text in verdict.items() if text and name != "title"}
+        fields = findings[bug] | corrections
+        lines.append(f"- [ ] Fix {bug}: {_escaped(fields['title'] or fields['location'])}")
+        for name in ("location", "severity", "evidence", "fix"):
+            if fields.get(name):
+                lines.append(f"  - {name.title()}: {_escaped(fields[name])}")
     return "\n".join(["# Confirmed bugs", "", *(lines or ["None."])]) + "\n"
 
 
-def _inert(text: str) -> str:
-    """A model wrote this, so it must not become a command to run, a box or a comment in the checklist."""
-    text = re.sub(r"(?i)(check|exists)([*_]{0,2}) ?:", r"\1\2,", " ".join(text.split())[:2000])
-    return re.sub(r"\[(.)\]", r"(\1)", text).replace("<!--", "<! --")
+def _escaped(text: str) -> str:
+    """Return a model's text as one line that cannot become a check, a box or a comment."""
+    line = " ".join(text.split())[:2000]
+    line = re.sub(r"(?i)(check|exists)([*_]{0,2}) ?:", r"\1\2,", line)
+    return re.sub(r"\[(.)\]", r"(\1)", line).replace("<!--", "<! --")
 
 
-def _sections(report: str) -> list[tuple[str, Section]]:
-    sections: list[tuple[str, Section]] = []
-    field = fence = ""
-    wrapped = _WRAPPED.fullmatch(report.strip())
-    for line in (wrapped[2] if wrapped else report).split("\n"):
-        marker = _FENCE.fullmatch(line)
-        if marker and (not fence or (marker[1].startswith(fence) and not marker[2].strip())):
-            fence = "" if fence else marker[1]
-        elif not fence and (heading := _HEADING.match(line)):
-            sections.append((f"BUG-{heading[1]}", {"title": heading[2].strip("*_# ")}))
-            field = ""
-        elif sections and not fence and (labelled := _FIELD.match(line)):
-            field = labelled[1].lower()
-            sections[-1][1][field] = labelled[2].strip()
-        elif not fence and (line.startswith("#") or _bare_lines(line) == [END]):
-            field = ""
-        elif field:
-            sections[-1][1][field] = f"{sections[-1][1][field]}\n{line}".strip()
-    return sections
+def _read_bugs(report: str) -> list[tuple[str, BugFields]]:
+    """Return the id and the fields of each bug, in order and with any repeats."""
+    bugs: list[tuple[str, BugFields]] = []
+    fields: BugFields = {}
+    open_field = ""
+    # Evidence may quote code with `<!--` in it, so comments are text here.
+    document = parse(clean_pasted(report, "markdown", "md", ""), hide_comments=False)
+    for block in document.blocks:
+        if block.kind == "fence":
+            text = block.text
+        elif title := _bug_title(block):
+            fields = {"title": title[2].strip("*_# ")}
+            bugs.append((f"BUG-{title[1]}", fields))
+            open_field = ""
+            continue
+        elif _ends_field(block):
+            open_field = ""
+            continue
+        elif label := _FIELD.match(block.text):
+            open_field = label[1].lower()
+            fields[open_field] = ""
+            text = label[2]
+        else:
+            text = "" if block.kind == "rule" else block.written
+        if open_field:
+            fields[open_field] = f"{fields[open_field]}\n{text}".strip()
+    return bugs
 
 
-def _verdict(section: Section, role: Role) -> str | None:
-    words = re.findall(r"[a-z]+", section.get("verdict", "").partition("\n")[0].lower())
+def _bug_title(block: Block) -> re.Match[str] | None:
+    """Match a heading or a bold line that starts a bug's section."""
+    is_quoted = ">" in block.margin
+    is_code_comment = block.level == 1 and block.indent > 0
+    is_title = block.kind == "heading" or block.written.startswith("**")
+    if is_title and not is_quoted and not is_code_comment:
+        return _BUG_TITLE.match(block.text)
+    return None
+
+
+def _ends_field(block: Block) -> bool:
+    is_heading = block.kind == "heading" and not block.underlined and not block.margin
+    return is_heading or _bare_lines(block.written) == [END]
+
+
+def _verdict(fields: BugFields, role: Role) -> str | None:
+    """Return the verdict, if its line starts with one of the role's and names no other."""
+    first_line = fields.get("verdict", "").partition("\n")[0]
+    words = re.findall(r"[a-z]+", first_line.lower())
     named = set(words).intersection(role.verdicts)
     return words[0] if len(named) == 1 and words[0] in named else None
 
 
 def _bare_lines(text: str) -> list[str]:
+    """Return the lines that are not blank, without Markdown decoration."""
     lines = (line.strip("*_`#. \t\r") for line in text.split("\n"))
     return [line for line in lines if line and line != "CONTRACT_MET"]
