@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 import untildone
 from tests.support.repo import UNTILDONE, is_running
-from untildone import announce
+from untildone.commands import announce
 
 NOTIFY = ("--notify", "cat >> $OUT/told")
 

@@ -8,8 +8,9 @@ from markdown_it import MarkdownIt
 
 from tests.support.repo import judge_saying
 from tests.support.runs import SECRET, assert_inert, long_run, nasty_run
-from untildone.views import markup, safe
-from untildone.views.exports import write_exports
+from untildone.commands.exports import write_exports
+from untildone.views import sanitize
+from untildone.views.reports import markdown_syntax
 
 GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>|~&#!-+=:.1a \n", "::", "##[", "```", "\x1b[", "\x9b", "\u2028", "<b>", "&lt;", "http://"]
@@ -42,27 +43,33 @@ def test_other_programs_text_stays_text_in_every_view(repo):
 
 @given(tricky)
 def test_any_text_reads_the_same_in_markdown(raw):
-    expected = safe.line(raw)
-    for document in (f"- {markup.text(raw)}", markup.table(("a",), [(markup.text(raw),)])):
+    expected = sanitize.line(raw)
+    for document in (f"- {markdown_syntax.text(raw)}", markdown_syntax.table(("a",), [(markdown_syntax.text(raw),)])):
         inline = [token for token in GFM.parse(document) if token.type == "inline"][-1:]
         assert [(each.type, each.content) for token in inline for each in token.children] == (
             [("text", expected)] if expected else []
         )
-    assert kinds_in(markup.prose(raw)) <= {"paragraph_open", "paragraph_close", "inline", "text", "code_inline"}
-    assert [token.type for token in GFM.parse(markup.block(raw) + "\n\n---")] == ["fence", "hr"]
+    assert kinds_in(markdown_syntax.prose(raw)) <= {
+        "paragraph_open",
+        "paragraph_close",
+        "inline",
+        "text",
+        "code_inline",
+    }
+    assert [token.type for token in GFM.parse(markdown_syntax.block(raw) + "\n\n---")] == ["fence", "hr"]
 
 
 @given(tricky)
 def test_no_workflow_command_survives(raw):
-    assert_inert(safe.inert(safe.clean(raw)))
-    assert_inert(document := safe.inert_json(json.dumps(raw, ensure_ascii=False)))
+    assert_inert(sanitize.escape_ci(sanitize.clean(raw)))
+    assert_inert(document := sanitize.escape_json(json.dumps(raw, ensure_ascii=False)))
     assert json.loads(document) == raw
 
 
 def test_a_secret_is_not_saved_by_a_cut_or_a_colour(monkeypatch):
     monkeypatch.setenv("MY_API_KEY", "abcdefgh12345678")
-    assert "abcd" not in safe.line("key abcdefgh12345678", 12)
-    assert "5678" not in safe.line("abcdefgh\x1b[0m12345678")
+    assert "abcd" not in sanitize.line("key abcdefgh12345678", 12)
+    assert "5678" not in sanitize.line("abcdefgh\x1b[0m12345678")
 
 
 def test_junit_is_all_green_only_when_the_run_is_done(repo):

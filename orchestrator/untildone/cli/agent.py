@@ -6,7 +6,7 @@ import sys
 import click
 
 from untildone.agents.inbox_client import ask_supervisor
-from untildone.cli.output import say
+from untildone.commands.console import say
 from untildone.errors import Invalid
 
 _LONGEST_REPLAN = 200_000  # the inbox takes 256 KiB
@@ -16,7 +16,7 @@ _FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 @click.group()
 def agent() -> None:
-    """Talk back to the supervisor from inside a turn."""
+    """Send a message to the supervisor from inside a turn."""
 
 
 @agent.command(context_settings=_FREE_TEXT)
@@ -58,10 +58,11 @@ def task(
 @click.argument("reason")
 @click.argument("operations", required=False)
 def replan(reason: str, operations: str | None) -> None:
-    """Change the plan. OPERATIONS is a YAML or JSON list, here or on stdin. All of them apply, or none.
+    """Change the plan. OPERATIONS is a YAML or JSON list, here or on stdin. All apply, or none.
 
     \b
-      - insert: {id: T9, title: Add the index, dependencies: [T1], blocks: [T4], ciCommands: [make test]}
+      - insert: {id: T9, title: Add the index, dependencies: [T1], blocks: [T4],
+                 ciCommands: [make test]}
       - remove: T5
       - replace: T2
         with: {title: Use the new client}
@@ -72,8 +73,9 @@ def replan(reason: str, operations: str | None) -> None:
       - reorder: T8
         dependencies: [T1, T9]
 
-    Closed tasks and the contract cannot change. Checks that the user wrote go to the task that takes the old one's
-    place, which in a split is the last part. A task that has such checks cannot be removed.
+    Closed tasks and the contract cannot change. Checks that the user wrote go to the task that
+    takes the old one's place, which in a split is the last part. A task that has such checks
+    cannot be removed.
     """
     if operations in (None, "-"):
         operations = "" if sys.stdin.isatty() else sys.stdin.read(_LONGEST_REPLAN + 1)

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from untildone.cli.options import SectionedCommand, given, json_option, key_options, quiet_option
-from untildone.cli.output import show_result
 
 
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
@@ -17,7 +16,7 @@ from untildone.cli.output import show_result
 @key_options("Budgets")
 @click.option("--lane", metavar="NAME", help="A named loop with its own runs [default: main]")
 @click.option(
-    "--worktree", is_flag=True, help="Hunt in a copy of the tree, so that you can go on editing"
+    "--worktree", is_flag=True, help="Hunt in a copy of the tree, so that you can keep editing"
 )
 @click.option("--fresh", is_flag=True, help="Start a new hunt even if this command has one")
 @json_option
@@ -32,10 +31,7 @@ def bughunt(agent: tuple[str, ...], fresh: bool, as_json: bool, quiet: bool, **o
       untildone bughunt --goal 'data loss in src/sync' -- claude
       untildone wrap --checklist .bug_checklist.md --verify 'pytest -q' -- claude
     """
-    from untildone import api
-    from untildone.views.progress import showing_progress
+    from untildone.commands.foreground import wrap_in_foreground
 
     keys = {**given(options), "mode": "bughunt", "judge": "none", "session": "fresh"}
-    with showing_progress(quiet) as observer:
-        result = api.run(agent, fresh=fresh, audience=observer, **keys)
-    return show_result(result, as_json=as_json, quiet=quiet)
+    return wrap_in_foreground(agent, keys, as_json=as_json, quiet=quiet, fresh=fresh)

@@ -1,12 +1,11 @@
 """`untildone check`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from untildone.cli.options import SectionedCommand, given, json_option, key_options, quiet_option
-from untildone.cli.output import show_result
+from untildone.errors import Invalid
 
 
 @click.command(cls=SectionedCommand)
@@ -14,7 +13,7 @@ from untildone.cli.output import show_result
 @click.option(
     "--base",
     metavar="REF",
-    help="Guard a branch: its pass must hold on the proof where it left REF",
+    help="Guard a branch: it must also pass with the original tests, from where it left REF",
 )
 @click.option(
     "--receipt",
@@ -24,7 +23,6 @@ from untildone.cli.output import show_result
 @json_option
 @quiet_option
 def check(
-    contract: str | None,
     base: str | None,
     receipt: str | None,
     as_json: bool,
@@ -32,19 +30,14 @@ def check(
     **options: Any,
 ) -> int:
     """Run the gate on the tree as it is. Exit 0 if it passes and 1 if it fails."""
-    if receipt is not None:
-        from untildone.cli.receipt import check_receipt
+    from untildone.commands.show_check import show_check, show_receipt_check
 
-        return check_receipt(
-            receipt, given({"contract": contract, "base": base, **options}), as_json, quiet
-        )
-    from untildone.announce import report_to_actions
-    from untildone.commands.check import check as run_check
-    from untildone.contract.load import load
-    from untildone.views.result import result_of_check
-
-    checked = run_check(
-        Path.cwd(), *load(Path.cwd(), contract, given(options)), active=lambda _: None, base=base
-    )
-    report_to_actions(result := result_of_check(checked))
-    return show_result(result, as_json=as_json, quiet=quiet)
+    keys = given(options)
+    if receipt is None:
+        return show_check(keys, base, as_json=as_json, quiet=quiet)
+    hidden_verify = keys.pop("hidden_verify", None)
+    if others := list(given({"base": base}) | keys):
+        flag = "--" + others[0].replace("_", "-")
+        cause = f"--receipt names the checks itself, so {flag} has no place beside it."
+        raise Invalid(cause, "Leave one out.")
+    return show_receipt_check(receipt, hidden_verify, as_json=as_json, quiet=quiet)

@@ -2,9 +2,9 @@
 
 import click
 
-from untildone.cli.output import say
+from untildone.commands.console import say
 
-# Options such as --contract take file names, which bash offers only if it is told to fall back on them.
+# Options such as --contract take file names, which bash offers only with `-o default`.
 _BASH_FILES = "complete -o nosort -o default -F _untildone_completion untildone"
 
 
@@ -21,8 +21,9 @@ def completion(context: click.Context, shell: str) -> None:
     """
     from click.shell_completion import get_completion_class
 
-    kind = get_completion_class(shell)
-    assert kind
-    say(kind(context.find_root().command, {}, "untildone", "_UNTILDONE_COMPLETE").source())
+    shell_class = get_completion_class(shell)
+    assert shell_class
+    root = context.find_root().command
+    say(shell_class(root, {}, "untildone", "_UNTILDONE_COMPLETE").source())
     if shell == "bash":
         say(_BASH_FILES)

@@ -12,75 +12,77 @@ import click
 from untildone import __version__
 from untildone.errors import Refusal
 
-# name: (module in this package, help)
-SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+# Each command and its summary. The module of that name in this package defines it.
+SECTIONS: dict[str, dict[str, str]] = {
     "Start here": {
-        "wrap": ("wrap", "Run an agent until the work is proved"),
-        "demo": ("demo", "Watch the loop work, with no key or network"),
-        "init": ("init", "Write a contract for this repository"),
-        "check": ("check", "Run the gate alone"),
-        "status": ("status", "Where a run stands"),
-        "doctor": ("doctor", "Check the set-up"),
+        "wrap": "Run an agent until the work is proved",
+        "demo": "Watch the loop work, with no key or network",
+        "init": "Write a contract for this repository",
+        "check": "Run the gate alone",
+        "status": "Where a run stands",
+        "doctor": "Check the set-up",
     },
     "Steer a run": {
-        "tell": ("steer", "Say something to the agent, or answer its question"),
-        "pause": ("steer", "Stop after this turn"),
-        "stop": ("steer", "Stop now"),
-        "resume": ("resume", "Go on, with a fresh budget"),
-        "cancel": ("steer", "End a run for good"),
-        "budget": ("steer", "Set the number of turns"),
-        "approve": ("steer", "Allow what a run or a draft waits for"),
-        "deny": ("steer", "Refuse it"),
-        "rollback": ("steer", "Put the tree back as it was after a turn"),
-        "ask": ("ask", "Put a read-only question to the agent, on the side"),
+        "tell": "Say something to the agent, or answer its question",
+        "pause": "Stop after this turn",
+        "stop": "Stop now",
+        "resume": "Continue, with a fresh budget",
+        "cancel": "End a run for good",
+        "budget": "Set the number of turns",
+        "approve": "Allow what a run or a draft waits for",
+        "deny": "Refuse it",
+        "rollback": "Put the tree back as it was after a turn",
+        "ask": "Ask the agent a question, without affecting the run",
     },
     "Look at a run": {
-        "watch": ("watch", "Follow it live"),
-        "report": ("report", "As Markdown, HTML, JSON or JUnit"),
-        "log": ("look", "What happened, line by line"),
-        "diff": ("look", "What changed"),
-        "northstar": ("look", "The locked contract"),
-        "ls": ("look", "The runs of this tree"),
-        "tasks": ("tasks", "The tasks and their states"),
-        "plan": ("tasks", "The tasks in the order of their dependencies"),
-        "replan-log": ("tasks", "How the plan changed, and why"),
-        "results": ("results", "The measurements"),
+        "watch": "Follow it live",
+        "report": "As Markdown, HTML, JSON or JUnit",
+        "log": "What happened, line by line",
+        "diff": "What changed",
+        "northstar": "The locked contract",
+        "ls": "The runs of this tree",
+        "tasks": "The tasks and their states",
+        "plan": "The tasks in the order of their dependencies",
+        "replan-log": "How the plan changed, and why",
+        "results": "The measurements",
     },
     "More ways to start": {
-        "draft": ("draft", "Have the agent draft a contract and a plan from one sentence"),
-        "bughunt": ("bughunt", "Find bugs with a finder, an adversary and a referee"),
-        "schedule": ("schedule", "Print a cron line, a systemd timer or a launchd job"),
-        "hook": ("hook", "Use the gate as the agent's own stop hook"),
+        "draft": "Have the agent draft a contract and a plan from one sentence",
+        "bughunt": "Find bugs with a finder, an adversary and a referee",
+        "schedule": "Print a cron line, a systemd timer or a launchd job",
+        "hook": "Use the gate as the agent's own stop hook",
     },
-    "Set up and tidy": {
-        "contract": ("contract", "Show what a contract file says"),
-        "judge": ("judge", "Show or save the default judge"),
-        "completion": ("completion", "Print shell completion"),
-        "archive": ("tidy", "Put a run aside"),
-        "rm": ("tidy", "Delete a run"),
-        "gc": ("tidy", "Delete old runs and their checkpoints"),
-        "agent": ("agent", "For the agent: talk back from inside a turn"),
+    "Set up and clean up": {
+        "contract": "Show what a contract file says",
+        "judge": "Show or save the default judge",
+        "completion": "Print shell completion",
+        "archive": "Archive a run",
+        "rm": "Delete a run",
+        "gc": "Delete old runs and their checkpoints",
+        "agent": "For the agent: send a message from inside a turn",
     },
 }
-_COMMANDS = {name: module for section in SECTIONS.values() for name, (module, _) in section.items()}
+_COMMANDS = [name for section in SECTIONS.values() for name in section]
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _LazyGroup(click.Group):
+    """Imports a command's module only when that command is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        found = vars(importlib.import_module(f"untildone.cli.{_COMMANDS[cmd_name]}")).values()
-        return next(
-            each for each in found if isinstance(each, click.Command) and each.name == cmd_name
-        )
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(importlib.import_module(f"untildone.cli.{name}"), name)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
+                formatter.write_dl(list(section.items()))
 
 
 @click.group(
@@ -98,6 +100,7 @@ def untildone() -> None:
 
 
 def run_cli(arguments: list[str]) -> int:
+    """Run a command, and return its exit code. Every error becomes a message and a code here."""
     _open_closed_streams()
     try:
         code = untildone.main(arguments, prog_name="untildone", standalone_mode=False)
@@ -114,24 +117,24 @@ def run_cli(arguments: list[str]) -> int:
     except (KeyboardInterrupt, click.Abort):
         return _fail(arguments, "interrupted", "Interrupted.", "", signal=2)
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
             remedy = "Free some disk space, then run the same command again: the run continues."
             return _fail(arguments, "internal_error", f"Cannot write: {error.strerror}.", remedy)
-        return _fail(
-            arguments, "internal_error", f"This is a bug in untildone: {error!r}.", _log_bug()
-        )
+        cause = f"This is a bug in untildone: {error!r}."
+        return _fail(arguments, "internal_error", cause, _log_bug())
     finally:
         _flush_streams()
 
 
 def _fail(arguments: list[str], outcome: str, cause: str, remedy: str, signal: int = 0) -> int:
-    from untildone.cli.output import show_refusal
+    from untildone.commands.console import show_failure
 
     ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    return show_refusal(outcome, cause, remedy, signal, as_json="--json" in ours)
+    return show_failure(outcome, cause, remedy, signal, as_json="--json" in ours)
 
 
 def _log_bug() -> str:
+    """Log the current exception, and return a sentence that says where."""
     from untildone.system.diagnostics import open_log
     from untildone.system.paths import private_dir, state_dir
 
@@ -143,7 +146,7 @@ def _log_bug() -> str:
 
 
 def _flush_streams() -> None:
-    """If the reader has gone, Python's own flush at exit would fail and change the exit code."""
+    """Flush now: if the reader has gone, Python's flush at exit would change the exit code."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -152,12 +155,13 @@ def _flush_streams() -> None:
 
 
 def _open_closed_streams() -> None:
-    """With descriptor 0, 1 or 2 closed, the next file that we opened would take its place."""
+    """Open /dev/null on a closed stdin, stdout or stderr, or the next file opened becomes it."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
-        if getattr(sys, name) is None:
-            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
-        elif descriptor and hasattr(stream := getattr(sys, name), "reconfigure"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, os.fdopen(descriptor, "r" if name == "stdin" else "w"))
+        elif name != "stdin" and hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

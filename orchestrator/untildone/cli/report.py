@@ -5,8 +5,6 @@ from pathlib import Path
 import click
 
 from untildone.cli.options import run_argument
-from untildone.cli.output import say
-from untildone.errors import Invalid
 
 _FORMATS = ("md", "html", "json", "junit", "receipt")
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".json": "json", ".xml": "junit"}
@@ -28,18 +26,7 @@ def report(name: str | None, kind: str | None, output: str | None) -> None:
       untildone report --format html --output report.html
       untildone report --format receipt > receipt.json
     """
-    from untildone.store.folders import Project
-    from untildone.views.report import render
+    from untildone.commands.report import write_report
 
-    folder = Project.around(Path.cwd()).find(name)
-    document = render(folder, kind or _BY_SUFFIX.get(Path(output or "").suffix.lower(), "md"))
-    if output in (None, "-"):
-        return say(document.removesuffix("\n"))
-    try:
-        (target := Path(str(output)).expanduser()).parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(document, encoding="utf-8")
-    except OSError as error:
-        raise Invalid(
-            f"Cannot write {output}: {error.strerror}.", "Give --output a file that you can write."
-        ) from None
-    return None
+    suffix = Path(output or "").suffix.lower()
+    write_report(name, kind or _BY_SUFFIX.get(suffix, "md"), output)

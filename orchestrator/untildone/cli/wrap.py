@@ -12,7 +12,6 @@ from untildone.cli.options import (
     key_options,
     quiet_option,
 )
-from untildone.cli.output import show_result
 
 
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
@@ -34,13 +33,12 @@ def wrap(
       untildone wrap --contract CONTRACT.md --judge anthropic/claude-sonnet-4-5 -- pi
       untildone wrap --goal 'make it build' --verify make --judge none -- ./any-agent
     """
+    keys = given(options)
     if dry_run:
-        from untildone.cli.dry_run import show_preview
+        from untildone.commands.show_dry_run import show_dry_run
 
-        return show_preview(agent, given(options), as_json=as_json)
-    from untildone import api
-    from untildone.views.progress import showing_progress
+        show_dry_run(agent, keys, as_json)
+        return 0
+    from untildone.commands.foreground import wrap_in_foreground
 
-    with showing_progress(quiet) as observer:
-        result = api.run(agent, fresh=fresh, audience=observer, **given(options))
-    return show_result(result, as_json=as_json, quiet=quiet)
+    return wrap_in_foreground(agent, keys, as_json=as_json, quiet=quiet, fresh=fresh)

@@ -1,4 +1,4 @@
-"""A question to the agent on the side. It is answered in a throwaway copy, and the run never learns of it."""
+"""`untildone ask`: a question to the agent, in a temporary copy. The run does not record it."""
 
 import os
 import tempfile
@@ -15,8 +15,10 @@ from untildone.system.templates import Templates
 from untildone.workspace import copies
 
 
-def ask(project: Project, run: Run, question: str) -> str:
-    state, agent = run.state, identify(run.state.settings.agent)
+def ask_agent(project: Project, run: Run, question: str) -> str:
+    """Return the agent's answer to a question about the run's work."""
+    state = run.state
+    agent = identify(state.settings.agent)
     agent.require_installed(project.root / state.start.subdir)
     copy = copies.copy_of(project, f"{run.folder.id}-ask-{os.getpid()}", state.start.subdir)
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,7 +41,6 @@ def ask(project: Project, run: Run, question: str) -> str:
         why = (
             "it timed out" if reply.cut else f"it exited {reply.exit_code}. {reply.message[-400:]}"
         )
-        raise AgentMissing(
-            f"The agent could not answer: {why}", "Ask again, or run the agent yourself."
-        )
+        remedy = "Ask again, or run the agent yourself."
+        raise AgentMissing(f"The agent could not answer: {why}", remedy)
     return reply.message

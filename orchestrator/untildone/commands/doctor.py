@@ -1,4 +1,4 @@
-"""Whether this machine and folder are ready for a run. It calls no model and runs no check."""
+"""`untildone doctor`: whether a run can start here. It calls no model and runs no check."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from typing import Literal
 
 from untildone.agents.adapter import Profile
 from untildone.agents.registry import ADAPTERS
+from untildone.commands.console import say
 from untildone.commands.request import require_judge_for_prose
 from untildone.contract.files import find_contract
 from untildone.contract.load import load
@@ -18,50 +19,71 @@ from untildone.core.phrases import count
 from untildone.errors import Refusal
 from untildone.gate.judge.choose import choose
 from untildone.modes.mode import mode_of
+from untildone.store.codec import encode
 from untildone.system import process
 from untildone.system.capture import Tail
 from untildone.system.paths import state_dir
+from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
+from untildone.views import sanitize
 
 OLDEST_GIT = (2, 32)  # GIT_CONFIG_GLOBAL keeps the user's settings away from checkpoints
+_LEAST_FREE_MB = 500
 _VERSION_SECONDS = 30.0
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 
 
 class Diagnosis(Record, frozen=True):
+    """The state of one thing that a run needs."""
+
     subject: str
     status: Literal["ok", "absent", "warn", "fail"]
     detail: str
     remedy: str = ""
 
 
+def run_doctor(contract_file: str | None, as_json: bool) -> int:
+    """Print each diagnosis as it is made, and return 1 if any would stop a run."""
+    diagnoses = []
+    for each in diagnose(Path.cwd(), contract_file):
+        diagnoses.append(each)
+        if not as_json:
+            say(f"{each.status:7}{each.subject:10}{sanitize.line(each.detail, 400)}")
+            if each.remedy:
+                say(f"{'':17}{sanitize.line(each.remedy, 400)}")
+    ready = all(each.status != "fail" for each in diagnoses)
+    if as_json:
+        say(redact(encode({"schema": 1, "ready": ready, "checks": diagnoses}).decode()))
+    return 0 if ready else 1
+
+
 def diagnose(cwd: Path, contract_file: str | None) -> Iterator[Diagnosis]:
+    """Check the programs, the state folder, the contract and the judge."""
     yield _git()
     if not shutil.which("bash"):
         yield Diagnosis("bash", "fail", "not on PATH", "Install bash: checks run in it.")
     yield from _agents()
     yield _state_folder(cwd)
-    contract, settings = Contract(), None
+    yield from _contract_and_judge(cwd, contract_file)
+
+
+def _contract_and_judge(cwd: Path, contract_file: str | None) -> Iterator[Diagnosis]:
+    contract = Contract()
+    settings = None
     try:
         settings = load(cwd, None, {"verify": "true"})[1]
         if file := contract_file or find_contract(cwd):
             contract, settings = load(cwd, file, {})
             contract = mode_of(contract).prepare(contract, cwd)
-            checked = count(len(contract.criteria) + len(contract.tasks), "item")
-            yield Diagnosis(
-                "contract", "ok", f"{file}: {checked}, verify: {contract.verify_command or 'none'}"
-            )
+            items = count(len(contract.criteria) + len(contract.tasks), "item")
+            verify = contract.verify_command or "none"
+            yield Diagnosis("contract", "ok", f"{file}: {items}, verify: {verify}")
         else:
-            yield Diagnosis(
-                "contract",
-                "absent",
-                "none here",
-                "`untildone init` writes one; --verify needs none.",
-            )
+            remedy = "`untildone init` writes one; --verify needs none."
+            yield Diagnosis("contract", "absent", "none here", remedy)
     except Refusal as refusal:
-        yield Diagnosis(
-            "contract" if settings else "defaults", "fail", refusal.cause, refusal.remedy
-        )
+        subject = "contract" if settings else "defaults"
+        yield Diagnosis(subject, "fail", refusal.cause, refusal.remedy)
     if settings:
         yield _judge(contract, settings, cwd)
 
@@ -69,16 +91,11 @@ def diagnose(cwd: Path, contract_file: str | None) -> Iterator[Diagnosis]:
 def _git() -> Diagnosis:
     version, problem = _version_of("git")
     if not version:
-        return Diagnosis(
-            "git", "fail", problem, "Install git: untildone keeps its checkpoints with it."
-        )
+        remedy = "Install git: untildone keeps its checkpoints with it."
+        return Diagnosis("git", "fail", problem, remedy)
     if _numbers(version) < OLDEST_GIT:
-        return Diagnosis(
-            "git",
-            "fail",
-            f"{version} is too old",
-            "Install git {}.{} or newer.".format(*OLDEST_GIT),
-        )
+        remedy = "Install git {}.{} or newer.".format(*OLDEST_GIT)
+        return Diagnosis("git", "fail", f"{version} is too old", remedy)
     return Diagnosis("git", "ok", version)
 
 
@@ -98,37 +115,35 @@ def _agent(profile: Profile) -> Diagnosis:
     name, tested = profile.name, profile.tested_version
     version, problem = _version_of(name)
     if not version:
-        return Diagnosis(
-            name, "warn", problem, f"Reinstall it, and check that `{name} --version` works."
-        )
+        remedy = f"Reinstall it, and check that `{name} --version` works."
+        return Diagnosis(name, "warn", problem, remedy)
     if version == tested:
         return Diagnosis(name, "ok", f"{version}, the tested version")
     if _numbers(version) < _numbers(tested):
-        return Diagnosis(
-            name, "warn", f"{version} is older than the tested {tested}", f"Upgrade it to {tested}."
-        )
-    return Diagnosis(
-        name,
-        "warn",
-        f"{version} is newer than the tested {tested}",
-        f"If it misbehaves, try {tested}.",
-    )
+        detail = f"{version} is older than the tested {tested}"
+        return Diagnosis(name, "warn", detail, f"Upgrade it to {tested}.")
+    detail = f"{version} is newer than the tested {tested}"
+    return Diagnosis(name, "warn", detail, f"If it misbehaves, try {tested}.")
 
 
 def _version_of(program: str) -> tuple[str, str]:
-    """The version, or else why there is none."""
+    """Return a program's version, or else "" and why there is none."""
     output, errors = Tail(2000), Tail(2000)
     with tempfile.TemporaryDirectory() as scratch:
         command = process.Command(
             [program, "--version"], Path.cwd(), Path(scratch, "log"), _VERSION_SECONDS
         )
         ended = process.run(command, stdout=output.write, stderr=errors.write)
-    said = plain(output.value() + errors.value())
-    if not ended.code and (found := _VERSION.search(said)):
+    printed = plain(output.value() + errors.value())
+    found = _VERSION.search(printed)
+    if found and not ended.code:
         return found[0], ""
-    why = ended.start_error or (
-        "no answer" if ended.timed_out else one_line(said) or f"exit {ended.code}"
-    )
+    if ended.start_error:
+        why = ended.start_error
+    elif ended.timed_out:
+        why = "no answer"
+    else:
+        why = one_line(printed) or f"exit {ended.code}"
     return "", f"`{program} --version` failed: {why}"
 
 
@@ -147,10 +162,10 @@ def _state_folder(cwd: Path) -> Diagnosis:
     if folder.is_relative_to(cwd) and cwd != Path.home():
         remedy = "Set UNTILDONE_STATE_DIR to a folder outside it: agents run `git clean -fdx`."
         return Diagnosis("state", "warn", f"{folder} is inside this folder", remedy)
-    if (free := shutil.disk_usage(nearest).free >> 20) < 500:
-        return Diagnosis(
-            "state", "warn", f"{folder} has {free} MB free", "`untildone gc` deletes old runs."
-        )
+    free_mb = shutil.disk_usage(nearest).free >> 20
+    if free_mb < _LEAST_FREE_MB:
+        remedy = "`untildone gc` deletes old runs."
+        return Diagnosis("state", "warn", f"{folder} has {free_mb} MB free", remedy)
     return Diagnosis("state", "ok", str(folder))
 
 

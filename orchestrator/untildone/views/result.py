@@ -1,11 +1,13 @@
-"""The result of a command: the `--json` object, and what the Python API returns. Keys are only ever added."""
+"""The result of a command: the `--json` object, which the Python API also returns.
+
+Keys are only ever added.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from untildone.commands.check import Checked
 from untildone.contract.model import Contract, Record
 from untildone.core.criteria import CriterionStatus, criterion_statuses
 from untildone.core.events import Ending
@@ -20,16 +22,19 @@ from untildone.store.codec import encode
 from untildone.store.folders import RunFolder
 from untildone.store.runs import Run
 from untildone.system.secrets import redact
-from untildone.views import safe
-from untildone.views.diffs import checkpoints_of, unmerged_spans, work_span
-from untildone.views.glance import AWAITS_THE_AGENT
-from untildone.views.results_table import Metric, metric_of, rows_of
+from untildone.views import sanitize
+from untildone.views.measurements import MetricSummary, measurement_rows, metric_summary
+from untildone.views.status.cache import WAITING_FOR_THE_AGENT
+from untildone.views.work_spans import unmerged_spans, work_span
+from untildone.workspace.diffs import changed_paths
 
 SCHEMA = 1
 T = TypeVar("T")
 
 
 class TaskResult(Record, frozen=True):
+    """A task or checklist item, and why it has its status."""
+
     id: str
     title: str
     status: str
@@ -37,6 +42,8 @@ class TaskResult(Record, frozen=True):
 
 
 class WorkerResult(Record, frozen=True):
+    """A worker that has not finished, and where it is."""
+
     name: str
     task: str | None
     phase: str
@@ -44,7 +51,7 @@ class WorkerResult(Record, frozen=True):
 
 
 class AcceptedEdit(Record, frozen=True):
-    """A change to the proof itself that was let through."""
+    """A change to guarded files that the judge or the user accepted."""
 
     by: Literal["judge", "user"]
     message: str
@@ -53,8 +60,8 @@ class AcceptedEdit(Record, frozen=True):
     diff: str = ""
 
 
-class Snapshot(Record, frozen=True, kw_only=True):
-    """A run as it stands. One that is live or has crashed has no outcome yet."""
+class RunSummary(Record, frozen=True, kw_only=True):
+    """A run as it is now. One that is live or has crashed has no outcome yet."""
 
     schema: int = SCHEMA
     run: str | None = None
@@ -66,7 +73,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     criteria: Sequence[CriterionStatus] = ()
     accepted_edits: Sequence[AcceptedEdit] = ()
     need: str = ""  # the one thing needed to finish
-    need_quotes_agent: bool = False  # it holds the agent's last words
+    need_quotes_agent: bool = False  # `need` holds the agent's last message
     state: Literal["running", "waiting", "crashed", "ended"] = "ended"
     waiting_until: float | None = None  # seconds since the epoch
     lane: str | None = None
@@ -86,63 +93,77 @@ class Snapshot(Record, frozen=True, kw_only=True):
     files_changed: Sequence[str] = ()
     last_message: str = ""
     delivered: str = ""
-    withheld: str = ""  # says so, where work lies in checkpoints alone
+    withheld: str = ""  # a sentence, if some work is only in checkpoints
     workers: Sequence[WorkerResult] = ()
-    metric: Metric | None = None
+    metric: MetricSummary | None = None
     results: Sequence[Row] = ()
 
     @property
     def condition(self) -> str:
+        """The outcome if there is one, else the state."""
         return self.outcome or self.state
 
     def to_json(self) -> str:
-        return safe.inert_json(encode(self).decode())
+        """Return the object that `--json` prints."""
+        return to_json(self)
 
 
-class Result(Snapshot, frozen=True, kw_only=True):
+class Result(RunSummary, frozen=True, kw_only=True):
+    """The summary of a command that has ended."""
+
     outcome: Outcome
     exit_code: int
 
 
+def to_json(value: object) -> str:
+    """Return records or plain data as JSON that is safe in a CI log."""
+    return sanitize.escape_json(encode(value).decode())
+
+
 def result_of_ending(ending: Ending, run: str | None = None) -> Result:
-    return redacted(Result(run=run, **_ending(ending)))
+    """Return the result of an ending that has no journal to go with it."""
+    return redacted(Result(run=run, **_ending_fields(ending)))
 
 
 def result_of_run(run: Run) -> Result:
-    assert run.state.lifecycle.ending
-    return redacted(Result(**_ending(run.state.lifecycle.ending), **_run(run)))
+    """Return the result of a run that has ended."""
+    ending = run.state.lifecycle.ending
+    assert ending
+    return redacted(Result(**_ending_fields(ending), **_run_fields(run)))
 
 
-def result_of_check(checked: Checked) -> Result:
-    return redacted(
-        Result(
-            **_ending(checked.ending), **_gate(checked.contract, checked.report, checked.verdict)
-        )
-    )
+def result_of_gate(
+    ending: Ending, contract: Contract, report: GateReport, verdict: Verdict | None
+) -> Result:
+    """Return the result of a gate that ran with no agent."""
+    return redacted(Result(**_ending_fields(ending), **_gate_fields(contract, report, verdict)))
 
 
-def look_at(folder: RunFolder) -> tuple[Run, Snapshot]:
-    was_live = folder.is_live()  # first, so that a run that just ends is not called crashed
+def summarize(folder: RunFolder) -> tuple[Run, RunSummary]:
+    """Open a run, whether live, crashed or ended, and return it with its summary."""
+    was_live = folder.is_live()  # before reading, so that a run that just ends is not "crashed"
     run = Run.open(folder)
     if run.state.lifecycle.ending:
         return run, result_of_run(run)
-    return run, redacted(
-        Snapshot(outcome=None, exit_code=None, **_open(run, was_live), **_run(run))
-    )
+    fields = _unfinished_fields(run, was_live) | _run_fields(run)
+    return run, redacted(RunSummary(outcome=None, exit_code=None, **fields))
 
 
 def redacted(record: T) -> T:
-    def clean(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: clean(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [clean(item) for item in value]
-        return redact(value) if isinstance(value, str) else value
-
-    return msgspec.convert(clean(msgspec.json.decode(encode(record))), type(record))
+    """Return a copy of a record with the secrets removed from every string."""
+    data = msgspec.json.decode(encode(record))
+    return msgspec.convert(_redact_all(data), type(record))
 
 
-def _ending(ending: Ending) -> dict[str, Any]:
+def _redact_all(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _redact_all(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_redact_all(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _ending_fields(ending: Ending) -> dict[str, Any]:
     return {
         "outcome": ending.outcome,
         "exit_code": ending.exit_code,
@@ -152,103 +173,101 @@ def _ending(ending: Ending) -> dict[str, Any]:
     }
 
 
-def _open(run: Run, was_live: bool) -> dict[str, Any]:
-    if not (was_live or run.folder.is_live()):
-        if run.folder.is_hook:
-            return {"state": "waiting", "reason": AWAITS_THE_AGENT}
-        need = "Run the same command again, or `untildone resume`."
-        return {
-            "state": "crashed",
-            "reason": "the supervisor ended without closing the run",
-            "need": need,
-        }
-    if wait := run.state.budget.wait:
-        return {"state": "waiting", "reason": wait.reason, "waiting_until": wait.until}
-    return {"state": "running", "reason": "nothing is proved yet"}
-
-
-def _run(run: Run) -> dict[str, Any]:
-    state, cost = run.state, run.state.budget.spend.usage.cost
+def _unfinished_fields(run: Run, was_live: bool) -> dict[str, Any]:
+    if was_live or run.folder.is_live():
+        if wait := run.state.budget.wait:
+            return {"state": "waiting", "reason": wait.reason, "waiting_until": wait.until}
+        return {"state": "running", "reason": "nothing is proved yet"}
+    if run.folder.is_hook:
+        return {"state": "waiting", "reason": WAITING_FOR_THE_AGENT}
     return {
-        **_gate(
-            state.contract, state.progress.gate, state.progress.verdict, state.steering.approved
-        ),
-        "run": run.folder.id,
-        "lane": run.folder.lane,
-        "iterations": state.budget.spend.turns,
-        "max_iterations": state.caps.turns,
-        "task": state.task and state.task.id,
-        "phase": board_of(state).phase if state.task or board_of(state).phase != "none" else None,
-        "cost_usd": cost and round(cost, 6),
-        "seconds": round(state.budget.spend.seconds, 3),
-        "tokens": state.budget.spend.usage.tokens,
-        "tasks": [
-            TaskResult(task.id, task.title, task.status, task.evidence)
-            for task in board_of(state).tasks
-        ],
-        "files_changed": [
-            change.path for change in checkpoints_of(run.folder).changes(*work_span(state))
-        ],
-        "last_message": state.last_reply.message if state.last_reply else "",
-        "undone": state.progress.undone,
-        "delivered": state.delivery.last.summary if state.delivery.last else "",
-        "withheld": _withheld(state, run.folder),
-        "workers": [_worker(name, each) for name, each in state.pool.workers.items()],
-        "metric": metric_of(state),
-        "results": rows_of(run.folder) if state.contract.measures else (),
+        "state": "crashed",
+        "reason": "the supervisor ended without closing the run",
+        "need": "Run the same command again, or `untildone resume`.",
     }
 
 
-def _worker(name: str, own: WorkerState) -> WorkerResult:
-    turn = own.progress.last_turn
-    return WorkerResult(name, own.hired.task, board_of(own).phase, turn.number if turn else None)
+def _run_fields(run: Run) -> dict[str, Any]:
+    state = run.state
+    spend = state.budget.spend
+    progress = state.progress
+    board = board_of(state)
+    return {
+        **_gate_fields(state.contract, progress.gate, progress.verdict, state.steering.approved),
+        "run": run.folder.id,
+        "lane": run.folder.lane,
+        "iterations": spend.turns,
+        "max_iterations": state.caps.turns,
+        "task": state.task and state.task.id,
+        "phase": board.phase if state.task or board.phase != "none" else None,
+        "cost_usd": spend.usage.cost and round(spend.usage.cost, 6),
+        "seconds": round(spend.seconds, 3),
+        "tokens": spend.usage.tokens,
+        "tasks": [TaskResult(t.id, t.title, t.status, t.evidence) for t in board.tasks],
+        "files_changed": changed_paths(run.folder, *work_span(state)),
+        "last_message": state.last_reply.message if state.last_reply else "",
+        "undone": progress.undone,
+        "delivered": state.delivery.last.summary if state.delivery.last else "",
+        "withheld": _undelivered_work(state, run.folder),
+        "workers": [_worker_result(name, each) for name, each in state.pool.workers.items()],
+        "metric": metric_summary(state),
+        "results": measurement_rows(run.folder) if state.contract.measures else (),
+    }
 
 
-def _withheld(state: State, folder: RunFolder) -> str:
-    diff = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
-    is_delivered = (
-        state.delivery.last
-        and not state.delivery.last.obstacle
-        and state.delivery.last.work == state.trees.work
-    )
-    is_home = is_delivered or state.delivery.brought == state.trees.work
-    if state.settings.worktree and not is_home and len(set(work_span(state))) > 1:
-        return f"the work was done in an isolated copy. `{diff}` shows it."
+def _worker_result(name: str, worker: WorkerState) -> WorkerResult:
+    turn = worker.progress.last_turn
+    number = turn.number if turn else None
+    return WorkerResult(name, worker.hired.task, board_of(worker).phase, number)
+
+
+def _undelivered_work(state: State, folder: RunFolder) -> str:
+    """Return a sentence on work that is not in the user's tree, or "" if there is none."""
+    command = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
+    span = work_span(state)
+    if state.settings.worktree and span.before != span.after and not _is_delivered(state):
+        return f"the work was done in an isolated copy. `{command}` shows it."
     if workers := unmerged_spans(state):
-        return f"the work of {', '.join(workers)} is not merged. `{diff}` shows it."
+        return f"the work of {', '.join(workers)} is not merged. `{command}` shows it."
     return ""
 
 
-def _gate(
+def _is_delivered(state: State) -> bool:
+    last = state.delivery.last
+    if last and not last.obstacle and last.work == state.trees.work:
+        return True
+    return state.delivery.brought == state.trees.work
+
+
+def _gate_fields(
     contract: Contract,
     gate: GateReport | None,
     verdict: Verdict | None,
     approved: Sequence[str] = (),
 ) -> dict[str, Any]:
-    facts: dict[str, Any] = {
+    fields: dict[str, Any] = {
         "goal": contract.goal,
         "verify_command": contract.verify_command,
         "criteria": criterion_statuses(contract, gate, verdict),
     }
     if gate:
-        facts |= {
+        fields |= {
             "checks": gate.checks,
             "findings": gate.findings,
             "flaky": gate.flaky,
             "verdict": verdict,
+            "accepted_edits": list(_accepted_edits(gate, verdict, approved)),
         }
-        facts["accepted_edits"] = list(_accepted(gate, verdict, approved))
-    return facts
+    return fields
 
 
-def _accepted(
+def _accepted_edits(
     gate: GateReport, verdict: Verdict | None, approved: Sequence[str]
 ) -> Iterator[AcceptedEdit]:
-    ruling = verdict and verdict.ruling(PROOF)
+    on_edits = verdict and verdict.ruling(PROOF)
     for finding in gate.findings:
         if finding.key and finding.key in approved:
             yield AcceptedEdit("user", finding.message, finding.paths, "", finding.diff)
-        elif finding.weight == "judgeable" and ruling and ruling.passed:
-            yield AcceptedEdit(
-                "judge", finding.message, finding.paths, ruling.evidence, finding.diff
-            )
+        elif finding.weight == "judgeable" and on_edits and on_edits.passed:
+            reason = on_edits.evidence
+            yield AcceptedEdit("judge", finding.message, finding.paths, reason, finding.diff)

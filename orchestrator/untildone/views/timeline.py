@@ -1,4 +1,4 @@
-"""A run's events, gathered into turns."""
+"""Grouping a run's events into turns."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,10 @@ from untildone.core.policies.tasks.board import TaskMoved
 from untildone.core.state import State
 from untildone.core.workers import view
 from untildone.store.folders import RunFolder
-from untildone.views.chapter import Chapter
-from untildone.views.following import from_the_start
+from untildone.store.replay import open_at_start
+from untildone.views.turn_summary import TurnSummary
 
-_TOLD = (
+_SUMMARIZED = (
     on.TurnStarted,
     on.TurnEnded,
     on.Gated,
@@ -26,22 +26,16 @@ _TOLD = (
 
 
 class Timeline:
-    """Feed it each event, with the state after it. A chapter is handed back once nothing more can join it."""
+    """Collects events into turn summaries, and returns each one once it is complete."""
 
     def __init__(self) -> None:
-        self._open: dict[str, Chapter] = {}  # by worker; "" is the run itself
+        self._open: dict[str, TurnSummary] = {}  # by worker; "" is the run itself
         self._roles: dict[str, str] = {}
 
-    @staticmethod
-    def tells(event: Event) -> bool:
-        """Whether a chapter, or the closing report, says all that this event has to say."""
-        return isinstance(event, _TOLD) or (
-            isinstance(event, Scored) and event.action != "baseline"
-        )
-
-    def feed(self, event: Event, state: State) -> list[Chapter]:
+    def feed(self, event: Event, state: State) -> list[TurnSummary]:
+        """Take an event and the state after it, and return the turns that it completes."""
         worker, event, state = unwrap(event, state)
-        closed = []
+        completed = []
         match event:
             case on.Ended():
                 return self.flush()
@@ -51,61 +45,71 @@ class Timeline:
             case on.Retired():
                 return self._retire(event)
             case on.TurnStarted():
-                closed = self._close(worker)
-                self._open[worker] = Chapter(
+                completed = self._close(worker)
+                self._open[worker] = TurnSummary(
                     event.turn, event.at, state.trees.disk, event.call, event.task, worker
                 )
             case on.TurnEnded() | on.Gated() if worker not in self._open:
-                self._open[worker] = _taken_up(event, state, worker)
+                self._open[worker] = _summary_without_start(event, state, worker)
             case Scored() if worker not in self._open and event.action != "baseline":
-                self._open[worker] = _taken_up(event, state, worker)
+                self._open[worker] = _summary_without_start(event, state, worker)
         if worker in self._open:
-            self._open[worker].take(event)
-        return closed
+            self._open[worker].add(event)
+        return completed
 
-    def flush(self) -> list[Chapter]:
+    def flush(self) -> list[TurnSummary]:
+        """Return every turn that is still open, as complete."""
         return self._close(*self._open)
 
-    def _close(self, *workers: str) -> list[Chapter]:
+    def _close(self, *workers: str) -> list[TurnSummary]:
         return [self._open.pop(worker) for worker in workers if worker in self._open]
 
-    def _retire(self, event: on.Retired) -> list[Chapter]:
-        role, leaving = self._roles.get(event.worker), self._close(event.worker)
-        for chapter in leaving:
-            chapter.take(event)
+    def _retire(self, event: on.Retired) -> list[TurnSummary]:
+        role = self._roles.get(event.worker)
+        last_turns = self._close(event.worker)
+        for turn in last_turns:
+            turn.add(event)
         if role == "task":
-            return leaving
-        closed = self.flush() if role == "attempt" else self._close("")
-        if leaving:
-            self._open[""] = leaving[0]  # the run's own gate and measure are still to come
-        return closed
+            return last_turns
+        completed = self.flush() if role == "attempt" else self._close("")
+        if last_turns:
+            self._open[""] = last_turns[0]  # the run's own gate and measure are still to come
+        return completed
+
+
+def is_summarized(event: Event) -> bool:
+    """Whether a turn's summary or the final report shows everything in this event."""
+    if isinstance(event, Scored):
+        return event.action != "baseline"
+    return isinstance(event, _SUMMARIZED)
 
 
 def unwrap(event: Event, state: State) -> tuple[str, Event, State]:
-    """The worker that an event is of ("" for the run itself), the event proper, and the state that goes with it."""
+    """Return an event's worker ("" for the run), the event itself, and that worker's state."""
     if not isinstance(event, on.Relayed):
         return "", event, state
-    return (
-        event.worker,
-        event.event,
-        view(state, event.worker) if event.worker in state.pool.workers else state,
-    )
+    if event.worker in state.pool.workers:
+        state = view(state, event.worker)
+    return event.worker, event.event, state
 
 
-def _taken_up(event: Event, state: State, worker: str) -> Chapter:
-    """For what happens outside a turn that we saw start: the first gate, or the gate of a later start."""
-    if isinstance(event, on.TurnEnded) and (turn := state.last_turn):
-        return Chapter(turn.number, event.at, event.tree, turn.call, turn.task, worker)
-    return Chapter(state.budget.spend.turns, event.at, state.trees.disk, worker=worker)
-
-
-def in_order(folder: RunFolder) -> list[Chapter]:
-    """By their start: workers' turns end in any order."""
-    return sorted(chapters_of(folder), key=lambda chapter: chapter.at)
-
-
-def chapters_of(folder: RunFolder) -> Iterator[Chapter]:
-    run, timeline = from_the_start(folder), Timeline()
+def turns_of(folder: RunFolder) -> Iterator[TurnSummary]:
+    """Yield a run's turns as they complete."""
+    run = open_at_start(folder)
+    timeline = Timeline()
     for event in run.catch_up():
         yield from timeline.feed(event, run.state)
     yield from timeline.flush()
+
+
+def turns_by_start(folder: RunFolder) -> list[TurnSummary]:
+    """Return a run's turns in the order of their start. Workers' turns complete in any order."""
+    return sorted(turns_of(folder), key=lambda turn: turn.at)
+
+
+def _summary_without_start(event: Event, state: State, worker: str) -> TurnSummary:
+    """Begin a summary outside any open turn: at the first gate, or after a restart."""
+    turn = state.last_turn
+    if isinstance(event, on.TurnEnded) and turn:
+        return TurnSummary(turn.number, event.at, event.tree, turn.call, turn.task, worker)
+    return TurnSummary(state.budget.spend.turns, event.at, state.trees.disk, worker=worker)

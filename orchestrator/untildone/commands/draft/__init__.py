@@ -1,1 +1,1 @@
-"""From one sentence to a contract that waits for the user's approval. No drafted command is run here."""
+"""`untildone draft`: from one sentence to a contract, which runs only once it is approved."""

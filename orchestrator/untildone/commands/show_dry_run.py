@@ -1,0 +1,19 @@
+"""`untildone wrap --dry-run`: printing what a run would begin with."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from untildone.commands.console import say
+from untildone.commands.dry_run import preview
+from untildone.commands.supervise import request_from
+from untildone.views.terminal.dry_run import dry_run_json, dry_run_text
+
+
+def show_dry_run(agent: Sequence[str], options: Mapping[str, Any], as_json: bool) -> None:
+    """Print the contract, the banner, the agent's command and the first prompt."""
+    run = preview(request_from(agent, Path.cwd(), options))
+    if as_json:
+        say(dry_run_json(run.contract, run.settings, run.banner, run.launch, run.prompt))
+    else:
+        say(dry_run_text(run.contract, run.banner, run.launch, run.prompt))

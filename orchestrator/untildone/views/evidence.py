@@ -1,0 +1,102 @@
+"""The rows and phrases that every report format shares, so that the formats agree."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from untildone.core.criteria import CriterionStatus, evidence_of
+from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding
+from untildone.core.phrases import count, format_duration, money
+from untildone.core.replies import Verdict
+from untildone.views.result import RunSummary
+
+FLAKY = "The checks are flaky: they both failed and passed on the same tree."
+_CHECK_TITLES = {VERIFY: "the verify command passes", HIDDEN: "the hidden check passes"}
+_TASK_STATUS = {"done": "pass", "blocked": "fail", "skipped": "skipped"}
+
+
+class EvidenceRow(NamedTuple):
+    """One thing that must hold. The status is pass, fail, error, pending or skipped."""
+
+    status: str
+    id: str
+    text: str
+    evidence: str
+    output: str = ""
+    seconds: float = 0.0
+
+    @property
+    def brief(self) -> tuple[str, str]:
+        """The text and the evidence, leaving out a text that only repeats the id."""
+        if self.id in (VERIFY, "judge"):
+            return self.evidence, ""
+        return self.text, self.evidence
+
+
+def proof_rows(result: RunSummary) -> list[EvidenceRow]:
+    """Return the rows of a result's gate."""
+    return gate_rows(result.criteria, result.checks, result.verify_command, result.verdict)
+
+
+def gate_rows(
+    criteria: Sequence[CriterionStatus],
+    checks: Sequence[Check],
+    verify_command: str | None,
+    verdict: Verdict | None,
+) -> list[EvidenceRow]:
+    """Return a row for each criterion, then for each other check, then for the judge."""
+    other_checks = {check.id: check for check in checks}
+    rows = []
+    for criterion in criteria:
+        row = EvidenceRow(criterion.status, criterion.id, criterion.text, criterion.evidence)
+        if check := other_checks.pop(criterion.id, None):
+            row = row._replace(output=check.output, seconds=check.seconds)
+        rows.append(row)
+    rows += map(_check_row, other_checks.values())
+    if verify_command and VERIFY not in other_checks:
+        evidence = f"`{verify_command}`: not checked yet"
+        rows.append(EvidenceRow("pending", VERIFY, _CHECK_TITLES[VERIFY], evidence))
+    if verdict:
+        status = "pass" if verdict.done else "fail"
+        rows.append(EvidenceRow(status, "judge", "the judge agrees", verdict.reason))
+    return rows
+
+
+def task_rows(result: RunSummary) -> list[EvidenceRow]:
+    """Return a row for each task."""
+    return [
+        EvidenceRow(_TASK_STATUS.get(task.status, "pending"), task.id, task.title, task.evidence)
+        for task in result.tasks
+    ]
+
+
+def open_findings(result: RunSummary) -> list[Finding]:
+    """Return the findings that are not shown as accepted edits."""
+    accepted = {edit.message for edit in result.accepted_edits}
+    return [finding for finding in result.findings if finding.message not in accepted]
+
+
+def title(result: RunSummary) -> str:
+    """Return the outcome or state as a heading: `Not done`."""
+    return result.condition.replace("_", " ").capitalize()
+
+
+def spending(result: RunSummary) -> Iterator[str]:
+    """Yield a phrase each for the turns, time, cost and tokens spent."""
+    yield count(result.iterations, "turn")
+    yield format_duration(result.seconds)
+    if result.cost_usd is not None:
+        yield f"{money(result.cost_usd)} (estimated)"
+    if result.tokens:
+        yield f"{result.tokens:,} tokens"
+
+
+def restore_command(undone: Finding) -> str:
+    """Return the command that restores an undone change, to be run at the top of the tree."""
+    return f"git apply {shlex.quote(undone.patch)}" if undone.patch else ""
+
+
+def _check_row(check: Check) -> EvidenceRow:
+    text = _CHECK_TITLES.get(check.id, "the check passes")
+    evidence = evidence_of(check)
+    return EvidenceRow(check.status, check.id, text, evidence, check.output, check.seconds)

@@ -1,0 +1,1 @@
+"""Text and the live view, for a person at a terminal."""

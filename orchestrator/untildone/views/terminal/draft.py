@@ -1,0 +1,61 @@
+"""A drafted contract, as the user sees it before approving it."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+
+import msgspec
+
+from untildone.contract.drafted import commands_of
+from untildone.contract.model import Contract, Settings
+from untildone.core.phrases import count, format_duration, money
+from untildone.views import sanitize
+from untildone.views.result import Result, to_json
+from untildone.views.terminal.contract import commands_text, contract_text
+
+
+def draft_text(
+    contract: Contract, settings: Settings, agent: Sequence[str], target: str, cost: float | None
+) -> str:
+    """Return the contract, every command that approving it would run, and when the run stops."""
+    commands = [*commands_of(contract, settings), ("the agent", shlex.join(agent))]
+    footer = f"It stops {_stop_condition(contract, settings)}. The judge: {settings.judge}."
+    if cost:
+        footer += f" Drafting cost {money(cost)}."
+    parts = [
+        f"The contract{' and its plan' if contract.tasks else ''}, for {target}:",
+        textwrap.indent(contract_text(contract), "    "),
+        "Every command that will run:",
+        commands_text(commands),
+        footer,
+    ]
+    return sanitize.escape_ci("\n\n".join(parts))
+
+
+def questions_json(result: Result, questions: Sequence[str]) -> str:
+    """Return the JSON result of a draft that waits for answers."""
+    return to_json({**msgspec.to_builtins(result), "draft": {"questions": questions}})
+
+
+def approval_json(
+    result: Result, contract: Contract, settings: Settings, file: str, target: str
+) -> str:
+    """Return the JSON result of a draft that waits for approval in `file`."""
+    commands = commands_of(contract, settings)
+    draft = {
+        "questions": (),
+        "file": file,
+        "writesTo": target,
+        "contract": msgspec.structs.replace(contract, source=None),
+        "commands": [{"for": use, "command": command} for use, command in commands],
+    }
+    return to_json({**msgspec.to_builtins(result), "draft": draft})
+
+
+def _stop_condition(contract: Contract, settings: Settings) -> str:
+    budget = f"after {count(settings.max_turns, 'turn')} or {format_duration(settings.max_time)}"
+    if not contract.measures:
+        return f"when all of this is proved, when it stalls, or {budget}"
+    if contract.target:
+        return f"at the target of {sanitize.line(contract.target)}, or {budget}"
+    return f"at the latest {budget}"

@@ -1,0 +1,145 @@
+"""A run as plain lines, one for each event that is worth showing."""
+
+import itertools
+import signal
+import time
+from collections.abc import Iterator
+
+from untildone.core import events as on
+from untildone.core.events import Event
+from untildone.core.phrases import count, format_duration, gate_summary
+from untildone.core.policies.measure.events import Scored
+from untildone.core.policies.tasks.board import PhaseSet, Replanned, TaskMoved
+from untildone.core.state import State
+from untildone.store.folders import RunFolder
+from untildone.store.replay import follow, open_at_start
+from untildone.views import sanitize
+from untildone.views.status.line import describe_halt, task_label
+from untildone.views.timeline import unwrap
+from untildone.views.turn_summary import agent_facts, describe_merge
+
+
+def log_lines(folder: RunFolder, follows: bool) -> Iterator[str]:
+    """Yield the lines of a whole run, with the date whenever it changes."""
+    run = open_at_start(folder)
+    later_events = follow(run) if follows else run.catch_up()
+    last_day = ""
+    for event in itertools.chain([run.state.start], later_events):
+        if line := event_line(event, run.state):
+            day = time.strftime("%a %Y-%m-%d", time.localtime(event.at))
+            if day != last_day:
+                yield f"-- {day}"
+            last_day = day
+            yield line
+    if not (run.state.lifecycle.ending or folder.is_live() or folder.is_hook):
+        yield "-- crashed: the supervisor ended without closing the run"
+
+
+def event_line(event: Event, state: State) -> str | None:
+    """Return an event's line with its time, or None if it has none."""
+    text = describe(event, state)
+    return timestamped(text, event.at) if text else None
+
+
+def timestamped(text: str, at: float = 0.0) -> str:
+    """Return one safe line after the time of day, which is now unless `at` is given."""
+    return f"{time.strftime('%H:%M:%S', time.localtime(at or None))} {sanitize.line(text, 600)}"
+
+
+def describe(event: Event, state: State) -> str | None:
+    """Say what happened in an event, given the state after it. The text is not sanitized."""
+    worker, event, state = unwrap(event, state)
+    text = _describe_loop(event, state) or _describe_work(event) or _describe_request(event)
+    return f"[{worker}] {text}" if worker and text else text
+
+
+def describe_gate(event: on.Gated, state: State) -> str:
+    """Say what the gate found, and what a green baseline can prove."""
+    summary = gate_summary(event.report)
+    is_green_baseline = state.budget.calls == 0 and state.green_at_start
+    if not (is_green_baseline and state.contract.goes_beyond_checks):
+        return summary
+    summary += ". Checks that are green at the start cannot show that the goal is met"
+    if state.settings.has_judge:
+        return f"{summary}: the judge decides"
+    return f"{summary}: only that nothing broke can be proved"
+
+
+def _describe_loop(event: Event, state: State) -> str | None:
+    """Describe starts, turns, gates, waits and endings."""
+    match event:
+        case on.Notice(text, kind):
+            return {"info": text, "warning": f"warning: {text}"}.get(kind)
+        case on.Started() | on.Opened():
+            verb = "starts" if isinstance(event, on.Started) else "continues"
+            return f"run {state.settings.lane}/{state.start.run} {verb}"
+        case on.TurnStarted():
+            turn = f"turn {event.turn}/{state.caps.turns}"
+            return f"{turn}, {task_label(state)}" if event.task else turn
+        case on.TurnEnded():
+            return "agent: " + "; ".join(agent_facts(event))
+        case on.Gated():
+            return f"gate: {describe_gate(event, state)}"
+        case on.Judged(verdict=None, fault=fault) if fault:
+            return f"judge: no verdict: {fault.message}"
+        case on.Judged(verdict=verdict) if verdict:
+            return f"judge: {'agrees' if verdict.done else 'refuses'}: {verdict.reason}"
+        case on.WaitStarted():
+            length = format_duration(event.until - event.at)
+            until = time.strftime("%a %H:%M:%S", time.localtime(event.until))
+            return f"waiting {length}, until {until}: {event.reason}"
+        case on.Ended():
+            return f"{event.ending.outcome}: {event.ending.reason}"
+    return None
+
+
+def _describe_work(event: Event) -> str | None:
+    """Describe measurements, tasks, workers and delivery."""
+    match event:
+        case Scored():
+            return event.summary
+        case TaskMoved():
+            return f"task {event.task}: {event.status}. {event.evidence}"
+        case Replanned():
+            return f"the plan changes: {event.reason} ({'; '.join(event.operations)})"
+        case PhaseSet():
+            return f"phase: {event.phase}"
+        case on.Hired():
+            assignment = f"task {event.task}" if event.task else f"its {event.role}"
+            return f"[{event.worker}] starts on {assignment}"
+        case on.Retired():
+            return f"[{event.worker}] {describe_merge(event)}"
+        case on.Pulled():
+            return "your own changes are taken into the isolated copy"
+        case on.Delivered(obstacle=obstacle) if obstacle:
+            return f"not delivered: {obstacle.reason}"
+        case on.Delivered():
+            return f"delivered: {event.summary}"
+    return None
+
+
+def _describe_request(event: Event) -> str | None:
+    """Describe what the agent or the user said or asked for."""
+    match event:
+        case on.Noted():
+            return f"note: {event.text}"
+        case on.GaveUp():
+            return f"the agent gives up: {event.reason}"
+        case on.Requested():
+            return f"the agent needs approval for `{event.command}`"
+        case on.Told():
+            return f"the user says: {event.text}"
+        case on.Answered():
+            verb = "approves" if event.approved else "denies"
+            return f"the user {verb}: {', '.join(event.subjects)}"
+        case on.BudgetSet():
+            return f"the budget is now {count(event.turns, 'turn')}"
+        case on.RolledBack(turn=None):
+            return "the last rollback is undone"
+        case on.RolledBack():
+            return f"rolled back to turn {event.turn}"
+        case on.HaltAsked(signal=signal.SIGINT):
+            return f"{describe_halt(event)} (Ctrl-C again ends it at once)"
+        case on.HaltAsked():
+            return describe_halt(event)
+    return None
