@@ -1,16 +1,5 @@
-import pytest
-
-from untildone.store.folders import Project
 from untildone.workspace import checkpoints as module
-from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.merging import merge
-
-
-@pytest.fixture
-def shadow(repo):
-    made = Checkpoints(Project(repo.path).shadow, repo.path)
-    made.prepare()
-    return made
 
 
 def test_tracked_files_are_kept_whatever_the_ignore_rules_say(repo, shadow):
@@ -49,3 +38,28 @@ def test_a_later_start_sees_edits_and_files_that_the_user_has_forced_in(repo, sh
     (repo.path / "gone").unlink()
     changed = [change.path for change in shadow.changes(before, shadow.first_snapshot())]
     assert changed == ["README.md", "build/forced", "forced.log", "gone"]
+
+
+def test_nested_repositories_are_held_as_files_under_their_own_ignore_rules(repo, shadow):
+    repo.commit({".gitignore": "lib/\n"})
+    made = repo.shell("""
+        git init -q $OUT/upstream; cd $OUT/upstream; mkdir lib; echo x > lib/tracked; echo '*.o' > .gitignore
+        git add -A; git commit -qm start; cd - > /dev/null
+        git -c protocol.file.allow=always submodule -q add $OUT/upstream sub
+        touch sub/a.o sub/lib/untracked sub/new sub/secret; echo secret > .git/modules/sub/info/exclude
+        git init -q no-commit; git init -q no-commit/inner; touch no-commit/inner/deep; git init -q bare
+    """)
+    assert made.returncode == 0, made.stderr
+    before = shadow.first_snapshot()
+    inside = [path for path in shadow.entries(before) if "/" in path]
+    assert inside == ["no-commit/inner/deep", "sub/.gitignore", "sub/lib/tracked", "sub/new"]
+    repo.shell("echo y > sub/lib/tracked; git init -q later; cd later; touch f; git add f; git commit -qm f")
+    assert shadow.changed_paths(before, shadow.snapshot()) == {"later/f", "sub/lib/tracked"}
+    assert not shadow.skipped
+
+
+def test_an_index_of_the_first_release_is_taken_into_its_submodules(repo, shadow):
+    repo.shell("git init -q sub; cd sub; touch f; git add f; git commit -qm f")
+    shadow.attempt("add", "--all")
+    assert shadow.entries(shadow.latest())["sub"].mode == "160000"
+    assert sorted(shadow.entries(shadow.first_snapshot())) == ["README.md", "sub/f"]
