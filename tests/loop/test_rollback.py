@@ -53,3 +53,12 @@ def test_a_commit_stays_and_later_work_is_committed_on_top(repo):
     assert "stays in your history" in repo.run("rollback", "0").out
     assert (repo.run("resume").code, repo.git("status", "--porcelain")) == (0, "")
     assert repo.git("ls-files").split() == ["README.md", "f2", "ok"]
+
+
+def test_an_edited_file_in_a_folders_place_stays(repo):
+    repo.commit({"docs/page": "old\n"})
+    assert repo.wrap("rm -r docs; echo agent > docs; touch ok").code == 0
+    repo.write("docs", "agent\nmine\n")
+    ran = repo.run("rollback", "0")
+    assert (repo.read("docs"), repo.has("ok")) == ("agent\nmine\n", False)
+    assert "docs" in ran.out + ran.err

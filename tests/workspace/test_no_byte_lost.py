@@ -14,7 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -267,7 +267,9 @@ class Tree(RuleBasedStateMachine):
 
 
 def test_every_byte_of_the_users_is_on_disk_or_named():
-    run_state_machine_as_test(Tree, settings=settings(max_examples=EXAMPLES, stateful_step_count=4))
+    # Shrinking takes minutes, and an example has only four steps anyway.
+    chosen = settings(max_examples=EXAMPLES, stateful_step_count=4, phases=[Phase.generate])
+    run_state_machine_as_test(Tree, settings=chosen)
     print(dict(sorted(tried.items())))
     assert all(tried[name] for name in ("swap", "undo", "deliver", "rollback", "refused as a conflict"))
     assert sum(count for name, count in tried.items() if name.startswith("struck")) > EXAMPLES / 4

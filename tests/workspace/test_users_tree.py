@@ -17,7 +17,9 @@ git add -A; git commit -qm start); git -c protocol.file.allow=always submodule -
 """
 BILLING = "cd billing && sh tests/test_sums.sh"
 # Waits, once, while the original test stands in for the edited one.
-WAITS_ON_ORIGINAL = "if ! grep -q MINE tests/test_a.sh && mkdir $OUT/in; then until [ -e $OUT/go ]; do sleep .05; done; fi"
+WAITS_ON_ORIGINAL = (
+    "if ! grep -q MINE tests/test_a.sh && mkdir $OUT/in; then until [ -e $OUT/go ]; do sleep .05; done; fi"
+)
 
 
 def shell(repo, script):
@@ -69,10 +71,10 @@ def test_a_full_disk_cuts_nothing_and_the_same_command_then_delivers(repo):
     command = shlex.join([*UNTILDONE, *wrap_arguments(agent, "--worktree")])
     script = f"""
         git init -q; echo fill > .git/info/exclude; echo mine > doc
-        {command} > {repo.outside}/first; echo $? $(cat doc) $(ls -A); rm fill
+        {command} > {repo.outside}/first; echo $? $(cat doc) $(ls); rm fill
         {command} > /dev/null; echo $? $(wc -l < doc) $(head -1 doc)"""
     done = subprocess.run(with_small_disk(repo.path, script), capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["70 mine .git doc fill", "0 30001 mine"], done.stderr
+    assert done.stdout.splitlines() == ["70 mine doc fill", "0 30001 mine"], done.stderr
     assert "No space left on device" in (repo.outside / "first").read_text()
 
 

@@ -6,7 +6,7 @@ from untildone.core.events import RolledBack, Trees, TurnStarted
 from untildone.store.runs import Run
 from untildone.workspace.authorship import Authorship, all_work, replay
 from untildone.workspace.merging import merge
-from untildone.workspace.objects import Entries, Entry, ObjectStore
+from untildone.workspace.objects import Entries, Entry, ObjectStore, parents_of
 
 
 class Moment(NamedTuple):
@@ -45,6 +45,9 @@ def way_back(objects: ObjectStore, then: Moment, now: Moment) -> WayBack:
     work, clashes = merge(objects, then.authorship.users, users, all_work(objects, then.trees))
     entries = objects.edits(all_work(objects, now.trees), objects.compose(users, work | clashes))
     kept = set(now.authorship.mixed.union(clashes).intersection(entries))
+    # A file that stays leaves no room for a folder of its name, nor for a file in its folder's place.
+    folders = {parent for path in kept for parent in parents_of(path)}
+    kept |= {path for path in entries if path in folders or not kept.isdisjoint(parents_of(path))}
     return WayBack({path: entry for path, entry in entries.items() if path not in kept}, kept)
 
 

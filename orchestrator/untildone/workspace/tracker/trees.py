@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
+from untildone.errors import WriteConflict
 from untildone.workspace import writer
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.merging import merge
@@ -105,7 +106,11 @@ def write_unchecked(checkpoints: Checkpoints, trees: Trees, entries: Entries) ->
 def write_entries(checkpoints: Checkpoints, entries: Entries) -> str:
     """Write `entries` after a checkpoint of what they replace. Return the checkpoint of the result."""
     now = checkpoints.snapshot()
-    writer.write(checkpoints, checkpoints.changes(now, checkpoints.compose(now, entries)))
+    changes = checkpoints.changes(now, checkpoints.compose(now, entries))
+    # A file that takes a folder's place, or the reverse, would take somebody else's files with it.
+    if others := [change.path for change in changes if change.path not in entries]:
+        raise WriteConflict(checkpoints.root, dict.fromkeys(others, "would be lost"))
+    writer.write(checkpoints, changes)
     return checkpoints.snapshot()
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from untildone.workspace.objects import parents_of
 from untildone.workspace.writer import disk
 from untildone.workspace.writer.builds import forget_bytecode
 from untildone.workspace.writer.notices import SavedFile
+from untildone.workspace.writer.plan import Folder
 from untildone.workspace.writer.record import Move, Record, make_holder
 
-SAVED_OVER_A_STAND_IN = (
+_UNFINISHED = 0o700  # a folder's permissions until it has its own again
+_SAVED_OVER_A_STAND_IN = (
     "was written to while another version stood in for it. It is back as its last checkpoint "
     "has it. If that write was yours, this restores it"
 )
@@ -32,29 +35,39 @@ def put_back(
     failures: dict[str, WriteFailed] = {}
 
     @contextlib.contextmanager
-    def attempt(move: Move) -> Iterator[None]:
-        where = f"It is kept as {move.old}." if move.before else "It is still in the tree."
+    def attempt(path: str) -> Iterator[None]:
+        consequence = "What was set aside is kept, and the next command puts it back."
         try:
-            with disk.explained(f"{'put back' if move.before else 'remove'} {move.file}", where):
+            with disk.explained(f"put {root / path} back as it was", consequence):
                 yield
         except WriteFailed as failure:
-            failures.setdefault(move.path, failure)
+            failures.setdefault(path, failure)
 
     with disk.explained(f"put back files in {root}", "Their checkpoint has them."):
         replace_lost_holders(checkpoints, record, moves)
     # New files first: on a disk that ignores case, one may answer to the name of a removed file.
     for move in sorted(moves, key=lambda move: move.after is None):
-        with attempt(move):
+        with attempt(move.path):
             _take_out(root, move)
     forget_bytecode(root, (move.path for move in moves))
-    _restore_folders(root, record)
+    for path in reversed(record.plan.new_folders):
+        with attempt(path):
+            _remove_if_empty(root, path)
+    for emptied in record.plan.emptied_folders:
+        with attempt(emptied.path):
+            _make_again(root, emptied)
+    # A failure at a path, above it or below it leaves its place taken.
+    blocked = {parent for path in failures for parent in parents_of(path)}
     for move in moves:
-        if move.path not in failures:
-            with attempt(move):
-                _bring_back(checkpoints, folder, move)
-                if move.path not in byproducts and was_written_to(move):
-                    saved.append(file := SavedFile.of(checkpoints, folder, move))
-                    file.keep(move.out, SAVED_OVER_A_STAND_IN)
+        if move.path in blocked or not failures.keys().isdisjoint(
+            [move.path, *parents_of(move.path)]
+        ):
+            continue
+        with attempt(move.path):
+            _bring_back(checkpoints, folder, move)
+            if move.path not in byproducts and was_written_to(move):
+                saved.append(SavedFile.of(checkpoints, folder, move))
+                saved[-1].keep(move.out, _SAVED_OVER_A_STAND_IN)
     if failures:
         raise next(iter(failures.values()))
     with disk.explained(f"write to {folder}", "Your files are back."):
@@ -94,17 +107,24 @@ def _take_out(root: Path, move: Move) -> None:
         os.rename(move.file, move.out)
 
 
-def _restore_folders(root: Path, record: Record) -> None:
-    for path in reversed(record.plan.new_folders):
-        with contextlib.suppress(OSError):  # it holds something that is not ours
-            if not disk.blocking_parent(root, path):
-                (root / path).rmdir()
-    for folder in record.plan.emptied_folders:
-        with contextlib.suppress(OSError):  # it was never removed; else its files report the cause
-            if not disk.blocking_parent(root, folder.path):
-                (root / folder.path).mkdir(mode=0o700)
-                os.chmod(root / folder.path, folder.permissions)
-                os.chown(root / folder.path, folder.owner, folder.group)
+def _remove_if_empty(root: Path, path: str) -> None:
+    folder = root / path
+    if not disk.blocking_parent(root, path) and disk.is_folder(folder) and not os.listdir(folder):
+        folder.rmdir()
+
+
+def _make_again(root: Path, emptied: Folder) -> None:
+    folder = root / emptied.path
+    if disk.blocking_parent(root, emptied.path):
+        return
+    if not disk.exists(folder):
+        folder.mkdir(mode=_UNFINISHED, parents=True)
+    status = folder.lstat()
+    if stat.S_ISDIR(status.st_mode) and status.st_mode & 0o777 == _UNFINISHED:
+        if (status.st_uid, status.st_gid) != (emptied.owner, emptied.group):
+            with contextlib.suppress(PermissionError):  # only root may give it away
+                os.chown(folder, emptied.owner, emptied.group)
+        os.chmod(folder, emptied.permissions)
 
 
 def _bring_back(checkpoints: Checkpoints, folder: Path, move: Move) -> None:
