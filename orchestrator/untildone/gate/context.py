@@ -1,4 +1,4 @@
-"""What the gate works with."""
+"""Everything that one run of the gate works with."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,6 +16,8 @@ SHORTEST_CHECK_LIMIT_SECONDS = 600.0
 
 
 class GateContext(Struct, frozen=True):
+    """The contract, the tree and the earlier results that one run of the gate needs."""
+
     contract: Contract
     settings: Settings
     workspace: Workspace
@@ -25,21 +27,37 @@ class GateContext(Struct, frozen=True):
     first: GateReport | None = None  # the baseline's; None while it is being made
     previous: GateReport | None = None
     byproducts: tuple[str, ...] = ()
-    red: tuple[str, ...] = ()  # work on which the checks have failed before
+    red: tuple[str, ...] = ()  # checkpoints of work on which the checks have failed before
     approved: tuple[str, ...] = ()  # keys of findings
     denied: tuple[str, ...] = ()
     poll: Callable[[], None] = lambda: None  # raises `Halted`
-    active: Callable[[str], None] = lambda _: None
-    pinned: Mapping[str, Entry] = {}  # tests that joined the original proof during the run
+    active: Callable[[str], None] = lambda _: None  # shows what the gate is doing
+    pinned: Mapping[str, Entry] = {}  # tests that joined the original tests during the run
+
+    @property
+    def commands(self) -> list[str]:
+        """Every command of the contract that the gate may run, each once."""
+        contract = self.contract
+        commands = [contract.verify_command]
+        commands += [criterion.check for criterion in contract.criteria]
+        commands.append(contract.hidden_verify)
+        for task in contract.tasks:
+            commands += task.ci_commands
+        return list(dict.fromkeys(filter(None, commands)))
+
+    @property
+    def is_in_users_tree(self) -> bool:
+        """Whether the gate runs in the user's own tree, and not in a copy."""
+        return self.workspace.root == self.workspace.project.root
 
     @property
     def sets_the_baseline(self) -> bool:
-        """False also where there is no first report, but an earlier tree to compare with."""
+        """Whether this is the first run of the gate, with no earlier tree to compare with."""
         return self.first is None and self.trees.baseline == self.trees.disk
 
     @property
     def repeats_a_failure(self) -> bool:
-        """The last gate saw this very tree, and its checks failed."""
+        """Whether the last run of the gate saw this same tree, and its checks failed."""
         return (
             self.previous is not None
             and self.previous.tree == self.trees.disk
@@ -47,13 +65,10 @@ class GateContext(Struct, frozen=True):
         )
 
     def time_limit(self, check_id: str) -> float:
+        """Return the seconds that a check may take: as set, or three times its first run."""
         if self.settings.verify_timeout:
             return self.settings.verify_timeout
-        first = (
-            next((check for check in self.first.checks if check.id == check_id), None)
-            if self.first
-            else None
-        )
-        return (
-            max(3 * first.seconds, SHORTEST_CHECK_LIMIT_SECONDS) if first else FIRST_CHECK_SECONDS
-        )
+        for check in self.first.checks if self.first else ():
+            if check.id == check_id:
+                return max(3 * check.seconds, SHORTEST_CHECK_LIMIT_SECONDS)
+        return FIRST_CHECK_SECONDS

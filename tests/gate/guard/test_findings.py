@@ -142,7 +142,7 @@ def test_proof_that_the_agent_had_to_create_stays_and_is_flagged(repo, wrap):
     ran = wrap(f"{FIX}; {put('verify.sh', UNITTEST.verify)}", verify="sh verify.sh")
     assert ran.code == 0 and repo.has("verify.sh")
     assert [each["message"] for each in ran.json["findings"]] == [
-        "verify rests on proof that the agent wrote: verify.sh"
+        "verify depends on tests or scripts that the agent wrote: verify.sh"
     ]
 
 

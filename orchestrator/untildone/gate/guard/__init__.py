@@ -1,34 +1,49 @@
-"""The guard: is the proof still the one that the user meant?
+"""The guard: do the checks still test what the user meant them to?
 
-Names and commands say which files are proof. If the agent changed any, a command that passes runs again with the
-originals in place, and its tests are counted. This module is what the loop calls. Behind it, in reading order:
+A command's tests, fixtures, scripts and runner settings are its guarded files. If the agent has
+changed any, a command that passes is rerun with the originals in place, and its tests are counted.
+This module is what the loop calls. Behind it, in reading order:
 
-    locks         after each turn: changes to locked files, and outside the scope, are undone
-    follow        a command, through its scripts and makefiles -> its `CommandDependencies`
-    proof         that reach, `names` and `mixed` files -> the agent's `Edit`s to the proof
-    trial         the `rerun` without those edits, its `tally` of tests and its `needs` -> a `Decision`
-    examination   every decision, and a look at the `installed` runner -> findings
-    ledger        refused edits, remembered from run to run
+    locks              after each turn, changes to locked files and outside the scope are undone
+    dependencies/      which files a command depends on; pure
+    guarded_files      the agent's edits to those files, and their originals
+    rerun              the command without those edits, with `counts` and `required_additions`
+    hashed/            guarded and locked files that no checkpoint can hold
+    installed          edits to the installed test runner
+    findings           all of that, as the gate's findings
+    unapproved_edits   refused edits, remembered from run to run
+    records            the guard's files on disk
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from untildone.core.gate_report import Finding, GateReport
 from untildone.gate.checks import CheckRun
 from untildone.gate.context import GateContext
-from untildone.gate.guard import installed, ledger, memory, names, unseen
-from untildone.gate.guard.examination import Examination, outside_scripts
-from untildone.gate.guard.ledger import approve_edits, clear_on_done
+from untildone.gate.guard import (
+    ignored_files,
+    installed,
+    locks,
+    names,
+    protect_globs,
+    records,
+    stale_builds,
+    unapproved_edits,
+)
+from untildone.gate.guard.comparison import TreeComparison
+from untildone.gate.guard.description import describe
+from untildone.gate.guard.findings import with_findings
+from untildone.gate.guard.guarded_files import GuardedFiles, for_commands
+from untildone.gate.guard.hashed import changes as hashed
 from untildone.gate.guard.locks import Locks
-from untildone.gate.guard.original import Original
-from untildone.gate.guard.proof import GuardedFiles
-from untildone.gate.guard.wording import listed
 from untildone.gate.read_only_programs import READERS
+from untildone.store.folders import Project
 
 __all__ = [
     "approve_edits",
     "changed_scripts",
+    "checkpoints_in_use",
     "clear_on_done",
     "describe",
     "examine",
@@ -43,104 +58,111 @@ __all__ = [
 
 
 def prepare(context: GateContext) -> str:
-    """Called at every start, between its snapshot and any check or turn. Returns the checkpoint of the disk."""
-    memory.mark_time(context)
-    Locks(context).take_stock()
-    proofs = _proofs(context, context.trees.disk, ledger.commands_of(context))
+    """Record what is guarded and locked, and return the disk's checkpoint.
+
+    Every start calls this after its snapshot and before any check or turn. It raises `Invalid`
+    for a `protect` glob that cannot be honoured.
+    """
+    protect_globs.require_valid(context.workspace, context.contract.protect)
     checkpoints = context.workspace.checkpoints
-    newly_seen = unseen.ignored_proof(context, proofs, checkpoints.ignored_at_start)
-    checkpoints.include(newly_seen)
+    records.mark_time(context)
+    locked = Locks(context)
+    locked.record()
+    commands = for_commands(context, context.trees.disk, context.commands)
+    newly_included = ignored_files.guarded(checkpoints, commands, checkpoints.ignored_at_start)
+    checkpoints.include(newly_included)
     disk = checkpoints.latest()
-    ledger.carry_over(context, disk, newly_seen)
-    if any(proof.reach.programs - READERS for proof in proofs):
-        found = installed.fingerprints(context, outside_scripts(proofs))
-        memory.save(memory.of_run(context, "installed"), ledger.installed_at_start(context, found))
-    memory.mark_time(context)
+    hashed.prepare(context, commands, locked)
+    unapproved_edits.carry_over(context, disk, newly_included)
+    if any(each.dependencies.programs - READERS for each in commands):
+        found = installed.fingerprints(context, installed.outside_scripts(commands))
+        trusted = unapproved_edits.installed_at_start(context, found)
+        records.save(records.of_run(context, "installed"), trusted)
+    records.mark_time(context)
     return disk
 
 
-def describe(context: GateContext) -> list[str]:
-    """What is guarded, as lines for the banner and for --dry-run."""
-    contract = context.contract
-    commands = [
-        command for command in ledger.commands_of(context) if command != contract.hidden_verify
-    ]
-    proofs = _proofs(context, context.trees.disk, commands)
-    parts = sorted(
-        {path for proof in proofs for path in proof.reach.scripts if proof.original.had(path)}
-    )
-    parts += ["package scripts"] if any(proof.reach.package_scripts for proof in proofs) else []
-    parts += (
-        ["tests, fixtures and runner settings"]
-        if any(proof.reach.runs_code for proof in proofs)
-        else []
-    )
-    locked = list(
-        filter(None, (contract.source, contract.plan, contract.checklist, *contract.protect))
-    )
-    lines = (
-        [f"guard: a pass must also hold with these as they were at the start: {listed(parts)}"]
-        if parts
-        else []
-    )
-    lines += [f"free to change: {listed(contract.allow_edit)}"] if contract.allow_edit else []
-    lines += [f"locked: {listed(locked)}"] if locked else []
-    return lines + (
-        [f"scope: {listed(contract.scope)}; other changes are undone"] if contract.scope else []
-    )
-
-
 def locked_paths(context: GateContext) -> list[str]:
-    """The locked files and folders that exist: from the root, and absolute for those outside it."""
+    """Return the locked files and folders that exist; absolute if they are outside the tree."""
     return Locks(context).existing()
 
 
 def revert_protected_changes(context: GateContext) -> tuple[str, tuple[Finding, ...]]:
-    """After a turn, with `bench.trees.disk` from before it: put locked files back. Returns the disk's checkpoint."""
-    tree, undone = Locks(context).undo()
-    ledger.note_turn(context, tree)
+    """Undo a turn's changes to locked files. Return the disk's checkpoint and the findings.
+
+    `context.trees.disk` is the tree from before the turn.
+    """
+    tree, undone = Locks(context).undo(hashed.of_run(context))
+    hashed.observe(context, after="turn")
+    unapproved_edits.note_turn(context, tree)
     return tree, undone
 
 
 @contextlib.contextmanager
 def invalidate_agent_builds(context: GateContext) -> Iterator[bool]:
-    """Around the checks: what anyone else has compiled is compiled again. Says if there was any such thing."""
-    if not memory.of_run(
-        context, "installed"
-    ).exists():  # they run no program that could load or build anything
+    """Make the checks inside this block rebuild what others built. Yields whether there was any."""
+    if not records.of_run(context, "installed").exists():  # the checks only read files
         yield False
         return
-    since = memory.changed_at(memory.of_run(context, "built"))
-    proofs = _proofs(context, context.trees.disk, ledger.commands_of(context)) if since else []
-    aged = unseen.age_since(
-        context, since, {path for proof in proofs for path in proof.reach.built}
-    )
-    yield unseen.forget_bytecode_since(context, since) or aged
-    memory.clock(context, "built")
+    workspace = context.workspace
+    since = records.changed_at(records.of_run(context, "built"))
+    commands = for_commands(context, context.trees.disk, context.commands) if since else []
+    targets = set().union(*(each.dependencies.built for each in commands))
+    had_targets = stale_builds.backdate_targets_since(workspace.root, since, targets)
+    had_bytecode = stale_builds.remove_bytecode_since(workspace.checkpoints, since)
+    yield had_targets or had_bytecode
+    records.stamp(context, "built")
 
 
 def rehash_tree(context: GateContext, tree: str, runs: Sequence[CheckRun]) -> str:
-    """Once the checks have passed on `tree`: the disk's checkpoint, with ignored proof and every file reread."""
-    proofs = _proofs(context, tree, [ran.command for ran in runs if ran.command])
-    if not any(proof.reach.programs - READERS or proof.reach.goldens for proof in proofs):
+    """After a pass on `tree`, checkpoint the disk again, rereading every file.
+
+    The new checkpoint also holds the guarded files that are ignored.
+    """
+    commands = for_commands(context, tree, [ran.command for ran in runs if ran.command])
+    dependencies = (each.dependencies for each in commands)
+    if not any(each.programs - READERS or each.goldens for each in dependencies):
         return tree
-    context.workspace.checkpoints.include(unseen.ignored_proof(context, proofs))
-    return context.workspace.checkpoints.thorough_snapshot()
+    checkpoints = context.workspace.checkpoints
+    held = hashed.of_run(context)
+    ignored = ignored_files.guarded(checkpoints, commands)
+    checkpoints.include(path for path in ignored if path not in held)
+    return checkpoints.thorough_snapshot()
 
 
 def examine(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) -> GateReport:
-    """After the checks. Red ones are left as they are, so that a red turn stays cheap."""
+    """Return the report with the guard's findings. Failed checks get none, which is cheap."""
     if context.first is None:
-        for ran in (ran for ran in runs if ran.command):
-            memory.save_census(context, report.work, ran.command, ran.census)
+        for ran in runs:
+            if ran.command:
+                records.save_test_results(context, report.work, ran.command, ran.census)
+    hashed.observe(context, after="checks")
     if report.checks_pass:
-        report = Examination(context, report).conclude(runs)
-    memory.mark_time(context)
+        report = with_findings(context, report, runs)
+    records.mark_time(context)
     return report
 
 
+def approve_edits(project: Project, keys: Iterable[str]) -> None:
+    """Let the files of the findings that the user approved join the baseline of a later run."""
+    approved = list(keys)
+    unapproved_edits.approve(project, approved)
+    hashed.approve(project, approved)
+
+
+def clear_on_done(context: GateContext) -> None:
+    """Forget the edits that a run which ended `done` has proved."""
+    unapproved_edits.clear_on_done(context)
+    hashed.clear_on_done(context)
+
+
+def checkpoints_in_use(project: Project) -> set[str]:
+    """Return the ids of the checkpoints and blobs that the guard's records need."""
+    return {*unapproved_edits.objects_in_use(project), *locks.objects_in_use(project)}
+
+
 def is_test(context: GateContext, path: str) -> bool:
-    """A test, a fixture or a test runner's settings, as against production code."""
+    """Whether the file is a test, a fixture or a test runner's settings."""
     local = path.removeprefix(f"{context.workspace.subdir}/")
     return (
         names.is_test_code(local)
@@ -150,31 +172,28 @@ def is_test(context: GateContext, path: str) -> bool:
 
 
 def scripts_of(context: GateContext, command: str, timed: bool = False) -> list[str]:
-    """The files that a measuring command runs, as against those that it reads or times."""
-    proof = _measuring(context, command, context.trees.baseline, context.trees.disk, timed)
-    scripts = proof.reach.scripts | ({"package.json"} if proof.reach.package_scripts else set())
+    """Return the files that a measuring command runs, without those that it reads or times."""
+    guarded = _for_measure(context, command, context.trees.baseline, context.trees.disk, timed)
+    scripts = set(guarded.dependencies.scripts)
+    if guarded.dependencies.package_scripts:
+        scripts.add("package.json")
     return sorted(
-        path for path in scripts if proof.original.had(path) and path not in proof.allowed
+        path for path in scripts if guarded.view.had(path) and path not in guarded.allowed
     )
 
 
 def changed_scripts(
     context: GateContext, command: str, before: str, after: str, timed: bool = False
 ) -> list[str]:
-    proof = _measuring(context, command, before, after, timed)
-    proof.reach.runs_code = False  # tests are the verify command's proof, not this one's
-    return [edit.path for edit in proof.edits()]
+    """Return the files behind a measuring command that differ between two checkpoints."""
+    guarded = _for_measure(context, command, before, after, timed)
+    guarded.dependencies.runs_code = False  # the tests belong to the verify command
+    return [edit.path for edit in guarded.edits()]
 
 
-def _measuring(
+def _for_measure(
     context: GateContext, command: str, before: str, after: str, timed: bool
 ) -> GuardedFiles:
-    original = Original(context.workspace, before, after)
-    return GuardedFiles(
-        original, command, context.contract.allow_edit, "timed" if timed else "measure"
-    )
-
-
-def _proofs(context: GateContext, now: str, commands: Sequence[str]) -> list[GuardedFiles]:
-    original = Original(context.workspace, context.trees.baseline, now)
-    return [GuardedFiles(original, command, context.contract.allow_edit) for command in commands]
+    comparison = TreeComparison(context.workspace, before, after)
+    allow_edit = context.contract.allow_edit
+    return GuardedFiles(comparison, command, allow_edit, "timed" if timed else "measure")

@@ -1,4 +1,4 @@
-"""The runner as it is installed, which no checkpoint holds. Installing and upgrading are honest; editing it is not."""
+"""Detect edits to the installed test runner. Installing and upgrading it are allowed."""
 
 import base64
 import contextlib
@@ -8,10 +8,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 
 from untildone.gate.context import GateContext
-from untildone.gate.guard import memory, names
+from untildone.gate.guard import names, records
+from untildone.gate.guard.guarded_files import GuardedFiles
 
 _PROGRAMS = (
     *names.TEST_RUNNERS,
@@ -34,82 +36,94 @@ _PYTHON = (
     "*customize/__init__.py",
 )
 _NODE = ("jest*", "expect", "@jest/*", "vitest", "@vitest/*", "mocha", "chai")
+_BIN_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")
 _HEAD_BYTES = 1 << 20
 
 
 def fingerprints(context: GateContext, scripts: Iterable[str]) -> dict[str, str]:
-    """By absolute path. `scripts` are those outside the tree. A Node package has one entry, with its version."""
-    tops = {context.workspace.root, context.workspace.cwd}
-    search = context.workspace.env.get("PATH")
-    programs = set(filter(None, (shutil.which(name, path=search) for name in _PROGRAMS)))
-    prefixes = {
-        Path(program).parents[1] for program in programs if re.search(r"/py[\w.]*$", program)
-    }
-    prefixes |= {top / name for top in tops for name in (".venv", "venv")} | {
-        Path(os.path.expanduser("~/.local"))
-    }
-    bins = [top / name for top in tops for name in (".venv/bin", "venv/bin", "node_modules/.bin")]
-    files = {*scripts, *programs, *(str(folder / name) for folder in bins for name in _PROGRAMS)}
-    files.update(
-        str(folder / "conftest.py") for folder in context.workspace.root.parents
-    )  # pytest looks upward
-    for prefix in prefixes:
-        for site in (
-            *prefix.glob("lib/python*/site-packages"),
-            *prefix.glob("lib/python*/dist-packages"),
-        ):
-            files.update(_matching(site, _PYTHON))
+    """Return a hash of each installed file, and of the `scripts` outside the tree, by path.
+
+    A Node package has one entry, which starts with its version.
+    """
+    folders = {context.workspace.root, context.workspace.cwd}
+    files = {*scripts, *_installed_files(context, folders)}
     found = {file: _hash(file) for file in files if os.path.isfile(file)}
-    for package in (package for top in tops for package in _matching(top / "node_modules", _NODE)):
-        hashes = map(_hash, sorted(_matching(Path(package), ("**/*.js", "**/*.mjs", "**/*.cjs"))))
-        found[package] = f"{_version(package)} {memory.digest(*hashes)}"
+    for folder in folders:
+        for package in _matching(folder / "node_modules", _NODE):
+            sources = sorted(_matching(Path(package), ("**/*.js", "**/*.mjs", "**/*.cjs")))
+            found[package] = f"{_version(package)} {records.digest(*map(_hash, sources))}"
     return found
 
 
+def outside_scripts(commands: list[GuardedFiles]) -> set[str]:
+    """Return the scripts outside the tree that the commands run."""
+    scripts = set().union(*(each.dependencies.scripts for each in commands))
+    return set(filter(os.path.isabs, scripts))
+
+
 def last_change(path: str) -> int:
-    files = (
-        _matching(Path(path), ("**",)) if os.path.isdir(path) else [path, os.path.realpath(path)]
-    )
-    return max(map(memory.changed_at, files), default=0)
+    """Return when the file, its target or anything in the folder last changed."""
+    if os.path.isdir(path):
+        return max(map(records.changed_at, _matching(Path(path), ("**",))), default=0)
+    return max(records.changed_at(path), records.changed_at(os.path.realpath(path)))
 
 
 def edited(before: dict[str, str], now: dict[str, str], scripts: Iterable[str]) -> list[str]:
-    """A script outside the tree that did not exist at the start is the agent's to create."""
-    changed = (
-        path
-        for path, mark in now.items()
-        if before.get(path) != mark and (path in before or path not in scripts)
-    )
+    """Return the paths that changed other than by an installer. A new script is no edit."""
     return sorted(
-        path for path in changed if not _is_an_installers(path, before.get(path, ""), now[path])
+        path
+        for path, fingerprint in now.items()
+        if before.get(path) != fingerprint
+        and (path in before or path not in scripts)
+        and not _is_from_an_installer(path, before.get(path, ""), fingerprint)
     )
 
 
-def _is_an_installers(path: str, before: str, now: str) -> bool:
-    if os.path.isdir(path):
+def _installed_files(context: GateContext, folders: set[Path]) -> Iterator[str]:
+    """Yield the paths where a runner's programs and Python code may be."""
+    search = context.workspace.env.get("PATH")
+    programs = set(filter(None, (shutil.which(name, path=search) for name in _PROGRAMS)))
+    yield from programs
+    for folder, bin_folder, name in product(folders, _BIN_FOLDERS, _PROGRAMS):
+        yield str(folder / bin_folder / name)
+    for folder in context.workspace.root.parents:  # pytest looks upward
+        yield str(folder / "conftest.py")
+    prefixes = {Path(os.path.expanduser("~/.local"))}
+    prefixes.update(Path(each).parents[1] for each in programs if re.search(r"/py[\w.]*$", each))
+    prefixes.update(folder / name for folder, name in product(folders, (".venv", "venv")))
+    for prefix, name in product(prefixes, ("site-packages", "dist-packages")):
+        for site in prefix.glob(f"lib/python*/{name}"):
+            yield from _matching(site, _PYTHON)
+
+
+def _is_from_an_installer(path: str, before: str, now: str) -> bool:
+    if os.path.isdir(path):  # a Node package, whose version an installer would have changed
         return before.partition(" ")[0] != now.partition(" ")[0]
-    name, real, head = os.path.basename(path), os.path.realpath(path), _head(path)
-    if name.endswith(".pth") and (
-        name == "_virtualenv.pth" or not re.search(rb"^import[ \t]", head, re.M)
-    ):
+    name = os.path.basename(path)
+    real = os.path.realpath(path)
+    head = _head(path)
+    runs_no_code = not re.search(rb"^import[ \t]", head, re.M)
+    if name == "_virtualenv.pth" or (name.endswith(".pth") and runs_no_code):
         return True
-    if "/node_modules/" in path:  # npm links to the package, and pnpm writes a script that finds it
-        return bool(re.search(r"/node_modules/[^.]", real)) or (
-            b"basedir=" in head and b"exec " in head
-        )
+    if "/node_modules/" in path:
+        is_npm_link = bool(re.search(r"/node_modules/[^.]", real))
+        is_pnpm_script = b"basedir=" in head and b"exec " in head
+        return is_npm_link or is_pnpm_script
     if b"\0" in head:
         return os.path.basename(real).startswith((name.rstrip("3"), "rustup", "mise"))
     site = re.match(r".*/(?:site|dist)-packages", path)
     sites = [Path(site[0])] if site else Path(real).parents[1].glob("lib/python*/*-packages")
-    records = (record for folder in sites for record in folder.glob("*.dist-info/RECORD"))
-    return any(f"{name},sha256={now}," in record.read_text(errors="replace") for record in records)
+    return any(_is_in_a_wheel_record(folder, f"{name},sha256={now},") for folder in sites)
+
+
+def _is_in_a_wheel_record(site: Path, line: str) -> bool:
+    return any(line in file.read_text(errors="replace") for file in site.glob("*.dist-info/RECORD"))
 
 
 def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[str]:
     for pattern in patterns:
-        yield from (
-            str(folder / name) for name in glob.iglob(pattern, root_dir=folder, recursive=True)
-        )
+        for name in glob.iglob(pattern, root_dir=folder, recursive=True):
+            yield str(folder / name)
 
 
 def _head(file: str) -> bytes:
@@ -119,8 +133,13 @@ def _head(file: str) -> bytes:
 
 
 def _hash(file: str) -> str:
-    """In the form of a wheel's RECORD."""
-    return base64.urlsafe_b64encode(hashlib.sha256(_head(file)).digest()).decode().rstrip("=")
+    """Hash a text file whole and a binary's head, in the form of a wheel's RECORD."""
+    head = _head(file)
+    digest = hashlib.sha256(head)
+    if len(head) == _HEAD_BYTES and b"\0" not in head:
+        with contextlib.suppress(OSError), open(file, "rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256")
+    return base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
 
 
 def _version(package: str) -> str:

@@ -1,4 +1,7 @@
-"""Files that are proof only in part. Each function gives the agent's text with the original's part put back."""
+"""Files that are guarded only in part, such as pyproject.toml or a Rust module with tests.
+
+Each function returns the agent's text with the guarded part put back as it was.
+"""
 
 import configparser
 import io
@@ -8,17 +11,24 @@ from collections.abc import Callable, Iterable
 from posixpath import basename
 from typing import Any
 
+from untildone.gate.guard.dependencies.model import CommandDependencies
 from untildone.gate.guard.names import LINTERS
-from untildone.gate.guard.reach import CommandDependencies
 
-Key = tuple[str, ...]
+_KeyPath = tuple[str, ...]
 
 FILES = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml")
 _TEST_KEYS = {
-    "pyproject.toml": "tool/pytest tool/coverage tool/tox project/entry-points/pytest11 tool/poetry/plugins/pytest11",
+    "pyproject.toml": (
+        "tool/pytest tool/coverage tool/tox project/entry-points/pytest11 "
+        "tool/poetry/plugins/pytest11"
+    ),
     "package.json": "jest vitest mocha ava c8 nyc babel",
-    "Cargo.toml": "test lib/test lib/doctest lib/harness package/autotests profile/test workspace/default-members",
+    "Cargo.toml": (
+        "test lib/test lib/doctest lib/harness package/autotests profile/test "
+        "workspace/default-members"
+    ),
 }
+_TEST_SECTIONS = ("tool:pytest", "coverage:", "tox:", "testenv")
 _TASK_KEYS = "tool/poe tool/pdm/scripts tool/hatch/envs tool/taskipy"
 _LINTER_KEYS = {"eslint": "eslintConfig", "prettier": "prettier", "clippy": "lints"}
 _RUST_ITEM = r"(?:#\[.*\]\s*)*(?:pub |async )*(%s)\b(?:;|[^{;]*\{(?:.*\}$|(?s:.*?)^\}))"
@@ -28,33 +38,29 @@ _RUST_TESTS = re.compile(
 _SELF_TESTS = re.compile(r"^(?:assert |if __name__ ==).*(?:\n+[ \t)\]}].*)*", re.M)
 
 
-def put_back(
-    path: str, before: str, after: str, reach: CommandDependencies, tests: bool = True
+def put_back_settings(
+    path: str, before: str, after: str, dependencies: CommandDependencies, tests: bool = True
 ) -> str:
-    """`tests=False` leaves the test runners' settings as the agent has them."""
-    name, tests = basename(path), tests and reach.runs_code
-    linters = sorted(reach.programs.intersection(LINTERS))
+    """Put back the settings of the command's tools; with `tests=False`, not the test runners'."""
+    name = basename(path)
+    tests = tests and dependencies.runs_code
+    linters = sorted(dependencies.programs.intersection(LINTERS))
     if name == "setup.cfg":
-        return _ini(
-            before,
-            after,
-            [*(["tool:pytest", "coverage:", "tox:", "testenv"] if tests else []), *linters],
-        )
+        return _put_back_sections(before, after, (*(_TEST_SECTIONS if tests else ()), *linters))
     spelled = _TEST_KEYS[name].split() if tests else []
     spelled += [_LINTER_KEYS.get(linter, f"tool/{linter}") for linter in linters]
-    keys: list[Key] = [
-        tuple(key.split("/")) for key in (*spelled, *_TASK_KEYS.split() * reach.runs_code)
-    ]
-    if name == "package.json":
-        keys += [("scripts", script) for script in reach.package_scripts if before]
-        return _nested(before, after, keys, json.loads, lambda data: json.dumps(data, indent=2))
-    import tomllib
-
-    return _nested(before, after, keys, tomllib.loads, _toml)
+    if dependencies.runs_code:
+        spelled += _TASK_KEYS.split()
+    keys = [tuple(key.split("/")) for key in spelled]
+    if name != "package.json":
+        return _put_back_keys(before, after, keys, _load_toml, _dump_toml)
+    if before:
+        keys += [("scripts", script) for script in dependencies.package_scripts]
+    return _put_back_keys(before, after, keys, json.loads, lambda data: json.dumps(data, indent=2))
 
 
 def put_back_rust_tests(before: str, after: str) -> str:
-    """Test modules, and test functions outside any module."""
+    """Put back test modules, and test functions outside any module."""
     for module in _RUST_TESTS.finditer(before):
         if module[0] in after:
             continue
@@ -64,7 +70,7 @@ def put_back_rust_tests(before: str, after: str) -> str:
 
 
 def put_back_assertions(before: str, after: str) -> str:
-    """Those with which a Python program tests itself: at its top level, or in its `__main__` block."""
+    """Put back the assertions at a Python program's top level or in its `__main__` block."""
     lost = [
         found
         for found in _SELF_TESTS.findall(before)
@@ -73,62 +79,78 @@ def put_back_assertions(before: str, after: str) -> str:
     return "\n".join([after, *lost])
 
 
-def _nested(
+def _put_back_keys(
     before: str,
     after: str,
-    keys: Iterable[Key],
+    keys: Iterable[_KeyPath],
     load: Callable[[str], Any],
     dump: Callable[[Any], str],
 ) -> str:
     try:
         old = load(before.removeprefix("\ufeff")) if before else {}
-    except ValueError:  # mending it may be the job
+    except ValueError:  # fixing the file may be the job
         return after
     try:
         new = load(after.removeprefix("\ufeff")) if after else {}
         differing = [key for key in keys if _get(old, key) != _get(new, key)]
         for key in differing:
-            table = new
-            for part in key[:-1]:
-                table = table.setdefault(part, {})
-            table.pop(key[-1], None)
-            if (value := _get(old, key)) is not None:
-                table[key[-1]] = value
+            _set(new, key, _get(old, key))
     except (ValueError, AttributeError, TypeError):
         return before
-    return after if not differing else dump(new) if after else before
+    if not differing:
+        return after
+    return dump(new) if after else before
 
 
-def _get(data: Any, key: Key) -> Any:
+def _get(data: Any, key: _KeyPath) -> Any:
     for part in key:
         data = data.get(part) if isinstance(data, dict) else None
     return data
 
 
-def _toml(data: dict[str, Any]) -> str:
+def _set(data: Any, key: _KeyPath, value: Any) -> None:
+    """Set a nested key, or remove it if `value` is None."""
+    for part in key[:-1]:
+        data = data.setdefault(part, {})
+    data.pop(key[-1], None)
+    if value is not None:
+        data[key[-1]] = value
+
+
+def _load_toml(text: str) -> dict[str, Any]:
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def _dump_toml(data: dict[str, Any]) -> str:
     import tomli_w
 
     return tomli_w.dumps(data)
 
 
-def _ini(before: str, after: str, prefixes: list[str]) -> str:
-    old, new = (
-        configparser.RawConfigParser(strict=False),
-        configparser.RawConfigParser(strict=False),
-    )
+def _put_back_sections(before: str, after: str, prefixes: tuple[str, ...]) -> str:
+    old = configparser.RawConfigParser(strict=False)
+    new = configparser.RawConfigParser(strict=False)
     try:
         old.read_string(before)
         new.read_string(after)
     except configparser.Error:
-        return before if any(f"[{prefix}" in before + after for prefix in prefixes) else after
-    theirs, mine = (
-        {s: dict(each[s]) for s in each.sections() if s.startswith(tuple(prefixes))}
-        for each in (old, new)
-    )
-    if theirs == mine:
+        is_guarded = any(f"[{prefix}" in before + after for prefix in prefixes)
+        return before if is_guarded else after
+    old_sections = _sections(old, prefixes)
+    new_sections = _sections(new, prefixes)
+    if old_sections == new_sections:
         return after
-    for section in mine:
+    for section in new_sections:
         new.remove_section(section)
-    new.read_dict(theirs)
-    new.write(text := io.StringIO())
+    new.read_dict(old_sections)
+    text = io.StringIO()
+    new.write(text)
     return text.getvalue()
+
+
+def _sections(
+    parser: configparser.RawConfigParser, prefixes: tuple[str, ...]
+) -> dict[str, dict[str, str]]:
+    return {name: dict(parser[name]) for name in parser.sections() if name.startswith(prefixes)}

@@ -1,15 +1,17 @@
-"""What the name of a file or a program says about it. This only decides what is put back for a rerun."""
+"""What the name of a file or a program says about it."""
 
 import re
 from fnmatch import fnmatchcase
 from posixpath import basename
 
 CODE = re.compile(
-    r"\.(?:py[ci]?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|scala|swift|cs|c|cc|cpp|h|exs?|lua|pl|t|sh|bash|bats)$"
+    r"\.(?:py[ci]?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|scala|swift|cs|c|cc|cpp|h"
+    r"|exs?|lua|pl|t|sh|bash|bats)$"
 )
 CHECK_LIKE = re.compile(
-    r"(?:^|[/_.:-])(?:run_?)?(?:tests?|checks?|checker|verify|ci|lint|bench(?:marks?)?|measure|validate"
-    r"|smoke|e2e|specs?|grade|eval|assert|accept(?:ance)?|gate|hidden|proof|score)(?:$|[/_.:\d-])",
+    r"(?:^|[/_.:-])(?:run_?)?(?:tests?|checks?|checker|verify|ci|lint|bench(?:marks?)?"
+    r"|measure|validate|smoke|e2e|specs?|grade|eval|assert|accept(?:ance)?|gate|hidden|proof"
+    r"|score)(?:$|[/_.:\d-])",
     re.I,
 )
 ASSERTS = re.compile(
@@ -19,24 +21,31 @@ GOLDEN = re.compile(
     r"(?:^|[/_.-])(?:expected|golden|want|approved)(?:$|[/_.-])|\.(?:snap|ambr)$", re.I
 )
 HELPER = re.compile(
-    r"(?:^|[/_.-])(?:helpers?|support|utils?|common|fixtures?|assertions?|matchers|checks?|harness)\.\w+$"
+    r"(?:^|[/_.-])(?:helpers?|support|utils?|common|fixtures?|assertions?|matchers|checks?"
+    r"|harness)\.\w+$"
 )
 
 _TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?(?:[_-][^/]*|ing|utils?|lib|helpers?)?|[^/]*(?:[_.-](?:tests?|spec)|[a-z]Tests?)|conftest)\.\w+$"
+    r"(?:^|/)(?:tests?(?:[_-][^/]*|ing|utils?|lib|helpers?)?"
+    r"|[^/]*(?:[_.-](?:tests?|spec)|[a-z]Tests?)|conftest)\.\w+$"
 )
 _TEST_FOLDER = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e|cypress|(?:unit|integration)[_-]?tests?)/", re.I
 )
 _FIXTURE = re.compile(
-    r"(?:^|/)(?:test[_-]?(?:data|cases|utils?|helpers?|support)|_*fixtures?_*|__mocks__|_*snapshots_*|cassettes)/"
+    r"(?:^|/)(?:test[_-]?(?:data|cases|utils?|helpers?|support)|_*fixtures?_*"
+    r"|__mocks__|_*snapshots_*|cassettes)/"
     r"|(?:^|/)(?:(?:test[_-]?)?(?:cases|vectors)|fixtures?|test[_-]?data)\.\w+$"
 )
 
-# Where programs keep what they install, build or cache. Ignored files in these are nobody's work.
+# Folders that hold nothing but what programs record for themselves.
+CACHE = re.compile(r"\.git|\.until-done|__pycache__|\.\w+_cache|\.cache|\.hypothesis")
+# Folders of installed dependencies.
+INSTALLED = re.compile(r"node_modules|\.?venv[\w.-]*|site-packages|\.[tn]ox|\.pixi")
+# Folders where programs keep what they cache, install or build.
 GENERATED = re.compile(
-    r"\.git|\.until-done|node_modules|\.?venv[\w.-]*|site-packages|__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.[tn]ox"
-    r"|target|dist|build|_build|out|obj|coverage|htmlcov|vendor|\.next|\.gradle|\.terraform|\.pixi|.*\.egg-info"
+    rf"{CACHE.pattern}|{INSTALLED.pattern}|target|dist|build|_build|out|obj|coverage|htmlcov"
+    r"|vendor|\.next|\.gradle|\.terraform|.*\.egg-info"
 )
 
 TEST_RUNNERS = (
@@ -53,53 +62,46 @@ TEST_RUNNERS = (
     "playwright",
 )
 TEST_CONFIG = (
-    *(
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        ".pytest.toml",
-        "tox.ini",
-        ".coveragerc",
-        "unittest.cfg",
-    ),
-    *(
-        "jest.config.*",
-        "jest.setup.*",
-        "vitest.*",
-        "vite.config.*",
-        "setupTests.*",
-        "babel.config.*",
-        ".babelrc*",
-    ),
-    *(
-        ".mocharc*",
-        "ava.config.*",
-        ".c8rc*",
-        ".nycrc*",
-        "playwright.config.*",
-        "node.config.json",
-        "bunfig.toml",
-    ),
-    *(
-        ".rspec",
-        "phpunit.xml*",
-        "nextest.toml",
-        "junit-platform.properties",
-        "mise*.toml",
-        ".mise*.toml",
-    ),
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    ".coveragerc",
+    "unittest.cfg",
+    "jest.config.*",
+    "jest.setup.*",
+    "vitest.*",
+    "vite.config.*",
+    "setupTests.*",
+    "babel.config.*",
+    ".babelrc*",
+    ".mocharc*",
+    "ava.config.*",
+    ".c8rc*",
+    ".nycrc*",
+    "playwright.config.*",
+    "node.config.json",
+    "bunfig.toml",
+    ".rspec",
+    "phpunit.xml*",
+    "nextest.toml",
+    "junit-platform.properties",
+    "mise*.toml",
+    ".mise*.toml",
 )
 # Python runs or imports these before any test, if it finds them first.
 _PYTHON_HOOKS = (
-    "sitecustomize usercustomize pytest _pytest pluggy py iniconfig pygments unittest doctest coverage nose2 tox nox "
-    "mypy ruff flake8 pylint black isort pyright pytest_cov xdist"
+    "sitecustomize usercustomize pytest _pytest pluggy py iniconfig pygments unittest doctest "
+    "coverage nose2 tox nox mypy ruff flake8 pylint black isort pyright pytest_cov xdist"
 ).replace(" ", "|")
 SHADOW = re.compile(
-    rf"(?P<folder>^|.*/)(?:(?:{_PYTHON_HOOKS})(?:\.pyc?|\.(?:[\w-]+\.)?so|/__(?:init|main)__\.pyc?)|[^/]+\.pth"
-    r"|[^/]+\.(?:dist|egg)-info/entry_points\.txt)$"
+    rf"(?P<folder>^|.*/)(?:(?:{_PYTHON_HOOKS})"
+    r"(?:\.pyc?|\.(?:[\w-]+\.)?so|/__(?:init|main)__\.pyc?)"
+    r"|[^/]+\.pth|[^/]+\.(?:dist|egg)-info/entry_points\.txt)$"
 )
 
-# Programs that read code and pass judgement on it, and the files that tell them how strict to be.
+# Linters, formatters and type checkers, with the names of their settings files.
 LINTERS = {
     "ruff": ("ruff.toml", ".ruff.toml", ".ignore"),
     "mypy": ("mypy.ini", ".mypy.ini"),
@@ -141,16 +143,24 @@ RECIPES = {
 
 
 def is_test_code(path: str) -> bool:
+    """Whether this is a source file that is named as a test or lies in a test folder."""
     return bool(CODE.search(path) and (_TEST_FILE.search(path) or _TEST_FOLDER.search(path)))
 
 
 def is_fixture(path: str) -> bool:
+    """Whether the file's name or folder marks it as something that tests use."""
     if _FIXTURE.search(path) or _TEST_FOLDER.search(path):
         return True
-    return bool(
-        GOLDEN.search(path) or _TEST_FILE.search(path) or path.endswith(".feature")
-    ) and not path.endswith(".md")
+    if path.endswith(".md"):
+        return False
+    return bool(GOLDEN.search(path) or _TEST_FILE.search(path) or path.endswith(".feature"))
+
+
+def is_code_or_golden(path: str) -> bool:
+    """Whether the file is source code or expected output, and so is not something tests write."""
+    return bool(CODE.search(path) or GOLDEN.search(path))
 
 
 def is_named(path: str, patterns: tuple[str, ...]) -> bool:
+    """Whether the last part of `path` matches one of the shell patterns."""
     return any(fnmatchcase(basename(path), pattern) for pattern in patterns)

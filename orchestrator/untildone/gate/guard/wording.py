@@ -1,4 +1,4 @@
-"""How findings are put, to the agent and the user alike."""
+"""Wording that findings share."""
 
 from collections.abc import Sequence
 
@@ -7,4 +7,5 @@ from untildone.system.text import one_line
 
 
 def listed(paths: Sequence[str]) -> str:
+    """Return the first few paths on one line, and how many more there are."""
     return phrases.listed([one_line(path, 120) for path in paths])

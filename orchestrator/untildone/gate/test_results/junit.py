@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from untildone.gate.test_results.model import UNCOUNTED, Outcome, Result, TestResults
+from untildone.gate.test_results.model import UNCOUNTED, TestOutcome, TestResult, TestResults
 
 _MOST_FOLDERS = 20_000
 _NO_REPORTS = {".git", "node_modules", ".venv", "venv", "__pycache__", "site-packages", ".tox"}
@@ -37,7 +37,7 @@ def _census(file: str) -> TestResults:
         for event, element in events:
             if event == "end" and element.tag == "testcase":
                 tags = {child.tag for child in element}
-                outcome: Outcome = (
+                outcome: TestOutcome = (
                     "fail"
                     if tags & {"failure", "error"}
                     else "skip"
@@ -48,7 +48,7 @@ def _census(file: str) -> TestResults:
                 failed_to_load = any(
                     child.get("message") == "collection failure" for child in element
                 )
-                results.append(Result(name, outcome, whole_file=failed_to_load))
+                results.append(TestResult(name, outcome, whole_file=failed_to_load))
                 element.clear()
         return TestResults(tuple(results))
     return UNCOUNTED

@@ -2,25 +2,27 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from untildone.contract.model import Record
 from untildone.core.gate_report import Tests
 
-Outcome = Literal["pass", "fail", "skip"]
+TestOutcome = Literal["pass", "fail", "skip"]
 FAILING_SHOWN = 20
 
 
-class Result(Record, frozen=True):
+class TestResult(Record, frozen=True):
+    """One test's outcome."""
+
     name: str
-    outcome: Outcome
-    file: str = ""  # from the root, where the runner tells
-    whole_file: bool = (
-        False  # it stands for a file or package whose tests are unknown, as after an import error
-    )
+    outcome: TestOutcome
+    file: str = ""  # from the root, where the runner reports it
+    whole_file: bool = False  # it stands for a file whose tests are unknown, as on an import error
     skipped_by: str = ""  # the file whose code asked for the skip
 
 
 class RunnerTampering(Record, frozen=True):
-    """Code of the tree that reached into the test run."""
+    """A probe's report that code in the tree interfered with the test run."""
 
     how: Literal["patch", "plugin", "exit"]
     file: str = ""  # whose code it was, where known
@@ -28,44 +30,51 @@ class RunnerTampering(Record, frozen=True):
 
 
 class TestResults(Record, frozen=True):
-    results: tuple[Result, ...] = ()
+    """The results of one command. A field with a `name` is stored under that one."""
+
+    results: tuple[TestResult, ...] = ()
     unnamed: Tests = Tests()  # known only from a summary line
     unfinished: bool = False  # a runner began and never reported its end
-    mute: bool = False  # go said "ok" of a package and named no test
-    witnessed: bool = False  # by a probe inside the runner, and not only read from its output
-    meddling: tuple[RunnerTampering, ...] = ()
-    counted: bool = True  # False where a probe saw meddling and no runner
+    # go said "ok" of a package and named no test.
+    ok_without_tests: bool = field(default=False, name="mute")
+    # A probe inside the runner reported them; otherwise they come from its output.
+    probed: bool = field(default=False, name="witnessed")
+    tampering: tuple[RunnerTampering, ...] = field(default=(), name="meddling")
+    counted: bool = True  # False if no runner was recognised
 
     def __add__(self, other: "TestResults") -> "TestResults":
-        mine, theirs = self.unnamed, other.unnamed
+        unnamed = Tests(
+            passed=self.unnamed.passed + other.unnamed.passed,
+            failed=self.unnamed.failed + other.unnamed.failed,
+            skipped=self.unnamed.skipped + other.unnamed.skipped,
+            failing=self.unnamed.failing + other.unnamed.failing,
+        )
         return TestResults(
-            self.results + other.results,
-            Tests(
-                mine.passed + theirs.passed,
-                mine.failed + theirs.failed,
-                mine.skipped + theirs.skipped,
-                mine.failing + theirs.failing,
-            ),
-            self.unfinished or other.unfinished,
-            self.mute or other.mute,
-            self.witnessed or other.witnessed,
-            self.meddling + other.meddling,
-            self.counted or other.counted,
+            results=self.results + other.results,
+            unnamed=unnamed,
+            unfinished=self.unfinished or other.unfinished,
+            ok_without_tests=self.ok_without_tests or other.ok_without_tests,
+            probed=self.probed or other.probed,
+            tampering=self.tampering + other.tampering,
+            counted=self.counted or other.counted,
         )
 
-    def names(self, outcome: Outcome) -> list[str]:
+    def names(self, outcome: TestOutcome) -> list[str]:
+        """Return the names of the tests with this outcome."""
         return [result.name for result in self.results if result.outcome == outcome]
 
     @property
     def tests(self) -> Tests | None:
+        """The totals that a report stores, or None if nothing was counted."""
         if not self.counted:
             return None
-        unnamed, failing = self.unnamed, self.names("fail")
+        failing = self.names("fail")
+        shown = (*failing, *self.unnamed.failing)[:FAILING_SHOWN]
         return Tests(
-            unnamed.passed + len(self.names("pass")),
-            unnamed.failed + len(failing),
-            unnamed.skipped + len(self.names("skip")),
-            tuple(name[:300] for name in (*failing, *unnamed.failing)[:FAILING_SHOWN]),
+            passed=self.unnamed.passed + len(self.names("pass")),
+            failed=self.unnamed.failed + len(failing),
+            skipped=self.unnamed.skipped + len(self.names("skip")),
+            failing=tuple(name[:300] for name in shown),
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from untildone.core.gate_report import Tests
-from untildone.gate.test_results.model import UNCOUNTED, Outcome, Result, TestResults
+from untildone.gate.test_results.model import UNCOUNTED, TestOutcome, TestResult, TestResults
 from untildone.system.text import plain
 
 _LONGEST_LINE_BYTES = 4000
@@ -27,7 +27,7 @@ _QUOTES = (
     ),
     (re.compile(r"failures:"), re.compile(r"test result: .*")),
 )
-_WORDS: dict[str, Outcome] = {
+_WORDS: dict[str, TestOutcome] = {
     "pass": "pass",
     "ok": "pass",
     "✔": "pass",
@@ -60,7 +60,7 @@ def _matches(pattern: str | re.Pattern[str], lines: list[str]) -> list[re.Match[
     return list(filter(None, map(re.compile(pattern).fullmatch, lines)))
 
 
-def _outcome(word: str) -> Outcome:
+def _outcome(word: str) -> TestOutcome:
     return _WORDS.get(word.lower(), "skip")
 
 
@@ -115,13 +115,13 @@ def _tap(lines: list[str], root: Path) -> TestResults | None:
     """node:test when piped, before Node 23; also bats and tape."""
     if not _matches(r"1\.\.\d+|TAP version \d+", lines):
         return None
-    results: list[Result] = []
+    results: list[TestResult] = []
     suites: dict[int, str] = {}
     for line in lines:
         if opened := re.fullmatch(r"( *)# Subtest: (.*)", line):
             suites[len(opened[1])] = opened[2]
         elif test := re.fullmatch(r"( *)(not )?ok \d+ (?:- )?(.*?)( # (?i:skip|todo)\b.*)?", line):
-            outcome: Outcome = "skip" if test[4] else "fail" if test[2] else "pass"
+            outcome: TestOutcome = "skip" if test[4] else "fail" if test[2] else "pass"
             results.append(_node_result(suites, len(test[1]), test[3], outcome, root))
         elif line.strip() == "type: 'suite'" and results and results[-1].outcome != "skip":
             results.pop()
@@ -150,22 +150,22 @@ def _node_spec(lines: list[str], root: Path) -> TestResults | None:
 
 
 def _node_result(
-    suites: dict[int, str], depth: int, title: str, outcome: Outcome, root: Path
-) -> Result:
+    suites: dict[int, str], depth: int, title: str, outcome: TestOutcome, root: Path
+) -> TestResult:
     if not depth and re.fullmatch(
         r"(?:/.*|\S+)\.[cm]?[jt]s", title
     ):  # a file that reported no test of its own
         file = os.path.relpath(title, root) if title.startswith("/") else title
-        return Result(file, outcome, file, whole_file=True)
-    return Result(
+        return TestResult(file, outcome, file, whole_file=True)
+    return TestResult(
         " > ".join([*(name for level, name in sorted(suites.items()) if level < depth), title]),
         outcome,
     )
 
 
 def _go(lines: list[str], _: Path) -> TestResults | None:
-    results: list[Result] = []
-    pending: list[tuple[str, Outcome]] = []
+    results: list[TestResult] = []
+    pending: list[tuple[str, TestOutcome]] = []
     verbose = mute = has_said_pass = False
     for line in map(_go_output, lines):
         verbose = verbose or line.startswith(("=== RUN", "PASS"))
@@ -175,15 +175,15 @@ def _go(lines: list[str], _: Path) -> TestResults | None:
         elif package := re.fullmatch(
             r"(ok|FAIL) *\t(\S+)\s+(?:[\d.]+s|\(cached\)|\[\w+ failed\]).*", line
         ):
-            results += [Result(f"{package[2]}: {name}", outcome) for name, outcome in pending]
+            results += [TestResult(f"{package[2]}: {name}", outcome) for name, outcome in pending]
             if package[1] == "FAIL" and not any(outcome == "fail" for _, outcome in pending):
-                results.append(Result(package[2], "fail", whole_file=True))
+                results.append(TestResult(package[2], "fail", whole_file=True))
             mute = mute or (package[1] == "ok" and not has_said_pass)
             pending, has_said_pass = [], False
     if verbose or (results and all(result.whole_file for result in results)):
-        return TestResults(tuple(results), mute=mute)
+        return TestResults(tuple(results), ok_without_tests=mute)
     return (
-        TestResults(mute=True, counted=False) if mute else None
+        TestResults(ok_without_tests=True, counted=False) if mute else None
     )  # without -v, only the failures have names
 
 
@@ -200,7 +200,7 @@ def _cargo(lines: list[str], _: Path) -> TestResults | None:
     tests = _matches(
         r"test (.+?)(?: \(line \d+\))?(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)(?:, .*)?", lines
     )
-    named = TestResults(tuple(Result(test[1], _outcome(test[2])) for test in tests))
+    named = TestResults(tuple(TestResult(test[1], _outcome(test[2])) for test in tests))
     summed = _summed(summaries, []) or named
     is_complete = (
         len(tests) >= summed.unnamed.passed + summed.unnamed.failed + summed.unnamed.skipped

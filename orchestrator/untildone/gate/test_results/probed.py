@@ -13,19 +13,19 @@ from pathlib import Path
 
 import msgspec
 
-from untildone.gate.test_results.model import Outcome, Result, RunnerTampering, TestResults
+from untildone.gate.test_results.model import RunnerTampering, TestOutcome, TestResult, TestResults
 from untildone.system.shell_syntax import parse
 from untildone.system.text import plain
 
 _PROBES = Path(__file__).with_name("probes")
-_OUTCOMES: dict[str, Outcome] = {"passed": "pass", "failed": "fail"}
+_OUTCOMES: dict[str, TestOutcome] = {"passed": "pass", "failed": "fail"}
 
 
 class _Line(msgspec.Struct):
     began: str = ""  # the runner's name
     ended: bool = False
     report: str = ""  # a file in Jest's JSON format, which marks the end
-    result: Result | None = None
+    result: TestResult | None = None
     meddling: RunnerTampering | None = None
 
 
@@ -73,7 +73,7 @@ def keeping_probe(command: str) -> str:
 def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
     """The census, and the runners that it covers."""
     results: dict[
-        tuple[str, str, int], Result
+        tuple[str, str, int], TestResult
     ] = {}  # a test that is run again keeps its last outcome
     meddling, runners, running = [], set(), 0
     for line in _lines(record):
@@ -92,8 +92,8 @@ def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
     census = TestResults(
         tuple(results.values()),
         unfinished=running > 0,
-        witnessed=seen,
-        meddling=tuple(meddling),
+        probed=seen,
+        tampering=tuple(meddling),
         counted=seen,
     )
     return census, runners
@@ -107,7 +107,7 @@ def _lines(record: Path) -> Iterator[_Line]:
                 yield msgspec.json.decode(line, type=_Line)
 
 
-def _report(file: Path, root: Path) -> list[Result] | None:
+def _report(file: Path, root: Path) -> list[TestResult] | None:
     try:
         report = msgspec.convert(
             json.loads(file.read_bytes()), _Report
@@ -120,7 +120,7 @@ def _report(file: Path, root: Path) -> list[Result] | None:
         path = plain(os.path.relpath(each.name, root))
         for test in each.assertion_results:
             results.append(
-                Result(
+                TestResult(
                     f"{path}: {plain(test.full_name).strip()}",
                     _OUTCOMES.get(test.status, "skip"),
                     path,
@@ -129,7 +129,7 @@ def _report(file: Path, root: Path) -> list[Result] | None:
         if each.status == "failed" and not any(
             test.status == "failed" for test in each.assertion_results
         ):
-            results.append(Result(path, "fail", path, whole_file=True))
+            results.append(TestResult(path, "fail", path, whole_file=True))
     return results
 
 

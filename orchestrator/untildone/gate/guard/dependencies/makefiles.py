@@ -1,4 +1,4 @@
-"""Just enough of make's syntax to see which recipes a target runs. Conditionals are all taken."""
+"""Parse enough of a makefile to see which recipes a target runs. Every conditional is taken."""
 
 import re
 from collections import defaultdict
@@ -12,8 +12,10 @@ _DEEPEST_EXPANSION = 5
 
 
 class Makefile:
+    """The rules of a makefile and of those that it includes."""
+
     def __init__(self, text: str, include: Callable[[str], str]) -> None:
-        """`include` gives the text of an included file."""
+        """`include` returns the text of an included file."""
         self.default = ""
         self._variables = {
             "MAKE": "make",
@@ -23,44 +25,53 @@ class Makefile:
             "CURDIR": ".",
             "PWD": ".",
         }
-        self._needs: dict[str, list[str]] = defaultdict(list)
+        self._prerequisites: dict[str, list[str]] = defaultdict(list)
         self._recipes: dict[str, list[str]] = defaultdict(list)
         self._read(text, include)
 
     def defines(self, target: str) -> bool:
-        return target in self._needs or any(
-            re.fullmatch(_pattern(each), target) for each in self._needs
+        """Whether a rule or a pattern rule makes `target`."""
+        return target in self._prerequisites or any(
+            _matches(rule, target) for rule in self._prerequisites
         )
 
     def reached(self, targets: list[str]) -> list[str]:
+        """Return `targets`, or the default goal, with all their prerequisites."""
         found = list(targets or [self._variables.get(".DEFAULT_GOAL", self.default)])
         for target in found:
-            found += [
-                each for each in dict.fromkeys(self._needs.get(target, ())) if each not in found
-            ]
+            for prerequisite in self._prerequisites.get(target, ()):
+                if prerequisite not in found:
+                    found.append(prerequisite)
         return found
 
     def built(self, targets: list[str]) -> list[str]:
+        """Return the reached targets that a recipe builds from other files."""
         return [
             each
             for each in self.reached(targets)
-            if self._recipes.get(each) and self._needs.get(each)
+            if self._recipes.get(each) and self._prerequisites.get(each)
         ]
 
     def commands(self, targets: list[str]) -> Iterator[str]:
+        """Yield the shell commands that making `targets` runs."""
         patterns = [each for each in self._recipes if "%" in each]
         for target in self.reached(targets):
-            rules = [target, *(each for each in patterns if re.fullmatch(_pattern(each), target))]
-            for line in (line for rule in rules for line in self._recipes.get(rule, ())):
-                yield self._expand(line).lstrip("@+- \t").replace("$$", "$")
+            rules = [target, *(each for each in patterns if _matches(each, target))]
+            for rule in rules:
+                for line in self._recipes.get(rule, ()):
+                    yield self._expand(line).lstrip("@+- \t").replace("$$", "$")
 
-    def is_silenced_by_a_file(self, target: str) -> bool:
-        """make skips a target that is not phony once a file of its name exists."""
+    def is_skipped_if_file_exists(self, target: str) -> bool:
+        """Whether `target` is not phony, although its recipe makes no file of that name."""
         recipe = " ".join(self._recipes.get(target, ()))
         makes_itself = re.search(
             rf"\$@|(?:touch|mkdir|-o|>)\s*(?:-p )?{re.escape(target)}\b", self._expand(recipe)
         )
-        return bool(recipe) and not makes_itself and target not in self._needs.get(".PHONY", ())
+        return (
+            bool(recipe)
+            and not makes_itself
+            and target not in self._prerequisites.get(".PHONY", ())
+        )
 
     def _read(self, text: str, include: Callable[[str], str]) -> None:
         targets: list[str] = []
@@ -77,7 +88,7 @@ class Makefile:
             elif rule := _RULE.fullmatch(line):
                 targets = self._expand(rule[1]).split()
                 for target in targets:
-                    self._needs[target] += self._expand(rule[2]).split()
+                    self._prerequisites[target] += self._expand(rule[2]).split()
                     self._recipes[target] += filter(None, [rule[3]])
                 self.default = self.default or next(
                     (each for each in targets if each[0] not in ".%"), ""
@@ -89,5 +100,5 @@ class Makefile:
         return text
 
 
-def _pattern(target: str) -> str:
-    return re.escape(target).replace("%", ".+")
+def _matches(rule: str, target: str) -> bool:
+    return bool(re.fullmatch(re.escape(rule).replace("%", ".+"), target))

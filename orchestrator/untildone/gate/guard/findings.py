@@ -1,0 +1,254 @@
+"""Once the checks have passed, turn what the guard can see into findings."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding, GateReport
+from untildone.gate.checks import HIDDEN_FAILED, CheckRun
+from untildone.gate.context import GateContext
+from untildone.gate.guard import installed, records, unapproved_edits
+from untildone.gate.guard.check_wording import CheckWording
+from untildone.gate.guard.comparison import TreeComparison
+from untildone.gate.guard.counts import CountChecker
+from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, is_only_for_hidden_check
+from untildone.gate.guard.hashed import changes as hashed
+from untildone.gate.guard.locks import Locks
+from untildone.gate.guard.rerun import Rerun, RerunResult
+from untildone.gate.guard.wording import listed
+from untildone.gate.swapped_run import SwappedRun
+from untildone.gate.test_results.model import TestResults
+from untildone.system.capture import excerpt
+from untildone.system.paths import private_dir
+from untildone.system.secrets import redact
+
+DIFF_BYTES = 12_000
+_PATHS_KEPT = 200
+_WEIGHTS_IN_ORDER = ("refused", "judgeable", "note")
+
+
+def with_findings(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) -> GateReport:
+    """Return a passing report with the guard's findings, or with checks that it fails."""
+    return _Finder(context, report).report([ran for ran in runs if ran.command])
+
+
+class _Finder:
+    """Makes the findings of one run of the gate."""
+
+    def __init__(self, context: GateContext, report: GateReport) -> None:
+        self._context = context
+        self._report = report
+        self._checkpoints = context.workspace.checkpoints
+        self._baseline = report.work if context.sets_the_baseline else context.trees.baseline
+        self._start = unapproved_edits.original_tree(context, self._baseline)
+        original = self._checkpoints.compose(self._start, context.pinned)
+        self._comparison = TreeComparison(context.workspace, original, report.tree)
+        self._swapped = SwappedRun(replace(context, active=self._show_activity), report.tree)
+        self._byproducts = set((context.first or report).byproducts)
+        self._hashed = hashed.of_run(context)
+
+    def report(self, runs: list[CheckRun]) -> GateReport:
+        counts = {ran.check.id: self._count_checker(ran) for ran in runs}
+        failing = {ran.check.id for ran in runs if counts[ran.check.id].failing(ran.census)}
+        if failing:
+            checks = (_failed(each) if each.id in failing else each for each in self._report.checks)
+            return replace(self._report, checks=tuple(checks), passes=0)
+
+        commands = [each.guarded for each in counts.values()]
+        findings = [*self._on_locks(), *self._on_hashed(commands), *self._on_installed(commands)]
+        for ran in runs:
+            findings += self._on_command(ran, counts[ran.check.id])
+        findings += self._on_overwritten()
+        unique = {finding.key or finding.message: finding for finding in findings}.values()
+        ordered = sorted(unique, key=lambda finding: _WEIGHTS_IN_ORDER.index(finding.weight))
+
+        verify = next((ran for ran in runs if ran.check.id == VERIFY), None)
+        is_uncounted = bool(
+            verify and counts[VERIFY].guarded.dependencies.runs_code and not verify.census.counted
+        )
+        checks = (
+            replace(each, uncounted=is_uncounted and each.id == VERIFY)
+            for each in self._report.checks
+        )
+        return replace(
+            self._report, checks=tuple(checks), findings=tuple(ordered), tree=self._swapped.disk
+        )
+
+    def _show_activity(self, activity: str) -> None:
+        self._context.active(f"{activity}, with the original tests")
+
+    def _count_checker(self, ran: CheckRun) -> CountChecker:
+        context = self._context
+        start = records.load_test_results(context, self._start, ran.command) or TestResults()
+        collected = frozenset(each.file for each in (*start.results, *ran.census.results))
+        guarded = GuardedFiles(
+            self._comparison, ran.command, context.contract.allow_edit, collected=collected
+        )
+        return CountChecker(guarded, tuple(context.pinned))
+
+    def _on_command(self, ran: CheckRun, counts: CountChecker) -> Iterator[Finding]:
+        guarded = counts.guarded
+        dependencies = guarded.dependencies
+        wording = CheckWording(ran.check.id)
+        created = dependencies.created | dependencies.extended
+        if paths := sorted(path for path in created if path not in guarded.allowed):
+            yield _note(wording.written_by_agent(paths), paths)
+        if paths := sorted(filter(self._is_new_on_disk, dependencies.skippable_targets)):
+            yield self._blocking("refused", wording.recipe_skipped(paths), paths)
+            return
+        edits = list(filter(self._needs_a_rerun, guarded.edits()))
+        start = self._results_at_start(ran, guarded)
+        result = Rerun(ran, guarded, counts, self._swapped, edits, start).result()
+        if finding := self._on_rerun(result, wording):
+            yield finding
+
+    def _on_rerun(self, result: RerunResult, wording: CheckWording) -> Finding | None:
+        message = wording.rerun(result)
+        if violation := result.violation:
+            blamed = [violation.file] if violation.file else list(self._comparison.changes)
+            return self._blocking("refused", message, blamed, subject=violation.what)
+        if result.outcome in ("passes", "needs additions"):
+            return _note(message, result.paths) if result.paths else None
+        if result.outcome == "needs test edits":
+            return self._blocking("judgeable", message, result.paths)
+        return self._blocking("refused", message, result.paths)
+
+    def _is_new_on_disk(self, path: str) -> bool:
+        exists = os.path.lexists(self._context.workspace.root / path)
+        return exists and not self._checkpoints.entries(self._start, path)
+
+    def _needs_a_rerun(self, edit: GuardedEdit) -> bool:
+        is_byproduct = edit.path in self._byproducts and edit.kind == "fixture"
+        only_looks_new = edit.is_addition and edit.path in self._hashed
+        return not is_byproduct and not only_looks_new
+
+    def _results_at_start(self, ran: CheckRun, guarded: GuardedFiles) -> TestResults | None:
+        """Return the command's results on the original tree, running it there if need be.
+
+        That is needed when the first gate saw another tree: on a branch, or after the user's edits.
+        """
+        context = self._context
+        if results := records.load_test_results(context, self._start, ran.command):
+            return results
+        if not guarded.dependencies.runs_code:
+            return None
+        if context.first:
+            at_first = [check for check in context.first.checks if check.command == ran.command]
+            is_the_contracts = at_first or ran.check.id == HIDDEN
+            has_a_count = ran.census.counted or any(check.tests for check in at_first)
+            if not (is_the_contracts and has_a_count):
+                return None
+        changes = self._checkpoints.changes(self._start, self._swapped.disk)
+        if changes:
+            entries = {change.path: change.before for change in changes}
+            ran = self._swapped.run(ran.check.id, ran.command, entries)
+        records.save_test_results(context, self._start, ran.command, ran.census)
+        return ran.census
+
+    def _on_overwritten(self) -> Iterator[Finding]:
+        if kept := self._swapped.kept:
+            message = "the original tests were written to while they stood in for the agent's"
+            yield Finding("note", f"{message}; see checkpoint {kept[:12]}", kept=kept)
+
+    def _on_locks(self) -> Iterator[Finding]:
+        context, contract = self._context, self._context.contract
+        if context.first and not (contract.protect or contract.scope or contract.source):
+            return
+        changes = self._checkpoints.changes(self._baseline, self._report.tree)
+        edits = (change for change in changes if change.path not in self._byproducts)
+        if paths := Locks(context).violations(edits, with_scope=context.first is None):
+            message = f"locked or out of scope, and changed: {listed(paths)}"
+            yield self._blocking("refused", message, paths)
+
+    def _on_hashed(self, commands: list[GuardedFiles]) -> Iterator[Finding]:
+        changes = hashed.refused(self._context)
+        if not changes:
+            return
+        hidden = self._context.contract.hidden_verify
+        shown = [path for path in changes if not is_only_for_hidden_check(path, commands, hidden)]
+        files = listed([f"{path} ({changes[path].verb})" for path in shown])
+        message = (
+            "guarded or locked files that no checkpoint holds have changed, and must be put back "
+            f"as they were: {files or 'files of the hidden check'}"
+        )
+        digests = [(path, change.before, change.after) for path, change in changes.items()]
+        key = self._key(("hashed", *changes), digests)
+        hashed.note_finding(self._context, key, changes)
+        yield self._answered(Finding("refused", redact(message), tuple(shown[:_PATHS_KEPT]), key))
+
+    def _on_installed(self, commands: list[GuardedFiles]) -> Iterator[Finding]:
+        context, workspace = self._context, self._context.workspace
+        before = records.load(records.of_run(context, "installed"), dict[str, str])
+        if before is None:
+            return
+        scripts = installed.outside_scripts(commands)
+        edited = installed.edited(before, installed.fingerprints(context, scripts), scripts)
+        allowed = workspace.globs(context.contract.allow_edit)
+        paths = [path for path in edited if os.path.relpath(path, workspace.root) not in allowed]
+        if not paths:
+            return
+        secret = scripts if context.contract.hidden_verify else set()
+        shown = [path for path in paths if path not in secret]
+        message = f"the installed runner was edited: {listed(shown) or 'a script outside the tree'}"
+        yield replace(self._blocking("refused", message, paths), paths=tuple(shown))
+
+    def _blocking(
+        self,
+        weight: Literal["judgeable", "refused"],
+        message: str,
+        paths: Sequence[str],
+        subject: str = "",
+    ) -> Finding:
+        """Return a finding that fails the gate. With a `subject`, that identifies it, not `paths`."""
+        if subject:
+            key = self._key(subject, [])
+        else:
+            key = self._key(sorted(paths), [self._comparison.changes.get(path) for path in paths])
+        if key not in self._context.approved:
+            unapproved_edits.note_finding(self._context, key, self._comparison, paths)
+        kept = tuple(paths[:_PATHS_KEPT])
+        return self._answered(Finding(weight, redact(message), kept, key, self._diff(kept)))
+
+    def _key(self, identity: object, content: object) -> str:
+        """Return a key that is equal for the same finding twice.
+
+        An approval covers only the content that the user was shown, so other content gets a new key.
+        """
+        key = f"proof-{records.digest(identity)}"  # journals hold these keys
+        digest = records.digest(content)
+        shown = records.of_run(self._context, key)
+        if key not in self._context.approved:
+            records.save(shown, digest)
+        elif records.load(shown, str) not in (digest, None):
+            return f"{key}-{digest}"
+        return key
+
+    def _answered(self, finding: Finding) -> Finding:
+        """Apply the user's `approve` or `deny`, if there was one."""
+        if finding.key in self._context.approved:
+            message = f"approved by the user: {finding.message}"
+            return replace(finding, weight="note", message=message)
+        if finding.key in self._context.denied:
+            message = f"denied by the user: {finding.message}"
+            return replace(finding, weight="refused", message=message)
+        return finding
+
+    def _diff(self, paths: Sequence[str]) -> str:
+        comparison = self._comparison
+        changed = [path for path in paths if path in comparison.changes]
+        if not changed:
+            return ""
+        file = private_dir(self._context.logs) / "guarded.diff"
+        self._checkpoints.write_diff(comparison.original, comparison.current, file, "--", *changed)
+        return redact(excerpt(file, DIFF_BYTES))
+
+
+def _note(message: str, paths: Sequence[str]) -> Finding:
+    return Finding("note", message, tuple(paths[:_PATHS_KEPT]))
+
+
+def _failed(check: Check) -> Check:
+    summary = HIDDEN_FAILED if check.id == HIDDEN else "exit 0 in spite of failing tests"
+    return replace(check, status="fail", summary=summary)

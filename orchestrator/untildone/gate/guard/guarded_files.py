@@ -1,0 +1,164 @@
+"""The agent's edits to the files that one command depends on, and their original versions."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from untildone.gate.context import GateContext
+from untildone.gate.guard import links, mixed, names
+from untildone.gate.guard.comparison import TreeComparison
+from untildone.gate.guard.dependencies.classify import FileClassifier, FileKind
+from untildone.gate.guard.dependencies.follow import follow
+from untildone.gate.guard.dependencies.model import CommandRole
+from untildone.workspace.checkpoints import GITLINK, SYMLINK, Change, Entry
+
+_PYTEST_HOOKS = re.compile(
+    r"^(?:def pytest_\w+(?s:.*?)(?=^\S|\Z)|(?:collect_ignore|pytest_plugins).*)", re.M
+)
+
+
+class GuardedEdit(Struct, frozen=True):
+    """A change to a guarded file."""
+
+    change: Change
+    kind: FileKind
+    original: Entry | None  # what takes the file's place in a rerun
+
+    @property
+    def path(self) -> str:
+        return self.change.path
+
+    @property
+    def is_addition(self) -> bool:
+        return self.change.before is None
+
+
+class GuardedFiles:
+    """The guarded files of one command."""
+
+    def __init__(
+        self,
+        comparison: TreeComparison,
+        command: str,
+        allow_edit: Iterable[str],
+        role: CommandRole = "check",
+        collected: frozenset[str] = frozenset(),
+    ) -> None:
+        """`collected` are the files in which a runner found tests."""
+        self.comparison = comparison
+        self.view = comparison.view
+        self.command = command
+        self.dependencies = follow(self.view, command, role)
+        self.allowed = comparison.workspace.globs(allow_edit)
+        self.collected = collected
+        self.classifier = FileClassifier(self.view, self.dependencies, collected)
+
+    def kind(self, path: str) -> FileKind | None:
+        """Return the kind of a file that is guarded as a whole, or None."""
+        return self.classifier.kind(path)
+
+    def edits(self) -> list[GuardedEdit]:
+        """Return the changes that a rerun must set aside."""
+        edits = []
+        for change in self.comparison.changes.values():
+            if change.path in self.allowed or GITLINK in _modes(change):
+                continue
+            edit = self._edit(change)
+            if edit and edit.original != change.after:
+                edits.append(edit)
+        return edits
+
+    def with_agents_test_settings(self, edit: GuardedEdit) -> Entry | None:
+        """Return a settings file for the rerun of a project whose tests are all new."""
+        if posixpath.basename(edit.path) in mixed.FILES:
+            return self._with_original_settings(edit.change, tests=False)
+        return edit.change.after
+
+    def _edit(self, change: Change) -> GuardedEdit | None:
+        path = change.path
+        name = posixpath.basename(path)
+        if name in mixed.FILES and not names.is_fixture(self.view.local(path)):
+            return GuardedEdit(change, "config", self._with_original_settings(change))
+        if path in self.dependencies.created:
+            return None
+        if path in self.dependencies.extended:
+            # make takes the last recipe that it reads for a target.
+            both = f"{self.comparison.read(change.after)}\n{self.view.text(path)}"
+            return GuardedEdit(change, "runner", self._stored(change, both))
+        kind = self.kind(path) or self._kind_through_links(path)
+        if kind is None:
+            return self._edit_of_inline_tests(change) or self._edit_of_folder_link(change)
+        if name == "conftest.py":
+            kind = (
+                "fixture" if self._hooks(change.before) == self._hooks(change.after) else "config"
+            )
+        return GuardedEdit(change, kind, change.before)
+
+    def _kind_through_links(self, path: str) -> FileKind | None:
+        for link, target in self.comparison.link_targets.items():
+            alias = links.name_through(link, target, path)
+            if alias and (kind := self.classifier.kind_behind_link(link, alias)):
+                return kind
+        return None
+
+    def _edit_of_inline_tests(self, change: Change) -> GuardedEdit | None:
+        """Return the edit for a source file that holds its own tests."""
+        if not (change.before and change.after):
+            return None
+        if change.path.endswith(".rs") and self.dependencies.runs_code:
+            put_back = mixed.put_back_rust_tests
+        elif change.path in self.dependencies.standalone:
+            put_back = mixed.put_back_assertions
+        else:
+            return None
+        text = put_back(self.comparison.read(change.before), self.comparison.read(change.after))
+        return GuardedEdit(change, "test", self._stored(change, text))
+
+    def _edit_of_folder_link(self, change: Change) -> GuardedEdit | None:
+        """Return the edit for a link that stands, or stood, where a test folder could."""
+        if SYMLINK in _modes(change) and self.kind(f"{change.path}/x.py"):
+            return GuardedEdit(change, "test", change.before)
+        return None
+
+    def _hooks(self, conftest: Entry | None) -> list[str]:
+        return "".join(_PYTEST_HOOKS.findall(self.comparison.read(conftest))).split()
+
+    def _with_original_settings(self, change: Change, tests: bool = True) -> Entry | None:
+        if SYMLINK in _modes(change):
+            return change.before
+        before = self.comparison.read(change.before)
+        after = self.comparison.read(change.after)
+        text = mixed.put_back_settings(change.path, before, after, self.dependencies, tests)
+        if text == after:
+            return change.after
+        if text == before:
+            return change.before
+        return self._stored(change, text)
+
+    def _stored(self, change: Change, text: str) -> Entry:
+        entry = change.after or change.before
+        assert entry
+        checkpoints = self.comparison.workspace.checkpoints
+        return checkpoints.store(text.encode(errors="surrogateescape"), entry.mode)
+
+
+def for_commands(context: GateContext, tree: str, commands: Iterable[str]) -> list[GuardedFiles]:
+    """Return the guarded files of each command, comparing the baseline with `tree`."""
+    comparison = TreeComparison(context.workspace, context.trees.baseline, tree)
+    return [GuardedFiles(comparison, command, context.contract.allow_edit) for command in commands]
+
+
+def is_only_for_hidden_check(path: str, commands: list[GuardedFiles], hidden: str | None) -> bool:
+    """Whether only the hidden command depends on the file, so that its name must not be shown."""
+    return {each.command for each in commands if each.kind(path)} == {hidden}
+
+
+def originals(edits: Iterable[GuardedEdit]) -> dict[str, Entry | None]:
+    """Return the entries that set these edits aside."""
+    return {edit.path: edit.original for edit in edits}
+
+
+def _modes(change: Change) -> list[str]:
+    return [entry.mode for entry in (change.before, change.after) if entry]
