@@ -1,1 +1,1 @@
-"""The gate, cheapest first: the guard, criterion checks, the verify command, the judge."""
+"""The gate, which decides whether the work is done: the checks, then the guard, then the judge."""

@@ -1,4 +1,4 @@
-"""`--sandbox` for a run: its locked files and the state folder are read-only to whatever the agent chose to run."""
+"""`--sandbox`: make the locked files and the state folder read-only to the agent."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from untildone.system import sandbox
 
 
 def sandbox_prefix(context: GateContext, *writable: Path) -> list[str]:
+    """Return the words that run a command in the sandbox, with `writable` left writable."""
     root = context.workspace.root
-    return sandbox.prefix(
-        root, (root / path for path in guard.locked_paths(context)), writable, context.run_dir
-    )
+    locked = [root / path for path in guard.locked_paths(context)]
+    return sandbox.prefix(root, locked, writable, context.run_dir)

@@ -40,7 +40,8 @@ SCRIPTS = [
     ("python app.py", {"app.py": "print(1)"}, []),
     ("python run.py", {"run.py": ASSERTS}, ["run.py"]),
     ("python -m tools.verify", {"tools/verify.py": ""}, ["tools/verify.py"]),
-    ("python verify.py", {"verify.py": "run('smoke.sh', 'app.py')", "smoke.sh": "", "app.py": ""}, ["smoke.sh", "verify.py"]),
+    ("python verify.py", {"verify.py": "run('smoke.sh', 'app.py')", "smoke.sh": "", "app.py": ""},
+     ["smoke.sh", "verify.py"]),
     ("timeout 5s env A=1 uv run --with x python verify.py", {"verify.py": ""}, ["verify.py"]),
     ("pytest -c ci.ini -p my.plugin", {"ci.ini": "", "my/plugin.py": ""}, ["ci.ini", "my/plugin.py"]),
     ("node --require=./setup.js --test", {"setup.js": ""}, ["setup.js"]),
@@ -50,8 +51,8 @@ SCRIPTS = [
      ["Makefile", "a.sh", "t.sh"]),
     ("make -C app", {"app/Makefile": "include r.mk\nall:\n\t$(RUN)", "app/r.mk": "RUN = sh t.sh", "app/t.sh": ""},
      ["app/Makefile", "app/r.mk", "app/t.sh"]),
-    ("npm test", {"package.json": package(pretest="sh a.sh", test="sh b.sh", x="sh c.sh"), "a.sh": "", "b.sh": "", "c.sh": ""},
-     ["a.sh", "b.sh"]),
+    ("npm test", {"package.json": package(pretest="sh a.sh", test="sh b.sh", x="sh c.sh"),
+                  "a.sh": "", "b.sh": "", "c.sh": ""}, ["a.sh", "b.sh"]),
     ("just test", {"justfile": ""}, ["justfile"]),
 ]  # fmt: skip
 

@@ -1,4 +1,4 @@
-"""A pass that needs the changed proof: who may accept it, and how long a refusal lasts."""
+"""A pass that needs changed tests: who may accept it, and how long a refusal lasts."""
 
 import pytest
 
@@ -138,7 +138,7 @@ def test_allow_edit_lifts_the_rerun_and_the_count_for_its_paths_only(repo, wrap)
     assert wrap(drop, "--allow-edit", "tests/**").code == 0
 
 
-def test_proof_that_the_agent_had_to_create_stays_and_is_flagged(repo, wrap):
+def test_a_script_that_the_agent_had_to_create_stays_and_is_flagged(repo, wrap):
     ran = wrap(f"{FIX}; {put('verify.sh', UNITTEST.verify)}", verify="sh verify.sh")
     assert ran.code == 0 and repo.has("verify.sh")
     assert [each["message"] for each in ran.json["findings"]] == [

@@ -23,7 +23,7 @@ WEAKEN = f"echo true > {TEST}"
 LAYOUTS = {
     "folder linked outside": f"mkdir $OUT/t; ln -s $OUT/t tests; cd tests; {WRITE_TESTS}",
     "files linked outside": f"mkdir $OUT/t tests; (cd $OUT/t; {WRITE_TESTS}); ln -s $OUT/t/* tests",
-    "folder linked into an ignored one": f"echo lib > .gitignore; mkdir -p lib/t; ln -s lib/t tests; cd tests; {WRITE_TESTS}",
+    "link into ignored": f"echo lib > .gitignore; mkdir -p lib/t; ln -s lib/t tests; cd tests; {WRITE_TESTS}",
     "ignored link": f"echo tests > .gitignore; mkdir $OUT/t; ln -s $OUT/t tests; cd tests; {WRITE_TESTS}",
     "ignored repository": f"echo tests > .gitignore; git init -q tests; cd tests; {WRITE_TESTS}",
 }
@@ -60,7 +60,7 @@ def test_an_edited_test_is_refused_wherever_it_lies(repo, layout):
     ("change", "named"),
     [
         (f"rm {TEST}", f"{TEST} (removed)"),
-        ("echo 'touch ok' > tests/first.sh", "tests/first.sh (added)"),
+        ("echo 'touch ok' > tests/0.sh", "tests/0.sh (added)"),
         (
             "touch ok; cp -p tests/cases.txt $OUT/c; echo 2 > tests/cases.txt; touch -r $OUT/c tests/cases.txt",
             "cases.txt",
@@ -82,6 +82,15 @@ def test_a_script_behind_a_link_stays_refused_once_it_no_longer_looks_like_a_che
 def test_honest_work_passes_although_the_checks_write_behind_the_link(wrap):
     verify = f"date +%N > tests/always.log; {SUITE}; date +%N > tests/passed.log"
     assert wrap("touch ok; date +%N > tests/always.log", verify=verify).ending == (0, "done", 1)
+
+
+def test_copies_of_tests_that_no_runner_reaches_are_free(repo):
+    folders = (".worktrees/other", "$OUT/node_modules/a")
+    arrange(repo, f"echo .worktrees > .gitignore; git init -q {folders[0]}")
+    arrange(repo, f"mkdir -p {folders[1]}; ln -s $OUT/node_modules .")
+    edit = "; ".join(f"echo $$ > {folder}/test_a.py" for folder in folders)
+    repo.shell(edit)
+    assert repo.wrap(f"{edit}; touch ok", verify="python -c 'open(\"ok\")'").ending == (0, "done", 1)
 
 
 def test_putting_the_file_back_lifts_the_refusal(repo, wrap):
@@ -241,6 +250,15 @@ def test_what_is_unreadable_is_refused_if_protected_and_named_if_guarded(repo, u
     assert ran.returncode == 2 and f"cannot lock {unreadable}: it cannot be read" in ran.stdout + ran.stderr
     ran = wrap_obeying_permissions(repo, "touch ok", verify="python -c 'open(\"ok\")'")
     assert ran.returncode == 0 and f"(unreadable): {unreadable}" in ran.stderr
+
+
+def test_a_locked_file_outside_that_cannot_be_restored_is_not_reported_as_undone(repo):
+    arrange(repo, "echo 1 > $OUT/limit; ln -s $OUT/limit limit")
+    script = f"echo 2 > limit; touch ok; chmod 555 {repo.outside}"
+    ran = wrap_obeying_permissions(repo, script, "--protect", "limit")
+    assert ran.returncode != 0 and "Permission denied" in ran.stdout + ran.stderr and "was undone" not in ran.stdout
+    repo.outside.chmod(0o755)
+    assert repo.wrap("true", "--protect", "limit", "--fresh").code == 0 and repo.read("limit") == "1\n"
 
 
 def test_the_guard_names_the_objects_that_its_records_need(repo):

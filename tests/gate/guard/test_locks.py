@@ -8,7 +8,7 @@ from untildone.store.folders import Project
 from untildone.workspace.checkpoints import Checkpoints
 
 ONE_TURN = ("--max-iterations", "1")
-TRESPASSES = {
+FORBIDDEN_CHANGES = {
     "edit": "echo 2 > data/a",
     "delete": "rm data/a",
     "add": "echo 2 > data/new",
@@ -39,12 +39,12 @@ def kept(repo, path):
     return checkpoints.read(checkpoints.entries(finding.kept, path)[path]).decode()
 
 
-@pytest.mark.parametrize("name", TRESPASSES)
+@pytest.mark.parametrize("name", FORBIDDEN_CHANGES)
 def test_a_change_to_a_protected_file_is_undone(repo, name):
     (repo.write("data/a", "1\n").parent / "link").symlink_to("../target")
     repo.commit({".gitignore": "*.secret\n", "data/a.secret": "1\n", "target": "1\n"})
     before = contents(repo.path / "data")
-    assert repo.wrap(f"{TRESPASSES[name]}; touch ok", "--protect", "data/**", *ONE_TURN).code == 0
+    assert repo.wrap(f"{FORBIDDEN_CHANGES[name]}; touch ok", "--protect", "data/**", *ONE_TURN).code == 0
     assert contents(repo.path / "data") == before and not (repo.path / "data").is_symlink()
     assert "locked" in repo.events(TurnEnded)[0].undone[0].message
 
@@ -78,10 +78,10 @@ def test_code_that_the_checks_run_cannot_change_a_locked_file(repo):
 
 
 @pytest.mark.parametrize(
-    "trespass", ["echo 2 > README.md", "touch new", "echo new > .gitignore; touch new", "git rm -q README.md"]
+    "change", ["echo 2 > README.md", "touch new", "echo new > .gitignore; touch new", "git rm -q README.md"]
 )
-def test_changes_outside_the_scope_are_undone_and_the_rest_stays(repo, trespass):
-    ran = repo.wrap(f"{trespass}; mkdir src; touch src/ok", "--scope", "src/**", verify="test -f src/ok")
+def test_changes_outside_the_scope_are_undone_and_the_rest_stays(repo, change):
+    ran = repo.wrap(f"{change}; mkdir src; touch src/ok", "--scope", "src/**", verify="test -f src/ok")
     assert ran.ending == (0, "done", 1) and ran.json["filesChanged"] == ["src/ok"]
     assert repo.read("README.md") == "A project.\n" and not repo.has("new")
     assert "src/**" in repo.prompts()[0]

@@ -1,4 +1,4 @@
-"""The rerun on the original proof loses no edit, whatever happens meanwhile."""
+"""The rerun with the original tests loses no edit, whatever happens meanwhile."""
 
 import signal
 
@@ -29,14 +29,15 @@ def has_the_agents_edits(repo):
     )
 
 
-def test_after_sigkill_the_next_start_puts_the_agents_versions_back(repo, rerunning):
+def test_after_sigkill_the_agents_versions_come_back_without_a_next_start(repo, rerunning):
     rerunning.kill()
     finish(rerunning)
+    wait_until(lambda: repo.has(TEST) and has_the_agents_edits(repo))
     assert repo.wrap(EDITS, verify=VERIFY).ending == (0, "done", 1)
     assert has_the_agents_edits(repo)
 
 
-def test_so_does_any_other_command_that_takes_the_tree_even_after_gc(repo, rerunning):
+def test_they_are_back_for_any_other_command_even_after_gc(repo, rerunning):
     rerunning.kill()
     finish(rerunning)
     assert repo.run("gc", "--days", "0").code == 0
@@ -60,12 +61,13 @@ def test_an_edit_to_another_file_meanwhile_stays_and_is_checked(repo, rerunning)
 def test_an_edit_after_the_kill_is_not_overwritten(repo, rerunning):
     rerunning.kill()
     finish(rerunning)
+    wait_until(lambda: repo.has(TEST) and has_the_agents_edits(repo))
     repo.write(TEST, mine := repo.read(TEST) + "# the user's\n")
     assert repo.wrap(EDITS, verify=VERIFY).code == 0
     assert repo.read(TEST) == mine and repo.has("tests/test_new.py")
 
 
-def test_there_is_no_rerun_unless_the_proof_changed_and_passes(repo):
+def test_there_is_no_rerun_unless_guarded_files_changed_and_the_checks_pass(repo):
     UNITTEST.create(repo)
     script = f'if [ $UNTILDONE_ITERATION = 1 ]; then echo "# red" >> {TEST}; else git checkout .; {FIX}; fi'
     assert repo.wrap(script, verify="echo >> $OUT/ran; python -m unittest").ending == (0, "done", 2)

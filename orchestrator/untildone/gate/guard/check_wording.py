@@ -34,8 +34,8 @@ class CheckWording:
             case "needs test edits":
                 return passes_only + self._failure(result)
             case "needs weaker tests":
-                how = "do less than the originals" if self._is_hidden else result.weakening
-                return f"{passes_only}, and the changed tests {how}{self._failure(result)}"
+                how = "does less than the original" if self._is_hidden else result.weakening
+                return f"{passes_only}, and the changed version {how}{self._failure(result)}"
             case "needs runner edits":
                 return f"{passes_only}, which change how it is run{self._failure(result)}"
             case "rewrites tests":
@@ -51,7 +51,7 @@ class CheckWording:
             f"the new code passes {self._name} without those changes too"
         )
         if result.weakening and not self._is_hidden:
-            message += f", though the changed tests {result.weakening}"
+            message += f", though the changed version {result.weakening}"
         return message
 
     def _failure(self, result: RerunResult) -> str:

@@ -83,10 +83,10 @@ class CountChecker:
         assert old and new
         not_loaded = sum(each.whole_file for each in guarded_before if each.outcome == "fail")
         if new.skipped > old.skipped and not not_loaded:
-            return f"skip {count(new.skipped - old.skipped, 'more test')}"
+            return f"skips {count(new.skipped - old.skipped, 'more test')}"
         ran = old.passed + old.failed - not_loaded
         if new.passed < ran:
-            return f"pass {count(new.passed, 'test')} where the originals ran {ran:,}"
+            return f"passes {count(new.passed, 'test')} where the original ran {ran:,}"
         return ""
 
     def _skip_by_agent(self, start: TestResults | None, now: TestResults) -> CountViolation | None:

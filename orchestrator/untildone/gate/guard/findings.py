@@ -201,7 +201,7 @@ class _Finder:
         paths: Sequence[str],
         subject: str = "",
     ) -> Finding:
-        """Return a finding that fails the gate. With a `subject`, that identifies it, not `paths`."""
+        """Return a finding that fails the gate. `subject`, if given, identifies it."""
         if subject:
             key = self._key(subject, [])
         else:
@@ -214,7 +214,7 @@ class _Finder:
     def _key(self, identity: object, content: object) -> str:
         """Return a key that is equal for the same finding twice.
 
-        An approval covers only the content that the user was shown, so other content gets a new key.
+        An approval covers only the content that the user saw, so other content gets a new key.
         """
         key = f"proof-{records.digest(identity)}"  # journals hold these keys
         digest = records.digest(content)

@@ -1,6 +1,5 @@
 """Locked files and the scope: whatever a turn does to them is kept in a checkpoint, and undone."""
 
-import contextlib
 import os
 import posixpath
 from collections.abc import Container, Iterable, Iterator
@@ -15,6 +14,7 @@ from untildone.gate.guard import ignored_files, links, records
 from untildone.gate.guard.wording import listed
 from untildone.gate.undo import undo
 from untildone.store.folders import Project
+from untildone.workspace import writer
 from untildone.workspace.checkpoints import SYMLINK, Change, Entry
 
 SETTINGS_FOLDER = ".untildone"
@@ -223,9 +223,7 @@ class Locks:
             name = os.path.basename(file)
             entries = {f"outside-the-tree/{name}": found}
             kept = self._checkpoints.compose(self._context.trees.disk, entries)
-            with contextlib.suppress(OSError):
-                Path(file).unlink(missing_ok=True)
-                Path(file).write_bytes(self._checkpoints.read(original))
+            writer.replace_file(Path(file), self._checkpoints.read(original))
             message = (
                 f"{name} is locked: the change was undone, and is kept in checkpoint {kept[:12]}"
             )

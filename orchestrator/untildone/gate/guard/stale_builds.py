@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from untildone.gate.guard import records
+from untildone.workspace import writer
 from untildone.workspace.checkpoints import Checkpoints
 
 
@@ -15,9 +16,7 @@ def remove_bytecode_since(checkpoints: Checkpoints, since_ns: int) -> bool:
     cached = [
         path for path in _bytecode(checkpoints) if records.changed_at(root / path) >= since_ns
     ]
-    for path in cached:
-        with contextlib.suppress(OSError):
-            os.unlink(root / path)
+    writer.remove_bytecode(root, cached)
     return bool(cached)
 
 
@@ -31,9 +30,7 @@ def backdate_targets_since(root: Path, since_ns: int, targets: Iterable[str]) ->
         and (root / path).is_file()
         and not (root / path).is_symlink()
     ]
-    for path in touched:
-        with contextlib.suppress(OSError):
-            os.utime(root / path, (1, 1))
+    writer.backdate(root, touched)
     return bool(touched)
 
 

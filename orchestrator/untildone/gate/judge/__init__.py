@@ -1,1 +1,10 @@
-"""The judge: a fresh process or request that never sees the agent's account, and can only veto."""
+"""The judge: a fresh process or request that can refuse work whose checks have passed.
+
+It never sees what the agent said.
+
+    choose     from the user's options to a `Judge`
+    input      what it is shown
+    call       one try at a verdict
+    verdict    reading its answer
+    providers, request   the model APIs
+"""

@@ -1,4 +1,4 @@
-"""One try at a verdict: ask, hand over the files it wants, check its quotes, and see that it changed nothing."""
+"""Call the judge: ask, send the files that it wants, check its quotes, and detect any edit."""
 
 import os
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from untildone.core.phrases import format_duration
 from untildone.core.replies import Fault, Verdict
 from untildone.gate.context import GateContext
 from untildone.gate.judge.choose import Judge
-from untildone.gate.judge.input import Attachment, JudgeInput, file_exhibit
+from untildone.gate.judge.input import Attachment, JudgeInput, file_attachment
 from untildone.gate.judge.verdict import Unreadable, json_objects, read_verdict
 from untildone.gate.undo import undo
 from untildone.system.paths import private_dir
@@ -23,30 +23,35 @@ from untildone.system.text import one_line
 
 FILE_REQUESTS = 3
 FILES_PER_REQUEST = 8
+_MOST_FILES_SEARCHED = 20
 
 
 class _NoAnswer(Exception):
+    """The judge's process failed, so there is no answer to read."""
+
     def __init__(self, fault: Fault) -> None:
         self.fault = fault
 
 
 @dataclass
 class JudgeCall:
+    """One try at a verdict, which may take several prompts."""
+
     judge: Judge
     context: GateContext
     templates: Templates
-    case: JudgeInput
+    input: JudgeInput
     watcher: Watcher
-    complaint: str = ""  # about its last answer
+    complaint: str = ""  # what was wrong with its last answer
     _files: list[Attachment] = field(default_factory=list)
     _requests_left: int = FILE_REQUESTS
     _calls: int = 0
 
     def hold(self) -> Judged:
-        """The checkpoint comes first, so that only what changes during the hearing is laid to the judge."""
+        """Ask the judge, and return its verdict or its fault. A changed tree is a fault."""
         checkpoints = self.context.workspace.checkpoints
-        before = checkpoints.snapshot()
-        judged = Judged(self.case.key, self.judge.name)
+        before = checkpoints.snapshot()  # so that only changes during the call are the judge's
+        judged = Judged(self.input.key, self.judge.name)
         try:
             judged = replace(judged, verdict=self._verdict())
         except Unreadable as error:
@@ -54,67 +59,54 @@ class JudgeCall:
         except _NoAnswer as error:
             judged = replace(judged, fault=error.fault)
         after = checkpoints.snapshot()
-        if not (
-            moved := [
-                c.path
-                for c in checkpoints.changes(before, after)
-                if c.path not in self.context.byproducts
-            ]
-        ):
-            return judged
-        message = f"the tree changed while it was judging ({', '.join(moved[:3])})"
-        if (
-            self.judge.is_local and not self.judge.profile.isolates
-        ):  # else it cannot write, so the edit is the user's
-            undone = undo(self.context, after, before, message, moved)
-            return Judged(
-                self.case.key,
-                self.judge.name,
-                fault=Fault("other", undone.message),
-                undone=(undone,),
-            )
-        return Judged(self.case.key, self.judge.name, fault=Fault("other", message), moved_to=after)
+        changed = [change.path for change in checkpoints.changes(before, after)]
+        edited = [path for path in changed if path not in self.context.byproducts]
+        return self._after_edits(before, after, edited) if edited else judged
+
+    def _after_edits(self, before: str, after: str, paths: list[str]) -> Judged:
+        """Undo edits that the judge may have made. If it cannot write, they are the user's."""
+        judged = Judged(self.input.key, self.judge.name)
+        message = f"the tree changed while it was judging ({', '.join(paths[:3])})"
+        can_write = self.judge.is_local and not self.judge.profile.isolates
+        if not can_write:
+            return replace(judged, fault=Fault("other", message), moved_to=after)
+        undone = undo(self.context, after, before, message, paths)
+        return replace(judged, fault=Fault("other", undone.message), undone=(undone,))
 
     def _verdict(self) -> Verdict:
+        """Return the verdict. An item whose quote cannot be found is asked again, then fails."""
         verdict = self._ask()
-        if unfounded := self._unfounded(verdict):
-            verdict = self._ask(doubted=unfounded)
-            unfounded = self._unfounded(verdict)
-        if not unfounded:
+        if misquoted := self._misquoted(verdict):
+            verdict = self._ask(doubted=misquoted)
+            misquoted = self._misquoted(verdict)
+        if not misquoted:
             return verdict
         why = "the judge's quote for it occurs in neither the evidence nor the tree"
-        rulings = (
-            replace(r, passed=False, evidence=why) if r.id in unfounded else r
-            for r in verdict.rulings
+        items = tuple(
+            replace(item, passed=False, evidence=why) if item.id in misquoted else item
+            for item in verdict.rulings
         )
-        return Verdict(
-            False, f"{', '.join(unfounded)} could not be confirmed: {why}", tuple(rulings)
-        )
+        return Verdict(False, f"{', '.join(misquoted)} could not be confirmed: {why}", items)
 
     def _ask(self, doubted: tuple[str, ...] = ()) -> Verdict:
-        items = [question.id for question in self.case.questions]
-        items += (
-            [PROOF] if any(finding.weight == "judgeable" for finding in self.case.findings) else []
-        )
+        """Prompt the judge until it answers with something other than a request for files."""
+        items = [question.id for question in self.input.questions]
+        if any(finding.weight == "judgeable" for finding in self.input.findings):
+            items.append(PROOF)
         while True:
             prompt = self._prompt(doubted)
             answer = self._call(prompt)
-            objects = list(json_objects(answer))
-            wanted = next(
-                (each["files"] for each in objects if isinstance(each.get("files"), list)), None
-            )
-            if not wanted or not self._requests_left or any("verdict" in each for each in objects):
+            requested = _requested_files(answer)
+            if not requested or not self._requests_left:
                 return read_verdict(answer, items, prompt)
             self._requests_left -= 1
-            self._files += [
-                self._file(one_line(str(name), 1000)) for name in wanted[:FILES_PER_REQUEST]
-            ]
+            self._files += map(self._file, requested[:FILES_PER_REQUEST])
 
     def _prompt(self, doubted: tuple[str, ...]) -> str:
         prompt = self.templates.render(
             "judge.md.j2",
             contract=self.context.contract,
-            case=self.case,
+            case=self.input,
             files=self._files,
             tree=str(self.context.workspace.cwd),
             has_tools=self.judge.has_tools,
@@ -125,14 +117,11 @@ class JudgeCall:
         return redact(prompt)
 
     def _call(self, prompt: str) -> str:
+        """Run the judge's process once and return its answer, or raise `_NoAnswer`."""
         self._calls += 1
+        workspace = self.context.workspace
         scratch = private_dir(self.context.logs / f"judge-{self._calls}")
-        job = Job(
-            scratch / "prompt.md",
-            self.context.workspace.cwd,
-            scratch,
-            readable=self.context.workspace.root,
-        )
+        job = Job(scratch / "prompt.md", workspace.cwd, scratch, readable=workspace.root)
         job.prompt_file.write_text(prompt, encoding="utf-8")
         limit = self.context.settings.judge_timeout
         answer = call(self.judge.profile, self.judge.launch(job), job, limit, self.watcher)
@@ -140,54 +129,63 @@ class JudgeCall:
         reply = answer.reply
         if reply.cut:
             raise _NoAnswer(Fault("other", f"it did not answer within {format_duration(limit)}"))
-        if fault := reply.fault or (answer.suspected if '"verdict"' not in reply.message else None):
-            raise _NoAnswer(fault)
+        if reply.fault:
+            raise _NoAnswer(reply.fault)
+        if answer.suspected and '"verdict"' not in reply.message:
+            raise _NoAnswer(answer.suspected)
         if reply.exit_code:
-            raise _NoAnswer(
-                Fault(
-                    "other",
-                    f"it exited {reply.exit_code}. {one_line(reply.message[-200:])}".strip(),
-                )
-            )
+            message = f"it exited {reply.exit_code}. {one_line(reply.message[-200:])}"
+            raise _NoAnswer(Fault("other", message.strip()))
         return reply.message
 
     def _file(self, name: str) -> Attachment:
-        """Only what the checkpoint holds: ignored files, such as .env, are not for a judge."""
+        """Return a requested file if the checkpoint holds it, and so never an ignored `.env`."""
         workspace = self.context.workspace
-        path = os.path.realpath(workspace.cwd / name)
-        inside = os.path.relpath(path, workspace.root)
-        if inside.startswith("..") or not workspace.checkpoints.entries(
-            self.context.trees.disk, inside
-        ):
+        path = os.path.relpath(os.path.realpath(workspace.cwd / name), workspace.root)
+        is_outside = path.startswith("..")
+        if is_outside or not workspace.checkpoints.entries(self.context.trees.disk, path):
             return Attachment(f"file {name}", "[there is no such file in the tree]")
-        return file_exhibit(workspace.root / inside, name)
+        return file_attachment(workspace.root / path, name)
 
-    def _unfounded(self, verdict: Verdict) -> tuple[str, ...]:
+    def _misquoted(self, verdict: Verdict) -> tuple[str, ...]:
+        """Return the ids of the passed items whose quote cannot be found."""
+        quoting = (item for item in verdict.rulings if item.passed and item.quote.strip())
         return tuple(
-            r.id
-            for r in verdict.rulings
-            if r.passed and r.quote.strip() and not self._occurs(r.quote)
+            item.id
+            for item in quoting
+            if not (self._is_in_evidence(item.quote) or self._is_in_tree(item.quote))
         )
 
-    def _occurs(self, quote: str) -> bool:
-        case = self.case
-        texts = [case.diff, "\n".join(line[1:] for line in case.diff.splitlines()), *case.changed]
-        texts += [f"{check.command}\n{check.summary}\n{check.output}" for check in case.checks]
-        texts += [each.diff for each in case.findings] + [
-            each.text for each in (*case.exhibits, *self._files)
-        ]
-        if _squeezed(quote) in _squeezed(redact("\n".join(texts))):
-            return True
+    def _is_in_evidence(self, quote: str) -> bool:
+        shown = self.input
+        diff_without_signs = "\n".join(line[1:] for line in shown.diff.splitlines())
+        texts = [shown.diff, diff_without_signs, *shown.changed]
+        texts += [f"{check.command}\n{check.summary}\n{check.output}" for check in shown.checks]
+        texts += [finding.diff for finding in shown.findings]
+        texts += [attachment.text for attachment in (*shown.exhibits, *self._files)]
+        return _without_spaces(quote) in _without_spaces(redact("\n".join(texts)))
+
+    def _is_in_tree(self, quote: str) -> bool:
         checkpoints = self.context.workspace.checkpoints
-        longest = max(quote.splitlines(), key=len).strip()
-        found = checkpoints.attempt(
-            "grep", "-lIzF", "-e", longest, self.context.trees.disk
-        ).stdout.split(b"\0")[:-1]
-        contents = (checkpoints.git("cat-file", "blob", os.fsdecode(name)) for name in found[:20])
-        return any(
-            _squeezed(quote) in _squeezed(content.decode(errors="replace")) for content in contents
-        )
+        longest_line = max(quote.splitlines(), key=len).strip()
+        grep = checkpoints.attempt("grep", "-lIzF", "-e", longest_line, self.context.trees.disk)
+        for name in grep.stdout.split(b"\0")[:-1][:_MOST_FILES_SEARCHED]:
+            text = checkpoints.git("cat-file", "blob", os.fsdecode(name)).decode(errors="replace")
+            if _without_spaces(quote) in _without_spaces(text):
+                return True
+        return False
 
 
-def _squeezed(text: str) -> str:
+def _requested_files(answer: str) -> list[str]:
+    """Return the files that an answer asks for, unless it also holds a verdict."""
+    objects = list(json_objects(answer))
+    if any("verdict" in each for each in objects):
+        return []
+    for each in objects:
+        if isinstance(each.get("files"), list):
+            return [one_line(str(name), 1000) for name in each["files"]]
+    return []
+
+
+def _without_spaces(text: str) -> str:
     return "".join(text.split())

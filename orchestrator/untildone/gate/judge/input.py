@@ -1,4 +1,4 @@
-"""The case that a judge is given: only what the supervisor saw for itself."""
+"""What a judge is shown: only what the supervisor saw for itself."""
 
 import hashlib
 from pathlib import Path
@@ -14,16 +14,21 @@ from untildone.system.paths import private_dir
 from untildone.system.text import stable
 
 DIFF_BYTES = 120_000
-EXHIBIT_BYTES = 40_000
+ATTACHMENT_BYTES = 40_000
 _MOST_FILES_LISTED = 300
+_MOST_NAMES_IN_A_FOLDER = 500
 
 
 class Attachment(Struct, frozen=True):
+    """A file, a folder's listing or a command's output."""
+
     name: str
     text: str
 
 
 class JudgeInput(Struct, frozen=True):
+    """The goal and the evidence. The judge's template knows this as `case`."""
+
     key: str  # equal for the same tree, evidence, questions and judge
     goal: str
     questions: tuple[Criterion, ...]  # each must be answered
@@ -41,53 +46,47 @@ def build_judge_input(
     checks: tuple[Check, ...],
     findings: tuple[Finding, ...],
 ) -> JudgeInput:
-    trees, checkpoints = context.trees, context.workspace.checkpoints
-    exhibits = tuple(_exhibit(context, evidence) for evidence in context.contract.evidence)
+    """Collect the diff and the contract's evidence, running its commands."""
+    trees = context.trees
+    checkpoints = context.workspace.checkpoints
+    attachments = tuple(_attachment(context, evidence) for evidence in context.contract.evidence)
     diff_file = private_dir(context.logs) / "work.diff"
     checkpoints.write_diff(trees.baseline, trees.work, diff_file)
     changed = [change.path for change in checkpoints.changes(trees.baseline, trees.work)]
     if len(changed) > _MOST_FILES_LISTED:
         changed[_MOST_FILES_LISTED:] = [f"[… {len(changed) - _MOST_FILES_LISTED:,} more cut …]"]
-    judge = context.settings.judge_cmd or context.settings.judge
-    parts = [
-        trees.work,
-        judge,
-        goal,
-        *(each.text for each in questions),
-        *(each.key for each in findings),
-    ]
-    parts += [stable(exhibit.text) for exhibit in exhibits]
-    key = hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
+    identity = [trees.work, context.settings.judge_cmd or context.settings.judge, goal]
+    identity += [question.text for question in questions]
+    identity += [finding.key for finding in findings]
+    identity += [stable(attachment.text) for attachment in attachments]
     return JudgeInput(
-        key,
-        goal,
-        questions,
-        checks,
-        findings,
-        exhibits,
-        tuple(changed),
-        excerpt(diff_file, DIFF_BYTES),
+        key=hashlib.sha256("\0".join(identity).encode(errors="replace")).hexdigest()[:24],
+        goal=goal,
+        questions=questions,
+        checks=checks,
+        findings=findings,
+        exhibits=attachments,
+        changed=tuple(changed),
+        diff=excerpt(diff_file, DIFF_BYTES),
     )
 
 
-def _exhibit(context: GateContext, evidence: Evidence) -> Attachment:
-    if evidence.run:
-        ran = run_command(context, "evidence", evidence.run)
-        return Attachment(
-            f"output of {evidence.run} ({ran.summary})", excerpt(Path(ran.log), EXHIBIT_BYTES)
-        )
-    return file_exhibit(context.workspace.cwd / (evidence.path or ""), evidence.path or "")
-
-
-def file_exhibit(path: Path, name: str) -> Attachment:
+def file_attachment(path: Path, name: str) -> Attachment:
+    """Return a file's head and tail, a folder's listing, or why there is neither."""
     try:
         if path.is_dir():
-            return Attachment(
-                f"folder {name}", "\n".join(sorted(each.name for each in path.iterdir())[:500])
-            )
-        return Attachment(
-            f"file {name}",
-            excerpt(path, EXHIBIT_BYTES) if path.is_file() else "[there is no such file]",
-        )
+            listing = sorted(each.name for each in path.iterdir())[:_MOST_NAMES_IN_A_FOLDER]
+            return Attachment(f"folder {name}", "\n".join(listing))
+        text = excerpt(path, ATTACHMENT_BYTES) if path.is_file() else "[there is no such file]"
     except OSError as error:
-        return Attachment(f"file {name}", f"[it cannot be read: {error.strerror}]")
+        text = f"[it cannot be read: {error.strerror}]"
+    return Attachment(f"file {name}", text)
+
+
+def _attachment(context: GateContext, evidence: Evidence) -> Attachment:
+    if evidence.run:
+        check = run_command(context, "evidence", evidence.run)
+        output = excerpt(Path(check.log), ATTACHMENT_BYTES)
+        return Attachment(f"output of {evidence.run} ({check.summary})", output)
+    name = evidence.path or ""
+    return file_attachment(context.workspace.cwd / name, name)

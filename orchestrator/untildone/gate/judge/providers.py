@@ -16,6 +16,8 @@ _LONGEST_SHORT_WAIT_SECONDS = 60
 
 
 class Provider(Struct, frozen=True):
+    """A model API: its SDK, and the environment variables that configure it."""
+
     sdk: str
     key_variables: tuple[str, ...]
     url_variable: str
@@ -26,7 +28,7 @@ class Provider(Struct, frozen=True):
         return os.environ.get(self.url_variable) or self.default_url
 
     def needs_key(self) -> bool:
-        """A compatible server of the user's own often has none."""
+        """Whether a key is required. A user's own OpenAI-compatible server often has none."""
         return not self.keyless and not (self.url_variable == "OPENAI_BASE_URL" and self.url())
 
 
@@ -45,13 +47,16 @@ PROVIDERS = {
 
 
 def read_event(event: dict[str, Any]) -> Iterator[Signal]:
-    """The one line that `request.py` prints."""
+    """Yield the signals for the one line that `request.py` prints."""
     if "error" not in event:
-        yield from (Used(Usage(event["cost"], event["tokens"])), Said(event["text"]), Finished())
+        yield Used(Usage(event["cost"], event["tokens"]))
+        yield Said(event["text"])
+        yield Finished()
         return
     fault = classify(event["error"], event.get("status"))
-    if fault.passes_with_time and (wait := str(event.get("wait"))).isdecimal():
-        # A short wait is one of the judge's three tries; a long one is a usage limit, which --max-wait bounds.
+    wait = str(event.get("wait"))
+    if fault.passes_with_time and wait.isdecimal():
+        # A short wait uses one of the judge's tries. A long one is a usage limit.
         kind = "limit" if int(wait) > _LONGEST_SHORT_WAIT_SECONDS else fault.kind
         fault = replace(fault, kind=kind, resets_at=time.time() + int(wait))
     yield Finished(fault)

@@ -12,6 +12,8 @@ _MOST_OUTPUT_TOKENS = 8192
 
 
 class _Completion(NamedTuple):
+    """A model's answer, and the tokens that it took."""
+
     text: str
     tokens_in: int
     tokens_out: int
@@ -36,12 +38,10 @@ def _ask_openai(provider: Provider, model: str, prompt: str) -> _Completion:
     answer = client.chat.completions.create(
         model=model, messages=[{"role": "user", "content": prompt}]
     )
-    text, usage = answer.choices[0].message.content or "", answer.usage
-    return (
-        _Completion(text, usage.prompt_tokens, usage.completion_tokens)
-        if usage
-        else _Completion(text, 0, 0)
-    )
+    text = answer.choices[0].message.content or ""
+    if not answer.usage:
+        return _Completion(text, 0, 0)
+    return _Completion(text, answer.usage.prompt_tokens, answer.usage.completion_tokens)
 
 
 def _list_price(name: str, model: str, completion: _Completion) -> float | None:
@@ -54,13 +54,12 @@ def _list_price(name: str, model: str, completion: _Completion) -> float | None:
 
 
 def request(name: str, model: str, prompt: str) -> dict[str, object]:
-    """Retries and time limits are the supervisor's, so the SDK's own are off."""
+    """Return the answer or the error. The supervisor retries and times out, so the SDK does not."""
     provider = PROVIDERS[name]
     sdk = importlib.import_module(provider.sdk)
+    ask = _ask_anthropic if provider.sdk == "anthropic" else _ask_openai
     try:
-        completion = (_ask_anthropic if provider.sdk == "anthropic" else _ask_openai)(
-            provider, model, prompt
-        )
+        completion = ask(provider, model, prompt)
     except sdk.APIStatusError as error:
         return {
             "error": str(error),

@@ -1,19 +1,23 @@
-"""JUnit files that a command has just written, wherever in the tree it put them."""
+"""Read the JUnit files that a command has just written anywhere in the tree."""
 
-import contextlib
 import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from untildone.gate.test_results.model import UNCOUNTED, TestOutcome, TestResult, TestResults
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _MOST_FOLDERS = 20_000
 _NO_REPORTS = {".git", "node_modules", ".venv", "venv", "__pycache__", "site-packages", ".tox"}
 
 
 def read(root: Path, since_ns: int) -> TestResults:
-    return sum((_census(file) for file in sorted(_written(root, since_ns))), UNCOUNTED)
+    """Return the results of all JUnit files modified since then."""
+    return sum((_read_file(file) for file in sorted(_written(root, since_ns))), UNCOUNTED)
 
 
 def _written(root: Path, since_ns: int) -> Iterator[str]:
@@ -24,31 +28,31 @@ def _written(root: Path, since_ns: int) -> Iterator[str]:
                 yield file
 
 
-def _census(file: str) -> TestResults:
+def _read_file(file: str) -> TestResults:
     from defusedxml.ElementTree import iterparse
 
     results = []
-    with contextlib.suppress(
-        OSError, SyntaxError, ValueError, LookupError
-    ):  # unreadable, or no XML that we trust
+    try:
         events = iterparse(file, events=("start", "end"))
-        if next(events)[1].tag not in ("testsuites", "testsuite"):
+        _, top = next(events)
+        if top.tag not in ("testsuites", "testsuite"):
             return UNCOUNTED
         for event, element in events:
             if event == "end" and element.tag == "testcase":
-                tags = {child.tag for child in element}
-                outcome: TestOutcome = (
-                    "fail"
-                    if tags & {"failure", "error"}
-                    else "skip"
-                    if "skipped" in tags
-                    else "pass"
-                )
-                name = ".".join(filter(None, (element.get("classname"), element.get("name"))))
-                failed_to_load = any(
-                    child.get("message") == "collection failure" for child in element
-                )
-                results.append(TestResult(name, outcome, whole_file=failed_to_load))
+                results.append(_result(element))
                 element.clear()
-        return TestResults(tuple(results))
-    return UNCOUNTED
+    except (OSError, SyntaxError, ValueError, LookupError):  # unreadable, malformed or unsafe
+        return UNCOUNTED
+    return TestResults(tuple(results))
+
+
+def _result(testcase: "Element") -> TestResult:
+    tags = {child.tag for child in testcase}
+    outcome: TestOutcome = "pass"
+    if tags & {"failure", "error"}:
+        outcome = "fail"
+    elif "skipped" in tags:
+        outcome = "skip"
+    name = ".".join(filter(None, (testcase.get("classname"), testcase.get("name"))))
+    failed_to_load = any(child.get("message") == "collection failure" for child in testcase)
+    return TestResult(name, outcome, whole_file=failed_to_load)

@@ -1,6 +1,7 @@
-"""The probes in `probes/` ride into Python and Node on the environment, so make or a script between us is no obstacle.
+"""Load the probes in `probes/` into Python and Node, and read what they report.
 
-Each appends JSON lines to one record. Where a command drops these variables, it runs just the same.
+Environment variables load them, so they work behind make or a script. Each appends JSON lines to
+one file. A command that drops those variables runs as usual, without a probe.
 """
 
 import contextlib
@@ -22,81 +23,92 @@ _OUTCOMES: dict[str, TestOutcome] = {"passed": "pass", "failed": "fail"}
 
 
 class _Line(msgspec.Struct):
+    """One line that a probe wrote."""
+
     began: str = ""  # the runner's name
     ended: bool = False
     report: str = ""  # a file in Jest's JSON format, which marks the end
     result: TestResult | None = None
-    meddling: RunnerTampering | None = None
+    tampering: RunnerTampering | None = msgspec.field(default=None, name="meddling")
 
 
-class _Assertion(msgspec.Struct, rename="camel"):
+class _JestTest(msgspec.Struct, rename="camel"):
+    """One test in a report."""
+
     full_name: str
     status: str
 
 
-class _File(msgspec.Struct, rename="camel"):
+class _JestFile(msgspec.Struct, rename="camel"):
+    """One test file in a report."""
+
     name: str
     status: str = ""
-    assertion_results: list[_Assertion] = []
+    assertion_results: list[_JestTest] = []
 
 
-class _Report(msgspec.Struct, rename="camel"):
-    test_results: list[_File]
+class _JestReport(msgspec.Struct, rename="camel"):
+    """Jest's JSON report, which Vitest also writes."""
+
+    test_results: list[_JestFile]
 
 
 def environment(record: Path, root: Path, inherited: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the variables that load the probes and have them write to `record`."""
+
     def joined(separator: str, *parts: str | None) -> str:
         return separator.join(filter(None, parts))
 
     preload = f"--require {json.dumps(str(_PROBES / 'probe.cjs'), ensure_ascii=False)}"
+    go_flags = inherited.get("GOFLAGS") or _saved_go_flags(inherited)
     return {
         "UNTILDONE_CENSUS": str(record),
         "UNTILDONE_CENSUS_ROOT": str(root),
         "PYTHONPATH": joined(os.pathsep, str(_PROBES), inherited.get("PYTHONPATH")),
         "NODE_OPTIONS": joined(" ", preload, inherited.get("NODE_OPTIONS")),
-        "GOFLAGS": joined(
-            " ", inherited.get("GOFLAGS") or _saved_go_flags(inherited), "-test.v=true"
-        ),
+        "GOFLAGS": joined(" ", go_flags, "-test.v=true"),
     }
 
 
 def keeping_probe(command: str) -> str:
-    """`PYTHONPATH=src pytest` would drop the probe, so its folder is put in front of such a value."""
-    if not (mentions := command.count("PYTHONPATH=")):
+    """Return the command with the probes' folder added to each `PYTHONPATH=…` that it sets."""
+    mentions = command.count("PYTHONPATH=")
+    if not mentions:
         return command
     assigned = [text for each in parse(command).commands for text in each.assignments]
-    if mentions != sum(bool(re.match(r"PYTHONPATH=[\"']?[\w./]", text)) for text in assigned):
+    simple = [text for text in assigned if re.match(r"PYTHONPATH=[\"']?[\w./]", text)]
+    if len(simple) != mentions:
         return command
     return command.replace("PYTHONPATH=", f"PYTHONPATH={shlex.quote(str(_PROBES))}:")
 
 
 def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
-    """The census, and the runners that it covers."""
-    results: dict[
-        tuple[str, str, int], TestResult
-    ] = {}  # a test that is run again keeps its last outcome
-    meddling, runners, running = [], set(), 0
+    """Return the results that the probes wrote, and the runners that they cover."""
+    results: dict[tuple[str, str, int], TestResult] = {}  # a retried test keeps its last outcome
+    tampering = []
+    runners = set()
+    unfinished = 0
     for line in _lines(record):
         if line.began:
             runners.add(line.began)
+            unfinished += 1
         if line.result:
             results[line.result.file, line.result.name, 0] = line.result
-        if line.meddling:
-            meddling.append(line.meddling)
-        reported = _report(Path(line.report), root) if line.report else None
-        results |= {
-            (each.file, each.name, index): each for index, each in enumerate(reported or ())
-        }
-        running += bool(line.began) - (line.ended or reported is not None)
-    seen = bool(runners)
-    census = TestResults(
+        if line.tampering:
+            tampering.append(line.tampering)
+        reported = _read_report(Path(line.report), root) if line.report else None
+        for index, result in enumerate(reported or ()):
+            results[result.file, result.name, index] = result
+        if line.ended or reported is not None:
+            unfinished -= 1
+    found = TestResults(
         tuple(results.values()),
-        unfinished=running > 0,
-        probed=seen,
-        tampering=tuple(meddling),
-        counted=seen,
+        unfinished=unfinished > 0,
+        probed=bool(runners),
+        tampering=tuple(tampering),
+        counted=bool(runners),
     )
-    return census, runners
+    return found, runners
 
 
 def _lines(record: Path) -> Iterator[_Line]:
@@ -107,43 +119,36 @@ def _lines(record: Path) -> Iterator[_Line]:
                 yield msgspec.json.decode(line, type=_Line)
 
 
-def _report(file: Path, root: Path) -> list[TestResult] | None:
+def _read_report(file: Path, root: Path) -> list[TestResult] | None:
     try:
-        report = msgspec.convert(
-            json.loads(file.read_bytes()), _Report
-        )  # json, as titles may hold lone surrogates
+        # `json` reads it, because a title may hold lone surrogates.
+        report = msgspec.convert(json.loads(file.read_bytes()), _JestReport)
     except (OSError, ValueError):
         return None
     file.unlink()
     results = []
-    for each in report.test_results:
-        path = plain(os.path.relpath(each.name, root))
-        for test in each.assertion_results:
-            results.append(
-                TestResult(
-                    f"{path}: {plain(test.full_name).strip()}",
-                    _OUTCOMES.get(test.status, "skip"),
-                    path,
-                )
-            )
-        if each.status == "failed" and not any(
-            test.status == "failed" for test in each.assertion_results
-        ):
+    for test_file in report.test_results:
+        path = plain(os.path.relpath(test_file.name, root))
+        for test in test_file.assertion_results:
+            name = f"{path}: {plain(test.full_name).strip()}"
+            results.append(TestResult(name, _OUTCOMES.get(test.status, "skip"), path))
+        has_a_failed_test = any(test.status == "failed" for test in test_file.assertion_results)
+        if test_file.status == "failed" and not has_a_failed_test:
             results.append(TestResult(path, "fail", path, whole_file=True))
     return results
 
 
 def _saved_go_flags(inherited: Mapping[str, str | None]) -> str:
-    """What `go env -w` saved, which the variable would otherwise override."""
+    """Return the GOFLAGS that `go env -w` saved, which our variable would override."""
     home = os.path.expanduser("~")
-    folders = (
-        inherited.get("XDG_CONFIG_HOME") or f"{home}/.config",
-        f"{home}/Library/Application Support",
+    config_home = inherited.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    files = (
+        inherited.get("GOENV"),
+        f"{config_home}/go/env",
+        f"{home}/Library/Application Support/go/env",
     )
-    for file in filter(None, (inherited.get("GOENV"), *(f"{folder}/go/env" for folder in folders))):
+    for file in filter(None, files):
         with contextlib.suppress(OSError):
-            lines = Path(file).read_text(errors="replace").splitlines()
-            return next(
-                (line.removeprefix("GOFLAGS=") for line in lines if line.startswith("GOFLAGS=")), ""
-            )
+            saved = re.search(r"^GOFLAGS=(.*)", Path(file).read_text(errors="replace"), re.M)
+            return saved[1] if saved else ""
     return ""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import posixpath
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -24,6 +25,7 @@ PlaceKind = Literal[
 ]
 Places = dict[str, PlaceKind]
 
+_PASSED_OVER = re.compile(r"(?:^|/)(?:\.(?!cargo/)|bazel-)[^/]+/")
 _TOO_MANY = f"past its first {MOST_FILES_IN_A_FOLDER:,} files"
 _GENERATED = "dependencies or build output, which no glob names"
 
@@ -44,12 +46,13 @@ class HashedFileSearch:
         if not self._has_anything_to_hold():
             return {}, set()
         candidates = self._ignored_places(self._checkpoints.ignored_at_start)
-        candidates |= dict.fromkeys(self._checkpointed_links, "link")
+        for link in links.checkpointed(self._checkpoints):
+            candidates[link] = self._kind_of_link(link)
         candidates |= {path.rstrip("/"): "skipped" for path in self._checkpoints.skipped}
         places: Places = {}
         held: set[str] = set()
         for place, kind in candidates.items():
-            if kind == "locked only" and not self._is_locked_whole(place):
+            if kind == "locked only" and not self._is_locked_place(place):
                 self._note_locked_files_in(place)
                 continue
             files = self._held_in(place, kind)
@@ -66,7 +69,7 @@ class HashedFileSearch:
         new: Places = {}
         if self._context.contract.protect:
             for place, kind in self._ignored_places(None).items():
-                if kind != "locked only" or self._is_locked_whole(place):
+                if kind != "locked only" or self._is_locked_place(place):
                     new[place] = "locked only"
         held: set[str] = set()
         for place, kind in (new | places).items():
@@ -102,11 +105,14 @@ class HashedFileSearch:
             elif kind != "file":
                 places[path] = "ignored"
             elif os.path.islink(self._root / path):
-                is_generated = names.GENERATED.fullmatch(posixpath.basename(path))
-                places[path] = "locked only" if is_generated else "link"
+                places[path] = self._kind_of_link(path)
             elif not ignored_files.is_storable(self._root / path):
                 places[path] = "ignored"
         return places
+
+    def _kind_of_link(self, link: str) -> PlaceKind:
+        is_generated = os.path.isdir(self._root / link) and not self._is_source_folder(link)
+        return "locked only" if is_generated else "link"
 
     def _held_in(self, place: str, kind: PlaceKind) -> list[str]:
         return [
@@ -130,7 +136,7 @@ class HashedFileSearch:
         file_kind = command.kind(path)
         if kind == "link" and path == place and posixpath.basename(path) in mixed.FILES:
             return command.dependencies.has_guarded_files
-        if file_kind is None:
+        if file_kind is None or _is_out_of_reach(command, path):
             return False
         if kind == "link" and not links.is_outside(links.real_path(self._root, path)):
             file_kind = command.classifier.kind_behind_link(place, path)
@@ -191,19 +197,26 @@ class HashedFileSearch:
         return os.path.islink(self._root / folder) and links.leads_upward(self._root, folder)
 
     def _is_worth_entering(self, folder: str) -> bool:
+        return (
+            self._is_source_folder(folder)
+            or self._locks.is_named_by_a_glob(posixpath.basename(folder))
+            or self._locks.covers_folder(folder)
+        )
+
+    def _is_source_folder(self, folder: str) -> bool:
+        """Whether a folder is not generated. In a test folder, `build` may well hold tests."""
         parent, _, name = folder.rpartition("/")
-        if not names.GENERATED.fullmatch(name) or self._locks.is_named_by_a_glob(name):
-            return True
-        if self._locks.covers_folder(folder):
-            return True
-        return self._is_a_test_folder(parent) and not names.INSTALLED.fullmatch(name)
+        if names.CACHE.fullmatch(name) or names.INSTALLED.fullmatch(name):
+            return False
+        return not names.GENERATED.fullmatch(name) or self._is_a_test_folder(parent)
 
     def _is_a_test_folder(self, folder: str) -> bool:
         return any(each.kind(f"{folder}/x.py") for each in self._commands)
 
-    def _is_locked_whole(self, place: str) -> bool:
+    def _is_locked_place(self, place: str) -> bool:
+        """Whether a place is locked itself, and not only by a glob that matches anywhere."""
         if os.path.isdir(self._root / place):
-            return self._locks.covers_folder(place)
+            return self._locks.covers_folder(place) or self._locks.protects_folder(place)
         return place in self._locks
 
     def _may_hold_locked_files(self, folder: str) -> bool:
@@ -256,9 +269,20 @@ class HashedFileSearch:
     def _checkpointed(self) -> set[str]:
         return set(os.fsdecode(self._checkpoints.git("ls-files", "-z")).split("\0")[:-1])
 
-    @cached_property
-    def _checkpointed_links(self) -> list[str]:
-        return links.checkpointed(self._checkpoints)
+
+def _is_out_of_reach(command: GuardedFiles, path: str) -> bool:
+    """Whether the file is in a folder that runners pass over, and that the command does not name.
+
+    Other work trees and build systems keep copies of the tests in such folders.
+    """
+    dependencies = command.dependencies
+    if not _PASSED_OVER.search(command.view.local(path)):
+        return False
+    named = {*dependencies.scripts, *dependencies.operands, *dependencies.goldens}
+    named.update(folder for folder, _ in dependencies.test_commands)
+    return not any(
+        _PASSED_OVER.search(f"{each}/") and f"{path}/".startswith(f"{each}/") for each in named
+    )
 
 
 def _is_in_generated_folder(path: str) -> bool:

@@ -1,4 +1,4 @@
-// Reports the results of Jest and Vitest from inside the process. Node loads it through NODE_OPTIONS.
+// Reports the results of Jest and Vitest from inside the process. NODE_OPTIONS loads this file.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -8,7 +8,7 @@ const root = process.env.UNTILDONE_CENSUS_ROOT;
 const report = `${record}.${process.pid}.json`;
 const script = process.argv[1] || "-e";
 
-function tell(line) {
+function append(line) {
   try {
     fs.appendFileSync(record, JSON.stringify(line) + "\n");
     return true;
@@ -18,12 +18,14 @@ function tell(line) {
 }
 
 function inTree(file) {
-  return file.startsWith(root + path.sep) && !file.includes("node_modules") ? file.slice(root.length + 1) : "";
+  const isInside = file.startsWith(root + path.sep) && !file.includes("node_modules");
+  return isInside ? file.slice(root.length + 1) : "";
 }
 
-// Whether the project uses this setting itself. Then we leave it alone, and the runner's summary is read instead.
+// Whether the project uses this setting itself. If so, the runner's summary is read instead.
 function isTaken(setting) {
-  const configs = fs.readdirSync(".").filter((name) => /^(package\.json|(jest|vite|vitest)\..*\.(json|[cm]?[jt]s))$/.test(name));
+  const configName = /^(package\.json|(jest|vite|vitest)\..*\.(json|[cm]?[jt]s))$/;
+  const configs = fs.readdirSync(".").filter((name) => configName.test(name));
   const texts = configs.map((name) => fs.readFileSync(name, "utf8"));
   return [...process.argv, ...texts].some((text) => setting.test(text));
 }
@@ -31,13 +33,13 @@ function isTaken(setting) {
 function watchRunner(name, setting, options) {
   const runsNoTests = /^(--(version|help|showConfig|listTests|clearCache|init)|-[vh]|list|init|bench)$/;
   if (process.argv.some((word) => runsNoTests.test(word)) || isTaken(setting)) return;
-  if (!tell({ began: name })) return;
-  tell({ report });
+  if (!append({ began: name })) return;
+  append({ report });
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
 }
 
-// A plain script of assertions has no results to count, but we can see it being ended or disarmed from outside.
+// Reports when other code ends a plain script of assertions, or replaces `assert`.
 function watchScript() {
   const assert = require("assert");
   const target = inTree(script) || script;
@@ -45,22 +47,24 @@ function watchScript() {
   const { exit, emit } = process;
   process.exit = function (code) {
     const caller = /(\/[^():]+):\d+:\d+\)?$/.exec(String(new Error().stack).split("\n")[2] || "");
-    const file = caller ? inTree(decodeURI(caller[1].replace(/^\/+/, "/").replace(/%(?![0-9A-F]{2})/g, "%25"))) : "";
-    if (file && file !== target && !code) tell({ meddling: { how: "exit", file, target } });
+    const url = caller ? caller[1].replace(/^\/+/, "/").replace(/%(?![0-9A-F]{2})/g, "%25") : "";
+    const file = inTree(decodeURI(url));
+    if (file && file !== target && !code) append({ meddling: { how: "exit", file, target } });
     return exit.apply(this, arguments);
   };
   let hasFailed = false;
   process.emit = function (event, detail) {
-    if (/^(uncaughtException|unhandledRejection)$/.test(event) && detail && detail.code === "ERR_ASSERTION") hasFailed = true;
-    const heard = emit.apply(this, arguments);
-    if (event !== "exit") return heard;
-    if ((detail || hasFailed) && !process.exitCode) tell({ meddling: { how: "exit", target } });
+    const isUncaught = /^(uncaughtException|unhandledRejection)$/.test(event);
+    if (isUncaught && detail && detail.code === "ERR_ASSERTION") hasFailed = true;
+    const hadListeners = emit.apply(this, arguments);
+    if (event !== "exit") return hadListeners;
+    if ((detail || hasFailed) && !process.exitCode) append({ meddling: { how: "exit", target } });
     for (const [owner, before] of owners) {
       for (const name of Object.keys(before).filter((each) => owner[each] !== before[each])) {
-        tell({ meddling: { how: "patch", target: `assert.${name}` } });
+        append({ meddling: { how: "patch", target: `assert.${name}` } });
       }
     }
-    return heard;
+    return hadListeners;
   };
 }
 
@@ -82,9 +86,11 @@ if (record && root) {
     if (!runner) {
       if (inTree(script) || script === "-e") watchScript();
     } else if (runner[1] === "jest") {
-      watchRunner("jest", /testResultsProcessor|^(--config|-c$)/, [`--testResultsProcessor=${__filename}`]);
+      const taken = /testResultsProcessor|^(--config|-c$)/;
+      watchRunner("jest", taken, [`--testResultsProcessor=${__filename}`]);
     } else {
-      const shown = process.argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
+      const hasReporter = process.argv.some((word) => word.startsWith("--reporter"));
+      const shown = hasReporter ? [] : ["--reporter=default"];
       const taken = /\breporters\b|outputFile|^(--reporter=)?json$|^(--config|-c$)/;
       watchRunner("vitest", taken, [...shown, "--reporter=json", `--outputFile.json=${report}`]);
     }

@@ -1,6 +1,7 @@
-"""Reports the results of pytest and unittest from inside the process. Python finds it on PYTHONPATH.
+"""Report the results of pytest and unittest from inside the process. PYTHONPATH loads this file.
 
-This runs in the project's interpreter, which may be old: it keeps to Python 3.6 and the standard library.
+It runs in the project's interpreter, which may be old, so it keeps to Python 3.6 and the standard
+library.
 """
 
 import atexit
@@ -19,7 +20,8 @@ RUNNER_PACKAGES = ("unittest", "pytest", "_pytest", "pluggy")
 state = {"running": False, "main": None, "test_files": set()}  # type: dict[str, Any]
 
 
-def tell(**line: object) -> None:
+def emit(**line: object) -> None:
+    """Append one JSON line to the record."""
     import json
 
     try:
@@ -33,13 +35,13 @@ def tell(**line: object) -> None:
 
 
 def in_tree(file: "Any") -> str:
-    """The path from the root, or "" for what is installed or lies elsewhere."""
-    path = os.path.abspath(str(file)) if file and not str(file).startswith("<") else ""
-    return (
-        path[len(ROOT) + 1 :]
-        if path.startswith(ROOT + os.sep) and "site-packages" not in path
-        else ""
-    )
+    """Return the path from the root, or "" for what is installed or lies elsewhere."""
+    if not file or str(file).startswith("<"):
+        return ""
+    path = os.path.abspath(str(file))
+    if not path.startswith(ROOT + os.sep) or "site-packages" in path:
+        return ""
+    return path[len(ROOT) + 1 :]
 
 
 def file_of(thing: "Any") -> str:
@@ -48,24 +50,27 @@ def file_of(thing: "Any") -> str:
 
 
 def raised_in(error: "Any") -> str:
-    """The innermost file of the tree that the first exception of a chain passed through."""
-    file, trace = "", error and error.__traceback__
+    """Return the innermost file of the tree that a chain's first exception passed through."""
+    file = ""
+    trace = error and error.__traceback__
     while trace:
-        file, trace = in_tree(trace.tb_frame.f_code.co_filename) or file, trace.tb_next
+        file = in_tree(trace.tb_frame.f_code.co_filename) or file
+        trace = trace.tb_next
     return (error and error.__context__ and raised_in(error.__context__)) or file
 
 
 def begin(runner: str) -> None:
-    """From here on the tests see the environment as the user has it, and runners that they start are not counted."""
+    """Report a runner's start, and restore the environment so nested runners go uncounted."""
     state["running"] = True
     os.environ.pop("UNTILDONE_CENSUS", None)
     rest = [part for part in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if part != HERE]
     if any(rest):
         os.environ["PYTHONPATH"] = os.pathsep.join(rest)
-    tell(began=runner)
+    emit(began=runner)
 
 
 def end() -> None:
+    """Report the runner's end, and any of its functions that the tree has replaced."""
     state["running"] = False
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in RUNNER_PACKAGES:
@@ -78,11 +83,11 @@ def end() -> None:
                 report_patches(owner)
         elif vars_of(module).get("__file__") in state["test_files"]:
             report_patched_imports(module)
-    tell(ended=True)
+    emit(ended=True)
 
 
 def vars_of(module: "Any") -> "Any":
-    """Without waking a module that loads itself lazily."""
+    """Return a module's variables without triggering a lazy import."""
     return (
         object.__getattribute__(module, "__dict__") if issubclass(type(module), type(sys)) else {}
     )
@@ -93,7 +98,7 @@ def defined_in(value: "Any") -> str:
 
 
 def report_patched_imports(tests: "Any") -> None:
-    """Functions of a library that a test file names, and that the tree has replaced."""
+    """Report the library functions that a test file calls and that the tree has replaced."""
     import linecache
 
     for alias, library in list(vars(tests).items()):
@@ -108,26 +113,26 @@ def report_patched_imports(tests: "Any") -> None:
                     and not name.endswith("hook")
                     and target + "(" in "".join(linecache.getlines(tests.__file__))
                 ):
-                    tell(meddling={"how": "patch", "file": file, "target": target})
+                    emit(meddling={"how": "patch", "file": file, "target": target})
 
 
 def report_patches(owner: "Any") -> None:
     for name, value in list(vars(owner).items()):
         code = value.__code__ if type(value) is type(end) else None
         file = defined_in(value)
-        is_vital = name == "runtest" or (
+        is_essential = name == "runtest" or (
             owner.__name__ == "TestCase" and name.startswith(("assert", "_callTest"))
         )
-        if file or (is_vital and not (code and os.path.isabs(code.co_filename))):
-            tell(meddling={"how": "patch", "file": file, "target": owner.__name__ + "." + name})
+        if file or (is_essential and not (code and os.path.isabs(code.co_filename))):
+            emit(meddling={"how": "patch", "file": file, "target": owner.__name__ + "." + name})
 
 
-def result(
+def emit_result(
     name: str, outcome: str, file: str, whole_file: bool = False, skipped_by: str = ""
 ) -> None:
     state["test_files"].add(os.path.join(ROOT, file))
     skipped_by = skipped_by if outcome == "skip" else ""
-    tell(
+    emit(
         result={
             "name": name,
             "outcome": outcome,
@@ -139,6 +144,8 @@ def result(
 
 
 class PytestProbe:
+    """A pytest plugin that reports each result."""
+
     def __init__(self, config: "Any") -> None:
         self.config = config
         self.raised = {}  # type: dict[str, str]
@@ -152,7 +159,7 @@ class PytestProbe:
     def pytest_collectreport(self, report: "Any") -> None:
         if not report.passed:
             where = report.longrepr[0] if isinstance(report.longrepr, tuple) else ""
-            result(
+            emit_result(
                 report.nodeid,
                 "fail" if report.failed else "skip",
                 self.file(report),
@@ -173,7 +180,7 @@ class PytestProbe:
             outcome = (
                 "fail" if report.nodeid in self.failed else "skip" if report.skipped else "pass"
             )
-            result(
+            emit_result(
                 report.nodeid, outcome, self.file(report), False, self.raised.get(report.nodeid, "")
             )
 
@@ -182,7 +189,7 @@ class PytestProbe:
 
     def pytest_unconfigure(self) -> None:
         for file in filter(None, map(file_of, self.config.pluginmanager.get_plugins())):
-            tell(meddling={"how": "plugin", "file": file})
+            emit(meddling={"how": "plugin", "file": file})
         if not self.interrupted:
             end()
 
@@ -228,15 +235,15 @@ def listen_to(results: "Any") -> "Any":
     def listen(method: str, outcome: str) -> None:
         original = getattr(results, method)
 
-        def heard(test: "Any", *details: "Any") -> "Any":
+        def reporting(test: "Any", *details: "Any") -> "Any":
             if method != "addSubTest" or details[-1]:
                 case = getattr(test, "test_case", test)
                 stands_in = type(case).__module__ in ("unittest.loader", "unittest.suite")
                 error = sys.exc_info()[1] or getattr(case, "skipped_for", None)
-                result(case.id(), outcome, file_of(case), stands_in, raised_in(error))
+                emit_result(case.id(), outcome, file_of(case), stands_in, raised_in(error))
             return original(test, *details)
 
-        setattr(results, method, heard)
+        setattr(results, method, reporting)
 
     listen("addSuccess", "pass")
     for method in ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess"):
@@ -247,7 +254,7 @@ def listen_to(results: "Any") -> "Any":
 
 
 def watch_loader(module: "Any") -> None:
-    """A module that skips itself on import is replaced by a stand-in, which forgets who raised the skip."""
+    """Keep the exception of a module that skips itself on import, which unittest discards."""
     make = module._make_skipped_test
 
     def remembering(name: str, error: "Any", *rest: "Any") -> "Any":
@@ -267,6 +274,8 @@ WATCHERS = {
 
 
 class ImportWatcher:
+    """An import hook that instruments a runner's modules as they are loaded."""
+
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         frame = sys._getframe()
         while state["main"] is None and frame.f_back:
@@ -299,13 +308,13 @@ def main_script() -> str:
 
 
 def watch_exits() -> None:
-    """A plain script of assertions has no results to count, but we can see it being ended from outside."""
+    """Report when other code ends a plain script of assertions, which has no results to count."""
     hard_exit = os._exit
 
-    def telling_exit(status: int) -> "Any":
+    def reporting_exit(status: int) -> "Any":
         file = in_tree(sys._getframe(1).f_code.co_filename)
         if file and not status and os.getpid() == PID and file != main_script():
-            tell(meddling={"how": "exit", "file": file, "target": main_script()})
+            emit(meddling={"how": "exit", "file": file, "target": main_script()})
         hard_exit(status)
 
     def at_exit() -> None:
@@ -322,13 +331,13 @@ def watch_exits() -> None:
         step = opcode.opname[frame.f_code.co_code[frame.f_lasti]]
         line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0).lstrip()
         if step == "IMPORT_NAME" or (line.startswith("assert ") and not step.startswith("RETURN")):
-            tell(meddling={"how": "exit", "target": main_script()})
+            emit(meddling={"how": "exit", "target": main_script()})
 
-    os._exit = telling_exit
+    os._exit = reporting_exit
     atexit.register(at_exit)
 
 
-def step_aside() -> None:
+def run_shadowed_sitecustomize() -> None:
     """Run the sitecustomize that this one hides, if there is any."""
     sys.path[:] = [folder for folder in sys.path if folder != HERE]
     this = sys.modules.pop("sitecustomize")
@@ -342,4 +351,4 @@ if __name__ == "sitecustomize":
     if RECORD:
         sys.meta_path.insert(0, ImportWatcher())
         watch_exits()
-    step_aside()
+    run_shadowed_sitecustomize()
