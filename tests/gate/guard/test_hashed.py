@@ -131,6 +131,15 @@ def test_a_turn_that_is_cut_short_does_not_launder_it(repo, wrap, number, again)
     assert TEST in refusal(wrap(script, *again))
 
 
+def test_nor_does_a_crash_after_the_agent_switched_branches(repo, wrap):
+    script = f"git checkout -qb other; git commit -qm x --allow-empty; {WEAKEN}; touch $OUT/edited; sleep 60"
+    process = repo.start_wrap(script, verify=SUITE)
+    wait_until((repo.outside / "edited").exists)
+    process.kill()
+    finish(process)
+    assert TEST in refusal(wrap("true", "--fresh", *ONE_TURN))
+
+
 def test_a_test_folder_linked_within_the_tree_is_rerun_and_linked_code_is_free(repo):
     arrange(
         repo, f"mkdir suite lib; ln -s suite tests; ln -s ../lib suite/lib; touch lib/app.sh; cd suite; {WRITE_TESTS}"

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from untildone.core.events import Ended, TurnEnded, TurnStarted
+from untildone.core.events import Ended, Gated, TurnEnded, TurnStarted
 from untildone.gate.context import GateContext
 from untildone.gate.guard import protect_globs, records
 from untildone.gate.guard.guarded_files import GuardedFiles, for_commands
@@ -208,17 +208,19 @@ def _unseen_changes(
 
 
 def _has_an_unfinished_turn(run_dir: Path) -> bool:
+    """Whether the run's last turn never ended, or crashed and has not been gated since."""
     folder = RunFolder(run_dir)
     if not folder.journal.exists():
         return False
     in_a_turn: set[str] = set()
-    for worker, event in select_events(folder, TurnStarted, TurnEnded, Ended):
+    for worker, event in select_events(folder, TurnStarted, TurnEnded, Gated, Ended):
         if isinstance(event, TurnStarted):
             in_a_turn.add(worker)
-        elif isinstance(event, TurnEnded):
+        elif isinstance(event, Ended):
+            if not worker:  # an ending stops the workers
+                in_a_turn &= {""}
+        elif not (isinstance(event, TurnEnded) and event.reply.cut == "crash"):
             in_a_turn.discard(worker)
-        elif not worker:  # an ending stops the workers
-            in_a_turn &= {""}
     return bool(in_a_turn)
 
 
