@@ -46,3 +46,9 @@ def test_the_banner_leaves_out_what_is_overridden_and_resume_survives_a_broken_f
     repo.write(".untildone/config.yaml", "[")
     repo.write("other")
     assert repo.run("resume").code == 0
+
+
+def test_the_projects_setup_is_named_before_it_runs(repo):
+    repo.commit({".untildone/config.yaml": "worktree: true\nsetup: exit 9\n"})
+    ran = repo.wrap("touch ok")
+    assert (ran.code, ran.err.count("config.yaml, setup: exit 9")) == (2, 1)

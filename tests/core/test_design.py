@@ -7,16 +7,6 @@ from untildone.contract.kinds import KINDS
 
 PACKAGE = CHECKOUT / "orchestrator/untildone"
 DRIVER = {f"loop/{name}.py" for name in ("driver", "session", "turn", "prompt_context", "inbox")}
-# These still build their own endings. `core.endings` has a constructor for each.
-NOT_YET_SWITCHED = {
-    "api.py",
-    "cli/drafting.py",
-    "cli/output.py",
-    "commands/draft/drafter.py",
-    "commands/rollback.py",
-    "loop/delivery/ignored_changes.py",
-    "loop/delivery/obstacle.py",
-}
 
 
 def files_with(matches, among=lambda name: True):
@@ -36,7 +26,7 @@ def knows_no_mode(name):
 
 def test_one_module_makes_endings():
     makers = files_with(lambda node: isinstance(node, ast.Call) and last_name(node.func) == "Ending")
-    assert makers - NOT_YET_SWITCHED == {"core/endings.py"}
+    assert makers == {"core/endings.py"}
 
 
 def test_one_rule_says_done():

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from untildone.core.events import Ended, Ending, RolledBack
+from untildone.core import endings
+from untildone.core.events import Ended, RolledBack
 from untildone.core.outcome import Outcome
 from untildone.core.state import State
 from untildone.errors import Invalid
@@ -64,9 +65,7 @@ def roll_back(project: Project, folder: RunFolder, turn: int | None) -> Rollback
         with run.frozen_clock():
             run.record(RolledBack(turn, after, now.trees, home))
             if entries and ending and ending.outcome == Outcome.DONE:
-                need = "`untildone resume` continues from here."
-                undone = Ending(Outcome.STOPPED, "rolled back by the user", need)
-                run.record(Ended(undone, after.disk, state.lifecycle.head))
+                run.record(Ended(endings.rolled_back(), after.disk, state.lifecycle.head))
         return Rollback(sorted(changed - kept), sorted(kept), in_tree)
 
 

@@ -38,7 +38,8 @@ def banner(session: Session) -> Iterator[Notice]:
     yield from map(Notice, _goal(state))
     yield from _agents(agents, job, state)
     yield from _judge(session, agents, job)
-    yield from map(Notice, project_commands.describe(state, session.workspace.project.root))
+    if not session.workspace.is_copy:  # else they were named before the copy's set-up ran
+        yield from map(Notice, project_commands.describe(state, session.workspace.project.root))
     if state.settings.sandbox:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.context()))

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from untildone import __version__
 from untildone.contract.model import Contract, Settings
@@ -13,6 +14,7 @@ from untildone.core.phrases import listed
 from untildone.errors import Busy, Invalid
 from untildone.gate import guard
 from untildone.gate.context import GateContext
+from untildone.loop import project_commands
 from untildone.loop.copy_preflight import require_programs
 from untildone.loop.delivery.deliver import pull
 from untildone.loop.session import Observer, Session
@@ -123,6 +125,7 @@ def _started(
 
 def _make_first_copy(session: Session) -> None:
     copy, state = session.workspace, session.state
+    _name_project_commands(session, state.settings)
     with contextlib.suppress(Halted):
         provision(copy, state.trees.disk, state.settings, session.poll)
     require_programs(copy, state, state.settings)
@@ -155,6 +158,7 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
 def _make_copy_again(session: Session, settings: Settings) -> bool:
     """Provision the run's copy and pull the user's changes. Return whether there were any."""
     copy, state = session.workspace, session.state
+    _name_project_commands(session, settings)
     with contextlib.suppress(Halted):  # the loop takes the halt in, once the run is open
         provision(copy, state.trees.disk, settings, lambda: _peek_for_a_halt(session))
     require_programs(copy, state, settings)
@@ -165,6 +169,13 @@ def _make_copy_again(session: Session, settings: Settings) -> bool:
     with session.run.frozen_clock(), contextlib.suppress(Halted):
         pull(session, home)  # a conflict is reported when the work comes back
     return True
+
+
+def _name_project_commands(session: Session, settings: Settings) -> None:
+    """Say what the project's configuration runs. A copy's set-up comes before the banner."""
+    state = replace(session.state, settings=settings)
+    for line in project_commands.describe(state, session.workspace.project.root):
+        session.record(Notice(line))
 
 
 def _restore_work(session: Session, now: str) -> Trees | None:

@@ -7,6 +7,7 @@ EXPORTS = ".until-done"
 
 
 def state_dir() -> Path:
+    """Return the folder that holds every run and checkpoint."""
     if chosen := os.environ.get("UNTILDONE_STATE_DIR"):
         return Path(chosen).expanduser().resolve()
     import platformdirs
@@ -15,6 +16,7 @@ def state_dir() -> Path:
 
 
 def config_dir() -> Path:
+    """Return the folder of the user's own settings."""
     if chosen := os.environ.get("UNTILDONE_CONFIG_DIR"):
         return Path(chosen).expanduser().resolve()
     import platformdirs
@@ -23,7 +25,7 @@ def config_dir() -> Path:
 
 
 def bundled(name: str) -> Path:
-    """`prompts` or `contracts`: inside the package in a wheel, at the top level in a checkout."""
+    """Return the folder `prompts` or `contracts`, which a wheel has inside the package."""
     package = Path(__file__).resolve().parents[1]
     return package / name if (package / name).is_dir() else package.parents[1] / name
 
@@ -37,7 +39,7 @@ def private_dir(path: Path) -> Path:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader, or a crash, sees the old content or the new and never a part."""
+    """Write a file of our own, so that a reader or a crash sees the old content or the new."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         draft.write_bytes(data)
@@ -47,7 +49,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def ensure_content(path: Path, data: bytes) -> None:
-    """For a file that seldom changes: replacing one costs a disk flush on some file systems."""
+    """Write a file unless it has this content: replacing one can cost a disk flush."""
     if not (path.is_file() and path.read_bytes() == data):
         write_atomically(path, data)
 

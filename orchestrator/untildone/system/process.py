@@ -26,6 +26,8 @@ class Halted(Exception):
 
 
 class Command(Struct, frozen=True):
+    """A program to run, and the file that takes its output."""
+
     argv: Sequence[str]
     cwd: Path
     log: Path
@@ -35,6 +37,8 @@ class Command(Struct, frozen=True):
 
 
 class Exit(Struct, frozen=True):
+    """How a command ended."""
+
     code: int  # 128+N after signal N
     seconds: float
     timed_out: bool = False
@@ -43,11 +47,13 @@ class Exit(Struct, frozen=True):
 
 
 def shell(script: str) -> list[str]:
+    """Return the arguments that run `script` in bash, stopping at its first failure."""
     return ["bash", "-e", "-o", "pipefail", "-c", script]
 
 
 def own_module(module: str, *arguments: str) -> list[str]:
-    """`-I`, because plain `-m` would run a folder of the same name in the user's tree."""
+    """Return the arguments that run one of our modules as a program."""
+    # Without `-I`, a folder of the same name in the user's tree would be run.
     return [sys.executable, "-I", "-m", module, *arguments]
 
 
@@ -58,8 +64,9 @@ def run(
     stdout: Callable[[bytes], None] | None = None,
     stderr: Callable[[bytes], None] | None = None,
 ) -> Exit:
-    """Run to the end. `poll` is called ten times a second; it stops the command by returning True or raising.
+    """Run a command to its end.
 
+    `poll` is called ten times a second, and stops the command by returning True or raising.
     Without a `stderr` reader both streams share one pipe, so the log keeps their order.
     """
     with contextlib.ExitStack() as stack:
@@ -94,12 +101,14 @@ def _follow(
     began = polled = time.monotonic()
     timed_out = stopped = False
     # We wait on the process and not on its pipes, which a stray child could hold open for ever.
-    while keeper.fileno() not in (
-        ready := select.select([keeper.fileno(), *streams], [], [], POLL_SECONDS)[0]
-    ):
+    while True:
+        ready, _, _ = select.select([keeper.fileno(), *streams], [], [], POLL_SECONDS)
+        if keeper.fileno() in ready:
+            break
         for descriptor in ready:
             _pump(descriptor, streams)
-        if (now := time.monotonic()) - polled >= POLL_SECONDS and not (timed_out or stopped):
+        now = time.monotonic()
+        if now - polled >= POLL_SECONDS and not (timed_out or stopped):
             polled = now
             timed_out, stopped = now - began > timeout, bool(poll())
             if timed_out or stopped:
@@ -114,6 +123,7 @@ def _follow(
 
 
 def _pump(descriptor: int, streams: dict[int, list[Callable[[bytes], None]]]) -> bool:
+    """Pass one chunk from a pipe to its readers, and return whether there was one."""
     try:
         chunk = os.read(descriptor, 1 << 16)
     except BlockingIOError:
@@ -172,6 +182,7 @@ class _Keeper:
             self._channel.sendall(b'"stop"\n')
 
     def finish(self) -> tuple[int, str]:
+        """Wait for the command, and return its exit code and why it could not start, if so."""
         reply = b""
         with contextlib.suppress(ConnectionError):
             reply = self._channel.recv(1 << 16)
@@ -196,7 +207,7 @@ _idle_keepers: list[_Keeper] = []
 
 @contextlib.contextmanager
 def _borrow_keeper() -> Iterator[_Keeper]:
-    """One keeper for each command running at once, so that a sweep never reaches another worker's children."""
+    """Yield an idle keeper. Commands never share one, so no sweep reaches another's children."""
     try:
         keeper = _idle_keepers.pop()
     except IndexError:

@@ -5,11 +5,11 @@ for the gate, but a commit would miss those lines and a rollback would keep them
 edits are replayed from the journal.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
-from untildone.core.events import Event, Opened, Pulled, RolledBack, Trees
+from untildone.core.events import Delivered, Event, Opened, Pulled, RolledBack, Trees
 from untildone.core.evolve import evolve
 from untildone.core.state import State, begin
 from untildone.store.runs import Run, events_of
@@ -56,6 +56,26 @@ class Authorship(Struct, frozen=True):
 def all_work(objects: ObjectStore, trees: Trees) -> str:
     """Return the checkpoint of the work, with what a turn changed that no gate has seen yet."""
     return objects.compose(trees.work, objects.edits(trees.settled, trees.disk))
+
+
+def authorship_for_commit(
+    run: Run, objects: ObjectStore, is_committed: Callable[[str], bool]
+) -> Authorship:
+    """Return whose lines the tree holds. Work counts as the user's once `is_committed` says so."""
+    authorship = Authorship(run.state.start.tree)
+    proved, was_refused = run.state.start.tree, False
+    for before, event, after in replay(run):
+        edited = authorship.after_event(objects, event, before.trees, after.trees)
+        # Whoever fixes the agent's lines after a refused commit means them to be committed.
+        authorship = Authorship(edited.users, authorship.mixed) if was_refused else edited
+        last = after.delivery.last
+        is_refused = bool(last and last.obstacle and after.settings.commit)
+        was_refused = is_refused or (was_refused and not isinstance(event, Opened))
+        if isinstance(event, Delivered) and is_committed(event.commit):
+            authorship = Authorship(event.work or proved)
+        if after.progress.gate:
+            proved = after.progress.gate.work
+    return authorship
 
 
 def replay(run: Run) -> Iterator[tuple[State, Event, State]]:

@@ -3,16 +3,16 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from untildone.core.events import Delivered, Ending, Opened, Trees, TreesMoved
+from untildone.core.events import Delivered, Ending, TreesMoved
 from untildone.core.phrases import count, listed
 from untildone.loop.delivery import commit_checks
 from untildone.loop.delivery.commit_text import message, what_the_commit_lacks
 from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.system import git
-from untildone.workspace import commits
-from untildone.workspace.authorship import Authorship, replay
-from untildone.workspace.checkpoints import Change, Checkpoints, forget_bytecode
+from untildone.workspace import commits, tracker, writer
+from untildone.workspace.authorship import authorship_for_commit
+from untildone.workspace.checkpoints import Change, Checkpoints
 from untildone.workspace.commit_plan import CommitPlan, Work, are_as_on_disk, plan_commit
 from untildone.workspace.hooked_commit import HookedCommit
 
@@ -102,41 +102,25 @@ def _commit_through_hooks(
 
 
 def _take_in(session: Session, changes: list[Change], reworked: Collection[str]) -> None:
-    """What hooks did to the commit's files is the run's work. Any other change meanwhile is the user's."""
+    """Record what changed in the user's tree during the commit, and repeat it in a copy."""
     if not changes:
         return
-    checkpoints, trees = session.workspace.checkpoints, session.state.trees
+    checkpoints, before = session.workspace.checkpoints, session.state.trees
     entries = {change.path: change.after for change in changes}
-    work, settled, disk = (
-        checkpoints.compose(tree, entries) for tree in (trees.work, trees.settled, trees.disk)
-    )
-    if session.state.settings.worktree:
-        checkpoints.restore(trees.disk, disk)
-    forget_bytecode(session.workspace.root, entries)
-    theirs = {path: entry for path, entry in entries.items() if path not in reworked}
-    session.record(
-        TreesMoved(Trees(checkpoints.compose(trees.baseline, theirs), work, settled, disk))
-    )
+    trees = tracker.with_hook_changes(checkpoints, before, entries, reworked)
+    if session.workspace.is_copy:
+        writer.write(checkpoints, checkpoints.changes(before.disk, trees.disk))
+    writer.forget_bytecode(session.workspace.root, entries)
+    session.record(TreesMoved(trees))
 
 
 def own_work(session: Session, parent: str, *, since_last_commit: bool) -> Work:
     """Return the run's own changes: all of them, or those after its last commit in `parent`."""
-    state, checkpoints = session.state, session.workspace.checkpoints
-    root = session.workspace.project.root
-    authorship, proved, is_refused = Authorship(state.start.tree), state.start.tree, False
-    for before, event, after in replay(session.run):
-        edited = authorship.after_event(checkpoints, event, before.trees, after.trees)
-        # Whoever fixes the agent's lines after a refused commit means them to be committed.
-        authorship = Authorship(edited.users, authorship.mixed) if is_refused else edited
-        is_refused = bool(
-            after.delivery.last and after.delivery.last.obstacle and after.settings.commit
-        ) or (is_refused and not isinstance(event, Opened))
-        if (
-            isinstance(event, Delivered)
-            and since_last_commit
-            and commits.holds(root, parent, event.commit)
-        ):
-            authorship = Authorship(event.work or proved)
-        proved = after.progress.gate.work if after.progress.gate else proved
-    changes = checkpoints.changes(authorship.users, state.trees.work)
-    return Work(checkpoints, state.trees.work, changes, authorship.mixed)
+    checkpoints, root = session.workspace.checkpoints, session.workspace.project.root
+
+    def is_behind_us(commit: str) -> bool:
+        return since_last_commit and commits.holds(root, parent, commit)
+
+    authorship = authorship_for_commit(session.run, checkpoints, is_behind_us)
+    work = session.state.trees.work
+    return Work(checkpoints, work, checkpoints.changes(authorship.users, work), authorship.mixed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from untildone.contract.model import Settings
-from untildone.core.outcome import Outcome
+from untildone.core import endings
 from untildone.core.phrases import listed
 from untildone.errors import Invalid
 from untildone.loop.delivery.commit_text import SIGNATURE, commands_to_commit_inside
@@ -101,4 +101,5 @@ def git_errors_as_obstacles() -> Iterator[None]:
 
 
 def blocked(reason: str, need: str) -> Obstacle:
-    return Obstacle(Outcome.BLOCKED, reason, need)
+    """Return the obstacle that ends a proved run as `blocked`."""
+    return Obstacle(endings.undeliverable(reason, need))

@@ -4,15 +4,15 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+from untildone.core import endings
 from untildone.core.events import Delivered, Ending, Pulled
-from untildone.core.outcome import Outcome
 from untildone.core.phrases import count
 from untildone.errors import Busy, WriteConflict
 from untildone.gate import guard
 from untildone.loop.delivery.branch import branch
 from untildone.loop.delivery.commit import commit
 from untildone.loop.delivery.ignored_changes import confirm_in_new_copy
-from untildone.loop.delivery.obstacle import Obstacle, conflict_with_user, failed_writes_as_obstacle
+from untildone.loop.delivery.obstacle import Obstacle, failed_writes_as_obstacle
 from untildone.loop.session import Session
 from untildone.workspace import copies, tracker, writer
 from untildone.workspace.home import users_tree
@@ -69,12 +69,12 @@ def _bring_back(session: Session, remark: str) -> None:
         # The gate runs again after a pull, so that the user gets the tree that was proved.
         if has_changed and state.delivery.pulls < MOST_PULLS:
             if clashes := pull(session, now):
-                raise conflict_with_user(clashes)
+                raise Obstacle(endings.conflicts_with_edits(clashes))
             return
         base = state.delivery.brought or state.trees.baseline
         entries, conflicts = merge(home, base, now, state.trees.work)
         if conflicts:
-            raise conflict_with_user(sorted(conflicts))
+            raise Obstacle(endings.conflicts_with_edits(sorted(conflicts)))
         target = home.compose(now, entries)
         with failed_writes_as_obstacle():
             writer.write(home, home.changes(now, target))
@@ -99,7 +99,5 @@ def _holding_the_tree(session: Session) -> Iterator[None]:
             except Busy:
                 session.poll()
                 if time.monotonic() > deadline:
-                    reason = "another run is at work in your tree"
-                    need = "Run the same command again when it has ended."
-                    raise Obstacle(Outcome.BUSY, reason, need) from None
+                    raise Obstacle(endings.tree_is_busy()) from None
         yield

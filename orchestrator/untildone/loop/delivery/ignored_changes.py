@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from untildone.contract.model import Task
+from untildone.core import endings
 from untildone.core.criteria import evidence_of
 from untildone.core.events import Ending
 from untildone.core.outcome import Outcome
@@ -39,20 +40,8 @@ def confirm_in_new_copy(session: Session) -> Ending | str:
 
 def passes_only_in_copy(lead: Session, copy: Workspace, paths: Sequence[str], what: str) -> Ending:
     """Return the ending for a pass that did not hold outside `copy`, and keep the changed `paths`."""
-    if paths:
-        folder = _keep(lead, copy, paths)
-        cause = f"{listed(paths)} changed where checkpoints do not look, and is kept in {folder}"
-        need = (
-            "Stop ignoring what is work, have --setup or --share provide the rest, "
-            "or run without copies."
-        )
-    else:
-        cause = (
-            "the checks are flaky, or depend on something that copies lack, "
-            "such as your ignored files"
-        )
-        need = "Bring that in with --copy, or run without copies."
-    return Ending(Outcome.BLOCKED, f"{what}; {cause}", need)
+    kept_in = str(_keep(lead, copy, paths)) if paths else ""
+    return endings.passes_only_in_copy(what, paths, kept_in)
 
 
 def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
@@ -70,14 +59,7 @@ def with_unseen_changes(session: Session, ending: Ending) -> Ending:
         return ending
     started_ns = int(state.start.at * 1e9)
     paths = unchecked_paths.in_repositories(session.workspace.checkpoints, started_ns)
-    if not paths:
-        return ending
-    reason = (
-        f"{ending.reason}, apart from {listed(paths)}: "
-        "changes inside an ignored repository are not followed"
-    )
-    need = f"Run untildone in {paths[0]}, or stop ignoring it. {ending.need}"
-    return replace(ending, reason=reason, need=need)
+    return endings.stalled_beside_nested_changes(ending, paths) if paths else ending
 
 
 def _keep(lead: Session, copy: Workspace, paths: Sequence[str]) -> Path:

@@ -3,6 +3,7 @@
 import posixpath
 
 from untildone.contract.model import Task
+from untildone.core import endings
 from untildone.core.events import Delivered, Gated, Hired, Notice, Retired, Trees, TreesMoved
 from untildone.core.phrases import gate_summary, listed
 from untildone.core.policies.tasks.board import TaskMoved
@@ -11,7 +12,7 @@ from untildone.core.steps import Collect
 from untildone.errors import WriteConflict
 from untildone.gate.run import run_gate
 from untildone.loop.delivery import ignored_changes
-from untildone.loop.delivery.obstacle import Obstacle, conflict_with_user, failed_writes_as_obstacle
+from untildone.loop.delivery.obstacle import Obstacle, failed_writes_as_obstacle
 from untildone.loop.session import Session
 from untildone.loop.workers.pool import Worker, WorkerPool
 from untildone.modes.tasks.checks import failures_among, try_commands
@@ -86,7 +87,7 @@ def _merged(lead: Session, hired: Hired, work: str) -> tuple[Trees, list[str]]:
 
 def _write(lead: Session, merged: Trees, conflicts: list[str]) -> None:
     if conflicts:
-        raise conflict_with_user(conflicts)
+        raise Obstacle(endings.conflicts_with_edits(conflicts))
     checkpoints = lead.workspace.checkpoints
     with failed_writes_as_obstacle():
         writer.write(checkpoints, checkpoints.changes(lead.state.trees.disk, merged.disk))
