@@ -117,7 +117,7 @@ def test_nested_items_and_details_go_to_their_own_item():
         (b"- [ ] a\n\x1b[31m- [ ] b\x1b[0m\n", "list.md:2: this box cannot be read"),
         ("- [ ] a\n\u200b- [ ] b\n".encode(), "list.md:2: this box cannot be read"),
         (b"- [ ] a\n```\n- [ ] b\n", "list.md:2: this fence is never closed"),
-        (b"- [ ] a\0\n", "not UTF-8"),
+        (b"- [ ] a\0", "not UTF-8"),
         pytest.param(b"- [ ] a\n" * 2001, "over 2,000 items", id="many"),
         pytest.param(b"- [ ] " + b"`" * 30_000, "line is over", id="long"),
     ],

@@ -38,13 +38,12 @@ def test_a_whole_contract(read):
         SAMPLE.replace("\n", "\r").encode(),
         SAMPLE.replace("\n", "\r\n").encode("utf-16"),
         codecs.BOM_UTF16_BE + SAMPLE.encode("utf-16-be"),
-        SAMPLE.encode("utf-16-le"),
         SAMPLE.replace("\n", "  \n").encode(),
         SAMPLE.replace("\n   ", "\n\t").encode(),
         SAMPLE.replace(" ", "\xa0").encode(),
         "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in SAMPLE.splitlines()).encode(),
     ],
-    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "no-bom", "trailing-spaces", "tabs", "no-break-spaces", "colour"],
+    ids=["bom", "crlf", "cr", "utf-16", "utf-16-be", "trailing-spaces", "tabs", "no-break-spaces", "colour"],
 )
 def test_however_it_is_saved(read, saved):
     assert read(saved) == read(SAMPLE)
@@ -224,6 +223,8 @@ def test_keys_in_the_body(read):
         (f"{DONE}- a\n<!--\n- b", 5, "comment is never closed"),
         (DONE + "".join("  " * depth + "- a\n" for depth in range(500)), 14, "nested more than 10 deep"),
         (b"# T\n\ncaf\x81", 1, "not UTF-8"),
+        (f"{DONE}- a\0\n\n", 4, "NUL character"),
+        (SAMPLE[:20].encode("utf-16-le"), 1, "NUL character"),
     ],
     ids=lambda value: str(value)[:30],
 )

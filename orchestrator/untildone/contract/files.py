@@ -9,8 +9,8 @@ from untildone.errors import Invalid
 
 LARGEST_FILE_BYTES = 1 << 20
 
-# Where several fit, the lowest rank is taken. Without a byte order mark, UTF-16 has two forms.
-_ENCODING_RANKS = {"utf_8": 0, "utf_16": 1, "cp1252": 2, "utf_16_le": 3, "utf_16_be": 3}
+# In order of preference. UTF-16 needs its byte order mark: without one, almost any bytes would fit.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class DecodedFile(NamedTuple):
@@ -32,17 +32,21 @@ def decode(raw: bytes, name: str) -> DecodedFile:
     # No threshold, and not `best()`: commands look so unlike prose that the library's scores
     # would take some valid UTF-8 for Windows-1252.
     matches = from_bytes(
-        raw, cp_isolation=list(_ENCODING_RANKS), threshold=math.inf, preemptive_behaviour=False
+        raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
-    texts = [match for match in matches if "\0" not in str(match)]
-    if not texts:
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None:
         cause = f"{name}:1: not UTF-8, UTF-16 or Windows-1252 text."
         raise Invalid(cause, "Save the file as UTF-8.")
-    match = min(texts, key=lambda match: _ENCODING_RANKS[match.encoding])
+    text = str(match)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        cause = f"{name}:{line}: not UTF-8 text: the line holds a NUL character."
+        raise Invalid(cause, "Remove it. If the file is UTF-16, save it as UTF-8.")
     encoding = match.encoding
     if encoding == "utf_16":  # this codec would write the machine's byte order, not the file's
         encoding = "utf_16_be" if raw.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
-    return DecodedFile(str(match), encoding, match.bom)
+    return DecodedFile(text, encoding, match.bom)
 
 
 def read_bytes(path: Path, name: str) -> bytes:
