@@ -46,7 +46,7 @@ def find_run(name: str | None) -> tuple[Project, Run]:
 
 
 def split_off_run(words: Sequence[str]) -> tuple[str | None, str]:
-    """Split `RUN VALUE` or `VALUE`. Of three or more words, the first must match a run to name it."""
+    """Split `RUN VALUE` or `VALUE`. Of three or more words, the first is a run if one matches."""
     if len(words) > 2:
         runs = Project.around(Path.cwd()).runs()
         if not any(words[0] in (run.lane, run.id, run.name) for run in runs):

@@ -16,7 +16,7 @@ KINDS = {
     "dev": Kind("untildone.core.policies.dev:DevPolicy", "untildone.modes.mode:Mode"),
     "plan": Kind(
         "untildone.core.policies.tasks.policy:PlanPolicy",
-        "untildone.modes.tasks.plan:Plan",
+        "untildone.modes.tasks.plan:PlanMode",
         has_tasks=True,
     ),
     "punchlist": Kind(

@@ -1,1 +1,1 @@
-"""The pure core: events, the state that they add up to, and every rule for what comes next. No I/O, no clock."""
+"""The pure state machine: events, the state and the rules. Start with `decide`."""

@@ -25,7 +25,7 @@ _NOTE_CHARACTERS = 1000
 class Inbox:
     """A folder of requests and their answers.
 
-    It is under the temp folder, because Codex's sandbox allows neither sockets nor the state folder.
+    It is under the temp folder: Codex's sandbox allows neither sockets nor the state folder.
     """
 
     def __init__(self, session: Session) -> None:

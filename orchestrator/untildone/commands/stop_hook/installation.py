@@ -1,4 +1,4 @@
-"""One agent's stop hook in one folder: what it was installed with, and the contract that this means now."""
+"""A stop hook's installation in one tree: its lane, its saved options and its locks."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""A bug hunt: a finder, an adversary and a referee, each fresh and read-only, each until its report is complete."""
+"""A bug hunt: a finder, an adversary and a referee, each read-only and in a fresh context."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -17,13 +17,17 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
-from untildone.modes.tasks.base import move, task_in_hand
+from untildone.modes.tasks.base import current_task, move
 from untildone.modes.tree_edits import put_back, write_file
 from untildone.system.secrets import redact
 from untildone.system.text import plain
 
+_DEFAULT_HUNT = "Find the real bugs in this repository"
+
 
 class BugHunt(Mode):
+    """Gives each role turns until its report is complete, and writes the reports to the tree."""
+
     def prepare(self, contract: Contract, cwd: Path) -> Contract:
         if contract.verify_command or contract.hidden_verify or contract.plan or contract.tasks:
             remedy = f"Leave it out here, and give it to the run that fixes {CHECKLIST}."
@@ -35,11 +39,7 @@ class BugHunt(Mode):
             Task(name, ROLES[name].title, dependencies=tuple(names[:n][-1:]))
             for n, name in enumerate(names)
         )
-        goal = (
-            "Find the real bugs in this repository"
-            if contract.goal == DEFAULT_GOAL
-            else contract.goal
-        )
+        goal = _DEFAULT_HUNT if contract.goal == DEFAULT_GOAL else contract.goal
         return replace(contract, goal=goal, tasks=tasks)
 
     def template(self, state: State) -> str:
@@ -58,26 +58,19 @@ class BugHunt(Mode):
         return True
 
     def review(self, session: ModeContext) -> None:
-        state = session.state
-        if (
-            state.lifecycle.recheck
-            and state.lifecycle.recheck.outcome == Outcome.DONE
-            and state.progress.answered
-        ):
-            move(
-                session, board_of(state).tasks[0], "pending", "the tree has changed since the hunt"
-            )
+        state, board = session.state, board_of(session.state)
+        recheck = state.lifecycle.recheck
+        if recheck and recheck.outcome == Outcome.DONE and state.progress.answered:
+            move(session, board.tasks[0], "pending", "the tree has changed since the hunt")
             return
-        task = task_in_hand(state)
-        if (
-            task
-            and (report := _best_report(session, ROLES[task.id]))
-            and report != board_of(state).reports.get(task.id)
-        ):
-            session.record(Reported(task.id, report))
+        task = current_task(state)
+        if task:
+            report = _best_report(session, ROLES[task.id])
+            if report and report != board.reports.get(task.id):
+                session.record(Reported(task.id, report))
         _undo_changes(session)
         if task:
-            _weigh(session, task, ROLES[task.id])
+            _close_if_complete(session, task, ROLES[task.id])
 
     def conclude(self, session: ModeContext) -> None:
         if board_of(session.state).turn_is_fresh:  # a turn was cut short
@@ -85,32 +78,35 @@ class BugHunt(Mode):
 
 
 def _best_report(session: ModeContext, role: Role) -> str:
+    """Return the turn's first complete report, or else the one that covers the most bugs."""
     findings = board_of(session.state).reports.get(FINDER.name, "")
     offered = (redact(plain(each)).strip() for each in _offered(session, role))
     reports = [report + "\n" for report in offered if report]
-    complete = (report for report in reports if not bug_reports.flaws(role, report, findings))
-    return next(complete, None) or max(
-        reports, key=lambda report: len(bug_reports.bugs_in(report)), default=""
-    )
+    for report in reports:
+        if not bug_reports.flaws(role, report, findings):
+            return report
+    return max(reports, key=lambda report: len(bug_reports.bugs_in(report)), default="")
 
 
 def _offered(session: ModeContext, role: Role) -> Iterator[str | bytes]:
-    """The role's file, if this turn wrote it, and the turn's final message."""
+    """Yield the role's file, if this turn wrote it, and the turn's final message."""
     turn = session.state.progress.history[-1]
     folder, file = session.folder.call_dir(turn.call), session.workspace.cwd / role.file
     with contextlib.suppress(OSError):
-        is_new = _from_root(session, role.file) in turn.paths
-        if _is_plain_file(file) and (
-            is_new or file.stat().st_mtime_ns >= (folder / "prompt.md").stat().st_mtime_ns
-        ):
+        is_changed = _from_root(session, role.file) in turn.paths
+        if _is_plain_file(file) and (is_changed or _is_as_new_as(file, folder / "prompt.md")):
             yield _head(file)
     if turn.reply and not turn.reply.fault and not turn.reply.blocked:
-        yield (
-            _head(folder / "message.md") if (folder / "message.md").exists() else turn.reply.message
-        )
+        whole_message = folder / "message.md"
+        yield _head(whole_message) if whole_message.exists() else turn.reply.message
 
 
-def _weigh(session: ModeContext, task: Task, role: Role) -> None:
+def _is_as_new_as(file: Path, other: Path) -> bool:
+    return file.stat().st_mtime_ns >= other.stat().st_mtime_ns
+
+
+def _close_if_complete(session: ModeContext, task: Task, role: Role) -> None:
+    """Write the reports so far, and close the role's task if its report has no flaw."""
     reports = board_of(session.state).reports
     _write(session, {ROLES[name].file: report for name, report in reports.items()})
     report = reports.get(role.name, "")
@@ -125,12 +121,10 @@ def _weigh(session: ModeContext, task: Task, role: Role) -> None:
         for each in unneeded:
             move(session, each, "skipped", "the finder reported no bug")
     word = {"finder": "reported", "adversary": "left standing", "referee": "confirmed"}[role.name]
-    then = (
-        f". To fix: untildone wrap --checklist {CHECKLIST} -- AGENT"
-        if role is REFEREE and upheld
-        else ""
-    )
-    move(session, task, "done", f"{role.file}: {count(upheld, 'bug')} {word}{then}")
+    evidence = f"{role.file}: {count(upheld, 'bug')} {word}"
+    if role is REFEREE and upheld:
+        evidence += f". To fix: untildone wrap --checklist {CHECKLIST} -- AGENT"
+    move(session, task, "done", evidence)
 
 
 def _write(session: ModeContext, files: Mapping[str, str]) -> None:
@@ -143,30 +137,33 @@ def _write(session: ModeContext, files: Mapping[str, str]) -> None:
 
 
 def _undo_changes(session: ModeContext) -> None:
+    """Undo whatever a read-only turn changed, apart from the hunt's own files."""
     state, checkpoints = session.state, session.workspace.checkpoints
-    own = [ROLES[name].file for name in board_of(state).reports] + (
-        [] if board_of(state).open else [CHECKLIST]
-    )
-    own += [ROLES[task.id].file for task in board_of(state).tasks if task.status == "skipped"]
+    board = board_of(state)
+    own = [ROLES[name].file for name in board.reports]
+    own += [ROLES[task.id].file for task in board.tasks if task.status == "skipped"]
+    if not board.open:
+        own.append(CHECKLIST)
     spared = {_from_root(session, name) for name in own}.union(state.progress.byproducts)
-    strays = [
+    changes = [
         each
         for each in checkpoints.changes(state.trees.baseline, state.trees.disk)
         if each.path not in spared
     ]
-    if not strays:
+    if not changes:
         return
-    if board_of(state).turn_is_fresh:
-        what = f"a read-only turn changed {', '.join(each.path for each in strays[:5])}; that was undone, and is kept"
-        kept = put_back(session, {each.path: each.before for each in strays})
+    if board.turn_is_fresh:
+        paths = ", ".join(each.path for each in changes[:5])
+        what = f"a read-only turn changed {paths}; that was undone, and is kept"
+        kept = put_back(session, {each.path: each.before for each in changes})
         session.record(Notice(f"{what} in checkpoint {kept[:12]}", "warning"))
     else:  # after a crash, these are as likely to be the user's
         baseline = checkpoints.compose(
-            state.trees.baseline, {each.path: each.after for each in strays}
+            state.trees.baseline, {each.path: each.after for each in changes}
         )
         session.record(TreesMoved(replace(state.trees, baseline=baseline)))
         session.record(
-            Notice(f"changed while the hunt was down, and left so: {strays[0].path}", "warning")
+            Notice(f"changed while the hunt was down, and left so: {changes[0].path}", "warning")
         )
 
 

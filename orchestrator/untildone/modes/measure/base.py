@@ -1,4 +1,4 @@
-"""What optimize and research share: the measure, its proof, the hypothesis and the log."""
+"""What optimize and research share: the measure, its files, the hypothesis and the results."""
 
 import contextlib
 import re
@@ -32,6 +32,8 @@ _HYPOTHESIS_CHARACTERS = 300
 
 
 class Measuring(Mode):
+    """The effects common to modes that measure each turn."""
+
     default_goal = ""
 
     def __init__(self) -> None:
@@ -46,20 +48,18 @@ class Measuring(Mode):
         )
 
     def commands(self, state: State) -> tuple[str, ...]:
-        return (state.contract.measure or state.contract.measure_time or "",)
+        return (_measure_command(state.contract),)
 
     def variables(self, state: State) -> Mapping[str, object]:
-        lab = measurements_of(state)
-        unit = lab.gauge.unit if lab.gauge else ""
+        so_far = measurements_of(state)
+        best = so_far.best.metric if so_far.best else None
         return {
-            "measure": self.commands(state)[0],
-            "metric_name": lab.gauge.name if lab.gauge else "",
-            "measuring_files": lab.scripts,
-            "start": None if lab.start is None else show(lab.start, unit),
-            "best": None
-            if lab.best is None or lab.best.metric is None
-            else show(lab.best.metric, unit),
-            "attempts": lab.attempts,
+            "measure": _measure_command(state.contract),
+            "metric_name": so_far.gauge.name if so_far.gauge else "",
+            "measuring_files": so_far.scripts,
+            "start": None if so_far.start is None else show(so_far.start, so_far.unit),
+            "best": None if best is None else show(best, so_far.unit),
+            "attempts": so_far.attempts,
         }
 
     def conclude(self, session: ModeContext) -> None:
@@ -71,21 +71,22 @@ class Measuring(Mode):
 
 
 def measuring_files(session: ModeContext) -> tuple[str, ...]:
+    """Return the files that the measure runs, which no turn may change."""
     contract = session.state.contract
-    command, timed = contract.measure or contract.measure_time or "", bool(contract.measure_time)
+    command, timed = _measure_command(contract), bool(contract.measure_time)
     return tuple(guard.scripts_of(session.context(), command, timed=timed))
 
 
 def tampered(session: ModeContext, since: str) -> list[str]:
-    """The measuring files that differ on disk, whoever wrote them: the agent, a check or the measured program."""
+    """Return the measuring files that have changed since the checkpoint `since`, by any hand."""
     contract = session.state.contract
-    command, timed = contract.measure or contract.measure_time or "", bool(contract.measure_time)
+    command, timed = _measure_command(contract), bool(contract.measure_time)
     return guard.changed_scripts(
         session.context(), command, since, session.state.trees.disk, timed=timed
     )
 
 
-def mend_measure(session: ModeContext) -> None:
+def restore_measuring_files(session: ModeContext) -> None:
     """Put the user's measuring files back, and run the gate on the result."""
     checkpoints, trees = session.workspace.checkpoints, session.state.trees
     if paths := tampered(session, trees.baseline):
@@ -100,26 +101,25 @@ def mend_measure(session: ModeContext) -> None:
 
 @contextlib.contextmanager
 def not_as_work(session: ModeContext) -> Iterator[None]:
-    """What is written meanwhile stays on disk, and is not the agent's."""
+    """Leave what the block writes on disk, without counting it as the agent's work."""
     try:
         yield
     finally:
-        if (now := session.workspace.checkpoints.snapshot()) != session.state.trees.disk:
+        now = session.workspace.checkpoints.snapshot()
+        if now != session.state.trees.disk:
             session.record(TreesMoved(replace(session.state.trees, settled=now, disk=now)))
 
 
 def score_of(state: State, action: Action, measured: Measured | None = None) -> Scored:
-    """The facts of the last turn, or of a starting point."""
+    """Return the score of the last turn, or of a starting point, with its samples if any."""
     turn = None if action == "baseline" else state.last_turn
-    spec = measurements_of(state).gauge
+    gate = state.progress.gate
     score = Scored(
         turn=turn.number if turn else state.budget.spend.turns,
         action=action,
-        unit=spec.unit if spec else "",
+        unit=measurements_of(state).unit,
         hypothesis=hypothesis(turn.reply.message) if turn and turn.reply else "",
-        checks="pass"
-        if state.progress.gate and state.progress.gate.passes_up_to_judge(has_judge=False)
-        else "fail",
+        checks="pass" if gate and gate.passes_up_to_judge(has_judge=False) else "fail",
         counts=bool(turn and turn.counts and state.settings.stall_after),
         call=turn.call if turn else 0,
         tree=state.trees.work,
@@ -142,25 +142,33 @@ def score_of(state: State, action: Action, measured: Measured | None = None) -> 
 
 
 def hypothesis(message: str) -> str:
-    """The agent's HYPOTHESIS line, else the last thing that it said."""
-    lines = _HYPOTHESIS.findall(message) or [
-        line for line in message.splitlines() if line.strip() and not line.startswith("CONTRACT_")
-    ]
+    """Return the agent's HYPOTHESIS line, or else the last thing that it said."""
+    lines = _HYPOTHESIS.findall(message)
+    if not lines:
+        said = (line for line in message.splitlines() if line.strip())
+        lines = [line for line in said if not line.startswith("CONTRACT_")]
     return one_line(redact(lines[-1]), _HYPOTHESIS_CHARACTERS) if lines else ""
 
 
 def tampering(paths: list[str]) -> str:
-    return f"it changed {', '.join(paths[:5])}, which the measure runs (only the user can allow that, with --allow-edit)"
+    """Return why a turn that changed these measuring files is not measured."""
+    return (
+        f"it changed {', '.join(paths[:5])}, which the measure runs "
+        "(only the user can allow that, with --allow-edit)"
+    )
 
 
 def unmeasurable(failure: NoMetric) -> Invalid:
-    ending = (
-        f" Its output ends `{one_line(redact(failure.output)[-300:], 300)}`."
-        if failure.output
-        else ""
-    )
+    """Return the refusal of a run whose measure fails before any turn."""
+    cause = f"On the tree as it is, {failure.problem}."
+    if failure.output:
+        cause += f" Its output ends `{one_line(redact(failure.output)[-300:], 300)}`."
     remedy = (
         "The command must exit 0 and print a line `METRIC name=value` or a lone number; "
         "--metric, --metric-regex and --metric-path pick one among several."
     )
-    return Invalid(f"On the tree as it is, {failure.problem}.{ending}", remedy)
+    return Invalid(cause, remedy)
+
+
+def _measure_command(contract: Contract) -> str:
+    return contract.measure or contract.measure_time or ""

@@ -1,4 +1,4 @@
-"""Sampling the tree for an optimize loop: on its own, or in turn with another."""
+"""Samples the tree for an optimize loop: on its own, or in turn with another."""
 
 from msgspec.structs import replace
 
@@ -20,13 +20,14 @@ from untildone.modes.mode import ModeContext
 
 
 def measure_start(session: ModeContext) -> Measured:
-    """Measure the incumbent. If it holds the agent's work, measure the user's tree too: is that work still a gain?"""
+    """Measure the incumbent, and compare it with the user's tree if it holds the agent's work."""
     state, checkpoints = session.state, session.workspace.checkpoints
     sampler, trees = Sampler(session.context(), measurements_of(state).gauge), state.trees
     with not_as_work(session):
         try:
             first = [sampler.sample()]
-            once, rule = checkpoints.snapshot(), _rule(session, sampler)
+            once = checkpoints.snapshot()
+            rule = _rule(session, sampler)
             samples = survey(
                 lambda: first.pop() if first else sampler.sample(), min(FIRST_SAMPLES, rule.most)
             )
@@ -41,30 +42,25 @@ def measure_start(session: ModeContext) -> Measured:
         change.path for change in checkpoints.changes(trees.disk, once) if change.before is None
     }
     written |= {change.path for change in checkpoints.changes(once, session.state.trees.disk)}
-    session.record(
-        measured := replace(
-            measured, byproducts=tuple(sorted(written)), scripts=measuring_files(session)
-        )
-    )
+    scripts = measuring_files(session)
+    measured = replace(measured, byproducts=tuple(sorted(written)), scripts=scripts)
+    session.record(measured)
     return measured
 
 
 def measure_candidate(session: ModeContext) -> Measured:
-    state, lab = session.state, measurements_of(session.state)
-    blank = Measured(
-        state.last_turn.call if state.last_turn else 0, state.trees.work, lab.incumbent
-    )
-    if (known := lab.measured) and (known.call, known.tree, known.against) == (
-        blank.call,
-        blank.tree,
-        blank.against,
-    ):
+    """Compare the last turn's work with the incumbent, and record the samples."""
+    state, so_far = session.state, measurements_of(session.state)
+    call = state.last_turn.call if state.last_turn else 0
+    blank = Measured(call, state.trees.work, so_far.incumbent)
+    known = so_far.measured
+    if known and Measured(known.call, known.tree, known.against) == blank:  # before a crash
         return known
-    sampler = Sampler(session.context(), lab.gauge)
-    exact = lab.best.metric if lab.best and lab.steady else None
+    sampler = Sampler(session.context(), so_far.gauge)
+    exact = so_far.best.metric if so_far.best and so_far.steady else None
     with not_as_work(session):
         try:
-            measured = _compared(session, sampler, blank, lab.rest, exact)
+            measured = _compared(session, sampler, blank, so_far.rest, exact)
             if measured.better:
                 measured = _with_target(session, sampler, measured)
         except NoMetric as failure:
@@ -84,6 +80,7 @@ def _against_the_users_tree(session: ModeContext, sampler: Sampler, alone: Measu
 def _compared(
     session: ModeContext, sampler: Sampler, blank: Measured, rest: str, exact: float | None
 ) -> Measured:
+    """Sample the two trees of `blank` in pairs, and return it with the result."""
     paths = {
         change.path for change in session.workspace.checkpoints.changes(blank.against, blank.tree)
     }
@@ -113,6 +110,7 @@ def _compared(
 
 
 def _with_target(session: ModeContext, sampler: Sampler, measured: Measured) -> Measured:
+    """Take more samples if they are needed to tell whether the target is reached."""
     exact = measurements_of(session.state).steady and is_steady(measured.baseline_samples)
     samples, reached = reach(sampler.sample, _rule(session, sampler), measured.samples, exact=exact)
     return replace(measured, samples=samples, reached=reached)

@@ -1,4 +1,4 @@
-"""Edit, measure, keep or revert."""
+"""The effects of optimize: measure each turn's work, then keep it or revert it."""
 
 import contextlib
 from collections.abc import Mapping
@@ -15,7 +15,13 @@ from untildone.core.policies.measure.sampling import Rule
 from untildone.core.state import State
 from untildone.gate.run import run_gate
 from untildone.modes.measure import incumbent
-from untildone.modes.measure.base import Measuring, mend_measure, score_of, tampered, tampering
+from untildone.modes.measure.base import (
+    Measuring,
+    restore_measuring_files,
+    score_of,
+    tampered,
+    tampering,
+)
 from untildone.modes.measure.compare import measure_candidate, measure_start
 from untildone.modes.measure.results_file import export_path
 from untildone.modes.measure.sampler import MEASURE
@@ -28,39 +34,45 @@ _OUTPUT_CHARACTERS = 6000
 
 
 class Optimize(Measuring):
+    """Compares each candidate with the incumbent, the best tree so far."""
+
     default_goal = "improve the metric without changing what the code does"
 
     def template(self, state: State) -> str:
         return "optimize.md.j2"
 
     def variables(self, state: State) -> Mapping[str, object]:
-        lab = measurements_of(state)
-        ladder = {"stance": lab.stance, "failures_in_a_row": lab.failures, "lessons": lab.lessons}
+        so_far = measurements_of(state)
         return {
             **super().variables(state),
-            **ladder,
-            "needs_repair": lab.best is not None and lab.needs_repair,
+            "stance": so_far.stance,
+            "failures_in_a_row": so_far.failures,
+            "lessons": so_far.lessons,
+            "needs_repair": so_far.best is not None and so_far.needs_repair,
         }
 
     def review(self, session: ModeContext) -> None:
-        if measurements_of(session.state).adopting:
-            if (
-                measurements_of(session.state).best is None and session.state.budget.calls
-            ):  # a rollback may have brought back a rejected turn
-                mend_measure(session)
-            self._know_incumbent(session)
-        shelf = measurements_of(session.state).shelf
-        if (
-            shelf
-            and session.state.trees.work == measurements_of(session.state).incumbent
-            and not incumbent.unshelve(session, shelf)
-        ):
-            reason = "the run stopped before it was decided, and the user has since changed the same files"
-            self._log(
-                session, replace(score_of(session.state, "revert"), reason=reason, counts=False)
-            )
+        so_far = measurements_of(session.state)
+        if so_far.adopting:
+            if so_far.best is None and session.state.budget.calls:
+                restore_measuring_files(session)  # a rollback may have brought back a rejected turn
+            self._measure_new_incumbent(session)
+        self._unshelve(session)
         self._decide(session)
-        self._know_incumbent(session)
+        self._measure_new_incumbent(session)
+
+    def _unshelve(self, session: ModeContext) -> None:
+        """Bring back the candidate that the last ending left undecided, if it still applies."""
+        so_far = measurements_of(session.state)
+        if so_far.shelf is None or session.state.trees.work != so_far.incumbent:
+            return
+        if not incumbent.unshelve(session, so_far.shelf):
+            reason = (
+                "the run stopped before it was decided, "
+                "and the user has since changed the same files"
+            )
+            score = score_of(session.state, "revert")
+            self._log(session, replace(score, reason=reason, counts=False))
 
     def conclude(self, session: ModeContext) -> None:
         if not measurements_of(session.state).adopting:
@@ -68,64 +80,54 @@ class Optimize(Measuring):
         super().conclude(session)
         self._write_lessons(session)
 
-    def _know_incumbent(self, session: ModeContext) -> None:
+    def _measure_new_incumbent(self, session: ModeContext) -> None:
         if measurements_of(session.state).best is None:
             self._log(session, _start(session))
 
     def _decide(self, session: ModeContext) -> None:
+        """Keep or revert the last turn's work."""
         work = incumbent.candidate(session)
-        state, lab, turn = session.state, measurements_of(session.state), session.state.last_turn
-        if work == lab.incumbent:
-            if turn and turn.counts and not lab.has_scored(turn.call):
-                self._log(
-                    session,
-                    replace(score_of(state, "unchanged"), reason="the turn changed nothing"),
-                )
+        state = session.state
+        so_far, turn, gate = measurements_of(state), state.last_turn, state.progress.gate
+        if work == so_far.incumbent:
+            if turn and turn.counts and not so_far.has_scored(turn.call):
+                score = score_of(state, "unchanged")
+                self._log(session, replace(score, reason="the turn changed nothing"))
             return
-        last = lab.attempts[-1] if lab.attempts else None
-        cut_short = (
-            last and turn and (last.action, last.call, last.tree) == ("revert", turn.call, work)
-        )
-        if not cut_short:
-            self._log(session, score := self._weigh(session))
+        if not _revert_was_cut_short(state, work):
+            score = self._score_candidate(session)
+            self._log(session, score)
             if score.action == "keep":
                 return
-        incumbent.revert(session, also=tampered(session, lab.rest))
-        if measurements_of(session.state).lessons is not lab.lessons:
+        incumbent.revert(session, also=tampered(session, so_far.rest))
+        if measurements_of(session.state).lessons is not so_far.lessons:
             self._write_lessons(session)
-        if state.progress.gate and not state.progress.gate.passes_up_to_judge(has_judge=False):
-            session.record(
-                Gated(run_gate(session.context()))
-            )  # or the report would blame the incumbent
+        if gate and not gate.passes_up_to_judge(has_judge=False):
+            # Otherwise the last report would blame the incumbent.
+            session.record(Gated(run_gate(session.context())))
 
-    def _weigh(self, session: ModeContext) -> Scored:
-        """Cheapest first: the measuring files, the gate, the measure, the judge."""
-        gate, lab = session.state.progress.gate, measurements_of(session.state)
+    def _score_candidate(self, session: ModeContext) -> Scored:
+        """Score the candidate, cheapest test first: measuring files, gate, measure, judge."""
+        gate, so_far = session.state.progress.gate, measurements_of(session.state)
         assert gate
-        if paths := tampered(session, lab.rest):
+        if paths := tampered(session, so_far.rest):
             return replace(score_of(session.state, "revert"), reason=tampering(paths))
         if not gate.passes_up_to_judge(has_judge=False):
-            output = next(
-                (check.output for check in gate.checks if check.status != "pass" and check.output),
-                "",
-            )
+            outputs = (check.output for check in gate.checks if check.status != "pass")
+            output = clip(next(filter(None, outputs), ""), _OUTPUT_CHARACTERS)
             rejected = score_of(session.state, "revert")
-            return replace(
-                rejected, reason=gate_summary(gate), output=clip(output, _OUTPUT_CHARACTERS)
-            )
+            return replace(rejected, reason=gate_summary(gate), output=output)
         measured = measure_candidate(session)
-        if paths := tampered(session, lab.rest):
+        if paths := tampered(session, so_far.rest):
             return replace(score_of(session.state, "revert"), reason=tampering(paths))
         score = score_of(session.state, "keep", measured)
         rejected = replace(score, action="revert", gain=False, reached=False)
         if measured.error:
             return rejected
-        if not (measured.better or lab.needs_repair):
+        if not (measured.better or so_far.needs_repair):
             return replace(rejected, reason=_why_no_gain(session.state, score))
-        score = replace(
-            score,
-            reason=_evidence(measured) if measured.better else "it passes where the last did not",
-        )
+        reason = _evidence(measured) if measured.better else "it passes where the last did not"
+        score = replace(score, reason=reason)
         if refusal := _judge_refuses(session, score):
             return replace(rejected, reason=f"the judge refused: {one_line(refusal, 600)}")
         return score
@@ -138,27 +140,36 @@ class Optimize(Measuring):
 
 
 def _start(session: ModeContext) -> Scored:
+    """Measure the incumbent, warn of what weakens the comparison, and return its score."""
     measured = measure_start(session)
     score = score_of(session.state, "baseline", measured)
     if session.state.contract.samples == 1:
-        session.record(
-            Notice(
-                "with --samples 1 nothing is tested: one lucky sample can pass for a gain",
-                "warning",
-            )
-        )
+        text = "with --samples 1 nothing is tested: one lucky sample can pass for a gain"
+        session.record(Notice(text, "warning"))
     if measurements_of(session.state).needs_repair:
-        text = "the checks fail before any change, so the first attempt that passes them is kept, whatever it measures"
+        text = (
+            "the checks fail before any change, "
+            "so the first attempt that passes them is kept, whatever it measures"
+        )
         session.record(Notice(text, "warning"))
     return score
 
 
+def _revert_was_cut_short(state: State, work: str) -> bool:
+    """Whether this very work has been scored as a revert, and a crash left it on disk."""
+    attempts, turn = measurements_of(state).attempts, state.last_turn
+    if not (attempts and turn):
+        return False
+    last = attempts[-1]
+    return last.action == "revert" and last.call == turn.call and last.tree == work
+
+
 def _judge_refuses(session: ModeContext, score: Scored) -> str:
+    """Return why the judge refuses a gain, or "" if it agrees or need not be asked."""
     state = session.state
     contract, gate = state.contract, state.progress.gate
-    if not (
-        gate and state.settings.has_judge and (contract.prose or measurements_of(state).refused)
-    ):
+    needs_verdict = contract.prose or measurements_of(state).refused
+    if not (gate and state.settings.has_judge and needs_verdict):
         return ""
     measure = Check(MEASURE, "pass", score.detail)
     goal = session.templates.render("optimize_step.md.j2", goal=contract.goal)
@@ -173,17 +184,16 @@ def _evidence(measured: Measured) -> str:
 
 def _why_no_gain(state: State, score: Scored) -> str:
     assert score.metric is not None and score.baseline is not None
-    rule, best = Rule.of(state.contract, score.unit), measurements_of(state).best
-    if (
-        best
-        and best.metric is not None
-        and score.metric == score.baseline != best.metric
-        and measurements_of(state).steady
-    ):
-        was = show(best.metric, best.unit)
-        return f"no better, but the incumbent used to measure {was}: does the measure build what it runs?"
+    rule, so_far = Rule.of(state.contract, score.unit), measurements_of(state)
+    best = so_far.best.metric if so_far.best else None
+    if so_far.steady and best is not None and score.metric == score.baseline != best:
+        return (
+            f"no better, but the incumbent used to measure {show(best, so_far.unit)}: "
+            "does the measure build what it runs?"
+        )
     if rule.gain(score.metric, score.baseline) <= 0:
         return "no better"
     if not rule.is_worth_it(score.metric, score.baseline):
         return f"the gain is under the least worth keeping, {state.contract.min_effect}"
-    return f"the gain cannot be told from noise in {count(len(score.samples), 'pair')} of samples (p = {score.p:.2g})"
+    pairs = count(len(score.samples), "pair")
+    return f"the gain cannot be told from noise in {pairs} of samples (p = {score.p:.2g})"

@@ -1,4 +1,4 @@
-"""One experiment a turn, measured and logged. Nothing is kept or reverted."""
+"""The effects of research: one experiment a turn, measured and logged, and never reverted."""
 
 from collections.abc import Mapping
 
@@ -17,8 +17,8 @@ from untildone.errors import Invalid
 from untildone.modes.measure.base import (
     Measuring,
     measuring_files,
-    mend_measure,
     not_as_work,
+    restore_measuring_files,
     score_of,
     tampered,
     tampering,
@@ -29,6 +29,8 @@ from untildone.modes.mode import ModeContext
 
 
 class Research(Measuring):
+    """Gives each turn its point of the grid, if there is one, and measures the result."""
+
     default_goal = "find out by experiment what moves the metric"
 
     def require(self, contract: Contract, settings: Settings) -> None:
@@ -62,10 +64,10 @@ class Research(Measuring):
             self._probe(session)
         elif turn and _is_an_experiment(turn) and not measurements_of(state).has_scored(turn.call):
             self._log(session, self._experiment(session, turn))
-        mend_measure(session)  # or it would spoil every later experiment too
+        restore_measuring_files(session)  # or a changed measure would spoil later experiments too
 
     def _probe(self, session: ModeContext) -> None:
-        """Find out whether the metric can be read before a turn is paid for. Without a grid, this is the baseline."""
+        """Check that the metric can be read before any turn. With no grid, it is the baseline."""
         has_grid = bool(session.state.contract.sweep)
         measured = Measured(0, session.state.trees.work, scripts=measuring_files(session))
         try:
@@ -73,55 +75,58 @@ class Research(Measuring):
         except NoMetric as failure:
             if not _lacks_its_input(failure):
                 raise unmeasurable(failure) from None
-            text = f"there is no baseline, since a file is missing that an experiment may make: {failure.output[-200:]}"
-            session.record(Notice(text, "warning"))
+            text = "there is no baseline, since a file is missing that an experiment may make"
+            session.record(Notice(f"{text}: {failure.output[-200:]}", "warning"))
         session.record(measured)
         if measured.samples and not has_grid:
             self._log(session, score_of(session.state, "baseline", measured))
 
     def _experiment(self, session: ModeContext, turn: Turn) -> Scored:
-        lab, index, point = (
-            measurements_of(session.state),
-            _index(session.state),
-            _point(session.state),
-        )
-        measured = Measured(turn.call, session.state.trees.work)
-        if lab.measured and (lab.measured.call, lab.measured.tree) == (
-            measured.call,
-            measured.tree,
-        ):
-            measured = lab.measured
-        elif not tampered(session, session.state.trees.baseline):
-            try:
-                measured = _measure(session, measured, None)
-            except NoMetric as failure:
-                measured = replace(measured, error=failure.problem, output=failure.output)
-            session.record(measured)
-        if paths := tampered(session, session.state.trees.baseline):
-            measured = Measured(
-                turn.call, measured.tree, error=f"{tampering(paths)}; that was put back"
-            )
-        score, gate = score_of(session.state, "experiment", measured), session.state.progress.gate
+        """Measure the turn's experiment, and return its score."""
+        so_far = measurements_of(session.state)
+        index, point = _index(session.state), _point(session.state)
+        measured = _samples_of(session, turn)
+        score = score_of(session.state, "experiment", measured)
+        gate, reason = session.state.progress.gate, score.reason
+        if not reason and gate and score.checks == "fail":
+            reason = gate_summary(gate)
         is_new = index is not None if point else turn.changed > 0
+        is_informative = is_new and (score.metric is not None or bool(so_far.covered))
         return replace(
             score,
-            baseline=None if score.metric is None else lab.start,
-            reason=score.reason or (gate_summary(gate) if gate and score.checks == "fail" else ""),
+            baseline=None if score.metric is None else so_far.start,
+            reason=reason,
             point=point,
             index=index,
             reached=score.reached and score.checks == "pass",
-            counts=score.counts
-            and not (is_new and (score.metric is not None or bool(lab.covered))),
+            counts=score.counts and not is_informative,
         )
 
 
 def _lacks_its_input(failure: NoMetric) -> bool:
-    """As `cat loss.txt` does before the first experiment. A missing script exits with 2 or 127."""
+    """Whether the measure fails as `cat loss.txt` does. A missing script exits with 2 or 127."""
     return failure.exit_code == 1 and "No such file or directory" in failure.output
 
 
+def _samples_of(session: ModeContext, turn: Turn) -> Measured:
+    """Return the turn's samples, taking them unless they were recorded before a crash."""
+    work, known = session.state.trees.work, measurements_of(session.state).measured
+    measured = Measured(turn.call, work)
+    if known and known.call == turn.call and known.tree == work:
+        measured = known
+    elif not tampered(session, session.state.trees.baseline):
+        try:
+            measured = _measure(session, measured, None)
+        except NoMetric as failure:
+            measured = replace(measured, error=failure.problem, output=failure.output)
+        session.record(measured)
+    if paths := tampered(session, session.state.trees.baseline):
+        return Measured(turn.call, work, error=f"{tampering(paths)}; that was put back")
+    return measured
+
+
 def _is_an_experiment(turn: Turn) -> bool:
-    """A turn that was stopped, or gave up, has set nothing up: its point waits for the next one."""
+    """Whether to measure the turn. One that was stopped or gave up leaves its point open."""
     return turn.counts and not (turn.reply and turn.reply.blocked)
 
 
@@ -130,17 +135,18 @@ def _index(state: State) -> int | None:
 
 
 def _point(state: State) -> dict[str, str]:
-    """Once the grid is covered, a turn that only mends the checks stays at the last point."""
+    """Return the turn's point. Once the grid is covered, turns stay at its last point."""
     index = _index(state)
     return grid_point(state.contract, grid_size(state.contract) - 1 if index is None else index)
 
 
 def _measure(session: ModeContext, blank: Measured, most: int | None) -> Measured:
-    contract, lab = session.state.contract, measurements_of(session.state)
-    sampler = Sampler(session.context(), lab.gauge, _point(session.state))
+    contract, so_far = session.state.contract, measurements_of(session.state)
+    sampler = Sampler(session.context(), so_far.gauge, _point(session.state))
     with not_as_work(session):
         samples = survey(sampler.sample, most or contract.samples or FIRST_SAMPLES)
-        rule, reached = Rule.of(contract, sampler.gauge.unit if sampler.gauge else ""), False
+        rule = Rule.of(contract, sampler.gauge.unit if sampler.gauge else "")
+        reached = False
         if blank.call:
-            samples, reached = reach(sampler.sample, rule, samples, exact=lab.steady)
+            samples, reached = reach(sampler.sample, rule, samples, exact=so_far.steady)
     return replace(blank, gauge=sampler.gauge, samples=samples, reached=reached)

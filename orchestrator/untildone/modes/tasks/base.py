@@ -1,4 +1,4 @@
-"""What plans and checklists share: one task a turn, closed only on the supervisor's own evidence."""
+"""What plans and checklists share: one task a turn, closed on the supervisor's own evidence."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,14 +10,17 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
-from untildone.modes.tasks.checks import Trial
+from untildone.modes.tasks.checks import TaskCheck
 from untildone.modes.tasks.export import export_tasks
 from untildone.modes.tasks.requests import change_plan, set_phase, update_task
 
 _TASKS_SHOWN = 30
+_REQUESTS = {"task": update_task, "replan": change_plan, "phase": set_phase}
 
 
 class TaskMode(Mode):
+    """The effects common to modes that give each turn one task."""
+
     def variables(self, state: State) -> Mapping[str, object]:
         board, task = board_of(state), state.task
         others = [each for each in board.open if each is not task]
@@ -31,7 +34,7 @@ class TaskMode(Mode):
         }
 
     def commands(self, state: State) -> tuple[str, ...]:
-        """Only the user's: a replan must not widen what the agent may run."""
+        """Return only the user's commands, since a replan must not widen what the agent may run."""
         return users_commands(state.task) if state.task else ()
 
     def on_request(self, session: ModeContext, request: dict[str, Any]) -> str:
@@ -39,61 +42,57 @@ class TaskMode(Mode):
             raise Invalid(
                 "The items of a checklist are frozen.", "If this one cannot be done, give it up."
             )
-        return {"task": update_task, "replan": change_plan, "phase": set_phase}[request["kind"]](
-            session, request
-        )
+        return _REQUESTS[request["kind"]](session, request)
 
     def goes_to_judge(self, state: State, task: Task) -> bool:
+        """Whether the task needs the judge's verdict to close."""
         raise NotImplementedError
 
     def publish(self, session: ModeContext) -> None:
-        """Write what the board says into the tree. Unlike `review`, this is for the main tree only."""
+        """Export the tasks as they stand."""
         export_tasks(session.workspace.cwd, session.state)
 
     def conclude(self, session: ModeContext) -> None:
         self.publish(session)
 
-    def settle(self, session: ModeContext, task: Task, trial: Trial) -> None:
-        """Move a task on the result of its checks, and on the judge's word where that is needed."""
-        if trial.failure:
-            move(session, task, "blocked" if trial.cannot_run else "in_progress", trial.failure)
+    def settle(self, session: ModeContext, task: Task, checked: TaskCheck) -> None:
+        """Set a task's status from the result of its checks, and the judge's verdict if needed."""
+        if checked.failure:
+            move(session, task, "blocked" if checked.cannot_run else "in_progress", checked.failure)
         elif self.goes_to_judge(session.state, task):
-            question = session.templates.render(
-                "task_question.md.j2", task=task, contract=session.state.contract
-            )
-            gate = session.state.progress.gate
-            passed = tuple(check for check in gate.checks if check.status == "pass") if gate else ()
-            verdict = session.ask_judge(question.strip(), (), (*trial.checks, *passed))
-            said = f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
-            move(session, task, "done" if verdict.done else "in_progress", said)
+            _settle_by_judge(session, task, checked)
         else:
-            move(
-                session,
-                task,
-                "done",
-                trial.evidence or "the agent said so; the task has no check of its own",
-            )
+            evidence = checked.evidence or "the agent said so; the task has no check of its own"
+            move(session, task, "done", evidence)
 
 
 def move(session: ModeContext, task: Task, status: TaskStatus, evidence: str) -> None:
+    """Record a task's new status, and why it has it."""
     session.record(TaskMoved(task.id, status, evidence))
 
 
-def task_in_hand(state: State) -> Task | None:
-    """The task of the last turn, if it is still open and waits for nothing."""
+def _settle_by_judge(session: ModeContext, task: Task, checked: TaskCheck) -> None:
+    contract, gate = session.state.contract, session.state.progress.gate
+    question = session.templates.render("task_question.md.j2", task=task, contract=contract)
+    passed = [check for check in gate.checks if check.status == "pass"] if gate else []
+    verdict = session.ask_judge(question.strip(), (), (*checked.checks, *passed))
+    said = f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
+    move(session, task, "done" if verdict.done else "in_progress", said)
+
+
+def current_task(state: State) -> Task | None:
+    """Return the task of the last turn, if it is still in progress and waits for nothing."""
     task = state.task
-    return (
-        task
-        if task and task.status == "in_progress" and not board_of(state).waits_for(task)
-        else None
-    )
+    if task and task.status == "in_progress" and not board_of(state).waits_for(task):
+        return task
+    return None
 
 
 def did_work(turn: Turn | None) -> bool:
-    """A turn that failed and touched nothing closes no task, however green its checks."""
+    """Whether the turn changed a file or ended cleanly. No other turn can close a task."""
     return bool(turn and turn.reply and (turn.changed or turn.reply.is_clean))
 
 
 def gave_up(state: State) -> str:
-    """Why the agent gave its task up. A wait for approval, or a reason that the user has answered, is not that."""
+    """Return why the agent gave its task up, or "" if it awaits approval or has its answer."""
     return "" if state.progress.request or state.progress.answered else state.progress.gave_up

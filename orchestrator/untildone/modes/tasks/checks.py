@@ -1,4 +1,4 @@
-"""Running a task's own commands, through the same gate and guard as the contract's."""
+"""Runs a task's own commands, through the same gate and guard as the contract's."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,9 @@ from untildone.system.text import clip
 _OUTPUT_CHARACTERS = 6000
 
 
-class Trial(Struct, frozen=True):
+class TaskCheck(Struct, frozen=True):
+    """The result of checking one task."""
+
     checks: tuple[Check, ...] = ()
     failure: str | None = None
     evidence: str = ""  # of a pass
@@ -30,44 +32,54 @@ class Trial(Struct, frozen=True):
         return any(check.status == "error" for check in self.checks)
 
 
-def try_commands(session: ModeContext, task: Task) -> Trial:
+def try_commands(session: ModeContext, task: Task) -> TaskCheck:
+    """Run a task's commands as a gate of their own."""
     if not task.ci_commands:
-        return Trial()
+        return TaskCheck()
     context = session.context()
     typed = {
         runnable(context, command, command in task.agent_commands): command
         for command in task.ci_commands
     }
-    report = run_gate(context_for(session, task, tuple(typed)))
-    trees = Trees(context.trees.baseline, report.work, report.tree, report.tree)
-    if (
-        trees != context.trees or report.byproducts
-    ):  # what the commands wrote is not the next turn's work
-        session.record(TreesMoved(trees, report.byproducts))
+    report = run_extra_gate(session, context_for(session, task, tuple(typed)))
     checks = tuple(
         replace(check, command=typed.get(check.command, check.command)) for check in report.checks
     )
     failure = failure_of(replace(report, checks=checks), session.state.settings.has_judge)
-    return Trial(checks, failure, "; ".join(map(evidence_of, checks)))
+    return TaskCheck(checks, failure, "; ".join(map(evidence_of, checks)))
+
+
+def run_extra_gate(session: ModeContext, context: GateContext) -> GateReport:
+    """Run a gate other than the run's own. What it writes is not the next turn's work."""
+    report = run_gate(context)
+    trees = Trees(context.trees.baseline, report.work, report.tree, report.tree)
+    if trees != context.trees or report.byproducts:
+        session.record(TreesMoved(trees, report.byproducts))
+    return report
 
 
 def failures_among(session: ModeContext, tasks: Sequence[Task]) -> Iterator[tuple[Task, str]]:
-    """Tasks often share a command, so all run as one check; only a failure is worth finding the task for."""
+    """Yield each of these tasks whose commands fail, with the failure.
+
+    Tasks often share a command, so they first run together, and singly only after a failure.
+    """
     if not tasks:
         return
     commands = tuple(dict.fromkeys(command for task in tasks for command in task.ci_commands))
     by_agent = tuple(command for task in tasks for command in task.agent_commands)
-    if together := try_commands(
-        session, replace(tasks[0], ci_commands=commands, agent_commands=by_agent)
-    ).failure:
-        alone = [
-            (task, failure) for task in tasks if (failure := try_commands(session, task).failure)
-        ]
-        yield from alone or [(tasks[0], together)]
+    combined = replace(tasks[0], ci_commands=commands, agent_commands=by_agent)
+    together = try_commands(session, combined).failure
+    if not together:
+        return
+    alone = []
+    for task in tasks:
+        if failure := try_commands(session, task).failure:
+            alone.append((task, failure))
+    yield from alone or [(tasks[0], together)]
 
 
 def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> GateContext:
-    """A bench whose whole proof is these commands."""
+    """Return a gate context in which these commands are the only checks."""
     context = session.context()
     criteria = tuple(
         Criterion(f"{task.id}.{number}", task.title, each)
@@ -78,20 +90,19 @@ def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> Ga
 
 
 def runnable(context: GateContext, command: str, by_agent: bool) -> str:
-    """A command that a replan added has no more rights than the agent."""
-    is_confined = by_agent and context.settings.sandbox
-    return (
-        shlex.join([*sandbox_prefix(context), *process.shell(command)]) if is_confined else command
-    )
+    """Return the command to run. One that a replan added gets the agent's own sandbox."""
+    if by_agent and context.settings.sandbox:
+        return shlex.join([*sandbox_prefix(context), *process.shell(command)])
+    return command
 
 
 def failure_of(report: GateReport, has_judge: bool) -> str | None:
+    """Return what fails in a report, with its output, for the agent. None if nothing does."""
     failed = [check for check in report.checks if check.status != "pass"]
     parts = [
         f"{evidence_of(check)}\n{clip(check.output, _OUTPUT_CHARACTERS // len(failed))}"
         for check in failed
     ]
-    parts += [
-        finding.message for finding in report.weighing("refused", "" if has_judge else "judgeable")
-    ]
+    weights = ("refused",) if has_judge else ("refused", "judgeable")
+    parts += [finding.message for finding in report.weighing(*weights)]
     return "\n".join(part.strip() for part in parts) or None

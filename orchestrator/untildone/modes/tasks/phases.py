@@ -5,13 +5,12 @@ import re
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Settings
-from untildone.core.events import Trees, TreesMoved
 from untildone.core.policies.tasks.board import CLOSED, Unpinned, proves_test_first
 from untildone.core.policies.tasks.policy import board_of
 from untildone.errors import Invalid
 from untildone.gate import guard
-from untildone.gate.run import run_gate
 from untildone.modes.mode import ModeContext
+from untildone.modes.tasks.checks import run_extra_gate
 from untildone.modes.tasks.red_tests import red_commands
 from untildone.modes.tree_edits import put_back
 from untildone.workspace.checkpoints import Change
@@ -23,14 +22,15 @@ _PROSE = re.compile(
 
 
 def require_provable(contract: Contract, settings: Settings) -> None:
+    """Refuse a plan in which `--tdd` could not see the tests fail first."""
     if all(task.phase == "none" for task in contract.tasks):
         raise Invalid(
             "--tdd enforces phases, and no task has one.",
             "Give tasks `phase: red` and `phase: green`.",
         )
-    for task in (
-        task for task in contract.tasks if task.phase == "red" and task.status not in CLOSED
-    ):
+    for task in contract.tasks:
+        if task.phase != "red" or task.status in CLOSED:
+            continue
         if settings.jobs > 1:
             raise Invalid(
                 f"The red task {task.id} cannot run beside others.", "Leave out --jobs or --tdd."
@@ -42,12 +42,9 @@ def require_provable(contract: Contract, settings: Settings) -> None:
 
 
 def own_changes(session: ModeContext) -> list[Change]:
-    """What the agent has changed since it took up its task. The user's edits meanwhile are not among them."""
-    checkpoints, board, trees = (
-        session.workspace.checkpoints,
-        board_of(session.state),
-        session.state.trees,
-    )
+    """Return what the agent has changed since it began its task, without the user's edits."""
+    checkpoints, trees = session.workspace.checkpoints, session.state.trees
+    board = board_of(session.state)
     users = {
         change.path: change.after for change in checkpoints.changes(board.began_on, trees.baseline)
     }
@@ -55,7 +52,7 @@ def own_changes(session: ModeContext) -> list[Change]:
 
 
 def undo_production_changes(session: ModeContext) -> str | None:
-    """After a turn of analysis. What to tell the agent, if there were any."""
+    """Undo an analysis turn's changes to code, and return what to tell the agent, if any."""
     context = session.context()
     code = [
         each
@@ -66,27 +63,29 @@ def undo_production_changes(session: ModeContext) -> str | None:
         return None
     kept = put_back(session, {change.path: change.before for change in code})
     paths = ", ".join(change.path for change in code[:5])
-    return f"an analysis changes no production code, and it changed {paths}; this was undone (checkpoint {kept[:12]})"
+    return (
+        f"an analysis changes no production code, and it changed {paths}; "
+        f"this was undone (checkpoint {kept[:12]})"
+    )
 
 
-def follow_the_users_tests(session: ModeContext) -> None:
-    """A red test that the user has edited since is theirs."""
+def unpin_edited_tests(session: ModeContext) -> None:
+    """Unpin the red tests that the user has edited, so that the user's versions count."""
     if pins := board_of(session.state).pins:
         users = session.workspace.checkpoints.entries(session.state.trees.baseline, *pins)
         blobs = {path: entry.blob for path, entry in users.items()}
-        if edited := tuple(
-            path for path, pin in pins.items() if blobs.get(path, "") != pin.displaced
-        ):
+        edited = tuple(path for path, pin in pins.items() if blobs.get(path, "") != pin.displaced)
+        if edited:
             session.record(Unpinned(edited))
 
 
 def weakened_by_red(session: ModeContext) -> str | None:
-    """A red task's files stand in for the originals, which must not hide what the guard would say without them."""
-    context, gate = session.context(), session.state.progress.gate
-    report = run_gate(replace(context, pinned={}))
-    trees = Trees(context.trees.baseline, report.work, report.tree, report.tree)
-    if trees != context.trees or report.byproducts:
-        session.record(TreesMoved(trees, report.byproducts))
+    """Return the findings that appear only when the red tests are not pinned, if any.
+
+    A pinned file replaces its original, and so could hide a change to the original tests.
+    """
+    gate = session.state.progress.gate
+    report = run_extra_gate(session, replace(session.context(), pinned={}))
     known = {finding.key for finding in gate.findings} if gate else set()
     hidden = (
         finding.message

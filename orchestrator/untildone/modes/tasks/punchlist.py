@@ -15,8 +15,8 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import ModeContext
-from untildone.modes.tasks.base import TaskMode, did_work, gave_up, move, task_in_hand
-from untildone.modes.tasks.checks import Trial, failure_of, try_commands
+from untildone.modes.tasks.base import TaskMode, current_task, did_work, gave_up, move
+from untildone.modes.tasks.checks import TaskCheck, failure_of, try_commands
 from untildone.modes.tree_edits import write_file
 from untildone.system.secrets import redact
 
@@ -25,15 +25,16 @@ RECHECKED_EVERY_TURN = 20
 
 
 class Punchlist(TaskMode):
+    """Reads a checklist, closes each item on its checks or the judge, and ticks it in the file."""
+
     def prepare(self, contract: Contract, cwd: Path) -> Contract:
         if not contract.checklist:
             raise Invalid("Punchlist mode needs a checklist.", "Give --checklist FILE.")
         if contract.plan or contract.tasks:
             raise Invalid("Both a plan and a checklist are given.", "Keep one of them.")
         path = Path(contract.checklist)
-        name = str(
-            path.relative_to(cwd) if path.is_relative_to(cwd) else path
-        )  # a copy of the tree uses its own
+        # Relative, so that a copy of the tree uses its own file.
+        name = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
         goal = f"Complete every item of {name}" if contract.goal == DEFAULT_GOAL else contract.goal
         return replace(
             contract, goal=goal, checklist=name, tasks=read_checklist(cwd / name, name).tasks
@@ -45,8 +46,9 @@ class Punchlist(TaskMode):
         ]
         if unchecked and not settings.has_judge:
             more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
+            place = f"{contract.checklist}:{unchecked[0].line}"
             raise Invalid(
-                f"{contract.checklist}:{unchecked[0].line}: there is no judge to decide this item{more}.",
+                f"{place}: there is no judge to decide this item{more}.",
                 "Put a line - check: `COMMAND` under each, or choose a judge.",
             )
 
@@ -59,9 +61,9 @@ class Punchlist(TaskMode):
     def review(self, session: ModeContext) -> None:
         state = session.state
         if state.lifecycle.previous_ending or not state.budget.calls:
-            _follow_the_users_marks(session)
+            _adopt_users_marks(session)
         closed = [task for task in board_of(session.state).tasks if task.status == "done"]
-        if item := task_in_hand(session.state):
+        if item := current_task(session.state):
             self._review_item(session, item)
         self._reopen_what_broke(session, closed)
 
@@ -70,23 +72,23 @@ class Punchlist(TaskMode):
             move(session, item, "blocked", reason)
             return
         if did_work(session.state.last_turn):
-            trial = try_commands(session, item)
+            checked = try_commands(session, item)
             self.settle(
-                session, item, trial if trial.failure else _with_verify(session.state, trial)
+                session, item, checked if checked.failure else _with_verify(session.state, checked)
             )
         state = session.state
         stalled = state.progress.stall.reason(state.settings.stall_after)
-        still_open = task_in_hand(state)
+        still_open = current_task(state)
         if stalled and still_open:
             last_seen = still_open.evidence.partition("\n")[0]
             move(session, item, "blocked", f"{stalled} ({last_seen})" if last_seen else stalled)
 
     def _reopen_what_broke(self, session: ModeContext, closed: list[Task]) -> None:
+        """Rerun the checks of closed items, and reopen those that now fail."""
         state = session.state
         proved = [task for task in closed if task.ci_commands and not task.marked_by_user]
-        may_have_broken = state.lifecycle.previous_ending or (
-            state.last_turn and state.last_turn.changed
-        )
+        turn_changed_files = state.last_turn and state.last_turn.changed
+        may_have_broken = state.lifecycle.previous_ending or turn_changed_files
         if board_of(state).ready and not (may_have_broken and len(proved) <= RECHECKED_EVERY_TURN):
             return
         failures: dict[tuple[str, ...], str | None] = {}
@@ -98,32 +100,35 @@ class Punchlist(TaskMode):
 
     def publish(self, session: ModeContext) -> None:
         super().publish(session)
-        if not (checklist := _on_disk(session)):
+        checklist = _on_disk(session)
+        if checklist is None:
             return
         tasks = board_of(session.state).tasks
         raw = checklist.marked(
             replace(t, evidence=redact(t.evidence)) if t.status == "blocked" else t for t in tasks
         )
         path = Path(os.path.realpath(_path(session)))
-        marks = _marks((checklist if raw == checklist.raw else Checklist(raw, path.name)).tasks)
+        marked = checklist if raw == checklist.raw else Checklist(raw, path.name)
+        marks = _marks(marked.tasks)
         if raw != checklist.raw or marks != _last_marks(session.state):
             write_file(session, path, raw)
             session.record(Marked(marks))
 
 
-def _with_verify(state: State, trial: Trial) -> Trial:
-    """The contract's criteria may need every item, so only the verify command and the guard hold one item up."""
-    assert state.progress.gate
-    gate = replace(
-        state.progress.gate,
-        checks=tuple(check for check in state.progress.gate.checks if check.id == VERIFY),
-    )
-    failure = failure_of(gate, state.settings.has_judge)
-    return Trial(failure=f"the verify command must pass too: {failure}") if failure else trial
+def _with_verify(state: State, checked: TaskCheck) -> TaskCheck:
+    """Fail an item if the verify command or the guard fails.
+
+    The contract's criteria may need every item, so they hold no single one back.
+    """
+    gate = state.progress.gate
+    assert gate
+    verify = tuple(check for check in gate.checks if check.id == VERIFY)
+    failure = failure_of(replace(gate, checks=verify), state.settings.has_judge)
+    return TaskCheck(failure=f"the verify command must pass too: {failure}") if failure else checked
 
 
-def _follow_the_users_marks(session: ModeContext) -> None:
-    """A mark that changed while no run was at work is the user's."""
+def _adopt_users_marks(session: ModeContext) -> None:
+    """Take over the marks that changed between starts, which are the user's."""
     if not (checklist := _on_disk(session)):
         return
     before = _last_marks(session.state)
@@ -149,7 +154,7 @@ def _path(session: ModeContext) -> Path:
 
 
 def _on_disk(session: ModeContext) -> Checklist | None:
-    """The items were frozen at the start, so a file that has gone or been spoilt only goes without its marks."""
+    """Read the checklist, or return None if it is gone or unreadable. The run needs no file."""
     with contextlib.suppress(Invalid):
         return read_checklist(_path(session), session.state.contract.checklist or "")
     return None

@@ -1,4 +1,4 @@
-"""Seeing a new test fail, and later seeing the same test pass."""
+"""Checks that a new test fails, and later that the same test passes."""
 
 import difflib
 import re
@@ -16,7 +16,7 @@ from untildone.gate.checks import CheckRun
 from untildone.gate.guard.mixed import put_back_rust_tests
 from untildone.gate.swapped_run import SwappedRun
 from untildone.modes.mode import ModeContext
-from untildone.modes.tasks.checks import Trial, runnable
+from untildone.modes.tasks.checks import TaskCheck, runnable
 from untildone.system.secrets import redact
 from untildone.system.text import clip, stable
 from untildone.workspace.checkpoints import Change, Entry
@@ -25,7 +25,7 @@ _OUTPUT_CHARACTERS = 4000
 _NAMES_KEPT = 200
 _IMPORT = re.compile(r"\s*(?:(?:import|from|use|using|require|#include)\b|.*\brequire\(|$)")
 _SYNTAX_ERROR = re.compile(
-    r"""^[E\#]?\s*(?:Syntax|Indentation|Tab)Error\b(?!.*\bexport)   # Node says this of a missing export too
+    r"""^[E\#]?\s*(?:Syntax|Indentation|Tab)Error\b(?!.*\bexport)   # not Node's missing export
       | :\ [Ss]yntax\ error
       | invalid\ JS\ syntax | Transform\ failed\ with | Parse\ failure      # Vite
       | \.go:\d+:\d+:\ expected\ .*,\ found
@@ -36,41 +36,42 @@ _SYNTAX_ERROR = re.compile(
 
 
 def red_commands(contract: Contract, task: Task) -> tuple[str, ...]:
-    verify = (contract.verify_command,) if contract.verify_command else ()
-    return (
-        task.ci_commands or verify or tuple(each.check for each in contract.criteria if each.check)
-    )
+    """Return the commands that could show a red task's test fail: its own, or the contract's."""
+    if task.ci_commands:
+        return task.ci_commands
+    if contract.verify_command:
+        return (contract.verify_command,)
+    return tuple(each.check for each in contract.criteria if each.check)
 
 
-def see_red(session: ModeContext, task: Task, changes: list[Change]) -> Trial:
-    """`changes` are the task's own. If they hold a new test that fails, it joins the proof."""
+def see_red(session: ModeContext, task: Task, changes: list[Change]) -> TaskCheck:
+    """Look among a task's own `changes` for a new test that fails, and pin its file."""
     context = session.context()
     tests = [change for change in changes if guard.is_test(context, change.path)]
     others = [change for change in changes if change not in tests]
     allowed = session.workspace.globs(context.contract.allow_edit)
-    if altered := [
-        change.path
-        for change in tests
-        if change.path not in allowed and _loses_lines(session, change)
-    ]:
-        return Trial(
-            failure=f"lines of {', '.join(altered[:5])} were changed; put them back, and only add tests"
+    guarded = (change for change in tests if change.path not in allowed)
+    altered = [change.path for change in guarded if _loses_lines(session, change)]
+    if altered:
+        paths = ", ".join(altered[:5])
+        return TaskCheck(
+            failure=f"lines of {paths} were changed; put them back, and only add tests"
         )
     if not changes:
-        return Trial(failure="no test was added")
-    pins = _pins(
-        session, tests + [change for change in others if _gains_rust_tests(session, change)]
-    )
-    trial = Trial(failure="there is no command that could show a test fail")
+        return TaskCheck(failure="no test was added")
+    rust_tests = [change for change in others if _gains_rust_tests(session, change)]
+    pins = _pins(session, tests + rust_tests)
+    checked = TaskCheck(failure="there is no command that could show a test fail")
     for command in red_commands(context.contract, task):
         seen = RedSeen(task.id, command, command in task.agent_commands, (), pins)
-        if not (trial := _try(session, seen, tests, others)).failure or trial.cannot_run:
+        checked = _try(session, seen, tests, others)
+        if not checked.failure or checked.cannot_run:
             break
-    return trial
+    return checked
 
 
 def still_red(session: ModeContext, seen: RedSeen) -> str | None:
-    """Why the tests of a red task do not pass yet, or None if they do."""
+    """Return why the tests of a red task do not pass yet, or None if they do."""
     pins = {
         path: _as_written(session, path, pin)
         for path, pin in seen.pins.items()
@@ -82,17 +83,19 @@ def still_red(session: ModeContext, seen: RedSeen) -> str | None:
     return _with_output(f"the tests of {seen.task}, as it wrote them, do not pass", ran)
 
 
-def _try(session: ModeContext, seen: RedSeen, tests: list[Change], others: list[Change]) -> Trial:
-    """With no test file among the changes, the tests may stand beside the code, as in Rust. They need names then."""
+def _try(
+    session: ModeContext, seen: RedSeen, tests: list[Change], others: list[Change]
+) -> TaskCheck:
+    """Run one command with and without the changes, and record a new failing test.
+
+    If no test file changed, the tests may be beside the code, as in Rust. They then need names.
+    """
     now = _run(session, seen, {})
     if now.check.status == "error":
-        return Trial((now.check,), evidence_of(now.check))
+        return TaskCheck((now.check,), evidence_of(now.check))
     without = _run(session, seen, _undone(tests or others)) if _fails(now) else now
-    new = [
-        name
-        for name in _failing(now)
-        if name not in (_failing(without) if tests else _named(without))
-    ]
+    old = set(_failing(without)) if tests else _named(without)
+    new = [name for name in _failing(now) if name not in old]
     if not (new or (tests and _fails_in_a_new_way(now, without))):
         why = "no test that is new fails" if tests else "no test was added"
     elif _has_syntax_error(now, new):
@@ -102,11 +105,12 @@ def _try(session: ModeContext, seen: RedSeen, tests: list[Change], others: list[
     else:
         session.record(replace(seen, tests=tuple(map(redact, new[:_NAMES_KEPT]))))
         what = redact(", ".join(new[:3])) or "a new test"
-        return Trial(evidence=f"{what} was seen to fail: {evidence_of(now.check)}")
-    return Trial(failure=_with_output(why, now))
+        return TaskCheck(evidence=f"{what} was seen to fail: {evidence_of(now.check)}")
+    return TaskCheck(failure=_with_output(why, now))
 
 
 def _run(session: ModeContext, seen: RedSeen, entries: Mapping[str, Entry | None]) -> CheckRun:
+    """Run the red task's command with `entries` swapped into the tree."""
     context = session.context()
     stage = SwappedRun(context, context.trees.disk)
     ran = stage.run(f"{seen.task}.red", runnable(context, seen.command, seen.by_agent), entries)
@@ -121,13 +125,13 @@ def _run(session: ModeContext, seen: RedSeen, entries: Mapping[str, Entry | None
 
 
 def _passes(seen: RedSeen, ran: CheckRun) -> bool:
-    """Other tests may still fail, where the runner tells them apart."""
+    """Whether the red tests pass. Others may still fail, if the runner tells them apart."""
     outcomes = {redact(result.name): result.outcome for result in ran.census.results}
     if known := [outcomes[name] for name in seen.tests if name in outcomes]:
         return set(known) == {"pass"}
-    if own := {
-        result.outcome for result in ran.census.results if result.file in seen.pins
-    }:  # it could not load then
+    # If its file could not be loaded back then, the tests had no names yet.
+    own = {result.outcome for result in ran.census.results if result.file in seen.pins}
+    if own:
         return "pass" in own and "fail" not in own
     return bool(seen.pins) and not _fails(ran) and not ran.census.unfinished
 
@@ -145,7 +149,7 @@ def _named(ran: CheckRun) -> set[str]:
 
 
 def _fails_in_a_new_way(now: CheckRun, without: CheckRun) -> bool:
-    """For a runner that names no tests."""
+    """Whether the changes add a failure, for a runner that names no tests."""
     if not _fails(now) or now.census.results or now.check.timed_out:
         return False
     if now.census.counted:
@@ -158,12 +162,13 @@ def _still_fails(alone: CheckRun, new: list[str]) -> bool:
 
 
 def _has_syntax_error(ran: CheckRun, new: list[str]) -> bool:
-    """A test that ran may well be about a syntax error."""
+    """Whether the failure is a syntax error, and not a test that ran and mentions one."""
     did_run = any(result.name in new and not result.whole_file for result in ran.census.results)
     return not did_run and bool(_SYNTAX_ERROR.search(ran.check.output))
 
 
 def _loses_lines(session: ModeContext, change: Change) -> bool:
+    """Whether the change removes or alters a line other than an import."""
     if not (change.before and change.after):
         return change.before is not None
     before, after = (_text(session, entry).splitlines() for entry in (change.before, change.after))
@@ -179,43 +184,37 @@ def _loses_lines(session: ModeContext, change: Change) -> bool:
 def _gains_rust_tests(session: ModeContext, change: Change) -> bool:
     if not change.path.endswith(".rs"):
         return False
-    return _text(session, change.after).count("#[test]") > _text(session, change.before).count(
-        "#[test]"
-    )
+    before, after = _text(session, change.before), _text(session, change.after)
+    return after.count("#[test]") > before.count("#[test]")
 
 
 def _as_written(session: ModeContext, path: str, pin: Pin) -> Entry:
-    """Of a Rust source file, only the tests go back."""
+    """Return a pinned file as the red task wrote it. Of Rust source, only the tests go back."""
     entry, checkpoints = Entry(pin.mode, pin.blob), session.workspace.checkpoints
     if guard.is_test(session.context(), path):
         return entry
     now = _text(session, checkpoints.entries(session.state.trees.disk, path).get(path))
-    return checkpoints.store(
-        put_back_rust_tests(_text(session, entry), now).encode(errors="surrogateescape"), pin.mode
-    )
+    merged = put_back_rust_tests(_text(session, entry), now)
+    return checkpoints.store(merged.encode(errors="surrogateescape"), pin.mode)
 
 
 def _text(session: ModeContext, entry: Entry | None) -> str:
-    return (
-        session.workspace.checkpoints.read(entry).decode(errors="surrogateescape") if entry else ""
-    )
+    content = session.workspace.checkpoints.read(entry) if entry else b""
+    return content.decode(errors="surrogateescape")
 
 
 def _pins(session: ModeContext, tests: list[Change]) -> dict[str, Pin]:
-    users = (
-        session.workspace.checkpoints.entries(
-            session.state.trees.baseline, *(c.path for c in tests)
-        )
-        if tests
-        else {}
-    )
-    return {
-        change.path: Pin(
-            after.mode, after.blob, users[change.path].blob if change.path in users else ""
-        )
-        for change in tests
-        if (after := change.after)
-    }
+    """Return each test file as written, with the user's version that it replaces."""
+    if not tests:
+        return {}
+    paths = (change.path for change in tests)
+    users = session.workspace.checkpoints.entries(session.state.trees.baseline, *paths)
+    pins = {}
+    for change in tests:
+        if change.after:
+            displaced = users[change.path].blob if change.path in users else ""
+            pins[change.path] = Pin(change.after.mode, change.after.blob, displaced)
+    return pins
 
 
 def _undone(changes: Iterable[Change]) -> dict[str, Entry | None]:

@@ -1,4 +1,4 @@
-"""Answers to `untildone agent task`, `replan` and `phase`. Each request comes from the agent, so none is trusted."""
+"""Answers `untildone agent task`, `replan` and `phase`. No request is trusted."""
 
 from typing import Any, get_args
 
@@ -25,8 +25,10 @@ _TEXT_CHARACTERS = 1000
 
 
 def update_task(session: ModeContext, request: dict[str, Any]) -> str:
+    """Record that the agent claims a task, gives it up, or has a lesson about it."""
     board, name = board_of(session.state), _text(request.get("id"))
-    if (task := board.get(name)) is None:
+    task = board.get(name)
+    if task is None:
         raise Invalid(
             f"There is no task {name!r}.",
             f"This turn's task is {board.current}." if board.current else "",
@@ -76,6 +78,7 @@ def _block(session: ModeContext, task: Task, reason: str) -> str:
 
 
 def set_phase(session: ModeContext, request: dict[str, Any]) -> str:
+    """Record the phase that the agent says it is in, unless `--tdd` fixes it."""
     phase, task = request.get("phase"), session.state.task
     if phase not in get_args(Phase):
         raise Invalid("There is no such phase.", f"The phases are {', '.join(get_args(Phase))}.")
@@ -89,47 +92,43 @@ def set_phase(session: ModeContext, request: dict[str, Any]) -> str:
 
 
 def change_plan(session: ModeContext, request: dict[str, Any]) -> str:
+    """Apply the agent's replan, whole or not at all."""
     state, source = session.state, request.get("operations")
     if state.settings.jobs > 1 and board_of(state).current:
         raise Invalid(
             "The plan cannot change while tasks run side by side.",
             "Leave a note, or give this task up.",
         )
-    if not (reason := _text(request.get("text"))) or not isinstance(source, str):
+    reason = _text(request.get("text"))
+    if not reason or not isinstance(source, str):
         raise Invalid(
             "A replan needs a reason and operations.", "See `untildone agent replan --help`."
         )
     operations = read_operations(source)
     tasks = replan(board_of(state).tasks, operations, state.contract)
-    _require_approval(
-        session,
-        [command for each in operations for task in each.tasks for command in task.ci_commands],
-    )
-    session.record(
-        Replanned(reason, tuple(one_line(describe(each), 4000) for each in operations), tasks)
-    )
+    added = [task for operation in operations for task in operation.tasks]
+    _require_approval(session, [command for task in added for command in task.ci_commands])
+    described = tuple(one_line(describe(operation), 4000) for operation in operations)
+    session.record(Replanned(reason, described, tasks))
     ready = ", ".join(task.id for task in board_of(session.state).ready[:10])
     return f"The plan has changed. Ready now: {ready or 'nothing'}."
 
 
 def _require_approval(session: ModeContext, commands: list[str]) -> None:
-    """The supervisor will run these with nobody watching, so askBefore applies now."""
+    """Apply askBefore to new commands now, since the supervisor will run them unattended."""
     state = session.state
     for command in commands:
-        if command in state.steering.approved or not (
-            matches := covered(command, state.contract.ask_before)
-        ):
+        matches = covered(command, state.contract.ask_before)
+        if command in state.steering.approved or not matches:
             continue
-        if command != one_line(
-            command, 2000
-        ):  # the user must be able to read all of what they approve
+        _, rule = matches[0]
+        if command != one_line(command, 2000):  # the user must see all of what they approve
             raise Invalid(
-                f"A command that uses `{matches[0][1]}` must be one short line.",
-                "Nothing was changed.",
+                f"A command that uses `{rule}` must be one short line.", "Nothing was changed."
             )
         if command in state.steering.denied:
             raise Invalid(f"The user has refused `{command}`.", "Nothing was changed.")
-        session.record(Requested(command, matches[0][1]))
+        session.record(Requested(command, rule))
         raise Invalid(
             f"`{command}` needs the user's approval.",
             "Nothing was changed. End your turn, and they are asked.",

@@ -1,4 +1,4 @@
-"""The events of an optimize or research loop. Every value is in the unit of the run's first reading."""
+"""The events of optimize and research. Every value is in the unit of the run's first reading."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ Action = Literal["baseline", "keep", "revert", "unchanged", "experiment"]
 
 
 class MetricSpec(Record, frozen=True):
-    """The metric as first read. Later readings must have its name, and are converted to its unit."""
+    """The metric as first read. Later readings need its name, and are converted to its unit."""
 
     name: str = ""
     unit: str = ""
@@ -35,7 +35,7 @@ class Measured(Event, frozen=True):
 
 
 class Scored(Event, frozen=True, kw_only=True):
-    """What came of one turn, or where the run starts from: a line of results.jsonl."""
+    """The result of one turn, or a starting point: a line of results.jsonl."""
 
     turn: int
     action: Action
@@ -76,14 +76,13 @@ class Scored(Event, frozen=True, kw_only=True):
         if self.metric is not None:
             parts.append(show(self.metric, self.unit))
             if self.baseline is not None:
-                parts[-1] += (
-                    f" against {show(self.baseline, self.unit)} ({change(self.metric, self.baseline)})"
-                )
+                other = show(self.baseline, self.unit)
+                parts[-1] += f" against {other} ({change(self.metric, self.baseline)})"
         return "; ".join(filter(None, [*parts, self.reason]))
 
 
 class Shelved(Event, frozen=True):
-    """A candidate that an ending left undecided, as changes to `base`. It comes back at the next start."""
+    """An ending left a candidate undecided. The next start applies its changes from `base`."""
 
     base: str
     tree: str

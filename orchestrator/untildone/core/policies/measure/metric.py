@@ -1,4 +1,4 @@
-"""Finding the metric in what a measure printed. Where there are two ways to read it, there is none."""
+"""Finds the metric in what a measure printed. Output that can be read two ways has none."""
 
 import json
 import re
@@ -24,29 +24,24 @@ _SHOWN = 5
 def read_metric(
     contract: Contract, stdout: str, stderr: str = "", *, name: str | None = None
 ) -> tuple[str, Quantity]:
-    """The metric's name ("" if it has none) and its value. `name` is the one that the first reading found."""
+    """Return the metric's name ("" if it has none) and its value. Raises `Unreadable`.
+
+    `name` is the one that the run's first reading found.
+    """
     both = f"{stdout}\n{stderr}"
     if contract.metric_regex:
-        return "", _only(
-            map(_matched, re.finditer(contract.metric_regex, both, re.MULTILINE)), "--metric-regex"
-        )
+        matches = re.finditer(contract.metric_regex, both, re.MULTILINE)
+        return "", _only(map(_matched, matches), "--metric-regex")
     if contract.metric_path:
         return "", _at_path(stdout, contract.metric_path)
-    lines: dict[str, list[str]] = {}
-    for line in _METRIC_LINE.findall(both):
-        _, *parts = _NAME.split(" " + " ".join(line.split()))
-        for key, value in zip(parts[::2], parts[1::2], strict=True):
-            lines.setdefault(key, []).append(value)
-    if (
-        wanted := contract.metric
-        or name
-        or (name is None and len(lines) == 1 and next(iter(lines)))
-    ):
+    lines = _metric_lines(both)
+    wanted = contract.metric or name
+    if wanted is None and len(lines) == 1:
+        (wanted,) = lines
+    if wanted:
         if wanted not in lines:
-            raise Unreadable(
-                f"it printed no line `METRIC {wanted}=…`"
-                + (f", only {_some(lines)}" if lines else "")
-            )
+            others = f", only {_some(lines)}" if lines else ""
+            raise Unreadable(f"it printed no line `METRIC {wanted}=…`{others}")
         return wanted, _only(map(quantity, lines[wanted]), f"`METRIC {wanted}=`")
     if lines and name is None:
         raise Unreadable(
@@ -59,8 +54,18 @@ def read_metric(
     return "", _lone_number(stdout if stdout.strip() else stderr)
 
 
+def _metric_lines(output: str) -> dict[str, list[str]]:
+    """Return the values of each name in the lines `METRIC name=value …`."""
+    values: dict[str, list[str]] = {}
+    for line in _METRIC_LINE.findall(output):
+        _, *parts = _NAME.split(" " + " ".join(line.split()))
+        for key, value in zip(parts[::2], parts[1::2], strict=True):
+            values.setdefault(key, []).append(value)
+    return values
+
+
 def _matched(match: re.Match[str]) -> Quantity:
-    """A group that stops inside a number takes the rest of it: `[0-9.]+` must not read 1.5e-3 as 1.5."""
+    """Return a match's number, whole: `[0-9.]+` must not read 1.5e-3 as 1.5."""
     text, end = match[match.re.groups] or "", match.end(match.re.groups)
     rest = _MORE_DIGITS.match(match.string, end) if text[-1:].isdigit() else None
     return quantity(text + (rest[0] if rest else ""))
@@ -72,7 +77,8 @@ def _lone_number(output: str) -> Quantity:
         raise Unreadable("it printed no number" if output.strip() else "it printed nothing")
     if len(found) > 1:
         raise Unreadable(
-            f"its output is ambiguous: it has {len(found):,} numbers ({_some(found)}) and no METRIC line"
+            f"its output is ambiguous: it has {len(found):,} numbers ({_some(found)}) "
+            "and no METRIC line"
         )
     return quantity(found[0])
 
@@ -100,7 +106,10 @@ def _at_path(output: str, path: str) -> Quantity:
 
 
 def _documents(output: str) -> list[object]:
-    """The JSON values that begin a line. Numbers stay text, and objects are tuples of pairs, with every repeat."""
+    """Return the JSON values that begin a line.
+
+    Numbers stay text, and objects are tuples of pairs, so that a repeated key is seen.
+    """
     decoder = json.JSONDecoder(
         object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
     )
@@ -133,6 +142,5 @@ def _children(node: object, step: str) -> list[object]:
 
 def _some(names: Iterable[str]) -> str:
     listed = list(names)
-    return ", ".join(name[:40] for name in listed[:_SHOWN]) + (
-        ", …" if len(listed) > _SHOWN else ""
-    )
+    shown = ", ".join(name[:40] for name in listed[:_SHOWN])
+    return f"{shown}, …" if len(listed) > _SHOWN else shown

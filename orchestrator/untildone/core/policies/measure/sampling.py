@@ -1,4 +1,4 @@
-"""How many samples to take, in which order, and what they show. The caller brings the samples."""
+"""How many samples to take, in which order, and what they show. The caller takes them."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -19,6 +19,8 @@ Side = Literal["candidate", "incumbent"]
 
 
 class Comparison(Record, frozen=True):
+    """The samples of both trees, and whether the candidate is better."""
+
     candidate: tuple[float, ...]
     incumbent: tuple[float, ...]
     better: bool
@@ -47,7 +49,7 @@ class Rule(Struct, frozen=True):
 
     @property
     def looks(self) -> list[int]:
-        """The sizes at which the test is run. They share the risk equally, so that stopping early is honest."""
+        """The sample sizes at which the test is run. They share the risk, to allow early stops."""
         sizes = (base << doublings for doublings in range(10) for base in (4, 6))
         return [*(size for size in sizes if size < self.most), self.most]
 
@@ -55,12 +57,13 @@ class Rule(Struct, frozen=True):
         return old - new if self.lower_is_better else new - old
 
     def is_worth_it(self, new: float, old: float, share: float = 1.0) -> bool:
+        """Whether the gain is at least `share` of the least that is worth keeping."""
         least = share * max(self.least_gain, self.least_share * abs(old))
-        return self.gain(new, old) > 0 and self.gain(new, old) >= least * (
-            1 - 1e-9
-        )  # 0.3 - 0.2 is a gain of 0.1
+        gain = self.gain(new, old)
+        return gain > 0 and gain >= least * (1 - 1e-9)  # so that 0.3 - 0.2 is a gain of 0.1
 
     def p(self, new: Sequence[float], old: Sequence[float]) -> float:
+        """Return the one-sided p-value that `new` is better than `old`."""
         return p_value(differences(old, new) if self.lower_is_better else differences(new, old))
 
     def is_significant(self, p: float) -> bool:
@@ -74,13 +77,15 @@ def median(values: Sequence[float]) -> float:
 
 
 def is_steady(values: Sequence[float]) -> bool:
+    """Whether all values are equal."""
     return len(set(values)) <= 1
 
 
 def compare(sample: Callable[[Side], float], rule: Rule, exact: float | None = None) -> Comparison:
-    """Sample in pairs until the answer is clear. `exact` is the incumbent's value, if the measure has never varied.
+    """Sample in pairs until the answer is clear.
 
-    The order is candidate, incumbent, incumbent, candidate: steady drift, and the cost of a swap, fall on both alike.
+    `exact` is the incumbent's value, if the measure has never varied. The order is candidate,
+    incumbent, incumbent, candidate, so that drift and the cost of a swap fall on both alike.
     """
     new: list[float] = []
     old: list[float] = []
@@ -91,7 +96,8 @@ def compare(sample: Callable[[Side], float], rule: Rule, exact: float | None = N
         else:
             new.append(sample("candidate"))
             old.append(sample("incumbent"))
-        worth_it, is_last = rule.is_worth_it(median(new), median(old)), len(new) == rule.most
+        worth_it = rule.is_worth_it(median(new), median(old))
+        is_last = len(new) == rule.most
         if rule.most == 1 or (set(old) == {exact} and is_steady(new)):
             if is_last or not worth_it or len(new) == EXACT_PAIRS:
                 return Comparison(tuple(new), tuple(old), worth_it)
@@ -104,7 +110,7 @@ def compare(sample: Callable[[Side], float], rule: Rule, exact: float | None = N
 
 
 def survey(sample: Callable[[], float], most: int) -> tuple[float, ...]:
-    """Samples of one tree: `most`, or fewer if the first few are all the same."""
+    """Return `most` samples of one tree, or fewer if the first few are all the same."""
     values = [sample()]
     while len(values) < most and not (len(values) >= FIRST_SAMPLES and is_steady(values)):
         values.append(sample())
@@ -114,14 +120,13 @@ def survey(sample: Callable[[], float], most: int) -> tuple[float, ...]:
 def reach(
     sample: Callable[[], float], rule: Rule, in_hand: Sequence[float], *, exact: bool
 ) -> tuple[tuple[float, ...], bool]:
-    """Whether the target is reached beyond doubt, and the samples that it took."""
+    """Sample until it is clear whether the target is reached. Return the samples, and that."""
     values, target = list(in_hand), rule.target
     while target is not None and rule.gain(median(values), target) >= 0:
         if rule.most == 1 or (is_steady(values) and (exact or len(values) >= rule.looks[0])):
             return tuple(values), True
-        if len(values) in rule.looks and rule.is_significant(
-            rule.p(values, [target] * len(values))
-        ):
+        targets = [target] * len(values)
+        if len(values) in rule.looks and rule.is_significant(rule.p(values, targets)):
             return tuple(values), True
         if len(values) >= rule.most:
             break

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def differences(first: Sequence[float], second: Sequence[float]) -> list[float]:
-    """By how much each of `first` exceeds its partner: as a log ratio where possible, which tames slow outliers."""
+    """Return the paired differences, as log ratios where possible to lessen slow outliers."""
     if min(*first, *second) > 0:
         return [math.log(a) - math.log(b) for a, b in zip(first, second, strict=True)]
     largest = max(map(abs, (*first, *second))) or 1.0  # so that no square overflows
@@ -13,7 +13,7 @@ def differences(first: Sequence[float], second: Sequence[float]) -> list[float]:
 
 
 def p_value(values: Sequence[float]) -> float:
-    """The chance of a mean this far above zero, were the true mean zero. Needs two values."""
+    """Return the chance of a mean this far above a true mean of zero. Needs two values."""
     size = len(values)
     mean = math.fsum(values) / size
     error = math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (size - 1) / size)
@@ -23,7 +23,7 @@ def p_value(values: Sequence[float]) -> float:
 
 
 def upper_tail(t: float, freedom: int) -> float:
-    """P(T > t), from the finite series for whole degrees of freedom."""
+    """Return P(T > t), from the finite series for whole degrees of freedom."""
     angle = math.atan(t / math.sqrt(freedom))
     odd = freedom % 2
     term, total = math.cos(angle) ** odd, 0.0

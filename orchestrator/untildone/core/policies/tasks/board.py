@@ -20,6 +20,8 @@ REMEMBERED_LESSONS = 20
 
 
 class TaskMoved(Event, frozen=True):
+    """A task has a new status."""
+
     task: str
     status: TaskStatus
     evidence: str = ""
@@ -33,16 +35,22 @@ class TaskClaimed(Event, frozen=True):
 
 
 class TaskAnnotated(Event, frozen=True):
+    """The agent left lessons on a task."""
+
     task: str
     learnings: tuple[str, ...] = ()
     gotchas: tuple[str, ...] = ()
 
 
 class PhaseSet(Event, frozen=True):
+    """The agent named the phase that it is in."""
+
     phase: Phase
 
 
 class Replanned(Event, frozen=True):
+    """The agent changed the plan."""
+
     reason: str
     operations: tuple[str, ...]  # each in a line
     tasks: tuple[Task, ...]  # the whole plan after them
@@ -55,14 +63,14 @@ class Marked(Event, frozen=True):
 
 
 class Reported(Event, frozen=True):
-    """A role of a bug hunt has handed in its report, complete or not."""
+    """A role of a bug hunt has written its report, complete or not."""
 
     task: str
     text: str
 
 
 class Pin(Record, frozen=True):
-    """A file that joined the proof during the run."""
+    """A test file, written during the run, that the guard treats as an original test."""
 
     mode: str
     blob: str
@@ -80,12 +88,14 @@ class RedSeen(Event, frozen=True):
 
 
 class Unpinned(Event, frozen=True):
-    """The user changed these files, so theirs are the proof."""
+    """The user changed these pinned files, so the user's versions count."""
 
     paths: tuple[str, ...]
 
 
 class Board(Record, frozen=True):
+    """The tasks, and what the run has learned about them."""
+
     tasks: tuple[Task, ...] = ()
     replan_asks: int = 0  # turns given since every task was closed
     current: str | None = None  # the task of the running or last turn
@@ -95,7 +105,7 @@ class Board(Record, frozen=True):
     reports: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
     reds: tuple[RedSeen, ...] = ()
     pins: dict[str, Pin] = {}  # noqa: RUF012
-    began: str = ""  # the checkpoint of the work when the current task was taken up
+    began: str = ""  # the checkpoint of the work when the current task was begun
     began_on: str = ""  # and of the baseline
     turn: int = 0
     closed_in: dict[str, int] = {}  # noqa: RUF012 (the turn, for each task that the run closed)
@@ -110,7 +120,7 @@ class Board(Record, frozen=True):
 
     @property
     def ready(self) -> tuple[Task, ...]:
-        """Open tasks that wait for nothing, in the order in which to take them: what was begun comes first."""
+        """The open tasks that wait for nothing, with any that is in progress first."""
         waiting = {task.id for task in self.open}
         ready = (
             task
@@ -122,18 +132,16 @@ class Board(Record, frozen=True):
     @property
     def proved(self) -> tuple[Task, ...]:
         """The tasks that this run closed by making their commands pass."""
-        return tuple(
-            t
-            for t in self.tasks
-            if t.status == "done" and t.id in self.closed_in and t.phase != "red"
-        )
+        done = (task for task in self.tasks if task.status == "done")
+        return tuple(task for task in done if task.id in self.closed_in and task.phase != "red")
 
     def waits_for(self, task: Task) -> tuple[str, ...]:
+        """Return the task's dependencies that are still open."""
         waiting = {each.id for each in self.open}
         return tuple(dependency for dependency in task.dependencies if dependency in waiting)
 
     def unblocked(self) -> "Board":
-        """After the user has answered, what was given up gets another go."""
+        """Reopen the blocked tasks, after the user has answered."""
         tasks = tuple(
             replace(task, status="pending") if task.status == "blocked" else task
             for task in self.tasks
@@ -141,27 +149,16 @@ class Board(Record, frozen=True):
         return replace(self, tasks=tasks, replan_asks=0)
 
     def begun(self, trees: Trees) -> "Board":
-        """At the start of a turn. A task's first turn sets what its changes are measured from."""
-        return (
-            self
-            if self.began or not self.current
-            else replace(self, began=trees.work, began_on=trees.baseline)
-        )
+        """At a task's first turn, note the checkpoints that its changes are measured from."""
+        if self.began or not self.current:
+            return self
+        return replace(self, began=trees.work, began_on=trees.baseline)
 
     def apply(self, event: Event) -> "Board":
+        """Return the board after any event."""
         match event:
             case TaskMoved():
-                board = self._changing(
-                    event.task,
-                    status=event.status,
-                    evidence=event.evidence,
-                    marked_by_user=event.marked_by_user,
-                )
-                if event.status in CLOSED:
-                    board = replace(board, closed_in={**self.closed_in, event.task: self.turn})
-                return replace(
-                    board, claimed=tuple(each for each in self.claimed if each != event.task)
-                )
+                return self._moved(event)
             case TaskClaimed() if event.task not in self.claimed:
                 return replace(self, claimed=(*self.claimed, event.task))
             case TaskAnnotated() if task := self.get(event.task):
@@ -171,12 +168,9 @@ class Board(Record, frozen=True):
             case PhaseSet():
                 return replace(self, phase=event.phase)
             case Replanned():
-                untouched = {task.id for task in set(self.tasks).intersection(event.tasks)}
-                return replace(
-                    self,
-                    tasks=event.tasks,
-                    claimed=tuple(filter(untouched.__contains__, self.claimed)),
-                )
+                unchanged = {task.id for task in set(self.tasks).intersection(event.tasks)}
+                claimed = tuple(task for task in self.claimed if task in unchanged)
+                return replace(self, tasks=event.tasks, claimed=claimed)
             case Marked():
                 return replace(self, marks=event.marks)
             case Reported():
@@ -184,13 +178,22 @@ class Board(Record, frozen=True):
             case RedSeen():
                 return replace(self, reds=(*self.reds, event), pins=self.pins | event.pins)
             case Unpinned():
-                return replace(
-                    self,
-                    pins={path: pin for path, pin in self.pins.items() if path not in event.paths},
-                )
-        return self._following(event) if self.tasks else self
+                pins = {path: pin for path, pin in self.pins.items() if path not in event.paths}
+                return replace(self, pins=pins)
+        return self._after_core_event(event) if self.tasks else self
 
-    def _following(self, event: Event) -> "Board":
+    def _moved(self, event: TaskMoved) -> "Board":
+        board = self._changing(
+            event.task,
+            status=event.status,
+            evidence=event.evidence,
+            marked_by_user=event.marked_by_user,
+        )
+        if event.status in CLOSED:
+            board = replace(board, closed_in={**self.closed_in, event.task: self.turn})
+        return replace(board, claimed=tuple(each for each in self.claimed if each != event.task))
+
+    def _after_core_event(self, event: Event) -> "Board":
         match event:
             case TurnStarted():
                 return replace(self._starting(self.get(event.task)), turn=event.turn)
@@ -199,9 +202,8 @@ class Board(Record, frozen=True):
             case RolledBack(turn=int(turn)):
                 return self._as_after(turn)
             case TurnEnded():
-                refund = (
-                    self.replan_asks > 0 and self.current is None and _had_no_chance(event.reply)
-                )
+                was_replan = self.replan_asks > 0 and self.current is None
+                refund = was_replan and _had_no_chance(event.reply)
                 return replace(
                     self,
                     replan_asks=self.replan_asks - refund,
@@ -217,14 +219,12 @@ class Board(Record, frozen=True):
                 self, replan_asks=self.replan_asks + 1, current=None, phase="none", claimed=()
             )
         board = replace(self._changing(task.id, status="in_progress"), claimed=())
-        return (
-            board
-            if task.id == self.current
-            else replace(board, current=task.id, phase=task.phase, began="")
-        )
+        if task.id == self.current:
+            return board
+        return replace(board, current=task.id, phase=task.phase, began="")
 
     def _as_after(self, turn: int) -> "Board":
-        """A task whose work was rolled back is open again."""
+        """Reopen the tasks that were closed after `turn`, whose work was rolled back."""
         undone = {task for task, closed_in in self.closed_in.items() if closed_in > turn}
         why = f"the tree was rolled back to turn {turn}"
         tasks = tuple(
@@ -242,15 +242,17 @@ class Board(Record, frozen=True):
 
 
 def users_commands(task: Task) -> tuple[str, ...]:
+    """Return the task's commands without those that a replan added."""
     return tuple(command for command in task.ci_commands if command not in task.agent_commands)
 
 
 def proves_test_first(contract: Contract) -> bool:
+    """Whether each red task's test must be seen to fail before the code is written."""
     return contract.tdd and contract.goal_type != "exploratory"
 
 
 def _had_no_chance(reply: Reply) -> bool:
-    fault = reply.fault
-    return reply.cut in ("halt", "crash") or bool(
-        fault and (fault.passes_with_time or fault.is_fatal)
-    )
+    """Whether the turn ended for a reason that was not the agent's."""
+    if reply.cut in ("halt", "crash"):
+        return True
+    return reply.fault is not None and (reply.fault.passes_with_time or reply.fault.is_fatal)

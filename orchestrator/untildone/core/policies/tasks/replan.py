@@ -1,4 +1,4 @@
-"""Changing a plan. A batch applies whole or not at all, and never weakens what the user asked to be proved."""
+"""Applies a replan: whole or not at all, and never weakening the user's own checks."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -14,29 +14,31 @@ T = TypeVar("T")
 
 
 class _Refused(Exception):
-    pass
+    """An operation breaks a rule. The message says which."""
+
 
 
 def replan(
     tasks: tuple[Task, ...], operations: Sequence[Operation], contract: Contract
 ) -> tuple[Task, ...]:
-    """The plan after all of `operations`. Raises `Invalid`."""
-    draft = _Draft(tasks, contract)
+    """Return the plan after all of `operations`. Raises `Invalid`."""
+    plan = _EditedPlan(tasks, contract)
     for number, operation in enumerate(operations, 1):
         try:
-            draft.apply(operation)
+            plan.apply(operation)
         except _Refused as refused:
             raise Invalid(
                 f"Operation {number} ({operation.verb}): {refused}.", "Nothing was changed."
             ) from None
-    if flaw := flaw_of(draft.tasks):
+    if flaw := flaw_of(plan.tasks):
         raise Invalid(f"After this replan {flaw.problem}.", "Nothing was changed.")
-    if not draft.tasks:
+    if not plan.tasks:
         raise Invalid("After this replan there would be no task.", "Nothing was changed.")
-    return tuple(draft.tasks)
+    return tuple(plan.tasks)
 
 
 def describe(operation: Operation) -> str:
+    """Return an operation in one line, for the log."""
     targets = ", ".join(operation.targets)
     if operation.verb == "reorder":
         return f"reorder {targets}: after {', '.join(operation.dependencies) or 'nothing'}"
@@ -48,7 +50,9 @@ def describe(operation: Operation) -> str:
     return " ".join(filter(None, [operation.verb, targets, link, brought]))
 
 
-class _Draft:
+class _EditedPlan:
+    """The tasks while the operations of one replan are applied to them."""
+
     def __init__(self, tasks: tuple[Task, ...], contract: Contract) -> None:
         self.tasks = list(tasks)
         self._is_test_first = proves_test_first(contract)
@@ -86,15 +90,14 @@ class _Draft:
         self.tasks = [changed if task.id == task_id else task for task in self.tasks]
 
     def _rewire(self, gone: set[str], instead: tuple[str, ...]) -> None:
-        for task in [
-            task
-            for task in self.tasks
-            if task.id not in gone and gone.intersection(task.dependencies)
-        ]:
-            rewired = _unique(
-                new for old in task.dependencies for new in (instead if old in gone else (old,))
-            )
-            if rewired != task.dependencies:
+        """Make the tasks that depend on those `gone` depend on `instead`."""
+        for task in list(self.tasks):
+            if task.id in gone or gone.isdisjoint(task.dependencies):
+                continue
+            rewired: list[str] = []
+            for dependency in task.dependencies:
+                rewired += instead if dependency in gone else [dependency]
+            if _unique(rewired) != task.dependencies:
                 self._depend(task.id, rewired)
 
     def _remove(self, task: Task) -> None:
@@ -104,7 +107,8 @@ class _Draft:
             )
         if users_commands(task) or self._steps_of_user(task):
             raise _Refused(
-                f"{task.id} has checks that the user wrote; replace, split and merge carry them over"
+                f"{task.id} has checks that the user wrote; "
+                "replace, split and merge carry them over"
             )
         if self._is_test_first and task.phase == "red":
             raise _Refused(f"{task.id} is a red task, and this run proves that tests come first")
@@ -112,36 +116,37 @@ class _Draft:
         self.tasks.remove(task)
 
     def _substitute(self, old: list[Task], new: list[Task]) -> None:
-        """The last new task is the heir: it comes after the others, and answers for all that the old ones did."""
+        """Replace tasks. The last new one comes after the others, and gets the old checks."""
         gone = {task.id for task in old}
         needs = [
             dependency for task in old for dependency in task.dependencies if dependency not in gone
         ]
-        *parts, heir = (_in_place_of(task, old, needs) for task in new)
-        heir = replace(
-            heir, dependencies=_unique([*heir.dependencies, *(part.id for part in parts)])
+        *parts, last = (_in_place_of(task, old, needs) for task in new)
+        last = replace(
+            last, dependencies=_unique([*last.dependencies, *(part.id for part in parts)])
         )
-        self._rewire(gone, (heir.id,))
+        self._rewire(gone, (last.id,))
         place = min(index for index, task in enumerate(self.tasks) if task.id in gone)
         self.tasks = [task for task in self.tasks if task.id not in gone]
-        self.tasks[place:place] = [*parts, self._inheriting(heir, old)]
+        self.tasks[place:place] = [*parts, self._with_old_checks(last, old)]
 
-    def _inheriting(self, heir: Task, old: list[Task]) -> Task:
+    def _with_old_checks(self, last: Task, old: list[Task]) -> Task:
         commands = _unique(command for task in old for command in users_commands(task))
         steps = _unique(step for task in old for step in self._steps_of_user(task))
         judged = [task for task in old if self._steps_of_user(task) and not users_commands(task)]
         if commands and judged:
             raise _Refused(
-                f"{judged[0].id} has no command, so the others' commands cannot stand in for its steps"
+                f"{judged[0].id} has no command, "
+                "so the others' commands cannot stand in for its steps"
             )
         return replace(
-            heir,
-            phase=self._phase(old) if commands or steps or self._is_test_first else heir.phase,
-            ci_commands=_unique([*commands, *heir.ci_commands]),
+            last,
+            phase=self._phase(old) if commands or steps or self._is_test_first else last.phase,
+            ci_commands=_unique([*commands, *last.ci_commands]),
             agent_commands=tuple(
-                command for command in heir.ci_commands if command not in commands
+                command for command in last.ci_commands if command not in commands
             ),
-            validation_steps=_unique([*steps, *heir.validation_steps]),
+            validation_steps=_unique([*steps, *last.validation_steps]),
         )
 
     def _phase(self, old: list[Task]) -> Phase:
@@ -158,6 +163,8 @@ class _Draft:
 
 
 def _in_place_of(task: Task, old: list[Task], needs: list[str]) -> Task:
+    """Return a new task with the guidance and dependencies of those that it replaces."""
+
     def with_old(field: str) -> tuple[object, ...]:
         return _unique(entry for each in (*old, task) for entry in getattr(each, field))
 

@@ -13,10 +13,10 @@ DEFAULT_PLAN = (
 )
 
 
-def owed(board: Board, task: Task) -> list[RedSeen]:
-    """The red tests that must pass for `task` to close.
+def red_tests_due(board: Board, task: Task) -> list[RedSeen]:
+    """Return the red tests that must pass for `task` to close.
 
-    Where several green tasks share one red task, each answers for its own commands, and the last for the red tests.
+    Where several green tasks share one red task, only the last of them must pass its tests.
     """
     others = [each for each in board.open if each.id != task.id]
     if task.phase == "red" or (others and task.phase not in ("green", "refactor")):
@@ -30,11 +30,16 @@ def owed(board: Board, task: Task) -> list[RedSeen]:
 
 
 def reds_before(tasks: Sequence[Task], green: Task) -> set[str]:
-    """The nearest red tasks that `green` depends on, or else the last one above it in the plan."""
-    by_id, reached, waiting = {task.id: task for task in tasks}, set(), list(green.dependencies)
+    """Return the nearest red tasks that `green` depends on, or else the last one above it."""
+    by_id = {task.id: task for task in tasks}
+    reached: set[str] = set()
+    waiting = list(green.dependencies)
     while waiting:
-        if (name := waiting.pop()) not in reached:
-            reached.add(name)
-            waiting += () if by_id[name].phase == "red" else by_id[name].dependencies
-    above = [task.id for task in tasks[: list(by_id).index(green.id)] if task.phase == "red"]
-    return {name for name in reached if by_id[name].phase == "red"} or set(above[-1:])
+        task = by_id[waiting.pop()]
+        if task.id not in reached and task.phase != "red":
+            waiting += task.dependencies
+        reached.add(task.id)
+    nearest = {name for name in reached if by_id[name].phase == "red"}
+    position = list(by_id).index(green.id)
+    above = [task.id for task in tasks[:position] if task.phase == "red"]
+    return nearest or set(above[-1:])
