@@ -17,7 +17,6 @@ class _Refused(Exception):
     """An operation breaks a rule. The message says which."""
 
 
-
 def replan(
     tasks: tuple[Task, ...], operations: Sequence[Operation], contract: Contract
 ) -> tuple[Task, ...]:
