@@ -1,6 +1,5 @@
 """`check --receipt`: whether this is the tree that was proved, and its checks still pass."""
 
-import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from untildone.commands.check import Checked, check
 from untildone.contract.facts import FACTS
+from untildone.contract.files import decode
 from untildone.contract.model import Contract, Criterion, Settings
 from untildone.core import endings
 from untildone.core.criteria import CriterionStatus
@@ -81,7 +81,7 @@ def _read(file: Path) -> Receipt:
         cause = f"{file} is over {_LARGEST_RECEIPT_BYTES >> 20} MiB, so it is no receipt."
         raise Invalid(cause, _REMEDY)
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data, str(file)).text
         if msgspec.json.decode(text, type=_ReceiptHeader).receipt > FORMAT:
             raise Invalid(f"{file} was written by a newer untildone.", _UPGRADE)
         if "\\u0000" in text.replace("\\\\", ""):
