@@ -180,3 +180,26 @@ class TestDiskThatIgnoresCase:
     def test_two_spellings_from_a_copy_are_a_conflict(self, repo):
         ran = repo.wrap("touch ok; echo other > SRC", "--worktree")
         assert (ran.code, repo.read("src"), repo.has("ok")) == (5, "bad\n", False)
+
+
+def test_files_set_aside_in_the_tree_survive_a_check_that_cleans_it(repo):
+    """With the state folder on another disk, they wait where `git clean` reaches them."""
+    verify = "git clean -fdxq; sh tests/test_a.sh"
+    command = shlex.join([*UNTILDONE, *wrap_arguments("echo good > src; echo '# new' >> tests/test_a.sh", verify=verify)])
+    script = f"""
+        git init -q; mkdir tests; echo 'grep -q good src' > tests/test_a.sh; echo bad > src; git add -A; git commit -qm a
+        {command} > /dev/null; echo $? $(tail -1 tests/test_a.sh) $(ls -A)"""
+    done = subprocess.run(with_small_disk(repo.path, script), capture_output=True, text=True)
+    assert done.stdout == "0 # new .git .until-done src tests\n", done.stderr
+
+
+@pytest.mark.parametrize("link", [".until-done", ".until-done/tasks.yaml"])
+def test_exports_follow_no_link(repo, link):
+    repo.commit({"TODO.md": "- [ ] Make ok\n  - check: `test -f ok`\n"})
+    shell(repo, "mkdir $OUT/other; echo mine | tee $OUT/other/.gitignore $OUT/other/tasks.yaml")
+    (repo.path / link).parent.mkdir(exist_ok=True)
+    (repo.path / link).symlink_to(repo.outside / link.replace(".until-done", "other"))
+    before = manifest(repo.outside)
+    ran = repo.wrap("touch ok", "--checklist", "TODO.md", verify=None)
+    assert (ran.code, manifest(repo.outside)) == (0, before)
+    assert link != ".until-done" or ".until-done is a link" in ran.err
