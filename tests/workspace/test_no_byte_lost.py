@@ -261,7 +261,8 @@ class Tree(RuleBasedStateMachine):
         assert manifest(self.outside) == outside, "a link was followed out of the tree"
         assert not list(self.root.glob("**/.until-done-aside-*"))
         tried[name] += bool(changes)
-        tried[f"struck by {fault}"] += bool(changes) and outcome.struck
+        if changes and outcome.struck:
+            tried[f"struck by {fault}"] += 1
         tried["refused as a conflict"] += "Nothing was written" in outcome.error
         return outcome, witness.exists()
 

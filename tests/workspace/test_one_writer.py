@@ -39,7 +39,12 @@ OPTIMIZE = ("--mode", "optimize", "--measure", "cat cost", "--direction", "lower
 BUG_REPORT = "printf 'NO BUGS FOUND\\nEND OF REPORT\\n'"
 COMMANDS = [
     ["init", "--verify", "true", "--output", "made.md"],
-    wrap_arguments("echo '#' | tee -a tests/test_a.py locked; touch a", "--protect", "locked", verify="python tests/test_a.py; test -f a"),
+    wrap_arguments(
+        "echo '#' | tee -a tests/test_a.py locked; touch a",
+        "--protect",
+        "locked",
+        verify="python tests/test_a.py; test -f a",
+    ),
     ["rollback", "0"],
     wrap_arguments("touch b", "--worktree", verify="test -f b"),
     wrap_arguments("touch c", "--race", "2", verify="test -f c"),

@@ -185,7 +185,9 @@ class TestDiskThatIgnoresCase:
 def test_files_set_aside_in_the_tree_survive_a_check_that_cleans_it(repo):
     """With the state folder on another disk, they wait where `git clean` reaches them."""
     verify = "git clean -fdxq; sh tests/test_a.sh"
-    command = shlex.join([*UNTILDONE, *wrap_arguments("echo good > src; echo '# new' >> tests/test_a.sh", verify=verify)])
+    command = shlex.join(
+        [*UNTILDONE, *wrap_arguments("echo good > src; echo '# new' >> tests/test_a.sh", verify=verify)]
+    )
     script = f"""
         git init -q; mkdir tests; echo 'grep -q good src' > tests/test_a.sh; echo bad > src; git add -A; git commit -qm a
         {command} > /dev/null; echo $? $(tail -1 tests/test_a.sh) $(ls -A)"""

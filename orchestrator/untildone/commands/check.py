@@ -29,7 +29,6 @@ from untildone.gate.judge.choose import Judge, choose
 from untildone.gate.judge.input import build_judge_input
 from untildone.gate.run import run_gate
 from untildone.loop.delivery.commit import LENT_TREE
-from untildone.loop.delivery.deliver import users_tree
 from untildone.loop.signals import Signals
 from untildone.modes.mode import has_gate
 from untildone.store.folders import Project
@@ -37,7 +36,9 @@ from untildone.store.runs import require_known_format
 from untildone.system import git
 from untildone.system.process import POLL_SECONDS, Halted
 from untildone.system.templates import OVERRIDES, Templates
+from untildone.workspace import tracker, writer
 from untildone.workspace.checkpoints import Checkpoints
+from untildone.workspace.home import users_tree
 from untildone.workspace.workspace import Workspace
 
 
@@ -91,7 +92,7 @@ def check(
         )
         disk = guard.prepare(context)
         baseline = check_base.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk
-        context = replace(context, trees=Trees(baseline, disk, disk, disk))
+        context = replace(context, trees=tracker.since(baseline, disk))
         checked = _decide(context, judge, signals, on_wait)
         signals.poll()  # a signal to the whole process group may be why a check failed
         return checked
@@ -117,7 +118,7 @@ def _holding(project: Project) -> Iterator[Checkpoints]:
     with project.exclusive():
         checkpoints = Checkpoints(project.shadow, project.root)
         checkpoints.prepare()
-        checkpoints.recover()
+        writer.recover(checkpoints)
         yield checkpoints
 
 
@@ -130,7 +131,7 @@ def _decide(
     verdict = None
     decision = done.decide_gate(report, verdict, has_judge=judge is not None)
     if judge and isinstance(decision, AskJudge):
-        trees = replace(context.trees, settled=report.tree, disk=report.tree)
+        trees = tracker.with_byproducts(context.trees, report.tree)
         context = replace(context, trees=trees, byproducts=report.byproducts)
         answer = _ask_judge(context, judge, report, signals, on_wait)
         if isinstance(answer, Ending):
@@ -157,7 +158,7 @@ def _ask_judge(
     waited = 0.0
     while True:
         complaint = backoff.complaint if backoff else ""
-        judged = JudgeCall(judge, context, templates, case, watcher, complaint).hold()
+        judged = JudgeCall(judge, context, templates, case, watcher, complaint).run()
         if judged.verdict:
             return judged.verdict
         assert judged.fault

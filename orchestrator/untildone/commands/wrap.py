@@ -22,7 +22,7 @@ from untildone.loop.session import Observer, Session
 from untildone.store.folders import Project, RunFolder
 from untildone.store.runs import Run
 from untildone.system import git, process
-from untildone.workspace.tracker import is_of_another_history
+from untildone.workspace.history import is_of_another_history
 
 
 def wrap(request: Request, observer: Observer) -> Run:

@@ -157,7 +157,7 @@ def limited(cause: str, fault: Fault, wait: float, max_wait: float) -> Ending:
     return Ending(Outcome.LIMITED, reason, need)
 
 
-# Delivery, and other writes to the tree.
+# Delivery.
 
 
 def undeliverable(reason: str, need: str, outcome: Outcome = Outcome.BLOCKED) -> Ending:
@@ -204,19 +204,10 @@ def passes_only_in_copy(what: str, paths: Sequence[str] = (), kept_in: str = "")
 
 
 def stalled_beside_nested_changes(stall: Ending, paths: Sequence[str]) -> Ending:
-    """Add to a stall that the turns changed the nested repositories at `paths`."""
-    unseen = f"apart from {listed(paths)}: changes inside another repository are not followed"
-    need = f"Run untildone in {paths[0]}, or give --stall-after 0. {stall.need}"
+    """Add to a stall that the turns changed the ignored repositories at `paths`."""
+    unseen = f"apart from {listed(paths)}: changes inside an ignored repository are not followed"
+    need = f"Run untildone in {paths[0]}, or stop ignoring it. {stall.need}"
     return replace(stall, reason=f"{stall.reason}, {unseen}", need=need)
-
-
-def write_failed(refusal: Refusal) -> Ending:
-    """Return the ending of a run whose write to the tree failed, or met a conflict."""
-    outcome = Outcome(refusal.outcome)
-    if outcome == Outcome.INVALID:  # that would say that nothing was started
-        outcome = Outcome.BLOCKED
-    need = refusal.remedy or f"Fix that, then {RESUME}."
-    return _failure(outcome, refusal.cause.removesuffix("."), need)
 
 
 # The stop hook, drafting, and errors.

@@ -8,7 +8,7 @@ from msgspec import Struct
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 from untildone.workspace.workspace import Workspace
 
 FIRST_CHECK_SECONDS = 3600.0

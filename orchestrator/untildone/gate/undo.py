@@ -1,11 +1,14 @@
 """Undoing a change whose author is unknown. It is kept as a patch that the user can apply again."""
 
+import shlex
 from collections.abc import Sequence
 
 from untildone.core.gate_report import Finding
 from untildone.gate.context import GateContext
 from untildone.system.paths import private_dir
 from untildone.workspace import writer
+from untildone.workspace.workspace import Workspace
+from untildone.workspace.writer import notices
 
 _PATHS_KEPT = 50
 
@@ -18,3 +21,14 @@ def undo(context: GateContext, now: str, target: str, cause: str, paths: Sequenc
     writer.write(checkpoints, checkpoints.changes(now, target))
     message = f"{cause}: the change was undone, and is kept in checkpoint {now[:12]}"
     return Finding("undone", message, tuple(paths[:_PATHS_KEPT]), kept=now, patch=str(patch))
+
+
+def tell_user(workspace: Workspace, undone: Finding) -> None:
+    """Have the command say at its end what was undone in the user's tree, if no report will."""
+    if workspace.is_copy:
+        return
+    text = undone.message
+    if undone.patch:
+        command = shlex.join(["git", "-C", str(workspace.root), "apply", undone.patch])
+        text += f". If it was yours, this restores it: {command}"
+    notices.post(workspace.checkpoints, f"undone-{undone.kept}", text)

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import shlex
 
 from untildone.core.events import TurnEnded
 from untildone.core.phrases import listed
 from untildone.core.replies import Reply
 from untildone.errors import Busy, Refusal
+from untildone.gate.undo import tell_user
 from untildone.loop.lifecycle import holding
 from untildone.loop.session import Observer, Session
 from untildone.loop.turn import finish_crashed_turn
@@ -110,9 +110,5 @@ def _finish_turn(session: Session) -> None:
         return
     finish_crashed_turn(session)
     turn = session.state.last_turn
-    for number, finding in enumerate(turn.undone if turn and not workspace.is_copy else ()):
-        text = f"after a turn that was cut short, {finding.message}"
-        if finding.patch:
-            command = shlex.join(["git", "-C", str(workspace.root), "apply", finding.patch])
-            text += f". If it was yours, this restores it: {command}"
-        notices.post(checkpoints, f"{name}-{number}", text)
+    for finding in turn.undone if turn else ():
+        tell_user(workspace, finding)

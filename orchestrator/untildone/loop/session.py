@@ -152,4 +152,4 @@ class Session:
         )
         backoff = state.progress.judge_backoff
         complaint = backoff.complaint if backoff else ""
-        return JudgeCall(judge, context, self.templates, case, watcher, complaint).hold()
+        return JudgeCall(judge, context, self.templates, case, watcher, complaint).run()

@@ -31,7 +31,7 @@ _LOG_DELAY_SECONDS = 1.0  # by then the agents of parallel workers have all been
 
 def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
     """Record the turn's start, so that the budget knows of it at once, and return the rest."""
-    started = opening(session.state, step)
+    started = turn_started(session.state, step)
     inbox = Inbox(session)
     agent, job, launch = stage_turn(session, evolve(session.state, started), step.fresh_context)
     launch = confine(session, inbox, job, launch)
@@ -73,7 +73,7 @@ def finish_crashed_turn(session: Session) -> None:
     session.record(turn_outcome(session, Reply(cut="crash"), None))
 
 
-def opening(state: State, step: TakeTurn) -> TurnStarted:
+def turn_started(state: State, step: TakeTurn) -> TurnStarted:
     """Return the event that starts the next turn."""
     turn, call_number = state.budget.spend.turns + 1, state.budget.calls + 1
     return TurnStarted(turn, call_number, step.agent, step.task, at=time.time())

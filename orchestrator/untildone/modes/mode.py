@@ -18,7 +18,7 @@ from untildone.errors import Invalid
 from untildone.gate.context import GateContext
 from untildone.store.folders import RunFolder
 from untildone.system.templates import Templates
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 from untildone.workspace.workspace import Workspace
 
 

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from untildone.core.events import TreesMoved
+from untildone.core.gate_report import Finding
+from untildone.gate.undo import tell_user, undo
 from untildone.modes.mode import ModeContext
 from untildone.workspace import tracker, writer
 from untildone.workspace.objects import EXECUTABLE, FILE, Change, Entries
@@ -24,8 +26,11 @@ def write_file(session: ModeContext, path: Path, content: bytes) -> None:
     session.record(TreesMoved(tracker.with_work(checkpoints, session.state.trees, {name: after})))
 
 
-def put_back(session: ModeContext, entries: Entries) -> str:
-    """Undo changes, and return the checkpoint that keeps them."""
-    trees = session.state.trees
-    session.record(TreesMoved(tracker.write_work(session.workspace.checkpoints, trees, entries)))
-    return trees.disk
+def put_back(session: ModeContext, entries: Entries, cause: str) -> Finding:
+    """Undo changes. They may have been the user's, who is told how to restore them."""
+    checkpoints, before = session.workspace.checkpoints, session.state.trees
+    trees = tracker.with_work(checkpoints, before, entries)
+    undone = undo(session.context(), before.disk, trees.disk, cause, sorted(entries))
+    session.record(TreesMoved(trees))
+    tell_user(session.workspace, undone)
+    return undone

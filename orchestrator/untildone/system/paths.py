@@ -52,12 +52,3 @@ def ensure_content(path: Path, data: bytes) -> None:
     """Write a file unless it has this content: replacing one can cost a disk flush."""
     if not (path.is_file() and path.read_bytes() == data):
         write_atomically(path, data)
-
-
-def exports_dir(workdir: Path, lane: str) -> Path:
-    """The self-ignoring folder of exports. Nothing in it is ever read back."""
-    top = workdir / EXPORTS
-    folder = top if lane == "main" else top / lane
-    folder.mkdir(parents=True, exist_ok=True)
-    ensure_content(top / ".gitignore", b"*\n")
-    return folder

@@ -18,18 +18,8 @@ from untildone.system.paths import EXPORTS, ensure_content, write_atomically
 from untildone.workspace import ignore_rules, letter_case, nested
 from untildone.workspace.ignore_rules import NEVER_WORK, literal
 from untildone.workspace.inventory import Inventory
-from untildone.workspace.objects import GITLINK, SYMLINK, Change, Entries, Entry, ObjectStore
+from untildone.workspace.objects import Entries, Entry, ObjectStore
 from untildone.workspace.own_output import logs_within
-
-__all__ = [
-    "GITLINK",
-    "LARGEST_FILE_BYTES",
-    "SYMLINK",
-    "Change",
-    "Checkpoints",
-    "Entry",
-    "forget_bytecode",
-]
 
 LARGEST_FILE_BYTES = 100 << 20
 _BATCH_FILES = 5000
@@ -311,23 +301,6 @@ class Checkpoints(ObjectStore):
         inventory = self.inventory()
         yield inventory
         inventory.save(self._inventory)
-
-    # TEMPORARY
-    def restore(self, now: str, target: str) -> None:
-        from untildone.workspace import writer
-
-        writer.write(self, self.changes(now, target))
-
-    def recover(self) -> None:
-        from untildone.workspace import writer
-
-        writer.recover(self)
-
-
-def forget_bytecode(root: Path, paths: Iterable[str]) -> None:  # TEMPORARY
-    from untildone.workspace import writer
-
-    writer.forget_bytecode(root, paths)
 
 
 def _join(items: Iterable[str]) -> bytes:

@@ -24,13 +24,14 @@ from untildone.loop.driver import close, drive
 from untildone.loop.lifecycle import begin_run, holding, reopen_run
 from untildone.loop.prompt_context import variables
 from untildone.loop.session import Observer, Session
-from untildone.loop.turn import opening, turn_outcome
+from untildone.loop.turn import turn_outcome, turn_started
 from untildone.store.folders import RunFolder
 from untildone.store.runs import Run
 from untildone.system import git
 from untildone.system.paths import private_dir
 from untildone.system.process import SUPERVISOR_ID
 from untildone.system.text import plain
+from untildone.workspace import writer
 
 
 class _AgentsTurn(Exception):
@@ -140,12 +141,12 @@ def _record_opened(session: Session, *, resumed: bool, moved: bool = False) -> N
 
 def _open_turn(session: Session) -> None:
     if session.state.progress.stage != "turn":
-        session.record(opening(session.state, TakeTurn()))
+        session.record(turn_started(session.state, TakeTurn()))
 
 
 def _end_turn(session: Session, message: str) -> None:
     state, checkpoints = session.state, session.workspace.checkpoints
-    checkpoints.recover()
+    writer.recover(checkpoints)
     if ending := state.lifecycle.ending:
         # No prompt came since the ending, so the budget stands and the changes are the agent's.
         moved = checkpoints.snapshot() != state.trees.disk
@@ -160,7 +161,7 @@ def _end_turn(session: Session, message: str) -> None:
 
 
 def _write_next_prompt(session: Session, step: TakeTurn) -> None:
-    session.record(opening(session.state, step))
+    session.record(turn_started(session.state, step))
     file = _prompt_file(session)
     private_dir(file.parent)
     prompt = session.templates.render("stop_hook.md.j2", **variables(session.state))

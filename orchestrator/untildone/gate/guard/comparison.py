@@ -8,7 +8,7 @@ from functools import cached_property
 
 from untildone.gate.guard import links
 from untildone.gate.guard.dependencies.view import TreeView
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 from untildone.workspace.workspace import Workspace
 
 _LONGEST_SCRIPT_BYTES = 1 << 20

@@ -12,7 +12,7 @@ from untildone.gate.guard.comparison import TreeComparison
 from untildone.gate.guard.dependencies.classify import FileClassifier, FileKind
 from untildone.gate.guard.dependencies.follow import follow
 from untildone.gate.guard.dependencies.model import CommandRole
-from untildone.workspace.checkpoints import GITLINK, SYMLINK, Change, Entry
+from untildone.workspace.objects import GITLINK, SYMLINK, Change, Entry
 
 _PYTEST_HOOKS = re.compile(
     r"^(?:def pytest_\w+(?s:.*?)(?=^\S|\Z)|(?:collect_ignore|pytest_plugins).*)", re.M

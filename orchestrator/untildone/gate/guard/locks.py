@@ -15,7 +15,7 @@ from untildone.gate.guard.wording import listed
 from untildone.gate.undo import undo
 from untildone.store.folders import Project
 from untildone.workspace import writer
-from untildone.workspace.checkpoints import SYMLINK, Change, Entry
+from untildone.workspace.objects import SYMLINK, Change, Entry
 
 SETTINGS_FOLDER = ".untildone"
 _MOST_ROUNDS = 5

@@ -10,7 +10,7 @@ from untildone.gate.guard import names
 from untildone.gate.guard.counts import CountChecker
 from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, originals
 from untildone.gate.test_results.model import TestResults
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 
 _NOT_FOUND = re.compile(
     r"(?:No module named|cannot import name|Cannot find (?:module|package)"

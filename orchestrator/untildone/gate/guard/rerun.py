@@ -14,7 +14,7 @@ from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, origin
 from untildone.gate.guard.required_additions import RequiredAdditions
 from untildone.gate.swapped_run import SwappedRun
 from untildone.gate.test_results.model import TestResults
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 
 _EXITS = re.compile(r"\b(?:exit|exec|trap)\b", re.I)
 

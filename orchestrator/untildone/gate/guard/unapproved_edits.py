@@ -16,7 +16,7 @@ from untildone.gate.guard import installed, records
 from untildone.gate.guard.comparison import TreeComparison
 from untildone.gate.guard.guarded_files import GuardedFiles
 from untildone.store.folders import Project
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 
 _Edits = dict[str, tuple[Entry | None, Entry | None]]  # the user's version, and the agent's
 

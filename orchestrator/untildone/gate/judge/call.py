@@ -47,7 +47,7 @@ class JudgeCall:
     _requests_left: int = FILE_REQUESTS
     _calls: int = 0
 
-    def hold(self) -> Judged:
+    def run(self) -> Judged:
         """Ask the judge, and return its verdict or its fault. A changed tree is a fault."""
         checkpoints = self.context.workspace.checkpoints
         before = checkpoints.snapshot()  # so that only changes during the call are the judge's

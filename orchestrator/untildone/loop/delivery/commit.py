@@ -12,9 +12,10 @@ from untildone.loop.session import Session
 from untildone.system import git
 from untildone.workspace import commits, tracker, writer
 from untildone.workspace.authorship import authorship_for_commit
-from untildone.workspace.checkpoints import Change, Checkpoints
+from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.commit_plan import CommitPlan, Work, are_as_on_disk, plan_commit
 from untildone.workspace.hooked_commit import HookedCommit
+from untildone.workspace.objects import Change
 
 LENT_TREE = "UNTILDONE_COMMITTING"  # tells a hook which tree's lock its parent holds
 

@@ -19,8 +19,6 @@ from untildone.workspace.home import users_tree
 from untildone.workspace.merging import merge
 from untildone.workspace.provision import provision
 
-__all__ = ["deliver", "pull", "users_tree"]
-
 MOST_PULLS = 3
 _LOCK_PATIENCE_SECONDS = 60.0
 

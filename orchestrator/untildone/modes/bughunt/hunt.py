@@ -21,6 +21,7 @@ from untildone.modes.tasks.base import current_task, move
 from untildone.modes.tree_edits import put_back, write_file
 from untildone.system.secrets import redact
 from untildone.system.text import plain
+from untildone.workspace import tracker
 
 _DEFAULT_HUNT = "Find the real bugs in this repository"
 
@@ -154,14 +155,12 @@ def _undo_changes(session: ModeContext) -> None:
         return
     if board.turn_is_fresh:
         paths = ", ".join(each.path for each in changes[:5])
-        what = f"a read-only turn changed {paths}; that was undone, and is kept"
-        kept = put_back(session, {each.path: each.before for each in changes})
-        session.record(Notice(f"{what} in checkpoint {kept[:12]}", "warning"))
+        what = f"a read-only turn changed {paths}"
+        undone = put_back(session, {each.path: each.before for each in changes}, what)
+        session.record(Notice(undone.message, "warning"))
     else:  # after a crash, these are as likely to be the user's
-        baseline = checkpoints.compose(
-            state.trees.baseline, {each.path: each.after for each in changes}
-        )
-        session.record(TreesMoved(replace(state.trees, baseline=baseline)))
+        entries = {each.path: each.after for each in changes}
+        session.record(TreesMoved(tracker.as_users(checkpoints, state.trees, entries)))
         session.record(
             Notice(f"changed while the hunt was down, and left so: {changes[0].path}", "warning")
         )

@@ -18,12 +18,12 @@ from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.gate import guard
 from untildone.gate.run import run_gate
-from untildone.modes.measure.incumbent import put
 from untildone.modes.measure.results_file import ResultsFile
 from untildone.modes.measure.sampler import NoMetric
 from untildone.modes.mode import Mode, ModeContext
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
+from untildone.workspace import tracker
 
 _HYPOTHESIS = re.compile(
     r"^[\s>*_#`-]{0,8}hypothesis[*_`]{0,2}:[*_`]{0,2}[ \t]*([^<\s].*)", re.I | re.M
@@ -90,12 +90,9 @@ def restore_measuring_files(session: ModeContext) -> None:
     """Put the user's measuring files back, and run the gate on the result."""
     checkpoints, trees = session.workspace.checkpoints, session.state.trees
     if paths := tampered(session, trees.baseline):
-        files = {
-            c.path: c.before
-            for c in checkpoints.changes(trees.baseline, trees.disk)
-            if c.path in paths
-        }
-        session.record(TreesMoved(replace(trees, disk=put(checkpoints, files))))
+        changes = checkpoints.changes(trees.baseline, trees.disk)
+        entries = {change.path: change.before for change in changes if change.path in paths}
+        session.record(TreesMoved(tracker.write_unchecked(checkpoints, trees, entries)))
         session.record(Gated(run_gate(session.context())))
 
 
@@ -107,7 +104,7 @@ def not_as_work(session: ModeContext) -> Iterator[None]:
     finally:
         now = session.workspace.checkpoints.snapshot()
         if now != session.state.trees.disk:
-            session.record(TreesMoved(replace(session.state.trees, settled=now, disk=now)))
+            session.record(TreesMoved(tracker.with_byproducts(session.state.trees, now)))
 
 
 def score_of(state: State, action: Action, measured: Measured | None = None) -> Scored:

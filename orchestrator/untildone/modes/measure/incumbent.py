@@ -13,9 +13,6 @@ from untildone.gate.run import run_gate
 from untildone.modes.mode import ModeContext
 from untildone.workspace import tracker, writer
 from untildone.workspace.tracker import candidates
-from untildone.workspace.tracker import write_entries as put
-
-__all__ = ["Swap", "candidate", "put", "revert", "shelve", "unshelve"]
 
 
 def candidate(session: ModeContext) -> str:

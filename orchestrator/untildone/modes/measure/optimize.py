@@ -1,6 +1,5 @@
 """The effects of optimize: measure each turn's work, then keep it or revert it."""
 
-import contextlib
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.policies.measure.sampling import Rule
 from untildone.core.state import State
 from untildone.gate.run import run_gate
+from untildone.modes import exports
 from untildone.modes.measure import incumbent
 from untildone.modes.measure.base import (
     Measuring,
@@ -23,10 +23,8 @@ from untildone.modes.measure.base import (
     tampering,
 )
 from untildone.modes.measure.compare import measure_candidate, measure_start
-from untildone.modes.measure.results_file import export_path
 from untildone.modes.measure.sampler import MEASURE
 from untildone.modes.mode import ModeContext
-from untildone.system.paths import write_atomically
 from untildone.system.secrets import redact
 from untildone.system.text import clip, one_line
 
@@ -135,8 +133,8 @@ class Optimize(Measuring):
     def _write_lessons(self, session: ModeContext) -> None:
         if lessons := measurements_of(session.state).lessons:
             text = redact(session.templates.render("partials/lessons.md.j2", lessons=lessons))
-            with contextlib.suppress(OSError):
-                write_atomically(export_path(session, "lessons.md"), text.encode())
+            with exports.reporting_failures(session, "lessons.md"):
+                exports.in_users_tree(session).write("lessons.md", text.encode())
 
 
 def _start(session: ModeContext) -> Scored:

@@ -1,17 +1,15 @@
 """The measurements of a run as rows, read from its journal, and their export to results.jsonl."""
 
-import contextlib
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import msgspec
 
 from untildone.core.policies.measure.events import Scored
+from untildone.modes import exports
 from untildone.modes.mode import ModeContext
 from untildone.store.folders import RunFolder
 from untildone.store.runs import select_events
-from untildone.system.paths import exports_dir, write_atomically
 from untildone.system.secrets import redact
 
 RESULTS = "results.jsonl"
@@ -59,12 +57,6 @@ def row(score: Scored) -> Row:
     )
 
 
-def export_path(session: ModeContext, name: str) -> Path:
-    """Return the path of an export in the user's own tree, even if the run works in a copy."""
-    home = session.workspace.project.root / session.workspace.subdir
-    return exports_dir(home, session.folder.lane) / name
-
-
 class ResultsFile:
     """Appends to results.jsonl, and rewrites it from the journal if anything else changed it."""
 
@@ -72,18 +64,17 @@ class ResultsFile:
         self._size = -1
 
     def add(self, session: ModeContext, score: Scored) -> None:
-        with contextlib.suppress(OSError):  # an export that cannot be written must not end the run
-            path = export_path(session, RESULTS)
-            if path.is_symlink() or not path.is_file() or path.stat().st_size != self._size:
+        line = _line(score)
+        with exports.reporting_failures(session, RESULTS):
+            if exports.in_users_tree(session).append(RESULTS, line, expected_size=self._size):
+                self._size += len(line)
+            else:
                 self.rewrite(session)
-                return
-            with path.open("ab") as file:
-                self._size += file.write(_line(score))
 
     def rewrite(self, session: ModeContext) -> None:
-        with contextlib.suppress(OSError):
+        with exports.reporting_failures(session, RESULTS):
             lines = b"".join(map(_line, scores(session.folder)))
-            write_atomically(export_path(session, RESULTS), lines)
+            exports.in_users_tree(session).write(RESULTS, lines)
             self._size = len(lines)
 
 

@@ -19,6 +19,8 @@ _EXCERPT_BYTES = 3000
 
 
 class NoMetric(Exception):
+    """The measure failed, or printed no metric that can be read."""
+
     def __init__(self, problem: str, output: str = "", exit_code: int | None = None) -> None:
         super().__init__(problem)
         self.problem = problem
@@ -27,6 +29,8 @@ class NoMetric(Exception):
 
 
 class Sampler:
+    """Takes samples of the metric."""
+
     def __init__(
         self, context: GateContext, gauge: MetricSpec | None, env: Mapping[str, str] | None = None
     ) -> None:
@@ -37,7 +41,7 @@ class Sampler:
         self._taken = 0
 
     def sample(self) -> float:
-        """In the gauge's unit. Raises `NoMetric`."""
+        """Run the measure, and return the metric in the run's unit. Raises `NoMetric`."""
         context = self._context
         context.poll()  # a quick command is over before its own first poll
         self._taken += 1
@@ -58,12 +62,10 @@ class Sampler:
         try:
             if ended.timed_out:
                 raise Unreadable(f"it timed out after {format_duration(limit)}")
+            if ended.start_error:
+                raise Unreadable(f"it cannot start: {ended.start_error}")
             if ended.code:
-                raise Unreadable(
-                    f"it cannot start: {ended.start_error}"
-                    if ended.start_error
-                    else f"exit {ended.code}"
-                )
+                raise Unreadable(f"exit {ended.code}")
             name, reading = self._read(ended, stdout, stderr)
             self.gauge = self.gauge or MetricSpec(name, reading.unit)
             return reading.to(self.gauge.unit)

@@ -50,7 +50,7 @@ class TaskMode(Mode):
 
     def publish(self, session: ModeContext) -> None:
         """Export the tasks as they stand."""
-        export_tasks(session.workspace.cwd, session.state)
+        export_tasks(session)
 
     def conclude(self, session: ModeContext) -> None:
         self.publish(session)

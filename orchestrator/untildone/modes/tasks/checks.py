@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from untildone.contract.model import Criterion, Task
 from untildone.core.criteria import evidence_of
-from untildone.core.events import Trees, TreesMoved
+from untildone.core.events import TreesMoved
 from untildone.core.gate_report import Check, GateReport
 from untildone.gate.context import GateContext
 from untildone.gate.run import run_gate
@@ -16,6 +16,7 @@ from untildone.gate.sandboxing import sandbox_prefix
 from untildone.modes.mode import ModeContext
 from untildone.system import process
 from untildone.system.text import clip
+from untildone.workspace import tracker
 
 _OUTPUT_CHARACTERS = 6000
 
@@ -52,7 +53,7 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
 def run_extra_gate(session: ModeContext, context: GateContext) -> GateReport:
     """Run a gate other than the run's own. What it writes is not the next turn's work."""
     report = run_gate(context)
-    trees = Trees(context.trees.baseline, report.work, report.tree, report.tree)
+    trees = tracker.after_gate(context.trees, report)
     if trees != context.trees or report.byproducts:
         session.record(TreesMoved(trees, report.byproducts))
     return report

@@ -1,6 +1,5 @@
 """Exporting the tasks to `.until-done/tasks.yaml`, in the shape that `--plan` reads."""
 
-import contextlib
 import os
 from pathlib import Path
 
@@ -9,23 +8,26 @@ import msgspec
 from untildone.contract.model import Task
 from untildone.contract.yaml_writer import as_yaml
 from untildone.core.policies.tasks.policy import board_of
-from untildone.core.state import State
-from untildone.system.paths import exports_dir, write_atomically
+from untildone.modes.exports import reporting_failures
+from untildone.modes.mode import ModeContext
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
+from untildone.workspace.writer import Exports
 
 HEADER = "# Written by untildone, which never reads it back.\n"
+_FILE = "tasks.yaml"
 _INTERNAL = ("line", "agentCommands", "evidence", "markedByUser")
 
 
-def export_tasks(cwd: Path, state: State) -> None:
+def export_tasks(session: ModeContext) -> None:
     """Write the run's tasks with secrets removed, unless another tool's file is there."""
-    with contextlib.suppress(OSError):  # a failed export must not end the run
-        target = exports_dir(cwd, state.settings.lane) / "tasks.yaml"
-        if _may_replace(target, cwd / (state.contract.plan or "")):
+    state, cwd = session.state, session.workspace.cwd
+    exports = Exports(cwd, state.settings.lane)
+    with reporting_failures(session, _FILE):
+        if _may_replace(exports.folder / _FILE, cwd / (state.contract.plan or "")):
             goal = as_yaml({"goal": redact(state.contract.goal)}, fast=True)
             entries = "".join(map(_entry, board_of(state).tasks))
-            write_atomically(target, f"{HEADER}{goal}tasks:\n{entries}".encode())
+            exports.write(_FILE, f"{HEADER}{goal}tasks:\n{entries}".encode())
 
 
 def _may_replace(target: Path, plan: Path) -> bool:

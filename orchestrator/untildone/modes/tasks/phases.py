@@ -13,7 +13,7 @@ from untildone.modes.mode import ModeContext
 from untildone.modes.tasks.checks import run_extra_gate
 from untildone.modes.tasks.red_tests import red_commands
 from untildone.modes.tree_edits import put_back
-from untildone.workspace.checkpoints import Change
+from untildone.workspace.objects import Change
 
 _PROSE = re.compile(
     r"(?:\.(?:md|markdown|rst|adoc|org)|(?:^|/)(?!requirements|constraints|cmakelists)[^/]*\.txt)$",
@@ -61,12 +61,9 @@ def undo_production_changes(session: ModeContext) -> str | None:
     ]
     if not code:
         return None
-    kept = put_back(session, {change.path: change.before for change in code})
     paths = ", ".join(change.path for change in code[:5])
-    return (
-        f"an analysis changes no production code, and it changed {paths}; "
-        f"this was undone (checkpoint {kept[:12]})"
-    )
+    cause = f"an analysis changes no production code, and it changed {paths}"
+    return put_back(session, {change.path: change.before for change in code}, cause).message
 
 
 def unpin_edited_tests(session: ModeContext) -> None:

@@ -17,7 +17,7 @@ from untildone.modes.tasks import phases
 from untildone.modes.tasks.base import TaskMode, current_task, did_work, gave_up, move
 from untildone.modes.tasks.checks import TaskCheck, failures_among, try_commands
 from untildone.modes.tasks.red_tests import red_commands, see_red, still_red
-from untildone.workspace.checkpoints import Entry
+from untildone.workspace.objects import Entry
 
 
 class PlanMode(TaskMode):

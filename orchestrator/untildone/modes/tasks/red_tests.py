@@ -19,7 +19,8 @@ from untildone.modes.mode import ModeContext
 from untildone.modes.tasks.checks import TaskCheck, runnable
 from untildone.system.secrets import redact
 from untildone.system.text import clip, stable
-from untildone.workspace.checkpoints import Change, Entry
+from untildone.workspace import tracker
+from untildone.workspace.objects import Change, Entry
 
 _OUTPUT_CHARACTERS = 4000
 _NAMES_KEPT = 200
@@ -114,13 +115,9 @@ def _run(session: ModeContext, seen: RedSeen, entries: Mapping[str, Entry | None
     context = session.context()
     stage = SwappedRun(context, context.trees.disk)
     ran = stage.run(f"{seen.task}.red", runnable(context, seen.command, seen.by_agent), entries)
-    if written := session.workspace.checkpoints.changes(
-        context.trees.disk, stage.disk
-    ):  # no turn's work
+    if written := session.workspace.checkpoints.changes(context.trees.disk, stage.disk):
         made = tuple(change.path for change in written if change.before is None)
-        session.record(
-            TreesMoved(replace(context.trees, settled=stage.disk, disk=stage.disk), made)
-        )
+        session.record(TreesMoved(tracker.with_byproducts(context.trees, stage.disk), made))
     return CheckRun(replace(ran.check, command=seen.command), seen.command, ran.census)
 
 

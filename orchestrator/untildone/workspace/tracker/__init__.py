@@ -12,7 +12,6 @@ agent's, and during a check the check's. Each function here takes the trees and 
 writes it to the disk through `writer` if it is ours to make, and returns the new trees.
 """
 
-from untildone.workspace.history import is_of_another_history
 from untildone.workspace.tracker.checks import CheckTracker
 from untildone.workspace.tracker.stand_ins import run_with_stand_ins
 from untildone.workspace.tracker.trees import (
@@ -21,16 +20,14 @@ from untildone.workspace.tracker.trees import (
     as_users,
     pull,
     restore_work,
+    since,
     with_byproducts,
     with_hook_changes,
     with_merged,
-    with_unchecked,
     with_user_changes,
     with_work,
     without_work,
-    write_entries,
     write_unchecked,
-    write_work,
 )
 
 __all__ = [
@@ -38,18 +35,15 @@ __all__ = [
     "after_crash",
     "after_gate",
     "as_users",
-    "is_of_another_history",
     "pull",
     "restore_work",
     "run_with_stand_ins",
+    "since",
     "with_byproducts",
     "with_hook_changes",
     "with_merged",
-    "with_unchecked",
     "with_user_changes",
     "with_work",
     "without_work",
-    "write_entries",
     "write_unchecked",
-    "write_work",
 ]

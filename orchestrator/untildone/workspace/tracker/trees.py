@@ -61,6 +61,11 @@ def with_hook_changes(
 # The run's work.
 
 
+def since(baseline: str, now: str) -> Trees:
+    """Count all that differs from `baseline` as work, as `check --base` does."""
+    return Trees(baseline, now, now, now)
+
+
 def with_work(objects: ObjectStore, trees: Trees, entries: Entries) -> Trees:
     """Count `entries`, which are on disk, as work that needs no further gate to be seen."""
     distinct = {trees.work, trees.settled, trees.disk}
@@ -89,13 +94,6 @@ def after_crash(objects: ObjectStore, trees: Trees, now: str) -> Trees:
     return with_unchecked(
         with_user_changes(objects, trees, objects.compose(trees.disk, inside)), now
     )
-
-
-def write_work(checkpoints: Checkpoints, trees: Trees, entries: Entries) -> Trees:
-    """Write `entries` as part of the run's work, such as a mark or an undone edit."""
-    moved = with_work(checkpoints, trees, entries)
-    writer.write(checkpoints, checkpoints.changes(trees.disk, moved.disk))
-    return moved
 
 
 def write_unchecked(checkpoints: Checkpoints, trees: Trees, entries: Entries) -> Trees:
