@@ -42,7 +42,7 @@ def run(*argv, cwd=SCRATCH, expect=0, stdin=b""):
 
 
 def interleaved(times, *jobs):
-    """The median of each job. They take turns, so that drift in the machine's speed hits them alike."""
+    """Return each job's median time. They take turns, so that drift hits them alike."""
     rounds = [[job() for job in jobs] for _ in range(times)]
     return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
 
@@ -216,7 +216,8 @@ def calls():
     ]
     for what, number, goal in cases:
         print(
-            f"| Paid calls {what} | {number} | | | {goal} | {'met' if number == goal else '**missed**'} |"
+            f"| Paid calls {what} | {number} | | | {goal} | "
+            f"{'met' if number == goal else '**missed**'} |"
         )
 
 
@@ -252,7 +253,8 @@ def main():
     )
     git = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
     print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}"
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, {git}"
     )
     print("\n| What | untildone | Baseline | Ratio | Goal | |\n|---|--:|--:|--:|--:|---|")
     try:

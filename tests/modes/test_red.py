@@ -79,7 +79,7 @@ def test_an_analysis_changes_no_production_code(repo):
     analysis = f"echo found > NOTES.md; [ $UNTILDONE_ITERATION = 1 ] && {IMPLEMENT}; untildone agent task analysis done"
     assert run(repo, analysis=analysis, verify="true").ending == (0, "done", 2)
     assert (repo.read("calc.py"), repo.read("NOTES.md")) == (CALC, "found\n")
-    assert "this was undone" in repo.prompts()[1]
+    assert "the change was undone" in repo.prompts()[1]
 
 
 def test_exploratory_work_is_relaxed_and_a_contract_replaces_the_style_rules(repo):

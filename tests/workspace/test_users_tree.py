@@ -189,7 +189,8 @@ def test_files_set_aside_in_the_tree_survive_a_check_that_cleans_it(repo):
         [*UNTILDONE, *wrap_arguments("echo good > src; echo '# new' >> tests/test_a.sh", verify=verify)]
     )
     script = f"""
-        git init -q; mkdir tests; echo 'grep -q good src' > tests/test_a.sh; echo bad > src; git add -A; git commit -qm a
+        git init -q; mkdir tests; echo 'grep -q good src' > tests/test_a.sh; echo bad > src
+        git add -A; git commit -qm a
         {command} > /dev/null; echo $? $(tail -1 tests/test_a.sh) $(ls -A)"""
     done = subprocess.run(with_small_disk(repo.path, script), capture_output=True, text=True)
     assert done.stdout == "0 # new .git .until-done src tests\n", done.stderr

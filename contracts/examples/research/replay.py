@@ -1,4 +1,4 @@
-"""The measure: the hit rate on 20,000 requests, in which a few keys are far more popular than the rest."""
+"""The measure: the hit rate on 20,000 requests, in which a few keys are very popular."""
 
 import os
 import random

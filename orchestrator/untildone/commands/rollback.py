@@ -1,4 +1,4 @@
-"""Putting the tree back as it was after a turn. The user's own changes stay, and it can be undone."""
+"""Putting the tree back as it was after a turn, keeping the user's own changes."""
 
 import contextlib
 from typing import NamedTuple

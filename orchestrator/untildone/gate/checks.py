@@ -57,7 +57,7 @@ class CheckRun(Struct, frozen=True):
 
 
 def run_checks(context: GateContext) -> list[CheckRun]:
-    """Run all visible checks, so that one prompt names every failure; if they pass, the hidden one."""
+    """Run every visible check, even after a failure; then, if they pass, the hidden one."""
     contract = context.contract
     runs = [_run_criterion(context, each) for each in contract.criteria if not each.is_prose]
     if contract.verify_command:

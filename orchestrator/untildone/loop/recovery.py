@@ -27,7 +27,7 @@ from untildone.workspace.writer import notices
 def recover_crashed_runs(project: Project) -> None:
     """End what crashed commands left running, and put back the files that they had moved.
 
-    This comes before anything else is read, so that no start takes up a contract that an agent wrote.
+    Call it before reading the contract, which a crashed turn may have changed.
     """
     require_known_format(project)
     newest = {folder.lane: folder for folder in project.runs()}
@@ -96,7 +96,7 @@ def _recover_run(project: Project, run: Run) -> None:
 
 
 def _finish_turn(session: Session) -> None:
-    """Record a turn that a crash cut short. In the user's tree, say what that does to their files."""
+    """Record a turn that a crash cut short, and tell the user what that does to their files."""
     workspace, checkpoints = session.workspace, session.workspace.checkpoints
     name = f"{session.folder.id}-{session.state.budget.calls}"
     if not workspace.is_copy and has_switched_branch(session.state, workspace.root):

@@ -9,7 +9,6 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -44,11 +43,14 @@ class Checkpoints(ObjectStore):
         self._has_no_gitlinks = git_dir / f"{index}.flat"
         self._inventory = git_dir / f"inventory-{zlib.crc32(os.fsencode(root)):08x}"
         self._latest: str | None = None
+        self._ignores_case: bool | None = None
 
-    @cached_property
+    @property
     def ignores_case(self) -> bool:
         """Whether the tree's disk takes `a` and `A` for one name."""
-        return letter_case.is_ignored_in(self.root)
+        if self._ignores_case is None:
+            self._ignores_case = letter_case.is_ignored_in(self.root)
+        return bool(self._ignores_case)
 
     def inventory(self) -> Inventory:
         """Return the tree's nested repositories, empty folders and narrow permissions."""
@@ -78,11 +80,9 @@ class Checkpoints(ObjectStore):
             listing_ignored = walks.submit(self.ignored)
             listing_new = walks.submit(self.untracked, "--directory")
             logs = logs_within(self.root)
-        changed, ignored, untracked = (
-            updating.result(),
-            listing_ignored.result(),
-            listing_new.result(),
-        )
+        changed = updating.result()
+        ignored = listing_ignored.result()
+        untracked = listing_new.result()
         if logs:
             self.ignore(logs)
             self.forget(logs)
@@ -255,7 +255,7 @@ class Checkpoints(ObjectStore):
             entered |= repositories
 
     def _take_stock(self, changed: list[str], new: list[str]) -> list[str]:
-        """Note narrow permissions and skip large files. Return the other plain files among `new`."""
+        """Note narrow permissions, skip large files, and return the other plain `new` files."""
         sizes = {}
         with self._editing_inventory() as inventory:
             for path in {*inventory.permissions, *changed, *new}:

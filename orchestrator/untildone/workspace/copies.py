@@ -1,4 +1,4 @@
-"""Isolated copies of a tree. They are made from checkpoints, so the user's repository gets no ref."""
+"""Isolated copies of a tree, made from checkpoints so that the user's repository gets no ref."""
 
 import contextlib
 import os

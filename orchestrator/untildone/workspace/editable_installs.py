@@ -1,4 +1,4 @@
-"""An editable install points at the original tree, so checks in a copy would test the wrong code."""
+"""Making Python import from a copy, where an editable install points at the original tree."""
 
 import contextlib
 import functools

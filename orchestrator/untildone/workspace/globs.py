@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class Globs:
-    """Patterns in gitignore syntax, written in the working folder, that match paths from the root."""
+    """Matches paths from the root against gitignore patterns written in the working folder."""
 
     def __init__(
         self, patterns: Iterable[str], subdir: str = "", ignore_case: bool = False

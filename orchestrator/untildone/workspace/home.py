@@ -11,7 +11,7 @@ from untildone.workspace.checkpoints import Checkpoints
 
 @contextlib.contextmanager
 def users_tree(project: Project, lane: str) -> Iterator[Checkpoints]:
-    """Yield checkpoints of the user's tree with an index of their own, as another run may hold it."""
+    """Yield checkpoints of the user's tree, with a separate index as another run may hold it."""
     checkpoints = Checkpoints(project.shadow, project.root, f"index-home-{lane}")
     checkpoints.prepare()
     writer.recover(checkpoints, holds_tree=False)

@@ -5,12 +5,12 @@ import unicodedata
 from pathlib import Path
 
 
-def is_ignored_in(root: Path) -> bool:
-    """Whether the disk takes upper and lower case for the same, judged by the names in `root`."""
-    names = set(os.listdir(root))
+def is_ignored_in(root: Path) -> bool | None:
+    """Whether the disk takes upper and lower case for the same. None if no name in `root` tells."""
+    names = set(os.listdir(root)) if root.is_dir() else set()
     others = (name.swapcase() for name in names if name.isascii())
     unlisted = next((name for name in others if name not in names), None)
-    return unlisted is not None and os.path.lexists(root / unlisted)
+    return None if unlisted is None else os.path.lexists(root / unlisted)
 
 
 def fold(path: str) -> str:

@@ -148,7 +148,7 @@ class ObjectStore:
         return self.git("fast-import", "--quiet", stdin=b"\n".join(script)).split()[2].decode()
 
     def prune(self, keep: Iterable[str]) -> None:
-        """Drop every object that neither `keep` nor an index leads to. Needs all of a tree's locks."""
+        """Drop the objects that neither `keep` nor an index leads to. Needs every lock."""
         names = "".join(f"{name}\n" for name in keep)
         modes = {"tree": "040000", "blob": FILE}
         listing = ""

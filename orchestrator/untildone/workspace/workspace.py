@@ -64,7 +64,7 @@ class Workspace(Struct, frozen=True):
         return Globs(patterns, self.subdir, bool(patterns) and self.checkpoints.ignores_case)
 
     def _from_cwd(self, pattern: str) -> str:
-        """Make a path into the user's tree, such as `$PWD/x`, relative. Another `/` is an anchor."""
+        """Make a pattern relative if it is a path into the user's tree, such as `$PWD/x`."""
         sign, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
         for folder in Path(glob).parents if glob.startswith("/") else ():
             if folder.resolve() == self.project.root != Path("/"):

@@ -39,7 +39,7 @@ def confirm_in_new_copy(session: Session) -> Ending | str:
 
 
 def passes_only_in_copy(lead: Session, copy: Workspace, paths: Sequence[str], what: str) -> Ending:
-    """Return the ending for a pass that did not hold outside `copy`, and keep the changed `paths`."""
+    """Keep the changed `paths`, and return the ending of a pass that held only in `copy`."""
     kept_in = str(_keep(lead, copy, paths)) if paths else ""
     return endings.passes_only_in_copy(what, paths, kept_in)
 
@@ -53,7 +53,7 @@ def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
 
 
 def with_unseen_changes(session: Session, ending: Ending) -> Ending:
-    """Correct a stall that calls the tree unchanged, if the turns went into an ignored repository."""
+    """Add to a stall that the turns went into an ignored repository, if they did."""
     state = session.state
     if ending.outcome != Outcome.STALLED or state.lifecycle.kept_ending:
         return ending

@@ -142,7 +142,7 @@ def _breakage(lead: Session, worker: Worker, merged: Trees) -> str | None:
 def _confirm_attempt(
     lead: Session, copy: Workspace, unseen: list[str], is_as_it_passed: bool
 ) -> None:
-    """Run the gate on a race's winner. If the move alone turned it red, another race cannot help."""
+    """Run the gate on a race's winner, and end the run if the move alone has made it fail."""
     report = run_gate(lead.context())
     lead.record(Gated(report))
     if is_as_it_passed and not report.checks_pass:

@@ -48,7 +48,7 @@ class Worker(Session):
 
     @contextlib.contextmanager
     def supposing(self, trees: Trees) -> Iterator[None]:
-        """Use `trees` in place of the recorded ones, to try a merge. The copy is stale afterwards."""
+        """Use `trees` as the worker's own, to try a merge. The copy is stale afterwards."""
         copies.mark_stale(self.workspace)
         self.is_provisioned = False
         self._supposed = trees

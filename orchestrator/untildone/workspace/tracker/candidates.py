@@ -57,7 +57,7 @@ def revert(
     tampered: Collection[str],
     byproducts: Collection[str],
 ) -> Trees:
-    """Put the candidate's paths, and the `tampered` ones, back as the checkpoint `earlier` has them.
+    """Put the candidate's paths and the `tampered` ones back as `earlier` has them.
 
     An edit to one of them since the gate saw it may be the user's, so it is merged or named.
     """

@@ -24,7 +24,7 @@ class WayBack(NamedTuple):
 
 
 def then_and_now(run: Run, objects: ObjectStore, turn: int | None) -> tuple[Moment | None, Moment]:
-    """Return the moment after `turn`, or before the last rollback if that is None; and the present."""
+    """Return the moment after `turn` (if None, before the last rollback), and the present."""
     authorship = Authorship(run.state.start.tree)
     then = None
     for before, event, after in replay(run):
@@ -45,7 +45,7 @@ def way_back(objects: ObjectStore, then: Moment, now: Moment) -> WayBack:
     work, clashes = merge(objects, then.authorship.users, users, all_work(objects, then.trees))
     entries = objects.edits(all_work(objects, now.trees), objects.compose(users, work | clashes))
     kept = set(now.authorship.mixed.union(clashes).intersection(entries))
-    # A file that stays leaves no room for a folder of its name, nor for a file in its folder's place.
+    # A file that stays leaves no room for a folder of its name, or a file in its folder's place.
     folders = {parent for path in kept for parent in parents_of(path)}
     kept |= {path for path in entries if path in folders or not kept.isdisjoint(parents_of(path))}
     return WayBack({path: entry for path, entry in entries.items() if path not in kept}, kept)

@@ -74,7 +74,7 @@ def with_work(objects: ObjectStore, trees: Trees, entries: Entries) -> Trees:
 
 
 def with_unchecked(trees: Trees, now: str) -> Trees:
-    """Attribute all that has changed up to `now` to the agent. The next gate takes it into `work`."""
+    """Attribute all changes up to `now` to the agent. The next gate takes them into `work`."""
     return replace(trees, disk=now)
 
 
@@ -102,7 +102,7 @@ def write_unchecked(checkpoints: Checkpoints, trees: Trees, entries: Entries) ->
 
 
 def write_entries(checkpoints: Checkpoints, entries: Entries) -> str:
-    """Write `entries` after a checkpoint of what they replace. Return the checkpoint of the result."""
+    """Checkpoint what `entries` replace, write them, and return the checkpoint of the result."""
     now = checkpoints.snapshot()
     changes = checkpoints.changes(now, checkpoints.compose(now, entries))
     # A file that takes a folder's place, or the reverse, would take somebody else's files with it.
@@ -140,7 +140,7 @@ def with_byproducts(trees: Trees, now: str) -> Trees:
 
 
 def without_work(objects: ObjectStore, trees: Trees, earlier: str, paths: Collection[str]) -> Trees:
-    """Stop counting the changes to `paths` since the work `earlier` as work. The disk keeps them."""
+    """Take the changes to `paths` since `earlier` out of the work. The disk keeps them."""
     changes = objects.changes(earlier, trees.work) if paths else []
     as_before = {change.path: change.before for change in changes if change.path in paths}
     return replace(trees, work=objects.compose(trees.work, as_before))

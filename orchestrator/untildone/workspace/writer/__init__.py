@@ -7,7 +7,7 @@ aside. A temporary one, a failure and a crash all end the same way: the old file
 (`put_back`, `recovery`). What somebody saved over a new file meanwhile is merged or named
 (`saved_files`).
 
-`single_files` writes what checkpoints do not hold, such as exports, and `builds` invalidates caches.
+`single_files` writes what checkpoints do not hold, such as exports. `builds` invalidates caches.
 """
 
 import contextlib

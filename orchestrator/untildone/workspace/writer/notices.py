@@ -41,7 +41,7 @@ class SavedFile(Struct, frozen=True):
         return cls(checkpoints, move.path, move.after, kept_at)
 
     def keep(self, source: Path, what_happened: str) -> None:
-        """Move `source` to its place. The notice comes first, so that no crash can hide the file."""
+        """Move `source` to its place, after the notice, so that no crash can hide the file."""
         restore = ["cp", "-P", str(self.kept_at), str(self.checkpoints.root / self.path)]
         self.tell(f"{self.path} {what_happened}: {shlex.join(restore)}")
         private_dir(self.kept_at.parent)
@@ -94,7 +94,7 @@ def leave_for_the_next_command() -> None:
 
 @atexit.register
 def show_notices() -> None:
-    """Print the waiting notices on stderr. One that cannot be printed waits for the next command."""
+    """Print the waiting notices. One that cannot be printed waits for the next command."""
     for folder in list(_folders_to_show):
         with contextlib.suppress(OSError, ValueError):
             for file in sorted(folder.glob("[!.]*")):

@@ -1,4 +1,4 @@
-"""Putting back the files that a transaction set aside. Safe to repeat after a crash at any point."""
+"""Putting back what a transaction set aside. It is safe to repeat after a crash at any point."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ from untildone.workspace.writer import disk
 from untildone.workspace.writer.builds import forget_bytecode
 from untildone.workspace.writer.notices import SavedFile
 from untildone.workspace.writer.plan import Folder
-from untildone.workspace.writer.record import Move, Record, make_holder
+from untildone.workspace.writer.record import Move, TransactionRecord, make_holder
 
 _UNFINISHED = 0o700  # a folder's permissions until it has its own again
 _SAVED_OVER_A_STAND_IN = (
@@ -24,7 +24,10 @@ _PLACE_IS_TAKEN = "was set aside, and something else has taken its place. This r
 
 
 def put_back(
-    checkpoints: Checkpoints, folder: Path, record: Record, byproducts: Container[str] = ()
+    checkpoints: Checkpoints,
+    folder: Path,
+    record: TransactionRecord,
+    byproducts: Container[str] = (),
 ) -> list[SavedFile]:
     """Undo the transaction in `folder`, and return what was saved over its files meanwhile.
 
@@ -81,8 +84,10 @@ def was_written_to(move: Move) -> bool:
     return not any(disk.same_content(found, known) for known in (None, move.before, move.after))
 
 
-def replace_lost_holders(checkpoints: Checkpoints, record: Record, moves: list[Move]) -> None:
-    """Make the old files again from their checkpoint, if something like `git clean` deleted them."""
+def replace_lost_holders(
+    checkpoints: Checkpoints, record: TransactionRecord, moves: list[Move]
+) -> None:
+    """Make the old files again from their checkpoint, if `git clean` or the like took them."""
     for holder in record.holders_in_tree():
         if not disk.exists(holder / ".gitignore"):
             holder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ class Move(NamedTuple):
     out: Path
 
 
-class Record(msgspec.Struct, frozen=True):
+class TransactionRecord(msgspec.Struct, frozen=True):
     """All that putting back needs to know."""
 
     root: str
@@ -48,14 +48,14 @@ class Record(msgspec.Struct, frozen=True):
     holders: list[str]  # for each change, the folder in the tree that holds its files, or ""
 
     @classmethod
-    def of(cls, root: Path, head: str, plan: Plan, folder: Path) -> "Record":
+    def of(cls, root: Path, head: str, plan: Plan, folder: Path) -> "TransactionRecord":
         """Choose each change's holding folder. `folder` is the transaction's own."""
         parents = [nearest_folder(root, change.path) for change in plan.changes]
         holders = {parent: _holder(root, parent, folder) for parent in set(parents)}
         return cls(str(root), head, plan, [holders[parent] for parent in parents])
 
     @classmethod
-    def load(cls, folder: Path) -> "Record | None":
+    def load(cls, folder: Path) -> "TransactionRecord | None":
         """Read the record in `folder`. None if it was never finished, so that nothing has moved."""
         try:
             return msgspec.convert(json.loads((folder / "record").read_bytes()), cls)
@@ -91,8 +91,8 @@ def make_holder(holder: Path) -> None:
     (holder / ".gitignore").write_bytes(b"*\n")
 
 
-def clean_up(folder: Path, record: Record | None) -> None:
-    """Delete a settled transaction. The record goes last, so that a crash leaves nothing unknown."""
+def clean_up(folder: Path, record: TransactionRecord | None) -> None:
+    """Delete a settled transaction: its files in the tree first, and its record last."""
     for holder in record.holders_in_tree() if record else ():
         if holder.exists():
             for file in sorted(holder.iterdir(), reverse=True):  # its .gitignore last

@@ -17,7 +17,7 @@ from untildone.workspace.objects import GITLINK, Change, ObjectStore
 from untildone.workspace.writer import disk, notices
 from untildone.workspace.writer.notices import SavedFile
 from untildone.workspace.writer.put_back import put_back, replace_lost_holders, was_written_to
-from untildone.workspace.writer.record import Record, clean_up, transactions_folder
+from untildone.workspace.writer.record import TransactionRecord, clean_up, transactions_folder
 from untildone.workspace.writer.saved_files import merge_or_name, save_version
 from untildone.workspace.writer.transaction import head_of, write_files
 
@@ -52,7 +52,7 @@ def recover(checkpoints: Checkpoints, *, holds_tree: bool = True) -> None:
 def recover_at_once(folder: Path) -> None:
     """End the transaction in `folder`, as the watchdog of a process that has just died."""
     notices.leave_for_the_next_command()
-    record = Record.load(folder)
+    record = TransactionRecord.load(folder)
     if record and disk.exists(folder / "moving"):
         checkpoints = Checkpoints(folder.parents[1], Path(record.root))
         for saved in put_back(checkpoints, folder, record):
@@ -75,14 +75,14 @@ def contents_in_use(objects: ObjectStore) -> set[str]:
     return blobs.union(*(file.read_text().split() for file in objects.git_dir.glob("*.owed")))
 
 
-def _unfinished(objects: ObjectStore) -> Iterator[tuple[Path, Record]]:
+def _unfinished(objects: ObjectStore) -> Iterator[tuple[Path, TransactionRecord]]:
     """Yield the transactions that have a record, newest first, as they must be undone."""
     for folder in sorted(transactions_folder(objects).glob("*"), reverse=True):
-        if record := Record.load(folder):
+        if record := TransactionRecord.load(folder):
             yield folder, record
 
 
-def _recover_later(checkpoints: Checkpoints, folder: Path, record: Record) -> None:
+def _recover_later(checkpoints: Checkpoints, folder: Path, record: TransactionRecord) -> None:
     if disk.exists(folder / "moving"):
         if head_of(checkpoints.root) == record.head:
             paths = listed([change.path for change in record.plan.changes])
@@ -98,7 +98,7 @@ def _recover_later(checkpoints: Checkpoints, folder: Path, record: Record) -> No
         clean_up(folder, record)
 
 
-def _give_up(checkpoints: Checkpoints, folder: Path, record: Record) -> str:
+def _give_up(checkpoints: Checkpoints, folder: Path, record: TransactionRecord) -> str:
     """Keep the set-aside files out of a tree that is on another commit now, and name them."""
     moves = list(record.moves(folder))
     with disk.explained(f"keep the files that were set aside in {folder}"):

@@ -1,4 +1,4 @@
-"""Writing one file that is no part of a checkpoint: an export, a setting or a file outside the tree."""
+"""Writing a file that no checkpoint holds: an export, a setting or a file outside the tree."""
 
 import contextlib
 import errno
@@ -79,7 +79,7 @@ class Exports:
 
 @contextlib.contextmanager
 def _draft(path: Path, content: bytes, sync: bool) -> Iterator[Path]:
-    """Yield a checked file beside `path` that holds `content`, and delete it if it is left there."""
+    """Yield a checked file beside `path` that holds `content`. It is deleted unless moved."""
     draft = path.with_name(f".untildone-{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as stream:

@@ -24,7 +24,7 @@ from untildone.workspace.writer.plan import Plan, nearest_folder, plan_write
 from untildone.workspace.writer.put_back import put_back
 from untildone.workspace.writer.record import (
     Move,
-    Record,
+    TransactionRecord,
     clean_up,
     make_holder,
     transactions_folder,
@@ -39,7 +39,7 @@ class Transaction:
         self._checkpoints = checkpoints
         self._root = checkpoints.root
         self._folder = folder
-        self._record = Record.of(self._root, head_of(self._root), plan, folder)
+        self._record = TransactionRecord.of(self._root, head_of(self._root), plan, folder)
         self._moves = list(self._record.moves(folder))
 
     def prepare(self, sync: bool) -> None:
