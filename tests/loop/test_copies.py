@@ -31,8 +31,7 @@ def add_submodule(repo):
     [
         ("mkdir gen; touch gen/a", "test -f gen/a", "gen/a"),
         ("echo B >> .env", "grep B .env", ".env"),
-        ("touch sub/z", "test -f sub/z", "sub/z"),
-        ("git init -q lib; touch lib/x", "test -f lib/x", "lib/x"),
+        ("git init -q lib; touch lib/x", "test -d lib/.git", "lib/.git/HEAD"),
         ("mkdir empty", "test -d empty", "empty"),
     ],
 )
@@ -190,11 +189,14 @@ def test_an_agent_that_the_copy_cannot_reach_is_refused_with_its_full_path(repo)
     assert (ran.code, f"full path: {agent}" in ran.err) == (2, True)
 
 
-def test_a_stall_names_the_submodule_that_the_turns_went_into(repo):
-    add_submodule(repo)
-    ran = repo.wrap("echo x >> sub/lines")
-    assert (ran.code, "apart from sub/" in ran.json["reason"], "--stall-after 0" in ran.json["need"]) == (4, True, True)
-    assert repo.wrap("echo x >> sub/lines", "--stall-after", "0", verify="test $(wc -l < sub/lines) = 7").code == 0
+def test_a_stall_names_the_ignored_repository_that_the_turns_went_into(repo):
+    repo.commit({".gitignore": "inner/\n"})
+    repo.git("init", "-q", "inner")
+    script, verify = "echo x >> inner/lines", "test $(wc -l < inner/lines) = 6"
+    ran = repo.wrap(script, verify=verify)
+    assert (ran.code, "apart from inner/" in ran.json["reason"], "stop ignoring" in ran.json["need"]) == (4, True, True)
+    repo.write(".gitignore")
+    assert repo.wrap(script, verify=verify).ending == (0, "done", 6)
 
 
 def test_the_banner_names_a_link_that_leads_out_of_the_copy(repo):

@@ -50,7 +50,7 @@ COMMANDS = [
     wrap_arguments("touch c", "--race", "2", verify="test -f c"),
     wrap_arguments("touch d", "--checklist", "TODO.md", verify=None),
     wrap_arguments("echo $((15 - 7 * UNTILDONE_ITERATION)) > cost", *OPTIMIZE, verify="true"),
-    ["bughunt", "--judge", "none", "--", "sh", "-c", BUG_REPORT],
+    ["bughunt", "--", "sh", "-c", BUG_REPORT],
     ["hook", "install", "claude", "--verify", "true", "--judge", "none"],
     ["hook", "uninstall", "claude"],
 ]
@@ -70,9 +70,8 @@ def test_only_the_tracker_moves_a_runs_checkpoints():
     def moves_them(node):
         if not isinstance(node, ast.Call):
             return False
-        fields = {keyword.arg for keyword in node.keywords}
         name = getattr(node.func, "id", "")
-        return name == "Trees" or (name == "replace" and "trees" in ast.unparse(node.args[0]) and "trees" not in fields)
+        return name == "Trees" or (name == "replace" and ast.unparse(node.args[0]).endswith("trees"))
 
     files = (file for file in PACKAGE.rglob("*.py") if any(map(moves_them, ast.walk(ast.parse(file.read_text())))))
     folders = {file.parent.relative_to(PACKAGE).as_posix() for file in files}

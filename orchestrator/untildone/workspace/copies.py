@@ -61,13 +61,22 @@ def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[s
 
 
 def changed_unseen(copy: Workspace, duplicate: Iterable[str]) -> list[str]:
-    """Return the paths that have changed since the copy was made, and are in no checkpoint."""
+    """Return the paths that have changed since the copy was made, and are in no checkpoint.
+
+    The `.git` of a repository that was made in the copy is one of them.
+    """
     if not is_ready(copy):
         return []
     copied = _matches(copy.project.root, copy.subdir, duplicate)
     gone = [path for path in copied if not os.path.lexists(copy.root / path)]
     made_at = (copy.root.parent / _READY).stat().st_mtime_ns
-    return unchecked_paths.find(copy.checkpoints, made_at) + gone
+    histories = [
+        f"{folder}/.git"
+        for folder in sorted(copy.checkpoints.inventory().repositories)
+        if nested.is_repository(copy.root / folder)
+        and not nested.is_repository(copy.project.root / folder)
+    ]
+    return unchecked_paths.find(copy.checkpoints, made_at) + gone + histories
 
 
 def remove(copy: Workspace) -> None:

@@ -46,7 +46,7 @@ def passes_only_in_copy(lead: Session, copy: Workspace, paths: Sequence[str], wh
 
 def keep_unneeded(lead: Session, copy: Workspace, paths: Sequence[str]) -> str:
     """Keep changed `paths` that no check needs, but for builds. Return a remark that says where."""
-    paths = [path for path in paths if not any(map(GENERATED.fullmatch, path.split("/")))]
+    paths = [path for path in paths if not _is_generated(path)]
     if not paths:
         return ""
     return f"; {listed(paths)} is in no checkpoint, and is kept in {_keep(lead, copy, paths)}"
@@ -60,6 +60,10 @@ def with_unseen_changes(session: Session, ending: Ending) -> Ending:
     started_ns = int(state.start.at * 1e9)
     paths = unchecked_paths.in_repositories(session.workspace.checkpoints, started_ns)
     return endings.stalled_beside_nested_changes(ending, paths) if paths else ending
+
+
+def _is_generated(path: str) -> bool:
+    return any(map(GENERATED.fullmatch, path.removesuffix("/.git").split("/")))
 
 
 def _keep(lead: Session, copy: Workspace, paths: Sequence[str]) -> Path:
