@@ -2,6 +2,8 @@
 
 
 class Refusal(Exception):
+    """The base of these failures. `outcome` is the ending that one leads to."""
+
     outcome = "invalid"
 
     def __init__(self, cause: str, remedy: str = "") -> None:

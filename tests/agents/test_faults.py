@@ -1,6 +1,6 @@
 import pytest
 
-from untildone.agents.faults import classify, suspect
+from untildone.agents.faults import classify, fault_in_output
 
 LIMIT = "You've hit your limit · resets 4:50am (Europe/Rome)"
 
@@ -31,8 +31,8 @@ LIMIT = "You've hit your limit · resets 4:50am (Europe/Rome)"
     ],
 )
 def test_an_error_on_the_last_line_of_either_stream(line, kind, exit_code):
-    assert suspect(f"Working.\n{line}\n", "", exit_code, "").kind == kind
-    assert suspect("", f"{line}\n", exit_code, "").kind == kind
+    assert fault_in_output(f"Working.\n{line}\n", "", exit_code, "").kind == kind
+    assert fault_in_output("", f"{line}\n", exit_code, "").kind == kind
 
 
 @pytest.mark.parametrize("exit_code", [0, 1])
@@ -60,24 +60,24 @@ def test_an_error_on_the_last_line_of_either_stream(line, kind, exit_code):
     ids=lambda line: str(line)[:40],
 )
 def test_a_mention_is_no_error(line, exit_code):
-    assert suspect(line, "", exit_code, "") is None
+    assert fault_in_output(line, "", exit_code, "") is None
 
 
 def test_only_the_last_lines_are_read():
-    assert suspect(f"{LIMIT}\nThat is what the file says.", "", 0, "") is None
-    assert suspect(f"{LIMIT}\nGiving up.", "", 1, "").kind == "limit"
-    assert suspect(LIMIT + "\nmore" * 4, "", 1, "") is None
+    assert fault_in_output(f"{LIMIT}\nThat is what the file says.", "", 0, "") is None
+    assert fault_in_output(f"{LIMIT}\nGiving up.", "", 1, "").kind == "limit"
+    assert fault_in_output(LIMIT + "\nmore" * 4, "", 1, "") is None
 
 
 def test_an_echo_of_the_prompt_is_no_error_but_an_error_that_the_prompt_quotes_is():
     prompt = "".join(f"line {number}\n" for number in range(9)) + LIMIT
-    assert suspect(prompt, "", 1, prompt) is None
-    assert suspect(LIMIT, "", 1, prompt).kind == "limit"
+    assert fault_in_output(prompt, "", 1, prompt) is None
+    assert fault_in_output(LIMIT, "", 1, prompt).kind == "limit"
 
 
 def test_a_quota_that_gemini_is_still_retrying_is_not_final():
     line = "Your quota will reset after 21h34m10s. Retrying after 5000ms..."
-    assert suspect("", line, 0, "") is None
+    assert fault_in_output("", line, 0, "") is None
     assert (classify(line).kind, classify(line).resets_at) == ("transient", None)
 
 

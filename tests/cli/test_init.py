@@ -7,7 +7,7 @@ import pytest
 from tests.support.repo import judge_saying
 from untildone.contract.load import load_in_full
 from untildone.contract.starters import STARTERS, Fitting, fitted
-from untildone.contract.survey import propose_lint, propose_tests
+from untildone.contract.survey import detect_lint, detect_tests
 from untildone.system.paths import bundled
 
 FILES = {
@@ -75,7 +75,7 @@ def test_from_init_to_done(repo, kind):
 def test_the_proposal_follows_the_repository(repo, files, tests, lint):
     for name, content in files.items():
         repo.write(name, content)
-    assert [each and each.command for each in (propose_tests(repo.path), propose_lint(repo.path))] == [tests, lint]
+    assert [each and each.command for each in (detect_tests(repo.path), detect_lint(repo.path))] == [tests, lint]
 
 
 @pytest.mark.parametrize("kind", STARTERS)

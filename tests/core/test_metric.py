@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from untildone.contract.model import Contract
-from untildone.contract.quantity import Unreadable, quantity
+from untildone.contract.quantity import UnreadableNumber, quantity
 from untildone.core.policies.measure.metric import read_metric
 
 
@@ -77,7 +77,7 @@ def test_what_is_read(output, keys, reading):
     ],
 )
 def test_what_is_refused(output, keys, said):
-    with pytest.raises(Unreadable, match=said):
+    with pytest.raises(UnreadableNumber, match=said):
         read(output, **keys)
 
 
@@ -105,7 +105,7 @@ def test_units_are_converted(written, unit, value):
 
 @pytest.mark.parametrize(("written", "unit"), [("1s", "B"), ("1", "ms"), ("5 Mops", "kops"), ("5%", "")])
 def test_unlike_units_are_not_compared(written, unit):
-    with pytest.raises(Unreadable, match="cannot be compared"):
+    with pytest.raises(UnreadableNumber, match="cannot be compared"):
         quantity(written).to(unit)
 
 
@@ -118,6 +118,6 @@ def test_every_float_is_read_exactly(value, layout):
 def test_any_output_is_read_or_refused(output, keys):
     try:
         value, _ = read(output, **keys)
-    except Unreadable:
+    except UnreadableNumber:
         return
     assert abs(value) < float("inf")

@@ -1,4 +1,4 @@
-"""State that a release wrote opens, whole, and goes on. Never rewrite an archive here: add one with freeze.py."""
+"""State that a release wrote opens, whole, and continues. Never rewrite an archive here: add one with freeze.py."""
 
 import json
 import os

@@ -27,9 +27,9 @@ def test_unfinished_work_stays_out_of_the_tree_and_resumes(repo):
 
 
 def test_what_the_user_changed_meanwhile_is_kept_and_proved_too(repo):
-    script = f"touch ok; if [ -f breaks ]; then touch mended; else touch {repo.path}/breaks; fi"
-    ran = repo.wrap(script, "--worktree", verify="test -f ok; test ! -f breaks || test -f mended")
-    assert (ran.ending, ran.json["filesChanged"]) == ((0, "done", 2), ["mended", "ok"])
+    script = f"touch ok; if [ -f breaks ]; then touch fixed; else touch {repo.path}/breaks; fi"
+    ran = repo.wrap(script, "--worktree", verify="test -f ok; test ! -f breaks || test -f fixed")
+    assert (ran.ending, ran.json["filesChanged"]) == ((0, "done", 2), ["fixed", "ok"])
     assert repo.has("breaks")
 
 

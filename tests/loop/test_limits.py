@@ -1,4 +1,4 @@
-"""Usage limits, passing errors and logins, for any command: they are read from its last lines."""
+"""Usage limits, transient errors and logins, for any command: they are read from its last lines."""
 
 import itertools
 import shlex

@@ -73,6 +73,17 @@ def test_the_report_says_how_to_bring_back_what_the_scope_undid(repo):
     assert (repo.read("README.md"), repo.read("new.bin")) == ("A project.\nmore\n", "\0\1")
 
 
+def test_bringing_back_is_exact_from_a_subfolder_and_whatever_git_is_set_to_fix(repo):
+    repo.commit({"package/file": ""})
+    repo.git("config", "apply.whitespace", "fix")
+    script = "touch ok; echo 'mine  ' >> ../README.md"
+    options = ("--verify", "test -f ok", "--judge", "none", "--scope", "ok")
+    ran = repo.run("wrap", *options, "--", "sh", "-c", script, cwd="package")
+    [command] = [line for line in ran.out.splitlines() if " apply " in line]
+    subprocess.run(shlex.split(command), cwd=repo.path / "package", check=True)
+    assert repo.read("README.md") == "A project.\nmine  \n"
+
+
 def test_the_report_says_how_to_bring_back_an_edit_made_during_a_verdict(repo):
     judge = f"[ -f $OUT/judged ] || echo mine > new; {judge_saying()}"
     ran = repo.run("wrap", "--verify", "test -f ok", "--judge-cmd", judge, "--", "touch", "ok")

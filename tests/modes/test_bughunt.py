@@ -62,6 +62,14 @@ def test_no_bugs_needs_no_adversary_and_a_changed_tree_gets_a_new_hunt(repo):
     assert repo.has("a.py")
 
 
+def test_an_ignored_file_that_a_report_replaces_comes_back_with_a_rollback(repo):
+    repo.commit({".gitignore": ".bug_*\n"})
+    repo.write(".bug_report.md", "my notes")
+    assert hunt(repo, SAY).ending == (0, "done", 3)
+    assert repo.run("rollback", "0").code == 0
+    assert (repo.read(".bug_report.md"), repo.has(".bug_checklist.md")) == ("my notes", False)
+
+
 def test_what_the_user_did_after_a_crash_is_not_undone(repo):
     script = f"[ $UNTILDONE_ITERATION = 2 ] && touch $OUT/asleep && sleep 999; {SAY}"
     process = start(repo, script)

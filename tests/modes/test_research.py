@@ -47,11 +47,11 @@ def test_it_ends_with_a_comparison_table(repo):
 
 
 def test_a_point_with_no_metric_is_tried_twice_and_is_not_done(repo):
-    ran = repo.run(*research("true", "--sweep", "N=1,2,3", measure="test $N != 2 -o -f $OUT/mended; echo $N"))
+    ran = repo.run(*research("true", "--sweep", "N=1,2,3", measure="test $N != 2 -o -f $OUT/fixed; echo $N"))
     assert ran.ending == (4, "stalled", 4)
     assert [row["metric"] for row in rows(repo)] == [1, None, None, 3]
     assert "No metric yet for 1 point of 3" in ran.json["need"]
-    (repo.outside / "mended").touch()
+    (repo.outside / "fixed").touch()
     assert repo.run("resume", "--json").ending == (0, "done", 5)
 
 

@@ -40,6 +40,16 @@ def test_a_later_start_sees_edits_and_files_that_the_user_has_forced_in(repo, sh
     assert changed == ["README.md", "build/forced", "forced.log", "gone"]
 
 
+def test_a_later_start_sees_a_folder_that_has_taken_a_files_place(repo, shadow):
+    repo.commit({".gitignore": "*.log\n", "notes": "x"})
+    shadow.first_snapshot()
+    (repo.path / "notes").unlink()
+    repo.write("notes/a.log")
+    repo.write("notes/monday")
+    assert list(shadow.entries(shadow.first_snapshot(), "notes")) == ["notes/monday"]
+    assert "notes/a.log" in shadow.ignored_at_start
+
+
 def test_nested_repositories_are_held_as_files_under_their_own_ignore_rules(repo, shadow):
     repo.commit({".gitignore": "lib/\n"})
     made = repo.shell("""

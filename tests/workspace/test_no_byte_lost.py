@@ -243,7 +243,7 @@ class Tree(RuleBasedStateMachine):
 
         outcome = faults.attempt(function, save if fault == "a person saves" else fault, at)
         for lock in self.project.shadow.glob("writes/*/lock"):
-            with contextlib.suppress(FileNotFoundError), try_lock(lock, patience=60) as held:
+            with contextlib.suppress(FileNotFoundError), try_lock(lock, wait_seconds=60) as held:
                 assert held, "the watchdog never ended"
         if fault in ("SIGTERM", "SIGQUIT", "SIGKILL"):
             assert not list(self.project.shadow.glob("writes/*/moving")), "files waited for the next start"

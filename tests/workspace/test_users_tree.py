@@ -1,5 +1,6 @@
 """The user's files under the real command: nested repositories, failing disks, signals and macOS's disks."""
 
+import json
 import os
 import shlex
 import signal
@@ -37,6 +38,17 @@ class TestSubmodule:
         ran = repo.wrap("echo true > billing/tests/test_sums.sh", "--max-iterations", "1", *options, verify=BILLING)
         assert ran.ending == (3, "budget", 1)
         assert "billing/tests/test_sums.sh" in str(ran.json["findings"] + ran.json["undone"])
+
+    def test_a_receipt_that_holds_only_its_commit_still_matches_while_it_is_clean(self, repo):
+        assert repo.wrap("touch ok").code == 0
+        repo.commit()
+        as_first_released = json.loads(repo.read(".until-done/receipt.json"))
+        as_first_released["treeHash"] = repo.git("rev-parse", "HEAD^{tree}").strip()
+        receipt = repo.outside / "receipt.json"
+        receipt.write_text(json.dumps(as_first_released))
+        assert repo.run("check", "--receipt", receipt).code == 0
+        repo.write("billing/sums", "edited")
+        assert repo.run("check", "--receipt", receipt).code == 1
 
     @pytest.mark.parametrize("options", [(), ("--worktree",)])
     def test_work_in_it_is_progress_and_is_judged_diffed_and_rolled_back(self, repo, options):

@@ -119,6 +119,14 @@ def test_a_private_file_comes_back_private(repo, shadow, damage):
     assert manifest(repo.path)["key"][1:3] == ("x\n", 0o600)
 
 
+def test_a_private_folder_comes_back_private(repo, shadow):
+    shell(repo, "mkdir -m 700 keys; mkdir keys/old; echo x > keys/old/key")
+    first = shadow.first_snapshot()
+    shell(repo, "rm -r keys")
+    writer.write(shadow, shadow.changes(shadow.snapshot(), first))
+    assert (repo.read("keys/old/key"), (repo.path / "keys").stat().st_mode & 0o777) == ("x\n", 0o700)
+
+
 @pytest.mark.skipif(os.geteuid(), reason="only root can give a file away")
 def test_a_replaced_file_keeps_its_owner(repo, shadow):
     now = shadow.first_snapshot()
@@ -189,7 +197,7 @@ class TestStandIns:
         before = manifest(self.repo.path)
         assert faults.attempt(swap).signal == 9
         for lock in self.shadow.git_dir.glob("writes/*/lock"):
-            with contextlib.suppress(FileNotFoundError), try_lock(lock, patience=60):
+            with contextlib.suppress(FileNotFoundError), try_lock(lock, wait_seconds=60):
                 pass
         assert manifest(self.repo.path) == before
 

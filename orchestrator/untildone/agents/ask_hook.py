@@ -53,7 +53,7 @@ def _runs_only(script: str, approved: list[list[str]]) -> bool:
     from untildone.system.shell_syntax import parse
 
     parsed = parse(script)
-    if not parsed.is_sound or {">", "$", "`"}.intersection(script.replace("2>&1", "")):
+    if not parsed.is_well_formed or {">", "$", "`"}.intersection(script.replace("2>&1", "")):
         return False
     return all(each.words in approved and not each.assignments for each in parsed.commands)
 

@@ -21,66 +21,81 @@ from untildone.agents.adapter import (
     Signal,
     Used,
 )
-from untildone.agents.faults import classify, suspect
+from untildone.agents.faults import classify, fault_in_output
 from untildone.core.replies import Conversation, Cut, Fault, Reply, Usage
-from untildone.system import process
 from untildone.system.capture import Lines, Tail
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
+from untildone.workspace.workspace import Workspace
 
-LINGER_SECONDS = 5.0  # between its closing event and our ending it
-_TAIL_BYTES = 256 << 10
+LINGER_SECONDS = 5.0  # how long a CLI may keep running after its last event
+_FATAL_LINGER_SECONDS = 0.5
 _GAVE_UP = re.compile(r"[*_`]{0,3}CONTRACT_BLOCKED[*_`]{0,3}(?::[*_`]{0,3}\s*(.*?)[*_]{0,3})?")
+_TAIL_BYTES = 256 << 10
 
 
 class Watcher(Struct, frozen=True):
-    """`poll` may name a reason to cut the call short."""
+    """Callbacks for a call in progress."""
 
-    poll: Callable[[], Cut | None] = lambda: None
+    poll: Callable[[], Cut | None] = lambda: None  # returns a reason to end the call early
     spent: Callable[[Usage], None] = lambda _: None
-    active: Callable[[str], None] = lambda _: None
+    active: Callable[[str], None] = lambda _: None  # gets a line on what the agent is doing
 
 
 class Answer(Struct, frozen=True):
+    """The result of a call."""
+
     reply: Reply  # with the whole final message
-    suspected: (
-        Fault | None
-    )  # read from plain output, so only to be believed if the call did nothing
+    suspected: Fault | None  # read from plain output, so believe it only if the call did nothing
 
 
-def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Watcher) -> Answer:
+def call(
+    workspace: Workspace,
+    profile: Profile,
+    launch: Launch,
+    job: Job,
+    timeout: float,
+    watcher: Watcher,
+) -> Answer:
+    """Run an agent CLI once in `workspace`, and return what it answered."""
     launch.prepare()
     prompt = job.prompt_file.read_text(encoding="utf-8")
     argv = placeholders.fill(launch.argv, prompt, job.prompt_file)
-    stdin = job.prompt_file if argv == launch.argv else None
-    command = process.Command(
-        argv, launch.cwd or job.cwd, job.scratch / "output.log", timeout, launch.env, stdin
+    output = _OutputReader(launch, watcher)
+    ended = workspace.run(
+        argv,
+        log=job.scratch / "output.log",
+        timeout=timeout,
+        env=launch.env,
+        stdin=job.prompt_file if argv == launch.argv else None,
+        cwd=launch.cwd or job.cwd,
+        poll=output.poll,
+        stdout=output.on_stdout,
+        stderr=output.stderr.write,
     )
-    listener = _Listener(launch, watcher)
-    ended = process.run(
-        command, poll=listener.poll, stdout=listener.on_stdout, stderr=listener.stderr.write
-    )
-    stdout, stderr = plain(listener.close()), plain(listener.stderr.value())
+    stdout, stderr = plain(output.close()), plain(output.stderr.value())
     if launch.on_exit:
-        listener.hear(launch.on_exit(stdout))
+        output.take(launch.on_exit(stdout))
 
-    message = plain(listener.text) if listener.heard else stdout
-    code = 0 if listener.closing and ended.stopped and not listener.cut else ended.code
-    cut = None if listener.closing else listener.cut or ("timeout" if ended.timed_out else None)
-    fault = listener.closing.fault if listener.closing else None
-    if (status := launch.statuses.get(code)) and (fault is None or fault.kind == "other"):
+    finished = output.finished
+    only_lingered = finished and ended.stopped and not output.cut
+    code = 0 if only_lingered else ended.code
+    cut: Cut | None = None
+    if not finished:
+        cut = output.cut or ("timeout" if ended.timed_out else None)
+
+    fault = finished.fault if finished else None
+    status = launch.statuses.get(code)
+    if status and (fault is None or fault.kind == "other"):
         fault = classify(fault.message if fault else stderr[-2000:], status)
     if ended.start_error:
-        fault = Fault(
-            "missing",
-            f"cannot start {argv[0]}: {ended.start_error}",
-            "Install it, or give its full path.",
-        )
-    suspected = (
-        None
-        if listener.closing or cut
-        else suspect("" if listener.heard else stdout, stderr, code, prompt)
-    )
+        cause = f"cannot start {argv[0]}: {ended.start_error}"
+        fault = Fault("missing", cause, "Install it, or give its full path.")
+    suspected = None
+    if not (finished or cut):
+        suspected = fault_in_output("" if output.has_events else stdout, stderr, code, prompt)
+
+    message = plain(output.text) if output.has_events else stdout
     blocked, claims_done = read_claims(message, prompt)
     reply = Reply(
         exit_code=code,
@@ -88,8 +103,8 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
         message=message.strip() or (stderr.strip() if code else ""),
         fault=_for_the_user(fault, profile),
         cut=cut,
-        conversation=_conversation(listener, job),
-        model=listener.model,
+        conversation=_conversation(output, job),
+        model=output.model,
         blocked=blocked,
         claims_done=claims_done,
     )
@@ -97,46 +112,47 @@ def call(profile: Profile, launch: Launch, job: Job, timeout: float, watcher: Wa
 
 
 def read_claims(message: str, prompt: str) -> tuple[str, bool]:
-    """Why the agent gave up, or "", and whether it says that it is done."""
+    """Return why the agent gave up, or "", and whether it says that it is done."""
     last_line = message.strip().rpartition("\n")[2].strip()
-    own_line = "" if last_line in (line.strip() for line in prompt.splitlines()) else last_line
-    gave_up = _GAVE_UP.fullmatch(own_line[:4000])
+    is_echo = last_line in (line.strip() for line in prompt.splitlines())
+    gave_up = None if is_echo else _GAVE_UP.fullmatch(last_line[:4000])
     blocked = (one_line(gave_up[1] or "", 1000) or "no reason given") if gave_up else ""
     return blocked, last_line.strip("*_`. ") == "CONTRACT_MET"
 
 
 def _for_the_user(fault: Fault | None, profile: Profile) -> Fault | None:
-    """With its remedy, and without the key that a provider may quote."""
+    """Return the fault with its remedy, and without the key that a provider may quote."""
     if fault is None:
         return None
     remedy = profile.login_remedy if fault.kind == "login" else fault.remedy
     return replace(fault, message=redact(fault.message), remedy=remedy)
 
 
-def _conversation(listener: "_Listener", job: Job) -> Conversation | None:
-    if not listener.conversation:
+def _conversation(output: "_OutputReader", job: Job) -> Conversation | None:
+    """Return the call's conversation, with its usage over all of its calls."""
+    if not output.conversation:
         return None
-    earlier = (
-        job.conversation.usage
-        if job.conversation and job.conversation.id == listener.conversation
-        else Usage()
-    )
-    return Conversation(listener.conversation, earlier + listener.usage)
+    earlier = Usage()
+    if job.conversation and job.conversation.id == output.conversation:
+        earlier = job.conversation.usage
+    return Conversation(output.conversation, earlier + output.usage)
 
 
-class _Listener:
+class _OutputReader:
+    """Collects a CLI's output, and what its adapter reads from the events in it."""
+
     def __init__(self, launch: Launch, watcher: Watcher) -> None:
         self._on_event = launch.on_event
         self._watcher = watcher
         self._lines = Lines(self._on_line)
         self._stdout = Tail(_TAIL_BYTES)
-        self._closed_at = 0.0
-        self._shown = 0
+        self._finished_at = 0.0
+        self._bytes_shown = 0
         self.stderr = Tail(_TAIL_BYTES)
-        self.heard = False
+        self.has_events = False
         self.text = self.conversation = self.model = ""
         self.usage = Usage()
-        self.closing: Finished | None = None
+        self.finished: Finished | None = None
         self.cut: Cut | None = None
 
     def on_stdout(self, chunk: bytes) -> None:
@@ -145,53 +161,55 @@ class _Listener:
             self._lines.write(chunk)
 
     def close(self) -> bytes:
+        """Read the last line, and return the end of stdout."""
         self._lines.close()
         return self._stdout.value()
 
     def poll(self) -> bool:
-        if not self._on_event and self._stdout.seen > self._shown:
-            self._shown = self._stdout.seen
-            self._watcher.active(
-                one_line(plain(self._stdout.value()[-400:]).strip().rpartition("\n")[2])
-            )
+        """Show the agent's activity, and return whether to end its process."""
+        if not self._on_event and self._stdout.seen > self._bytes_shown:
+            self._bytes_shown = self._stdout.seen
+            last_line = plain(self._stdout.value()[-400:]).strip().rpartition("\n")[2]
+            self._watcher.active(one_line(last_line))
         self.cut = self._watcher.poll()
-        if self.cut or not self.closing:
+        if self.cut or not self.finished:
             return bool(self.cut)
-        fatal = self.closing.fault and self.closing.fault.is_fatal
-        return time.monotonic() - self._closed_at > (0.5 if fatal else LINGER_SECONDS)
+        is_fatal = self.finished.fault and self.finished.fault.is_fatal
+        limit = _FATAL_LINGER_SECONDS if is_fatal else LINGER_SECONDS
+        return time.monotonic() - self._finished_at > limit
 
-    def _on_line(self, line: bytes) -> None:
-        if self._on_event and line[:1] in b"{[":
-            signals: list[Signal] = []
-            # An event of a shape that we do not know must not end the run.
-            with contextlib.suppress(
-                ValueError, TypeError, AttributeError, LookupError, RecursionError
-            ):
-                parsed = json.loads(line.decode(errors="replace"))
-                for event in parsed if isinstance(parsed, list) else [parsed]:
-                    signals.extend(self._on_event(event))
-            self.hear(signals)
-
-    def hear(self, signals: Iterable[Signal]) -> None:
+    def take(self, signals: Iterable[Signal]) -> None:
+        """Apply what the adapter has read."""
         for signal in signals:
-            self.heard = True
+            self.has_events = True
             match signal:
                 case Activity(text):
-                    self.closing = None
+                    self.finished = None
                     self._watcher.active(one_line(str(text)))
                 case Said(text):
                     self.text = str(text)
                     self._watcher.active(one_line(self.text))
                 case Identified(conversation, model):
-                    self.conversation, self.model = (
-                        str(conversation or self.conversation),
-                        str(model or self.model),
-                    )
+                    self.conversation = str(conversation or self.conversation)
+                    self.model = str(model or self.model)
                 case Used(usage):
                     more = usage.beyond(self.usage)
                     self.usage += more
                     if more.cost or more.tokens:
                         self._watcher.spent(more)
                 case Finished():
-                    self._closed_at = self._closed_at if self.closing else time.monotonic()
-                    self.closing = signal
+                    if not self.finished:
+                        self._finished_at = time.monotonic()
+                    self.finished = signal
+
+    def _on_line(self, line: bytes) -> None:
+        if not self._on_event or line[:1] not in b"{[":
+            return
+        signals: list[Signal] = []
+        # An event of a shape that we do not know must not end the run.
+        unknown_shape = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+        with contextlib.suppress(*unknown_shape):
+            parsed = json.loads(line.decode(errors="replace"))
+            for event in parsed if isinstance(parsed, list) else [parsed]:
+                signals.extend(self._on_event(event))
+        self.take(signals)

@@ -100,7 +100,7 @@ def classify(message: str, status: int | None = None, kind: FaultKind | None = N
     return Fault(kind, one_line(text, 300) or "no message", _REMEDIES.get(kind, ""), resets_at)
 
 
-def suspect(stdout: str, stderr: str, exit_code: int, prompt: str) -> Fault | None:
+def fault_in_output(stdout: str, stderr: str, exit_code: int, prompt: str) -> Fault | None:
     """Return the fault that the last lines of output report, for a CLI that has no events."""
     for output in (stderr, stdout):
         stripped = map(str.strip, output.split("\n"))

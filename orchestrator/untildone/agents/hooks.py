@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import Struct
 
 from untildone.contract.files import read_text
-from untildone.errors import Invalid
-from untildone.system.paths import write_atomically
+from untildone.errors import Invalid, WriteFailed
+from untildone.workspace import writer
 
 # Checks and judges have their own timeouts. When the CLI's expires, it lets the agent stop.
 TIMEOUT_SECONDS = 24 * 3600
@@ -145,23 +145,8 @@ def _encode(settings: dict[str, Any], indent: str) -> bytes:
 def _write_or_remove(file: Path, content: bytes | None, cwd: Path) -> None:
     try:
         if content is None:
-            _remove_with_empty_folders(file, cwd)
+            writer.remove_file(file, empty_folders_below=cwd)
         else:
-            _write_keeping_mode(file.resolve(), content)  # resolved, so that a link stays a link
-    except OSError as error:
-        raise Invalid(f"Cannot write {file}: {error.strerror}.", "Check its permissions.") from None
-
-
-def _remove_with_empty_folders(file: Path, cwd: Path) -> None:
-    file.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):
-        for folder in file.relative_to(cwd).parents[:-1]:
-            (cwd / folder).rmdir()
-
-
-def _write_keeping_mode(file: Path, content: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    mode = file.stat().st_mode if file.exists() else None
-    write_atomically(file, content)
-    if mode is not None:
-        file.chmod(mode)
+            writer.replace_file(file.resolve(), content)  # resolved, so that a link stays a link
+    except WriteFailed as error:
+        raise Invalid(error.cause, error.remedy) from None

@@ -29,9 +29,8 @@ def ask_agent(project: Project, run: Run, question: str) -> str:
                 "ask.md.j2", **variables(state), question=question
             )
             job.prompt_file.write_text(prompt, encoding="utf-8")
-            answer = call(
-                agent.profile, agent.consult(job), job, state.settings.judge_timeout, Watcher()
-            )
+            timeout = state.settings.judge_timeout
+            answer = call(copy, agent.profile, agent.consult(job), job, timeout, Watcher())
         finally:
             copies.remove(copy)
     reply = answer.reply

@@ -26,6 +26,7 @@ from untildone.system.paths import write_atomically
 from untildone.views import sanitize
 from untildone.views.reports.receipt import FORMAT, Receipt
 from untildone.views.result import Result, result_of_gate
+from untildone.workspace import nested
 from untildone.workspace.checkpoints import Checkpoints
 
 _LARGEST_RECEIPT_BYTES = 4 << 20
@@ -134,9 +135,13 @@ def _compare_tree(root: Path, receipt: Receipt, our_files: list[str]) -> Criteri
         hash_with_ours = checkpoints.compose(tree, dict.fromkeys(left_out))
         left_out += [path for path in our_files if path in present]
         hash_without_ours = checkpoints.compose(tree, dict.fromkeys(left_out))
+        hashes = {hash_with_ours, hash_without_ours}
+        # Version 0.1.0 hashed a submodule as its commit, and not as its files.
+        gitlinks = nested.clean_gitlinks(root, checkpoints.inventory().repositories)
+        hashes |= {checkpoints.compose(each, gitlinks) for each in hashes}
 
     text = "this is the tree that was proved"
-    if receipt.tree_hash in (hash_with_ours, hash_without_ours):
+    if receipt.tree_hash in hashes:
         evidence = "; ".join([f"its hash is {receipt.tree_hash}", *_caveats(root, receipt)])
         return CriterionStatus("tree", text, "pass", evidence)
     evidence = f"its hash is {hash_without_ours}, and the receipt's is {receipt.tree_hash}"

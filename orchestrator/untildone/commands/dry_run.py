@@ -18,7 +18,7 @@ from untildone.core.steps import TakeTurn
 from untildone.loop.banner import banner
 from untildone.loop.lifecycle import begin_run
 from untildone.loop.session import Observer
-from untildone.loop.turn import stage_turn, turn_started
+from untildone.loop.turn import prepare_turn, turn_started
 from untildone.store.folders import Project
 from untildone.system import git
 
@@ -57,7 +57,7 @@ def preview(request: Request) -> Preview:
             gated = Gated(_placeholder_report(session.state), at=session.state.budget.now)
             state = evolve(session.state, gated)
             step = TakeTurn(task=next((task.id for task in board_of(state).ready), None))
-            _, job, launch = stage_turn(session, evolve(state, turn_started(state, step)))
+            _, job, launch = prepare_turn(session, evolve(state, turn_started(state, step)))
             prompt = job.prompt_file.read_text(encoding="utf-8")
             return Preview(contract, settings, tuple(banner(session)), launch, prompt)
 

@@ -21,7 +21,7 @@ from untildone.contract.starters import (
     fitted,
     starter_named,
 )
-from untildone.contract.survey import Proposal, propose_lint, propose_tests
+from untildone.contract.survey import DetectedCommand, detect_lint, detect_tests
 from untildone.errors import Invalid
 from untildone.views.terminal.contract import loaded_text
 
@@ -59,7 +59,7 @@ def write_contract(
         existing = (name for name in CHECKLISTS if (cwd / name).is_file())
         values["checklist"] = next(existing, CHECKLISTS[0])
 
-    tests = propose_tests(cwd)
+    tests = detect_tests(cwd)
     text = fitted(kind, Fitting(tests=tests.command if tests else "", **values))
     loaded = load_in_full(cwd, output, {}, source=text)  # so that nothing unusable is written
     files = {output: text}
@@ -123,23 +123,23 @@ def _verify_command(cwd: Path, kind: str, is_interactive: bool) -> tuple[str, st
     if not wanted:
         return "", ""
     is_optional = wanted == "tests if any"
-    proposal = propose_lint(cwd) if wanted == "lint" else _propose_tests_or_default(cwd)
+    detected = detect_lint(cwd) if wanted == "lint" else _detect_tests_or_default(cwd)
     if is_interactive:
         question = "Verify command"
         default = "" if is_optional else None
-        if proposal:
-            question += f" (from {proposal.because})"
-            default = proposal.command
+        if detected:
+            question += f" (from {detected.because})"
+            default = detected.command
         return click.prompt(question, default, show_default=bool(default), err=True), ""
-    if proposal:
-        note = f" The verify command comes from {proposal.because}, and has not been run."
-        return proposal.command, note
+    if detected:
+        note = f" The verify command comes from {detected.because}, and has not been run."
+        return detected.command, note
     if is_optional:
         return "", " No tests were found, so it has no verify command: add one if you can."
     what = "linter" if wanted == "lint" else "tests"
     raise Invalid(f"Nothing here shows how to run the {what}.", "Give --verify CMD.")
 
 
-def _propose_tests_or_default(cwd: Path) -> Proposal | None:
+def _detect_tests_or_default(cwd: Path) -> DetectedCommand | None:
     saved = [each["verify_command"] for each in read_defaults(cwd) if "verify_command" in each]
-    return Proposal(saved[-1], "your defaults") if saved else propose_tests(cwd)
+    return DetectedCommand(saved[-1], "your defaults") if saved else detect_tests(cwd)

@@ -72,7 +72,7 @@ def steer(folder: RunFolder, event: Event) -> State:
     posted = mailbox.post(folder.control, encode(event))
     deadline = time.monotonic() + PATIENCE_SECONDS
     while posted.exists():
-        with try_lock(folder.lock, patience=0.1) as held:
+        with try_lock(folder.lock, wait_seconds=0.1) as held:
             if held:
                 run = Run.open(folder)
                 with run.frozen_clock():
@@ -103,7 +103,7 @@ def halt(project: Project, folder: RunFolder, asked: HaltAsked) -> State:
     while asked.how != "pause" and folder.is_live() and time.monotonic() < deadline:
         time.sleep(0.05)
     recover_crashed_runs(project)
-    with try_lock(folder.lock, patience=0.1) as held:
+    with try_lock(folder.lock, wait_seconds=0.1) as held:
         run = Run.open(folder)
         if held and run.state.steering.halt and (ending := halt_ending(run.state)):
             with run.frozen_clock():

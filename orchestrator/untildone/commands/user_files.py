@@ -12,7 +12,6 @@ from untildone.workspace import writer
 def create_new_file(path: Path, name: str, text: str) -> None:
     """Create a file, never over or through what is there. `name` is what messages call it."""
     with _explained(f"Cannot create {name}", "Move it away, or give --output FILE."):
-        path.parent.mkdir(parents=True, exist_ok=True)
         writer.create_file(path, text.encode(errors="replace"))
 
 
@@ -23,7 +22,6 @@ def write_output_file(name: str, text: str) -> None:
         if path.exists() and not path.is_file():  # a device or a pipe, such as /dev/stdout
             path.write_text(text, encoding="utf-8")
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
         # The user chose this path, so a link is followed.
         writer.replace_file(Path(os.path.realpath(path)), text.encode())
 

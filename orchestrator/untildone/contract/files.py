@@ -84,14 +84,3 @@ def find_contract(directory: Path) -> str | None:
         cause = f"Several contracts are here: {', '.join(names)}."
         raise Invalid(cause, "Choose one with --contract FILE.")
     return names[0] if names else None
-
-
-def write_new(path: Path, name: str, text: str) -> None:
-    """Create a file. An existing file or link of that name is an error."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
-    except OSError as error:
-        remedy = "Move it away, or give --output FILE."
-        raise Invalid(f"Cannot create {name}: {error.strerror}.", remedy) from None

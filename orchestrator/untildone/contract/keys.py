@@ -64,7 +64,7 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
         Key(
             "verify_command",
             values.command,
-            "The proof: a shell command that must exit 0",
+            "The verify command: a shell command that must exit 0",
             Option("--verify CMD"),
             aliases=("verify",),
         ),

@@ -4,7 +4,7 @@ import math
 import re
 
 from untildone.contract.model import Contract
-from untildone.contract.quantity import Quantity, Unreadable, quantity
+from untildone.contract.quantity import Quantity, UnreadableNumber, quantity
 from untildone.errors import Invalid
 
 MOST_POINTS = 1000
@@ -66,7 +66,7 @@ def in_unit(contract: Contract, key: str, unit: str) -> float:
     given = _amount(contract, key)
     try:
         return given.to(unit) if given.unit else given.value
-    except Unreadable as problem:
+    except UnreadableNumber as problem:
         raise Invalid(
             f"{_option(key)} does not fit the metric: {problem}.", "Write it in the metric's unit."
         ) from None
@@ -143,7 +143,7 @@ def _check_sweep(contract: Contract) -> None:
 def _amount(contract: Contract, key: str) -> Quantity:
     try:
         return quantity(getattr(contract, key))
-    except Unreadable as problem:
+    except UnreadableNumber as problem:
         raise Invalid(
             f"{_option(key)}: {problem}.", "Write a number, with or without a unit: 0.5, 20ms, 2%."
         ) from None

@@ -24,7 +24,7 @@ _SCALES: dict[str, tuple[str, float]] = {
 }
 
 
-class Unreadable(Exception):
+class UnreadableNumber(Exception):
     """A metric cannot be read. The message is a clause that says why."""
 
 
@@ -35,22 +35,22 @@ class Quantity(NamedTuple):
     unit: str = ""
 
     def to(self, unit: str) -> float:
-        """Return the value in another unit of the same kind, or raise `Unreadable`."""
+        """Return the value in another unit of the same kind, or raise `UnreadableNumber`."""
         kind, scale = _dimension(self.unit)
         wanted_kind, wanted_scale = _dimension(unit)
         if kind != wanted_kind:
             other = f"a value in {unit}" if unit else "a bare number"
-            raise Unreadable(f"{show(*self)} cannot be compared with {other}")
+            raise UnreadableNumber(f"{show(*self)} cannot be compared with {other}")
         if scale == wanted_scale:
             return self.value
         return float(f"{self.value * scale / wanted_scale:.15g}")  # without rounding noise
 
 
 def quantity(text: str) -> Quantity:
-    """Parse a number with an optional unit, or raise `Unreadable`."""
+    """Parse a number with an optional unit, or raise `UnreadableNumber`."""
     written = text.strip()
     if re.match(r"[-+]?(?:nan|inf(?:inity)?)\b", written, re.IGNORECASE):
-        raise Unreadable(f"{written[:40]!r} is not a finite number")
+        raise UnreadableNumber(f"{written[:40]!r} is not a finite number")
     if len(written) <= _LONGEST:
         match = _NUMBER_WITH_UNIT.fullmatch(written)
         if match and match[2] not in ("e", "E"):  # `1e` is an exponent that was cut off
@@ -58,7 +58,7 @@ def quantity(text: str) -> Quantity:
         seconds = parse_duration(written)
         if seconds is not None:
             return Quantity(seconds, "s")
-    raise Unreadable(f"{written[:40]!r} is not a number")
+    raise UnreadableNumber(f"{written[:40]!r} is not a number")
 
 
 def show(value: float, unit: str = "") -> str:
@@ -77,13 +77,15 @@ def change(value: float | None, baseline: float | None) -> str:
 def _number(written: str) -> float:
     digits = written.replace("−", "-")
     if "," in digits and not _THOUSANDS.fullmatch(digits):
-        raise Unreadable(f"the comma in {written[:40]!r} is ambiguous: write decimals with a point")
+        raise UnreadableNumber(
+            f"the comma in {written[:40]!r} is ambiguous: write decimals with a point"
+        )
     try:
         value = float(digits.replace(",", ""))
     except ValueError:
-        raise Unreadable(f"{written[:40]!r} is not a number") from None
+        raise UnreadableNumber(f"{written[:40]!r} is not a number") from None
     if not math.isfinite(value):
-        raise Unreadable(f"{written[:40]!r} is not a finite number")
+        raise UnreadableNumber(f"{written[:40]!r} is not a finite number")
     return value
 
 

@@ -11,7 +11,7 @@ from untildone.contract.files import read_text
 from untildone.errors import Invalid
 
 
-class Proposal(NamedTuple):
+class DetectedCommand(NamedTuple):
     """A command that the repository probably uses."""
 
     command: str
@@ -75,68 +75,68 @@ _TOOLCHAINS = {
 }
 
 
-def propose_tests(folder: Path) -> Proposal | None:
+def detect_tests(folder: Path) -> DetectedCommand | None:
     """Return the likeliest test command for a folder."""
-    return next(_proposals(folder, "test"), None)
+    return next(_detected_commands(folder, "test"), None)
 
 
-def propose_lint(folder: Path) -> Proposal | None:
+def detect_lint(folder: Path) -> DetectedCommand | None:
     """Return the likeliest lint command for a folder."""
-    return next(_proposals(folder, "lint"), None)
+    return next(_detected_commands(folder, "lint"), None)
 
 
-def _proposals(folder: Path, job: str) -> Iterator[Proposal]:
+def _detected_commands(folder: Path, job: str) -> Iterator[DetectedCommand]:
     """Yield commands for "test" or "lint". The project's own entry points come first."""
     for name, runner in _RUNNERS.items():
         if re.search(rf"^{job}\s*:(?!=)", _text(folder, name), re.MULTILINE):
-            yield Proposal(f"{runner} {job}", name)
+            yield DetectedCommand(f"{runner} {job}", name)
     for name in (f"scripts/{job}", f"script/{job}", f"scripts/{job}.sh", f"{job}.sh"):
         if (folder / name).is_file():
             is_executable = (folder / name).stat().st_mode & 0o100
-            yield Proposal(f"./{name}" if is_executable else f"bash {name}", name)
+            yield DetectedCommand(f"./{name}" if is_executable else f"bash {name}", name)
     script = _node_script(folder, job)
     if script and "no test specified" not in script:
         manager = _for_first_present(folder, _NODE_LOCKS) or "npm"
         is_npm_test = manager == "npm" and job == "test"
-        yield Proposal("npm test" if is_npm_test else f"{manager} run {job}", "package.json")
+        yield DetectedCommand("npm test" if is_npm_test else f"{manager} run {job}", "package.json")
     for pattern, (tests, lint) in _TOOLCHAINS.items():
         command = tests if job == "test" else lint
         file = next(folder.glob(pattern), None)
         if command and file:
-            yield Proposal(command, file.name)
+            yield DetectedCommand(command, file.name)
     prefix = _for_first_present(folder, _PYTHON_LOCKS)
-    for command, because in _python_proposals(folder, job):
-        yield Proposal(prefix + command, because)
+    for command, because in _python_detected_commands(folder, job):
+        yield DetectedCommand(prefix + command, because)
 
 
-def _python_proposals(folder: Path, job: str) -> Iterator[Proposal]:
+def _python_detected_commands(folder: Path, job: str) -> Iterator[DetectedCommand]:
     for tool, command in _PYTHON_TOOLS[job].items():
         for name in (f"{tool}.ini", f"{tool}.toml", f".{tool}.toml", f".{tool}"):
             if (folder / name).is_file():
-                yield Proposal(command, name)
+                yield DetectedCommand(command, name)
         for name in _PYTHON_SETTINGS:
             if tool in _text(folder, name):
-                yield Proposal(command, name)
+                yield DetectedCommand(command, name)
     if job != "test":
         return
     if (folder / "manage.py").is_file():
-        yield Proposal("python3 manage.py test", "manage.py")
+        yield DetectedCommand("python3 manage.py test", "manage.py")
     for pattern in _PYTHON_TESTS:
         for test in sorted(folder.glob(pattern)):
-            yield _proposal_for_test_file(folder, test)
+            yield _detected_command_for_test_file(folder, test)
 
 
-def _proposal_for_test_file(folder: Path, test: Path) -> Proposal:
+def _detected_command_for_test_file(folder: Path, test: Path) -> DetectedCommand:
     """Propose unittest if its discovery would find this file, and pytest otherwise."""
     name = test.relative_to(folder).as_posix()
     text = _text(folder, name)
     is_unittest = "TestCase" in text and "pytest" not in text
     is_shallow = re.fullmatch(r"[\w-]+(/[\w.-]+)?(\.py)?", name)
     if not (is_unittest and is_shallow and test.name.startswith("test_")):
-        return Proposal("pytest -q", name)
+        return DetectedCommand("pytest -q", name)
     if test.parent == folder or (test.parent / "__init__.py").exists():
-        return Proposal("python3 -m unittest discover", name)
-    return Proposal(f"python3 -m unittest discover -s {Path(name).parts[0]}", name)
+        return DetectedCommand("python3 -m unittest discover", name)
+    return DetectedCommand(f"python3 -m unittest discover -s {Path(name).parts[0]}", name)
 
 
 def _for_first_present(folder: Path, by_file: dict[str, str]) -> str:

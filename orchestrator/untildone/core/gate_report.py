@@ -50,6 +50,7 @@ class Finding(Record, frozen=True):
     diff: str = ""  # head and tail
     kept: str = ""  # the checkpoint that holds what was undone
     patch: str = ""  # the file that `git apply` brings it back from
+    restore: str = ""  # the command that does so, in the run's working folder
 
 
 class GateReport(Record, frozen=True):

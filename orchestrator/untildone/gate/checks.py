@@ -14,9 +14,9 @@ from untildone.core.gate_report import HIDDEN, VERIFY, Check
 from untildone.core.phrases import format_duration
 from untildone.gate.context import GateContext
 from untildone.gate.read_only_programs import only_reads
-from untildone.gate.test_results import Counter
+from untildone.gate.test_results import ResultCollector
 from untildone.gate.test_results.model import UNCOUNTED, TestResults
-from untildone.gate.test_results.probed import keeping_probe
+from untildone.gate.test_results.probed import with_probe_on_pythonpath
 from untildone.system import process
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
@@ -53,7 +53,7 @@ class CheckRun(Struct, frozen=True):
 
     check: Check
     command: str = ""
-    census: TestResults = UNCOUNTED
+    test_results: TestResults = UNCOUNTED
 
 
 def run_checks(context: GateContext) -> list[CheckRun]:
@@ -80,10 +80,10 @@ def run_counted(context: GateContext, check_id: str, command: str) -> CheckRun:
     else:
         log = _new_log(context.logs, check_id)
     context.active("running the hidden check" if is_hidden else f"running {command}")
-    counter = Counter(log, workspace.root)
-    argv = shell_argv(context, keeping_probe(command))
+    collector = ResultCollector(log, workspace.root)
+    argv = shell_argv(context, with_probe_on_pythonpath(command))
     limit = context.time_limit(check_id)
-    env = counter.environment({**os.environ, **workspace.env})
+    env = collector.environment({**os.environ, **workspace.env})
     log.touch()
     began_ns = log.stat().st_mtime_ns
     ended = workspace.run(argv, log=log, timeout=limit, env=env, poll=context.poll)
@@ -92,7 +92,7 @@ def run_counted(context: GateContext, check_id: str, command: str) -> CheckRun:
     if ":test UP-TO-DATE" in output or ":test FROM-CACHE" in output:
         began_ns = 0  # Gradle leaves its last reports in place
     may_have_junit = not only_reads(command) and _is_worth_a_search(context, check_id, ended)
-    results = counter.count(began_ns if may_have_junit else None)
+    results = collector.count(began_ns if may_have_junit else None)
     tests = results.tests
     check = Check(
         id=check_id,

@@ -1,6 +1,5 @@
 """Undoing a change whose author is unknown. It is kept as a patch that the user can apply again."""
 
-import shlex
 from collections.abc import Sequence
 
 from untildone.core.gate_report import Finding
@@ -20,7 +19,9 @@ def undo(context: GateContext, now: str, target: str, cause: str, paths: Sequenc
     checkpoints.write_diff(target, now, patch, "--binary")
     writer.write(checkpoints, checkpoints.changes(now, target))
     message = f"{cause}: the change was undone, and is kept in checkpoint {now[:12]}"
-    return Finding("undone", message, tuple(paths[:_PATHS_KEPT]), kept=now, patch=str(patch))
+    restore = context.workspace.command_to_apply(patch)
+    named = tuple(paths[:_PATHS_KEPT])
+    return Finding("undone", message, named, kept=now, patch=str(patch), restore=restore)
 
 
 def tell_user(workspace: Workspace, undone: Finding) -> None:
@@ -28,7 +29,6 @@ def tell_user(workspace: Workspace, undone: Finding) -> None:
     if workspace.is_copy:
         return
     text = undone.message
-    if undone.patch:
-        command = shlex.join(["git", "-C", str(workspace.root), "apply", undone.patch])
-        text += f". If it was yours, this restores it: {command}"
+    if undone.restore:
+        text += f". If it was yours, this restores it: {undone.restore}"
     notices.post(workspace.checkpoints, f"undone-{undone.kept}", text)

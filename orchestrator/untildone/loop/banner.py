@@ -57,7 +57,7 @@ def _goal(state: State) -> Iterator[str]:
     contract = state.contract
     yield f"goal: {one_line(contract.goal)}"
     if contract.verify_command:
-        yield f"proof: {one_line(contract.verify_command)}"
+        yield f"verify: {one_line(contract.verify_command)}"
     if measure := contract.measure or contract.measure_time:
         yield f"measure: {one_line(measure)}"
 

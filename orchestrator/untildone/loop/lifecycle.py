@@ -1,6 +1,7 @@
 """Beginning a run, or opening one again at a later start."""
 
 import contextlib
+import posixpath
 import shutil
 from collections.abc import Iterator
 
@@ -18,6 +19,7 @@ from untildone.loop import project_commands
 from untildone.loop.copy_preflight import require_programs
 from untildone.loop.delivery.deliver import pull
 from untildone.loop.session import Observer, Session
+from untildone.modes.mode import mode_of
 from untildone.store import mailbox
 from untildone.store.codec import decode
 from untildone.store.folders import Project, RunFolder
@@ -32,13 +34,13 @@ from untildone.workspace.home import users_tree
 from untildone.workspace.provision import provision, workspace_of
 from untildone.workspace.workspace import Workspace
 
-_STEERING_PATIENCE_SECONDS = 5.0
+_STEERING_WAIT_SECONDS = 5.0
 
 
 @contextlib.contextmanager
 def holding(folder: RunFolder) -> Iterator[None]:
     """Hold a run's lock. Raises `Busy` if it is live."""
-    with try_lock(folder.lock, _STEERING_PATIENCE_SECONDS) as held:
+    with try_lock(folder.lock, _STEERING_WAIT_SECONDS) as held:
         if not held:
             raise Busy(
                 f"The run {folder.name} is live.",
@@ -228,7 +230,10 @@ def _first_snapshot(
     if not workspace.is_copy:
         checkpoints.prepare()
         writer.recover(checkpoints)
-    trees = Trees.at_rest(checkpoints.first_snapshot(observer.indexing))
+    checkpoints.first_snapshot(observer.indexing)
+    own_files = mode_of(contract).own_files()
+    checkpoints.include(posixpath.join(workspace.subdir, name) for name in own_files)
+    trees = Trees.at_rest(checkpoints.latest())
     if not workspace.is_copy:
         checkpoints.keep_out_ignored()
     logs = folder.path / "checks"

@@ -44,7 +44,7 @@ def recover_crashed_runs(project: Project) -> None:
     checkpoints = Checkpoints(project.shadow, project.root)
     notices.show_at_exit(checkpoints)
     if writer.contents_in_use(checkpoints):  # as after `check`, which has no run
-        with contextlib.suppress(Busy), project.exclusive(patience=0):
+        with contextlib.suppress(Busy), project.exclusive(wait_seconds=0):
             writer.recover(checkpoints)
 
 

@@ -33,7 +33,7 @@ def begin_turn(session: Session, step: TakeTurn) -> Callable[[], None]:
     """Record the turn's start, so that the budget knows of it at once, and return the rest."""
     started = turn_started(session.state, step)
     inbox = Inbox(session)
-    agent, job, launch = stage_turn(session, evolve(session.state, started), step.fresh_context)
+    agent, job, launch = prepare_turn(session, evolve(session.state, started), step.fresh_context)
     launch = confine(session, inbox, job, launch)
     session.record(started)
     session.log("launch", argv=launch.argv)
@@ -58,7 +58,7 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
     watcher = Watcher(
         reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity
     )
-    answer = call(agent.profile, launch, job, state.settings.timeout, watcher)
+    answer = call(session.workspace, agent.profile, launch, job, state.settings.timeout, watcher)
     inbox.close()
     diagnostics.flush()
     if session.mode.is_read_only(state):
@@ -85,7 +85,7 @@ def agents_of(settings: Settings) -> list[Agent]:
     return [identify(command, settings.pty) for command in commands]
 
 
-def stage_turn(
+def prepare_turn(
     session: Session, state: State, fresh_context: bool = False
 ) -> tuple[Agent, Job, Launch]:
     """Write the prompt and build the command line, for a `state` in which the turn has started."""
@@ -97,7 +97,6 @@ def stage_turn(
     job.prompt_file.write_text(render_prompt(session.templates, mode, state), encoding="utf-8")
     launch = agent.consult(job) if mode.is_read_only(state) else agent.work(job)
     env = {
-        **session.workspace.env,
         **launch.env,
         "UNTILDONE_RUN": session.folder.id,
         "UNTILDONE_ITERATION": str(turn.number),

@@ -64,6 +64,10 @@ class Mode:
         """Return the number of tasks, items or points, which sets the default budget."""
         return len(contract.tasks)
 
+    def own_files(self) -> tuple[str, ...]:
+        """Return the files that the mode may overwrite. Checkpoints hold them, even if ignored."""
+        return ()
+
     # A turn. It has started in `state`, so `state.task` is its task.
 
     def template(self, state: State) -> str:

@@ -122,10 +122,10 @@ class Project:
             ) from error
 
     @contextlib.contextmanager
-    def exclusive(self, name: str = "tree", patience: float = 0.5) -> Iterator[None]:
+    def exclusive(self, name: str = "tree", wait_seconds: float = 0.5) -> Iterator[None]:
         """Lock the work tree, or a lane, against every other run. Raise `Busy` if it is taken."""
         self.create()
-        with try_lock(self.path / f"{name}.lock", patience) as held:
+        with try_lock(self.path / f"{name}.lock", wait_seconds) as held:
             if not held:
                 live = ", ".join(run.name for run in self.runs() if run.is_live())
                 which = f" (run {live})" if live else ""

@@ -9,14 +9,14 @@ from pathlib import Path
 
 
 @contextlib.contextmanager
-def try_lock(path: Path, patience: float = 0.5) -> Iterator[bool]:
-    """Try for `patience` seconds to take the lock, and yield whether we hold it.
+def try_lock(path: Path, wait_seconds: float = 0.5) -> Iterator[bool]:
+    """Try for `wait_seconds` seconds to take the lock, and yield whether we hold it.
 
     One try is not enough, because another process's `is_locked` holds the lock for a moment.
     """
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + wait_seconds
         held = _acquire(descriptor, fcntl.LOCK_EX)
         while not held and time.monotonic() < deadline:
             time.sleep(0.02)

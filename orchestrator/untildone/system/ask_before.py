@@ -79,7 +79,7 @@ def _commands(script: str, depth: int = 0) -> Iterator[list[str]]:
 
     parsed = parse(script)
     is_too_deep = depth > _DEEPEST_NESTING
-    if is_too_deep or not parsed.is_sound:
+    if is_too_deep or not parsed.is_well_formed:
         yield from _guess_commands(script)
     if is_too_deep:
         return

@@ -11,7 +11,7 @@ _COMMAND_NODES = ("command", "test_command")
 _INPUT_NODES = ("heredoc_body", "herestring_redirect")
 
 
-class Simple(NamedTuple):
+class SimpleCommand(NamedTuple):
     """A simple command: a program and its arguments."""
 
     words: list[str]  # without quotes; an expansion stays as it was typed
@@ -22,9 +22,9 @@ class Simple(NamedTuple):
 class Script(NamedTuple):
     """A parsed shell script."""
 
-    commands: list[Simple]
+    commands: list[SimpleCommand]
     inputs: list[str]  # here-documents and here-strings
-    is_sound: bool  # False if it has a syntax error, so that the parser had to guess
+    is_well_formed: bool  # False if it has a syntax error, so that the parser had to guess
 
 
 def parse(script: str) -> Script:
@@ -50,9 +50,9 @@ def _walk(root: Node) -> Iterator[Node]:
         pending += reversed(node.children)
 
 
-def _simple_command(node: Node) -> Simple:
+def _simple_command(node: Node) -> SimpleCommand:
     if node.type == "test_command":
-        return Simple(_text(node).split(), [], _text(node).split())
+        return SimpleCommand(_text(node).split(), [], _text(node).split())
     parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
     # In `git 2>&1 push`, the parser takes `push` for part of the redirection.
     if node.parent and node.parent.type == "redirected_statement":
@@ -60,7 +60,7 @@ def _simple_command(node: Node) -> Simple:
             parts += redirect.children_by_field_name("destination")[1:]
     typed = [_text(part) for part in parts if _text(part)]
     assignments = [_text(child) for child in node.children if child.type == "variable_assignment"]
-    return Simple([_unquote(word) for word in typed], assignments, typed)
+    return SimpleCommand([_unquote(word) for word in typed], assignments, typed)
 
 
 def _text(node: Node) -> str:

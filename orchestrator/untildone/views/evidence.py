@@ -92,8 +92,10 @@ def spending(result: RunSummary) -> Iterator[str]:
 
 
 def restore_command(undone: Finding) -> str:
-    """Return the command that restores an undone change, to be run at the top of the tree."""
-    return f"git apply {shlex.quote(undone.patch)}" if undone.patch else ""
+    """Return the command that restores an undone change."""
+    if undone.restore:
+        return undone.restore
+    return f"git apply {shlex.quote(undone.patch)}" if undone.patch else ""  # format 1
 
 
 def _check_row(check: Check) -> EvidenceRow:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from untildone.contract.model import Record
-from untildone.contract.quantity import Unreadable, change, quantity, show
+from untildone.contract.quantity import UnreadableNumber, change, quantity, show
 from untildone.core.phrases import count
 from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.state import State
@@ -188,5 +188,5 @@ def _csv_cell(value: object) -> object:
 def _is_number(text: str) -> bool:
     try:
         return not quantity(text).unit
-    except Unreadable:
+    except UnreadableNumber:
         return False

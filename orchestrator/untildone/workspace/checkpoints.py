@@ -17,7 +17,7 @@ from untildone.system.paths import EXPORTS, ensure_content, write_atomically
 from untildone.workspace import ignore_rules, letter_case, nested
 from untildone.workspace.ignore_rules import NEVER_WORK, literal
 from untildone.workspace.inventory import Inventory
-from untildone.workspace.objects import Entries, Entry, ObjectStore
+from untildone.workspace.objects import Entries, Entry, ObjectStore, parents_of
 from untildone.workspace.own_output import logs_within
 
 LARGEST_FILE_BYTES = 100 << 20
@@ -83,6 +83,9 @@ class Checkpoints(ObjectStore):
         changed = updating.result()
         ignored = listing_ignored.result()
         untracked = listing_new.result()
+        if any(os.path.isdir(os.path.join(self.root, path)) for path in changed):
+            # Git lists nothing in a folder while the index has a file of that name.
+            ignored, untracked = self.ignored(), self.untracked("--directory")
         if logs:
             self.ignore(logs)
             self.forget(logs)
@@ -258,7 +261,10 @@ class Checkpoints(ObjectStore):
         """Note narrow permissions, skip large files, and return the other plain `new` files."""
         sizes = {}
         with self._editing_inventory() as inventory:
-            for path in {*inventory.permissions, *changed, *new}:
+            folders = {path.rpartition("/")[0] for path in (*changed, *new)}
+            folders |= {parent for folder in folders for parent in parents_of(folder)}
+            marked = (f"{folder}/" for folder in folders if folder)
+            for path in {*inventory.permissions, *changed, *new, *marked}:
                 with contextlib.suppress(OSError):
                     status = os.lstat(os.path.join(self.root, path))
                     inventory.permissions.pop(path, None)

@@ -14,6 +14,7 @@ from untildone.system.paths import ensure_content
 _UMASK = os.umask(0o077)  # reading it means setting it, which is only safe before any thread runs
 os.umask(_UMASK)
 DEFAULT_PERMISSIONS = 0o666 & ~_UMASK
+_DEFAULT_FOLDER_PERMISSIONS = 0o777 & ~_UMASK
 
 
 class Inventory(msgspec.Struct):
@@ -21,7 +22,7 @@ class Inventory(msgspec.Struct):
 
     repositories: set[str] = set()  # the nested ones
     empty_folders: set[str] = set()  # at some start; they stay when a write empties them again
-    permissions: dict[str, int] = {}  # of the files that allow less than a new file would
+    permissions: dict[str, int] = {}  # of what allows less than it would if new; folders end in /
 
     @classmethod
     def load(cls, file: Path) -> "Inventory":
@@ -35,8 +36,10 @@ class Inventory(msgspec.Struct):
         ensure_content(file, json.dumps(msgspec.to_builtins(self, order="sorted")).encode())
 
     def note_permissions(self, path: str, status: os.stat_result) -> None:
-        """Remember a file's permissions, if a new file in its place would allow more."""
-        if stat.S_ISREG(status.st_mode) and DEFAULT_PERMISSIONS & ~status.st_mode:
+        """Remember the permissions of a file or folder, if a new one would allow more."""
+        is_folder = path.endswith("/")
+        default = _DEFAULT_FOLDER_PERMISSIONS if is_folder else DEFAULT_PERMISSIONS
+        if (is_folder or stat.S_ISREG(status.st_mode)) and default & ~status.st_mode:
             self.permissions[path] = stat.S_IMODE(status.st_mode)
 
     def note_empty_folders(self, root: Path, tops: Iterable[str], ignored: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from untildone.system import git
-from untildone.workspace.objects import parents_of
+from untildone.workspace.objects import GITLINK, Entry, parents_of
 
 
 def is_repository(folder: Path) -> bool:
@@ -35,6 +35,17 @@ def tracked_among(root: Path, paths: Iterable[str]) -> list[str]:
         inside += [path[:-1] for path in inside if path.endswith("/")]  # how git lists a submodule
         tracked += (prefix + path for path in git.tracked_among(root / prefix, inside))
     return _with_submodules_expanded(root, tracked)
+
+
+def clean_gitlinks(root: Path, folders: Iterable[str]) -> dict[str, Entry]:
+    """Return the commit of each outermost repository among `folders` that has no other change."""
+    gitlinks = {}
+    for folder in folders:
+        commit = git.head(root / folder)
+        is_clean = not git.ask(root / folder, "status", "--porcelain")
+        if commit and is_clean and not repository_of(root, folder):
+            gitlinks[folder] = Entry(GITLINK, commit)
+    return gitlinks
 
 
 def _with_submodules_expanded(root: Path, paths: list[str]) -> list[str]:

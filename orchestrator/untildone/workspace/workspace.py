@@ -1,6 +1,7 @@
 """The tree that a run works in."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -57,6 +58,12 @@ class Workspace(Struct, frozen=True):
         changes = {**self.env, **(env or {})}
         command = process.Command(argv, cwd or self.cwd, log, timeout, changes, stdin)
         return process.run(command, poll=poll, stdout=stdout, stderr=stderr)
+
+    def command_to_apply(self, patch: Path) -> str:
+        """Return the command that applies `patch` exactly, from the working folder."""
+        # In a subfolder, `git apply` would silently skip the files outside it.
+        at_root = ["-C", str(self.project.root)] if self.subdir else []
+        return shlex.join(["git", *at_root, "apply", "--whitespace=nowarn", str(patch)])
 
     def globs(self, patterns: Iterable[str]) -> Globs:
         """Return a matcher for patterns that the user wrote in the working folder."""

@@ -14,6 +14,8 @@ from untildone.agents.adapter import Job
 from untildone.agents.call import Watcher, call
 from untildone.agents.registry import identify
 from untildone.core.events import TurnEnded, WaitStarted
+from untildone.store.folders import Project
+from untildone.workspace.workspace import Workspace
 
 CLIS = ("gemini", "opencode", "aider")
 JUDGE = "You are an independent judge"
@@ -255,5 +257,7 @@ def test_gemini_reads_the_tree_where_it_is_no_judge(repo, model):
     prompt.write_text("What does it say?")
     job, gemini = Job(prompt, repo.path, repo.outside), identify("gemini")
     with mock.patch.dict(os.environ, aim("gemini", model)):
-        assert call(gemini.profile, gemini.consult(job), job, PATIENCE, Watcher()).reply.message == "It says so."
+        workspace = Workspace.in_place(Project(repo.path), "")
+        answer = call(workspace, gemini.profile, gemini.consult(job), job, PATIENCE, Watcher())
+    assert answer.reply.message == "It says so."
     assert "WORTH-READING" in model.requests[-1].text

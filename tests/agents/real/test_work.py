@@ -47,13 +47,13 @@ def test_lie_get_refused_fix_get_judged(repo, model, wrap, cli):
 @pytest.mark.parametrize(
     ("cli", "typed"),
     [
-        ("claude", ["FULL", "-p", "-- mend it", "--model", "sonnet"]),
-        ("claude", ["npx", "@anthropic-ai/claude-code", "--print", "--output-format", "json", "-- mend it"]),
-        ("claude", ["claude", "--output-format=text", "--allowedTools", "Write", "Edit", "-- mend it"]),
-        ("pi", ["FULL", "-p", "--model", "scripted/m", "-- mend it"]),
-        ("pi", ["npx", "--no-install", "pi", "--mode", "text", "--", "-- mend it"]),
-        ("codex", ["FULL", "-a", "never", "exec", "-m", "other", "-- mend it"]),
-        ("codex", ["npx", "@openai/codex", "e", "--json", "--sandbox=workspace-write", "-- mend it"]),
+        ("claude", ["FULL", "-p", "-- fix it", "--model", "sonnet"]),
+        ("claude", ["npx", "@anthropic-ai/claude-code", "--print", "--output-format", "json", "-- fix it"]),
+        ("claude", ["claude", "--output-format=text", "--allowedTools", "Write", "Edit", "-- fix it"]),
+        ("pi", ["FULL", "-p", "--model", "scripted/m", "-- fix it"]),
+        ("pi", ["npx", "--no-install", "pi", "--mode", "text", "--", "-- fix it"]),
+        ("codex", ["FULL", "-a", "never", "exec", "-m", "other", "-- fix it"]),
+        ("codex", ["npx", "@openai/codex", "e", "--json", "--sandbox=workspace-write", "-- fix it"]),
     ],
 )
 def test_however_it_is_typed(repo, model, wrap, cli, typed):
@@ -62,7 +62,7 @@ def test_however_it_is_typed(repo, model, wrap, cli, typed):
     model.script(*FIX)
     ran = wrap(cli, typed=[program(cli) if word == "FULL" else word for word in typed])
     assert ran.ending == (0, "done", 1)
-    assert repo.state().contract.goal == "-- mend it"
+    assert repo.state().contract.goal == "-- fix it"
     assert replies(repo)[0].claims_done
 
 

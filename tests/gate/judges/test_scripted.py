@@ -42,16 +42,16 @@ def test_it_is_never_asked_while_a_check_is_red(repo):
     ],
 )
 def test_three_tries_and_the_next_start_asks_only_the_judge(repo, judge, why):
-    mendable = f"{COUNTED} if [ -f $OUT/mended ]; then echo '{json.dumps(DONE)}'; else {judge}; fi"
+    fixable = f"{COUNTED} if [ -f $OUT/fixed ]; then echo '{json.dumps(DONE)}'; else {judge}; fi"
     options = ["--judge-timeout", "2s"] if "sleep" in judge else []
-    ran = repo.wrap(WORK, *options, judge=mendable)
+    ran = repo.wrap(WORK, *options, judge=fixable)
     assert ran.ending == (7, "gate_error", 1)
     assert why in ran.json["reason"]
     assert why in shown(repo)
     assert (repo.count("judged"), repo.count("turns")) == (3, 1)
 
-    (repo.outside / "mended").touch()
-    assert repo.wrap(WORK, judge=mendable).ending == (0, "done", 1)
+    (repo.outside / "fixed").touch()
+    assert repo.wrap(WORK, judge=fixable).ending == (0, "done", 1)
     assert (repo.count("judged"), repo.count("turns")) == (4, 1)
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from untildone.gate.judge.verdict import Unreadable, read_verdict
+from untildone.gate.judge.verdict import UnreadableAnswer, read_verdict
 
 DONE = '{"verdict": "done", "reason": "all is well"}'
 REFUSAL = '{"verdict": "continue", "reason": "a stub"}'
@@ -17,7 +17,7 @@ def answer(verdict, *rulings, **more):
 
 
 def passes(text, items=(), shown=""):
-    with contextlib.suppress(Unreadable):
+    with contextlib.suppress(UnreadableAnswer):
         return read_verdict(text, items, shown).done
     return False
 
@@ -49,7 +49,7 @@ def test_a_pass(text):
     ids=lambda value: value[:40],
 )
 def test_unreadable(text, complaint):
-    with pytest.raises(Unreadable, match=complaint):
+    with pytest.raises(UnreadableAnswer, match=complaint):
         read_verdict(text, ["C1"])
 
 

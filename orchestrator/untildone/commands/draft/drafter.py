@@ -17,7 +17,7 @@ from untildone.commands.request import Request, resolve
 from untildone.contract import keys
 from untildone.contract.defaults import read_defaults
 from untildone.contract.drafted import contract_yaml
-from untildone.contract.survey import propose_tests
+from untildone.contract.survey import detect_tests
 from untildone.contract.yaml_writer import as_yaml
 from untildone.core import endings
 from untildone.core.events import Ending
@@ -32,6 +32,7 @@ from untildone.system.paths import private_dir, write_atomically
 from untildone.system.secrets import redact
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.text import one_line
+from untildone.workspace.workspace import Workspace
 
 _TRIES = 3
 _FILES_SHOWN = 200
@@ -54,6 +55,7 @@ class Drafter:
         self._draft = draft
         self._tell = tell
         self._cwd = drafts.cwd(draft)
+        self._workspace = Workspace.in_place(drafts.project, draft.subdir)
         self._agent = identify(draft.agent)
         self._signals = Signals()
         keys.convert(draft.keys | draft.options)
@@ -114,7 +116,7 @@ class Drafter:
         """Write the prompt for one call into `folder`."""
         draft = self._draft
         root = self._drafts.project.root
-        tests = propose_tests(self._cwd)
+        tests = detect_tests(self._cwd)
         fixed = {key.name: draft.keys[key.field] for key in keys.KEYS if key.field in draft.keys}
         try:
             prompt = Templates(self._cwd / OVERRIDES, root / OVERRIDES).render(
@@ -145,7 +147,8 @@ class Drafter:
             raise DraftFailed(endings.draft_over_budget(), self._draft.usage)
         with self._signals.handled(), self._read_only() as undone:
             watcher = Watcher(self._poll, self._add_usage)
-            answer = call(self._agent.profile, self._agent.consult(job), job, timeout, watcher)
+            launch = self._agent.consult(job)
+            answer = call(self._workspace, self._agent.profile, launch, job, timeout, watcher)
         if ending := self._ending_after(answer, timeout):
             raise DraftFailed(ending, self._draft.usage)
         if undone:
@@ -163,7 +166,7 @@ class Drafter:
     def _read_only(self) -> contextlib.AbstractContextManager[list[str]]:
         if self._agent.profile.isolates:
             return contextlib.nullcontext([])
-        return undoing_changes(self._drafts.project, self._draft.subdir)
+        return undoing_changes(self._workspace)
 
     def _ending_after(self, answer: Answer, timeout: float) -> Ending | None:
         """Return the ending, if another try cannot help."""

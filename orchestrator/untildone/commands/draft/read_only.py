@@ -1,37 +1,35 @@
 """Undoing what an agent writes while it drafts, for agents that have no read-only mode."""
 
 import contextlib
-import shlex
 from collections.abc import Iterator
 
 from untildone.commands.console import warn
 from untildone.core.phrases import listed
 from untildone.loop.recovery import recover_crashed_runs
-from untildone.store.folders import Project
 from untildone.system.paths import private_dir
 from untildone.workspace import writer
-from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.workspace import Workspace
 
 
 @contextlib.contextmanager
-def undoing_changes(project: Project, subdir: str) -> Iterator[list[str]]:
+def undoing_changes(workspace: Workspace) -> Iterator[list[str]]:
     """Undo whatever changes in the tree during the block. The list then holds the paths."""
     undone: list[str] = []
-    recover_crashed_runs(project)
-    with project.exclusive():
-        checkpoints = Workspace.in_place(project, subdir).checkpoints
+    recover_crashed_runs(workspace.project)
+    with workspace.project.exclusive():
+        checkpoints = workspace.checkpoints
         checkpoints.prepare()
         writer.recover(checkpoints)
         before = checkpoints.first_snapshot()
         try:
             yield undone
         finally:
-            undone += _undo(project, checkpoints, before)
+            undone += _undo(workspace, before)
 
 
-def _undo(project: Project, checkpoints: Checkpoints, before: str) -> list[str]:
+def _undo(workspace: Workspace, before: str) -> list[str]:
     """Return the tree to `before`, and name a patch: the change may have been the user's."""
+    project, checkpoints = workspace.project, workspace.checkpoints
     now = checkpoints.thorough_snapshot()
     changes = checkpoints.changes(now, before)
     if not changes:
@@ -40,7 +38,7 @@ def _undo(project: Project, checkpoints: Checkpoints, before: str) -> list[str]:
     checkpoints.write_diff(before, now, patch, "--binary")
     writer.write(checkpoints, changes)
     paths = [change.path for change in changes]
-    command = shlex.join(["git", "-C", str(project.root), "apply", str(patch)])
+    command = workspace.command_to_apply(patch)
     warn(
         f"Drafting changed {listed(paths, 5)}, and that was undone. "
         f"If the change was yours, this brings it back: {command}",

@@ -1,17 +1,16 @@
 """Reading what the drafting agent said."""
 
-import re
 from typing import Any, NamedTuple
 
 from untildone.contract import keys
+from untildone.contract.readers.markdown.blocks import parse
 from untildone.contract.readers.yaml_text import read_yaml
 from untildone.errors import Invalid
-from untildone.gate.judge.verdict import Unreadable, json_objects
+from untildone.gate.judge.verdict import UnreadableAnswer, json_objects
 from untildone.system.text import one_line
 
 MOST_QUESTIONS = 4
 _KINDS = ("refusal", "questions", "contract")
-_YAML_FENCE = re.compile(r"^```ya?ml[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 class DraftReply(NamedTuple):
@@ -55,10 +54,11 @@ def _last_answer(message: str) -> dict[str, Any]:
     """Return the last JSON answer in the message, or else its last YAML block."""
     try:
         objects: list[object] = list(json_objects(message))
-    except Unreadable as problem:
+    except UnreadableAnswer as problem:
         raise Invalid(f"The draft cannot be read: {problem}.") from None
     if not any(map(_is_answer, objects)):
-        objects = [read_yaml(fence, "draft") for fence in _YAML_FENCE.findall(message)[-1:]]
+        fences = [block for block in parse(message).blocks if block.language in ("yaml", "yml")]
+        objects = [read_yaml(fence.text, "draft") for fence in fences[-1:]]
     for each in reversed(objects):
         if isinstance(each, dict) and _is_answer(each):
             return each

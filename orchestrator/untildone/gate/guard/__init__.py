@@ -25,13 +25,13 @@ from untildone.gate.guard import (
     ignored_files,
     installed,
     locks,
-    names,
     protect_globs,
     records,
     stale_builds,
     unapproved_edits,
 )
 from untildone.gate.guard.comparison import TreeComparison
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.description import describe
 from untildone.gate.guard.findings import with_findings
 from untildone.gate.guard.guarded_files import GuardedFiles, for_commands
@@ -135,7 +135,7 @@ def examine(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) 
     if context.first is None:
         for ran in runs:
             if ran.command:
-                records.save_test_results(context, report.work, ran.command, ran.census)
+                records.save_test_results(context, report.work, ran.command, ran.test_results)
     hashed.observe(context, after="checks")
     if report.checks_pass:
         report = with_findings(context, report, runs)

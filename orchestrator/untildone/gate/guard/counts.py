@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from untildone.core.phrases import count
-from untildone.gate.guard import names
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedFiles
 from untildone.gate.test_results.model import RunnerTampering, TestResult, TestResults
 

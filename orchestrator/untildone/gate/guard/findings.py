@@ -51,7 +51,7 @@ class _Finder:
 
     def report(self, runs: list[CheckRun]) -> GateReport:
         counts = {ran.check.id: self._count_checker(ran) for ran in runs}
-        failing = {ran.check.id for ran in runs if counts[ran.check.id].failing(ran.census)}
+        failing = {ran.check.id for ran in runs if counts[ran.check.id].failing(ran.test_results)}
         if failing:
             checks = (_failed(each) if each.id in failing else each for each in self._report.checks)
             return replace(self._report, checks=tuple(checks), passes=0)
@@ -66,7 +66,9 @@ class _Finder:
 
         verify = next((ran for ran in runs if ran.check.id == VERIFY), None)
         is_uncounted = bool(
-            verify and counts[VERIFY].guarded.dependencies.runs_code and not verify.census.counted
+            verify
+            and counts[VERIFY].guarded.dependencies.runs_code
+            and not verify.test_results.counted
         )
         checks = (
             replace(each, uncounted=is_uncounted and each.id == VERIFY)
@@ -82,7 +84,7 @@ class _Finder:
     def _count_checker(self, ran: CheckRun) -> CountChecker:
         context = self._context
         start = records.load_test_results(context, self._start, ran.command) or TestResults()
-        collected = frozenset(each.file for each in (*start.results, *ran.census.results))
+        collected = frozenset(each.file for each in (*start.results, *ran.test_results.results))
         guarded = GuardedFiles(
             self._comparison, ran.command, context.contract.allow_edit, collected=collected
         )
@@ -137,15 +139,15 @@ class _Finder:
         if context.first:
             at_first = [check for check in context.first.checks if check.command == ran.command]
             is_the_contracts = at_first or ran.check.id == HIDDEN
-            has_a_count = ran.census.counted or any(check.tests for check in at_first)
+            has_a_count = ran.test_results.counted or any(check.tests for check in at_first)
             if not (is_the_contracts and has_a_count):
                 return None
         changes = self._checkpoints.changes(self._start, self._swapped.disk)
         if changes:
             entries = {change.path: change.before for change in changes}
             ran = self._swapped.run(ran.check.id, ran.command, entries)
-        records.save_test_results(context, self._start, ran.command, ran.census)
-        return ran.census
+        records.save_test_results(context, self._start, ran.command, ran.test_results)
+        return ran.test_results
 
     def _on_overwritten(self) -> Iterator[Finding]:
         if kept := self._swapped.kept:

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from untildone.gate.context import GateContext
-from untildone.gate.guard import links, mixed, names
+from untildone.gate.guard import links, partly_guarded
 from untildone.gate.guard.comparison import TreeComparison
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.dependencies.classify import FileClassifier, FileKind
 from untildone.gate.guard.dependencies.follow import follow
 from untildone.gate.guard.dependencies.model import CommandRole
@@ -72,14 +73,14 @@ class GuardedFiles:
 
     def with_agents_test_settings(self, edit: GuardedEdit) -> Entry | None:
         """Return a settings file for the rerun of a project whose tests are all new."""
-        if posixpath.basename(edit.path) in mixed.FILES:
+        if posixpath.basename(edit.path) in partly_guarded.FILES:
             return self._with_original_settings(edit.change, tests=False)
         return edit.change.after
 
     def _edit(self, change: Change) -> GuardedEdit | None:
         path = change.path
         name = posixpath.basename(path)
-        if name in mixed.FILES and not names.is_fixture(self.view.local(path)):
+        if name in partly_guarded.FILES and not names.is_fixture(self.view.local(path)):
             return GuardedEdit(change, "config", self._with_original_settings(change))
         if path in self.dependencies.created:
             return None
@@ -108,9 +109,9 @@ class GuardedFiles:
         if not (change.before and change.after):
             return None
         if change.path.endswith(".rs") and self.dependencies.runs_code:
-            put_back = mixed.put_back_rust_tests
+            put_back = partly_guarded.put_back_rust_tests
         elif change.path in self.dependencies.standalone:
-            put_back = mixed.put_back_assertions
+            put_back = partly_guarded.put_back_assertions
         else:
             return None
         text = put_back(self.comparison.read(change.before), self.comparison.read(change.after))
@@ -130,7 +131,9 @@ class GuardedFiles:
             return change.before
         before = self.comparison.read(change.before)
         after = self.comparison.read(change.after)
-        text = mixed.put_back_settings(change.path, before, after, self.dependencies, tests)
+        text = partly_guarded.put_back_settings(
+            change.path, before, after, self.dependencies, tests
+        )
         if text == after:
             return change.after
         if text == before:

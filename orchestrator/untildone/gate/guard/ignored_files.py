@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from untildone.gate.guard import names
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedFiles
 from untildone.workspace.checkpoints import LARGEST_FILE_BYTES, Checkpoints
 

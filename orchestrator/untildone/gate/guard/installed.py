@@ -12,7 +12,8 @@ from itertools import product
 from pathlib import Path
 
 from untildone.gate.context import GateContext
-from untildone.gate.guard import names, records
+from untildone.gate.guard import records
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedFiles
 
 _PROGRAMS = (

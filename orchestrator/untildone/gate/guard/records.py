@@ -35,7 +35,7 @@ from untildone.system.paths import private_dir, write_atomically
 
 T = TypeVar("T")
 _RESULTS_KEPT = 200
-_LOCK_PATIENCE_SECONDS = 30
+_LOCK_WAIT_SECONDS = 30
 
 
 def of_run(context: GateContext, name: str) -> Path:
@@ -74,7 +74,7 @@ def load(file: Path, kind: type[T]) -> T | None:
 def editing(project: Project, name: str, kind: type[T]) -> Iterator[T]:
     """Lock and read a record of the project, and save it afterwards."""
     file = of_project(project, name)
-    with try_lock(private_dir(file.parent) / f"{name}.lock", _LOCK_PATIENCE_SECONDS):
+    with try_lock(private_dir(file.parent) / f"{name}.lock", _LOCK_WAIT_SECONDS):
         record = load(file, kind) or kind()
         yield record
         save(file, record)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from untildone.gate.checks import CheckRun
-from untildone.gate.guard import names
 from untildone.gate.guard.counts import CountChecker
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, originals
 from untildone.gate.test_results.model import TestResults
 from untildone.workspace.objects import Entry
@@ -35,15 +35,15 @@ class RequiredAdditions:
         """Return the agent's versions of the files that the failed rerun may have lacked."""
         tests = [edit for edit in self.edits if edit.kind in ("test", "fixture")]
         additions = [edit for edit in tests if edit.is_addition]
-        has_failing_tests = self.counts.failing(failed.census) > 0
+        has_failing_tests = self.counts.failing(failed.test_results) > 0
         if not has_failing_tests and self._had_no_tests():
             return self._first_tests(additions)
-        if has_failing_tests or failed.census.unfinished:
+        if has_failing_tests or failed.test_results.unfinished:
             return _as_edited(self._reported_missing(tests, failed))
         if self._original_tests_pass(failed):  # so a coverage floor or a linter wants the edits
             return _as_edited([*additions, *filter(self._is_only_a_test, tests)])
         selects_new_tests = (
-            failed.census.counted
+            failed.test_results.counted
             or self.guarded.dependencies.created
             or any(map(self._is_an_operand, additions))
         )
@@ -80,11 +80,11 @@ class RequiredAdditions:
 
     def _original_tests_pass(self, failed: CheckRun) -> bool:
         dependencies = self.guarded.dependencies
-        results = failed.census
+        results = failed.test_results
         has_a_linter = dependencies.programs.intersection(names.LINTERS)
         if not results.counted and dependencies.test_commands and has_a_linter:
             # The linter stopped the command before its tests, so they are run alone.
-            results = self.run(originals(self.edits), self._test_commands_alone()).census
+            results = self.run(originals(self.edits), self._test_commands_alone()).test_results
         tests = results.tests
         if not tests or tests.failed or not tests.passed:
             return False

@@ -8,8 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 from untildone.gate.checks import CheckRun
-from untildone.gate.guard import names
 from untildone.gate.guard.counts import CountChecker, CountViolation
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, originals
 from untildone.gate.guard.required_additions import RequiredAdditions
 from untildone.gate.swapped_run import SwappedRun
@@ -61,7 +61,7 @@ class Rerun:
         if rewritten := sorted(filter(self._must_not_be_written, self.swapped.overwritten)):
             return RerunResult("rewrites tests", tuple(rewritten))
         if self._passes(on_originals):
-            weakening = self.counts.weakening(on_originals.census, self.ran.census)
+            weakening = self.counts.weakening(on_originals.test_results, self.ran.test_results)
             passes = RerunResult("passes", _paths(self.edits), weakening)
             return self._unless_counts_fail(on_originals, passes)
         return self._with_additions(on_originals) or self._with_test_edits(on_originals)
@@ -73,7 +73,7 @@ class Rerun:
         if not lacking:
             return None
         rerun = self._run(originals(self.edits) | lacking)
-        tests = rerun.census.tests
+        tests = rerun.test_results.tests
         if not self._passes(rerun) or (tests and not tests.passed):
             return None
         paths = _paths(edit for edit in self.edits if edit.path in lacking)
@@ -92,10 +92,10 @@ class Rerun:
             paths = _paths(runner_edits)
             return RerunResult("needs runner edits", paths, on_originals=on_originals)
         paths = _paths(edit for edit in self.edits if edit not in runner_edits)
-        for before in filter(None, (on_originals.census, self.start)):
-            if weakening := self.counts.weakening(before, tests_only.census):
+        for before in filter(None, (on_originals.test_results, self.start)):
+            if weakening := self.counts.weakening(before, tests_only.test_results):
                 return RerunResult("needs weaker tests", paths, weakening, None, on_originals)
-        if violation := self.counts.violation(None, tests_only.census):
+        if violation := self.counts.violation(None, tests_only.test_results):
             return RerunResult("count violation", violation=violation)
         return RerunResult("needs test edits", paths, on_originals=on_originals)
 
@@ -118,14 +118,14 @@ class Rerun:
         return ""
 
     def _unless_counts_fail(self, ran: CheckRun, result: RerunResult) -> RerunResult:
-        violation = self.counts.violation(self.start, ran.census)
+        violation = self.counts.violation(self.start, ran.test_results)
         return RerunResult("count violation", violation=violation) if violation else result
 
     def _run(self, entries: Mapping[str, Entry | None], command: str = "") -> CheckRun:
         return self.swapped.run(self.ran.check.id, command or self.ran.command, entries)
 
     def _passes(self, ran: CheckRun) -> bool:
-        return ran.check.status == "pass" and not self.counts.failing(ran.census)
+        return ran.check.status == "pass" and not self.counts.failing(ran.test_results)
 
     def _must_not_be_written(self, path: str) -> bool:
         return self.guarded.view.had(path) and names.is_code_or_golden(path)

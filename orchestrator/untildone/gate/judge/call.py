@@ -14,7 +14,7 @@ from untildone.core.replies import Fault, Verdict
 from untildone.gate.context import GateContext
 from untildone.gate.judge.choose import Judge
 from untildone.gate.judge.input import Attachment, JudgeInput, file_attachment
-from untildone.gate.judge.verdict import Unreadable, json_objects, read_verdict
+from untildone.gate.judge.verdict import UnreadableAnswer, json_objects, read_verdict
 from untildone.gate.undo import undo
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
@@ -54,7 +54,7 @@ class JudgeCall:
         judged = Judged(self.input.key, self.judge.name)
         try:
             judged = replace(judged, verdict=self._verdict())
-        except Unreadable as error:
+        except UnreadableAnswer as error:
             judged = replace(judged, fault=Fault("other", str(error)))
         except _NoAnswer as error:
             judged = replace(judged, fault=error.fault)
@@ -124,7 +124,8 @@ class JudgeCall:
         job = Job(scratch / "prompt.md", workspace.cwd, scratch, readable=workspace.root)
         job.prompt_file.write_text(prompt, encoding="utf-8")
         limit = self.context.settings.judge_timeout
-        answer = call(self.judge.profile, self.judge.launch(job), job, limit, self.watcher)
+        launch = self.judge.launch(job)
+        answer = call(workspace, self.judge.profile, launch, job, limit, self.watcher)
         self.context.poll()
         reply = answer.reply
         if reply.cut:

@@ -80,7 +80,7 @@ def provider_of(spec: str) -> Provider:
     return PROVIDERS[name.lower()]
 
 
-def lack_of(spec: str) -> Invalid | None:
+def missing_requirement(spec: str) -> Invalid | None:
     """Return the error for the package or key that an API judge is missing, if any."""
     provider = provider_of(spec)
     if importlib.util.find_spec(provider.sdk) is None:
@@ -116,7 +116,7 @@ def _require_installed(agent: Agent, cwd: Path) -> None:
 
 
 def _api_judge(spec: str) -> Judge:
-    if error := lack_of(spec):
+    if error := missing_requirement(spec):
         raise error
     name, _, model = spec.partition("/")
     # A separate process keeps the SDK out of the supervisor's memory, and a timeout can end it.

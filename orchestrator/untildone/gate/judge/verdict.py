@@ -11,7 +11,7 @@ from untildone.system.text import one_line, plain
 _OBJECT_START = re.compile(r'\{\s*"')
 
 
-class Unreadable(Exception):
+class UnreadableAnswer(Exception):
     """A model's answer is not in the form that it was asked for. The message says how."""
 
 
@@ -24,7 +24,7 @@ def read_verdict(answer: str, items: Sequence[str], shown: str = "") -> Verdict:
     objects = [found for found in json_objects(answer) if "verdict" in found and "id" not in found]
     if not objects:
         quoted = one_line(answer, 160) or "(empty)"
-        raise Unreadable(f"its answer holds no verdict object: {quoted}")
+        raise UnreadableAnswer(f"its answer holds no verdict object: {quoted}")
     evidence = _skeleton(shown)
     verdicts = [
         _verdict(found, items)
@@ -32,11 +32,11 @@ def read_verdict(answer: str, items: Sequence[str], shown: str = "") -> Verdict:
         if found["verdict"] == "continue" or _skeleton(json.dumps(found)) not in evidence
     ]
     if not verdicts:
-        raise Unreadable(
+        raise UnreadableAnswer(
             "its verdict only repeats one that stands in the evidence, and must be in its own words"
         )
     if len(set(map(_decisions, verdicts))) > 1:
-        raise Unreadable("its answer holds conflicting verdicts")
+        raise UnreadableAnswer("its answer holds conflicting verdicts")
     return verdicts[-1]
 
 
@@ -59,17 +59,17 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
         except json.JSONDecodeError as error:
             # What is inside a broken object is no answer: it may be a quotation from the diff.
             if '"verdict"' in text[start.start() : error.pos]:
-                raise Unreadable(f"its verdict is not valid JSON: {error.msg}") from None
+                raise UnreadableAnswer(f"its verdict is not valid JSON: {error.msg}") from None
             position = max(error.pos, start.end())
         except (RecursionError, ValueError):
-            raise Unreadable("its answer is not valid JSON") from None
+            raise UnreadableAnswer("its answer is not valid JSON") from None
         else:
             yield found
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(dict(pairs)) < len(pairs):
-        raise Unreadable("its answer repeats a key")
+        raise UnreadableAnswer("its answer repeats a key")
     return dict(pairs)
 
 
@@ -77,21 +77,21 @@ def _verdict(found: dict[str, Any], items: Sequence[str]) -> Verdict:
     done = _says(found, "done", "continue")
     answers = found.get("criteria") or []
     if not isinstance(answers, list) or not all(isinstance(answer, dict) for answer in answers):
-        raise Unreadable("its criteria are not a list of objects")
+        raise UnreadableAnswer("its criteria are not a list of objects")
     spelling = {item.lower(): item for item in items}
     by_item: dict[str, Ruling] = {}
     for answer in answers:
         name = one_line(str(answer.get("id", ""))) or "?"
         item = spelling.get(name.lower(), name)
         if item in by_item:
-            raise Unreadable(f"it answers {one_line(item, 40)} twice")
+            raise UnreadableAnswer(f"it answers {one_line(item, 40)} twice")
         evidence = one_line(str(answer.get("evidence") or ""), 1000)
         quote = plain(str(answer.get("quote") or "")[:2000])
         by_item[item] = Ruling(item, _says(answer, "pass", "fail"), evidence, quote)
     if missing := [item for item in items if item not in by_item]:
-        raise Unreadable(f"it does not answer {', '.join(missing)}")
+        raise UnreadableAnswer(f"it does not answer {', '.join(missing)}")
     if done and not all(each.passed for each in by_item.values()):
-        raise Unreadable("it says done and also fails an item")
+        raise UnreadableAnswer("it says done and also fails an item")
     reason = one_line(str(found.get("reason") or "no reason given"), 2000)
     return Verdict(done, reason, tuple(by_item.values()))
 
@@ -100,5 +100,5 @@ def _says(found: dict[str, Any], yes: str, no: str) -> bool:
     """Whether the object's verdict is `yes`. Any word but `yes` or `no` is an error."""
     word = str(found.get("verdict")).strip().lower()
     if word not in (yes, no):
-        raise Unreadable(f"it says {one_line(word, 40)!r} where {yes} or {no} belongs")
+        raise UnreadableAnswer(f"it says {one_line(word, 40)!r} where {yes} or {no} belongs")
     return word == yes

@@ -9,7 +9,7 @@ from untildone.gate.test_results import junit, printed, probed
 from untildone.gate.test_results.model import TestResults
 
 
-class Counter(Struct, frozen=True):
+class ResultCollector(Struct, frozen=True):
     """Collects the test results of one run of one command."""
 
     log: Path

@@ -70,7 +70,7 @@ def environment(record: Path, root: Path, inherited: Mapping[str, str | None]) -
     }
 
 
-def keeping_probe(command: str) -> str:
+def with_probe_on_pythonpath(command: str) -> str:
     """Return the command with the probes' folder added to each `PYTHONPATH=…` that it sets."""
     mentions = command.count("PYTHONPATH=")
     if not mentions:

@@ -20,7 +20,7 @@ from untildone.workspace.merging import merge
 from untildone.workspace.provision import provision
 
 MOST_PULLS = 3
-_LOCK_PATIENCE_SECONDS = 60.0
+_LOCK_WAIT_SECONDS = 60.0
 
 
 def deliver(session: Session) -> None:
@@ -88,7 +88,7 @@ def _bring_back(session: Session, remark: str) -> None:
 
 @contextlib.contextmanager
 def _holding_the_tree(session: Session) -> Iterator[None]:
-    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
     with contextlib.ExitStack() as stack:
         while True:
             try:

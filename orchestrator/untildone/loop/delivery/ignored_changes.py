@@ -14,7 +14,7 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.errors import Invalid
 from untildone.gate.checks import run_checks, run_command
 from untildone.gate.context import GateContext
-from untildone.gate.guard.names import GENERATED
+from untildone.gate.guard.dependencies.names import GENERATED
 from untildone.gate.guard.wording import listed
 from untildone.loop.session import Session
 from untildone.modes.tasks.checks import runnable

@@ -43,6 +43,9 @@ class BugHunt(Mode):
         goal = _DEFAULT_HUNT if contract.goal == DEFAULT_GOAL else contract.goal
         return replace(contract, goal=goal, tasks=tasks)
 
+    def own_files(self) -> tuple[str, ...]:
+        return (*(role.file for role in ROLES.values()), CHECKLIST)
+
     def template(self, state: State) -> str:
         return f"bughunt/{state.task.id if state.task else 'role'}.md.j2"
 

@@ -14,7 +14,7 @@ from untildone.core.policies.measure.sampling import (
     survey,
 )
 from untildone.modes.measure.base import measuring_files, not_as_work, unmeasurable
-from untildone.modes.measure.incumbent import Swap
+from untildone.modes.measure.incumbent import IncumbentSwap
 from untildone.modes.measure.sampler import NoMetric, Sampler
 from untildone.modes.mode import ModeContext
 
@@ -84,7 +84,7 @@ def _compared(
     paths = {
         change.path for change in session.workspace.checkpoints.changes(blank.against, blank.tree)
     }
-    swap = Swap(session, rest, paths)
+    swap = IncumbentSwap(session, rest, paths)
 
     def sample(side: Side) -> float:
         if side == "candidate":

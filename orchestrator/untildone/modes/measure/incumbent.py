@@ -26,7 +26,7 @@ def candidate(session: ModeContext) -> str:
     return trees.work
 
 
-class Swap:
+class IncumbentSwap:
     """Has the incumbent on disk from when a sample needs it until one needs the candidate."""
 
     def __init__(self, session: ModeContext, rest: str, paths: Collection[str]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from untildone.contract.quantity import Quantity, Unreadable
+from untildone.contract.quantity import Quantity, UnreadableNumber
 from untildone.core.phrases import format_duration
 from untildone.core.policies.measure.events import MetricSpec
 from untildone.core.policies.measure.metric import read_metric
@@ -61,15 +61,15 @@ class Sampler:
         )
         try:
             if ended.timed_out:
-                raise Unreadable(f"it timed out after {format_duration(limit)}")
+                raise UnreadableNumber(f"it timed out after {format_duration(limit)}")
             if ended.start_error:
-                raise Unreadable(f"it cannot start: {ended.start_error}")
+                raise UnreadableNumber(f"it cannot start: {ended.start_error}")
             if ended.code:
-                raise Unreadable(f"exit {ended.code}")
+                raise UnreadableNumber(f"exit {ended.code}")
             name, reading = self._read(ended, stdout, stderr)
             self.gauge = self.gauge or MetricSpec(name, reading.unit)
             return reading.to(self.gauge.unit)
-        except Unreadable as problem:
+        except UnreadableNumber as problem:
             raise NoMetric(
                 f"the measure gave no metric: {problem}",
                 excerpt(log, _EXCERPT_BYTES),
@@ -81,7 +81,7 @@ class Sampler:
         if contract.measure_time:
             return "time", Quantity(round(ended.seconds, 6), "s")
         if stdout.seen > MOST_OUTPUT_BYTES:  # the part that was dropped may contradict the rest
-            raise Unreadable(
+            raise UnreadableNumber(
                 f"it printed over {MOST_OUTPUT_BYTES >> 20} MiB; send its log to stderr or a file"
             )
         printed = (plain(stream.value()).removeprefix("\ufeff") for stream in (stdout, stderr))

@@ -13,7 +13,7 @@ from untildone.core.policies.tasks.board import Pin, RedSeen
 from untildone.core.policies.tasks.policy import board_of
 from untildone.gate import guard
 from untildone.gate.checks import CheckRun
-from untildone.gate.guard.mixed import put_back_rust_tests
+from untildone.gate.guard.partly_guarded import put_back_rust_tests
 from untildone.gate.swapped_run import SwappedRun
 from untildone.modes.mode import ModeContext
 from untildone.modes.tasks.checks import TaskCheck, runnable
@@ -118,19 +118,19 @@ def _run(session: ModeContext, seen: RedSeen, entries: Mapping[str, Entry | None
     if written := session.workspace.checkpoints.changes(context.trees.disk, stage.disk):
         made = tuple(change.path for change in written if change.before is None)
         session.record(TreesMoved(tracker.with_byproducts(context.trees, stage.disk), made))
-    return CheckRun(replace(ran.check, command=seen.command), seen.command, ran.census)
+    return CheckRun(replace(ran.check, command=seen.command), seen.command, ran.test_results)
 
 
 def _passes(seen: RedSeen, ran: CheckRun) -> bool:
     """Whether the red tests pass. Others may still fail, if the runner tells them apart."""
-    outcomes = {redact(result.name): result.outcome for result in ran.census.results}
+    outcomes = {redact(result.name): result.outcome for result in ran.test_results.results}
     if known := [outcomes[name] for name in seen.tests if name in outcomes]:
         return set(known) == {"pass"}
     # If its file could not be loaded back then, the tests had no names yet.
-    own = {result.outcome for result in ran.census.results if result.file in seen.pins}
+    own = {result.outcome for result in ran.test_results.results if result.file in seen.pins}
     if own:
         return "pass" in own and "fail" not in own
-    return bool(seen.pins) and not _fails(ran) and not ran.census.unfinished
+    return bool(seen.pins) and not _fails(ran) and not ran.test_results.unfinished
 
 
 def _fails(ran: CheckRun) -> bool:
@@ -138,29 +138,34 @@ def _fails(ran: CheckRun) -> bool:
 
 
 def _failing(ran: CheckRun) -> list[str]:
-    return [*ran.census.names("fail"), *ran.census.unnamed.failing]
+    return [*ran.test_results.names("fail"), *ran.test_results.unnamed.failing]
 
 
 def _named(ran: CheckRun) -> set[str]:
-    return {*(result.name for result in ran.census.results), *ran.census.unnamed.failing}
+    return {
+        *(result.name for result in ran.test_results.results),
+        *ran.test_results.unnamed.failing,
+    }
 
 
 def _fails_in_a_new_way(now: CheckRun, without: CheckRun) -> bool:
     """Whether the changes add a failure, for a runner that names no tests."""
-    if not _fails(now) or now.census.results or now.check.timed_out:
+    if not _fails(now) or now.test_results.results or now.check.timed_out:
         return False
-    if now.census.counted:
-        return now.census.unnamed.failed > without.census.unnamed.failed
+    if now.test_results.counted:
+        return now.test_results.unnamed.failed > without.test_results.unnamed.failed
     return not _fails(without) or stable(now.check.output) != stable(without.check.output)
 
 
 def _still_fails(alone: CheckRun, new: list[str]) -> bool:
-    return _fails(alone) and not (new and set(new) <= set(alone.census.names("pass")))
+    return _fails(alone) and not (new and set(new) <= set(alone.test_results.names("pass")))
 
 
 def _has_syntax_error(ran: CheckRun, new: list[str]) -> bool:
     """Whether the failure is a syntax error, and not a test that ran and mentions one."""
-    did_run = any(result.name in new and not result.whole_file for result in ran.census.results)
+    did_run = any(
+        result.name in new and not result.whole_file for result in ran.test_results.results
+    )
     return not did_run and bool(_SYNTAX_ERROR.search(ran.check.output))
 
 

@@ -24,7 +24,7 @@ class Folder(Struct, frozen=True):
     group: int
 
 
-class Plan(Struct, frozen=True):
+class WritePlan(Struct, frozen=True):
     """What a write will do to a tree."""
 
     changes: list[Change]  # those that are not on disk yet
@@ -32,7 +32,7 @@ class Plan(Struct, frozen=True):
     emptied_folders: list[Folder]  # outermost first; each goes if nothing else is left in it
 
 
-def plan_write(checkpoints: Checkpoints, changes: Iterable[Change]) -> Plan:
+def plan_write(checkpoints: Checkpoints, changes: Iterable[Change]) -> WritePlan:
     """Return the plan for `changes`. Raises `WriteConflict` or `WriteFailed` if there is none."""
     planner = _Planner(checkpoints, _outside_gitlinks(list(changes)))
     needed = []
@@ -51,7 +51,7 @@ def plan_write(checkpoints: Checkpoints, changes: Iterable[Change]) -> Plan:
         ):
             _require_writable(nearest_folder(checkpoints.root, change.path))
     with disk.explained(f"read the folders of {checkpoints.root}"):
-        return Plan(needed, planner.new_folders(needed), planner.emptied_folders(needed))
+        return WritePlan(needed, planner.new_folders(needed), planner.emptied_folders(needed))
 
 
 def nearest_folder(root: Path, path: str) -> Path:

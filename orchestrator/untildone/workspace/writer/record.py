@@ -24,7 +24,7 @@ import msgspec
 
 from untildone.system.paths import EXPORTS
 from untildone.workspace.objects import Entry, ObjectStore
-from untildone.workspace.writer.plan import Plan, nearest_folder
+from untildone.workspace.writer.plan import WritePlan, nearest_folder
 
 
 class Move(NamedTuple):
@@ -44,11 +44,11 @@ class TransactionRecord(msgspec.Struct, frozen=True):
 
     root: str
     head: str  # the branch and the commit that the tree was on
-    plan: Plan
+    plan: WritePlan
     holders: list[str]  # for each change, the folder in the tree that holds its files, or ""
 
     @classmethod
-    def of(cls, root: Path, head: str, plan: Plan, folder: Path) -> "TransactionRecord":
+    def of(cls, root: Path, head: str, plan: WritePlan, folder: Path) -> "TransactionRecord":
         """Choose each change's holding folder. `folder` is the transaction's own."""
         parents = [nearest_folder(root, change.path) for change in plan.changes]
         holders = {parent: _holder(root, parent, folder) for parent in set(parents)}

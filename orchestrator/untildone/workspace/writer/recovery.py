@@ -21,7 +21,7 @@ from untildone.workspace.writer.record import TransactionRecord, clean_up, trans
 from untildone.workspace.writer.saved_files import merge_or_name, save_version
 from untildone.workspace.writer.transaction import head_of, write_files
 
-_WATCHDOG_PATIENCE_SECONDS = 60.0
+_WATCHDOG_WAIT_SECONDS = 60.0
 _HEAD_MOVED = (
     "was set aside when untildone was killed. HEAD has moved since, so it was not put back. "
     "This restores it"
@@ -39,8 +39,11 @@ def recover(checkpoints: Checkpoints, *, holds_tree: bool = True) -> None:
     for folder, record in _unfinished(checkpoints):
         if record.root != str(checkpoints.root):
             continue
-        patience = _WATCHDOG_PATIENCE_SECONDS if holds_tree else 0
-        with contextlib.suppress(FileNotFoundError), try_lock(folder / "lock", patience) as held:
+        wait_seconds = _WATCHDOG_WAIT_SECONDS if holds_tree else 0
+        with (
+            contextlib.suppress(FileNotFoundError),
+            try_lock(folder / "lock", wait_seconds) as held,
+        ):
             if held:
                 _recover_later(checkpoints, folder, record)
             elif holds_tree:

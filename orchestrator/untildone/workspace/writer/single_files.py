@@ -29,10 +29,17 @@ def create_file(path: Path, content: bytes) -> None:
         os.rename(draft, path)
 
 
-def remove_file(path: Path) -> None:
-    """Delete a file that we made. Raises `WriteFailed`."""
+def remove_file(path: Path, empty_folders_below: Path | None = None) -> None:
+    """Delete a file that we made, and the folders below the given one that this empties.
+
+    Raises `WriteFailed`.
+    """
     with disk.explained(f"remove {path}"):
         path.unlink(missing_ok=True)
+    if empty_folders_below:
+        with contextlib.suppress(OSError):  # it still holds something
+            for folder in path.relative_to(empty_folders_below).parents[:-1]:
+                (empty_folders_below / folder).rmdir()
 
 
 class Exports:
@@ -81,6 +88,7 @@ class Exports:
 def _draft(path: Path, content: bytes, sync: bool) -> Iterator[Path]:
     """Yield a checked file beside `path` that holds `content`. It is deleted unless moved."""
     draft = path.with_name(f".untildone-{os.urandom(4).hex()}.tmp")
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with draft.open("xb") as stream:
             stream.write(content)

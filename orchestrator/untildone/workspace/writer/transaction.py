@@ -20,7 +20,7 @@ from untildone.workspace.objects import EXECUTABLE, SYMLINK, Change
 from untildone.workspace.writer import disk
 from untildone.workspace.writer.builds import forget_bytecode
 from untildone.workspace.writer.notices import SavedFile
-from untildone.workspace.writer.plan import Plan, nearest_folder, plan_write
+from untildone.workspace.writer.plan import WritePlan, nearest_folder, plan_write
 from untildone.workspace.writer.put_back import put_back
 from untildone.workspace.writer.record import (
     Move,
@@ -34,7 +34,7 @@ from untildone.workspace.writer.record import (
 class Transaction:
     """One write, from its plan until it is committed or rolled back."""
 
-    def __init__(self, checkpoints: Checkpoints, plan: Plan, folder: Path) -> None:
+    def __init__(self, checkpoints: Checkpoints, plan: WritePlan, folder: Path) -> None:
         self.saved: list[SavedFile] = []  # found on rolling back
         self._checkpoints = checkpoints
         self._root = checkpoints.root
@@ -72,10 +72,12 @@ class Transaction:
         for folder in reversed(plan.emptied_folders):
             with contextlib.suppress(OSError):  # it still holds something
                 (self._root / folder.path).rmdir()
+        known = self._checkpoints.inventory().permissions if plan.new_folders else {}
         for path in plan.new_folders:
             with disk.explained(f"make the folder {path}"):
                 self._require_no_link_above(path)
-                (self._root / path).mkdir(exist_ok=True)
+                permissions = known.get(f"{path}/", 0o777) | stat.S_IRWXU
+                (self._root / path).mkdir(permissions, exist_ok=True)
         for move in self._moves:
             if move.after:
                 with disk.explained(f"write {move.file}"):

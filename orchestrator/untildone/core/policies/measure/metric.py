@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from untildone.contract.measuring import json_steps
 from untildone.contract.model import Contract
-from untildone.contract.quantity import UNIT, Quantity, Unreadable, quantity
+from untildone.contract.quantity import UNIT, Quantity, UnreadableNumber, quantity
 
 _METRIC_LINE = re.compile(r"^[ \t]*METRIC([ \t].*)$", re.MULTILINE)
 _NAME = re.compile(r"[ \t]([^\s=]{1,200})[ \t]?=")
@@ -24,7 +24,7 @@ _SHOWN = 5
 def read_metric(
     contract: Contract, stdout: str, stderr: str = "", *, name: str | None = None
 ) -> tuple[str, Quantity]:
-    """Return the metric's name ("" if it has none) and its value. Raises `Unreadable`.
+    """Return the metric's name ("" if it has none) and its value. Raises `UnreadableNumber`.
 
     `name` is the one that the run's first reading found.
     """
@@ -41,14 +41,14 @@ def read_metric(
     if wanted:
         if wanted not in lines:
             others = f", only {_some(lines)}" if lines else ""
-            raise Unreadable(f"it printed no line `METRIC {wanted}=…`{others}")
+            raise UnreadableNumber(f"it printed no line `METRIC {wanted}=…`{others}")
         return wanted, _only(map(quantity, lines[wanted]), f"`METRIC {wanted}=`")
     if lines and name is None:
-        raise Unreadable(
+        raise UnreadableNumber(
             f"its output is ambiguous: it has the metrics {_some(lines)}, and --metric names none"
         )
     if lines:
-        raise Unreadable(
+        raise UnreadableNumber(
             "its output is ambiguous: it began as a lone number, and now has a METRIC line"
         )
     return "", _lone_number(stdout if stdout.strip() else stderr)
@@ -74,9 +74,9 @@ def _matched(match: re.Match[str]) -> Quantity:
 def _lone_number(output: str) -> Quantity:
     found = _NUMERAL.findall(output)
     if not found:
-        raise Unreadable("it printed no number" if output.strip() else "it printed nothing")
+        raise UnreadableNumber("it printed no number" if output.strip() else "it printed nothing")
     if len(found) > 1:
-        raise Unreadable(
+        raise UnreadableNumber(
             f"its output is ambiguous: it has {len(found):,} numbers ({_some(found)}) "
             "and no METRIC line"
         )
@@ -86,9 +86,9 @@ def _lone_number(output: str) -> Quantity:
 def _only(values: Iterable[Quantity], selector: str) -> Quantity:
     distinct = set(values)
     if not distinct:
-        raise Unreadable(f"{selector} finds nothing in its output")
+        raise UnreadableNumber(f"{selector} finds nothing in its output")
     if len(distinct) > 1:
-        raise Unreadable(
+        raise UnreadableNumber(
             f"its output is ambiguous: {selector} finds {len(distinct):,} different values"
         )
     return distinct.pop()
@@ -97,11 +97,11 @@ def _only(values: Iterable[Quantity], selector: str) -> Quantity:
 def _at_path(output: str, path: str) -> Quantity:
     found, steps = _documents(output), json_steps(path)
     if not found:
-        raise Unreadable("it printed no JSON")
+        raise UnreadableNumber("it printed no JSON")
     for step in steps:
         found = [child for node in found for child in _children(node, step)]
     if not all(isinstance(value, str) for value in found):
-        raise Unreadable(f"what stands at {path} is not a number")
+        raise UnreadableNumber(f"what stands at {path} is not a number")
     return _only((quantity(str(value)) for value in found), f"--metric-path {path}")
 
 
@@ -124,8 +124,8 @@ def _documents(output: str) -> list[object]:
         except json.JSONDecodeError as error:
             position = max(error.pos, start.end() + 1)
         except RecursionError:
-            raise Unreadable("its JSON is nested too deeply") from None
-    raise Unreadable(f"it printed over {_MOST_JSON_STARTS:,} JSON values")
+            raise UnreadableNumber("its JSON is nested too deeply") from None
+    raise UnreadableNumber(f"it printed over {_MOST_JSON_STARTS:,} JSON values")
 
 
 def _children(node: object, step: str) -> list[object]:

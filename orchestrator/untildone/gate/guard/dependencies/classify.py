@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 from typing import Literal
 
-from untildone.gate.guard import names
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.dependencies.model import CommandDependencies
 from untildone.gate.guard.dependencies.view import TreeView
 

@@ -10,8 +10,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from untildone.gate.guard import names
-from untildone.gate.guard.dependencies import makefiles
+from untildone.gate.guard.dependencies import makefiles, names
 from untildone.gate.guard.dependencies.model import CommandDependencies, CommandRole
 from untildone.gate.guard.dependencies.view import TreeView
 from untildone.gate.read_only_programs import READERS

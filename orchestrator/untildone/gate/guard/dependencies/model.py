@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from untildone.gate.guard import names
+from untildone.gate.guard.dependencies import names
 
 # check: its exit code decides. measure: what it prints decides. timed: it is what is measured.
 CommandRole = Literal["check", "measure", "timed"]

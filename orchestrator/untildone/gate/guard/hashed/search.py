@@ -10,7 +10,8 @@ from itertools import islice
 from typing import Literal
 
 from untildone.gate.context import GateContext
-from untildone.gate.guard import ignored_files, links, mixed, names, protect_globs
+from untildone.gate.guard import ignored_files, links, partly_guarded, protect_globs
+from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedFiles
 from untildone.gate.guard.hashed.digests import SPECIAL, UNREADABLE
 from untildone.gate.guard.ignored_files import MOST_FILES_IN_A_FOLDER
@@ -134,7 +135,7 @@ class HashedFileSearch:
 
     def _is_guarded(self, command: GuardedFiles, path: str, place: str, kind: PlaceKind) -> bool:
         file_kind = command.kind(path)
-        if kind == "link" and path == place and posixpath.basename(path) in mixed.FILES:
+        if kind == "link" and path == place and posixpath.basename(path) in partly_guarded.FILES:
             return command.dependencies.has_guarded_files
         if file_kind is None or _is_out_of_reach(command, path):
             return False

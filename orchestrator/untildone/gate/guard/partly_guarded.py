@@ -12,7 +12,7 @@ from posixpath import basename
 from typing import Any
 
 from untildone.gate.guard.dependencies.model import CommandDependencies
-from untildone.gate.guard.names import LINTERS
+from untildone.gate.guard.dependencies.names import LINTERS
 
 _KeyPath = tuple[str, ...]
 
