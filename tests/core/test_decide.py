@@ -15,7 +15,7 @@ from untildone.core.gate_report import Tests as Counts
 from untildone.core.policies.tasks.board import TaskMoved
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Fault, Reply, Ruling, Usage, Verdict
-from untildone.core.state import begin
+from untildone.core.state import initial_state
 from untildone.core.workers import view
 from untildone.store.codec import decode, encode
 
@@ -47,7 +47,7 @@ class World:
         )
         self.now, self.disk = 1000.0, {"": "tree0"}
         self.journal = [on.Started(1, "0", "run", "/", "", contract, settings, "tree0", "head", "me", at=self.now)]
-        self.state = begin(self.journal[0])
+        self.state = initial_state(self.journal[0])
         self.passed_on = self.agreed_on = None  # the world's own record of the last full pass on the main tree
 
     def record(self, event, worker=""):
@@ -181,7 +181,7 @@ def test_every_run_ends_and_done_means_a_full_pass_on_the_final_tree(batch):
 
 def test_a_replay_equals_the_live_state():
     for world, _ in worlds(9):
-        replayed = begin(decode(encode(world.journal[0])))
+        replayed = initial_state(decode(encode(world.journal[0])))
         for event in world.journal[1:]:
             replayed = evolve(replayed, decode(encode(event)))
         assert replayed == world.state

@@ -114,7 +114,7 @@ class Tree(RuleBasedStateMachine):
     def start(self):
         self.workspace = Workspace.in_place(self.project, "")
         self.checkpoints = self.workspace.checkpoints
-        self.checkpoints.let_in()
+        self.checkpoints.stop_keeping_out()
         self.checkpoints.prepare()
         now = self.checkpoints.first_snapshot()
         self.checkpoints.keep_out_ignored()

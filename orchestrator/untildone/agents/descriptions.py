@@ -107,7 +107,7 @@ def _mapping(value: object) -> dict[str, str]:
 
 
 def _paths(value: object) -> tuple[str, ...]:
-    for path in values.listed(value):
+    for path in values.as_list(value):
         if not re.fullmatch(_PATH, values.text(path)):
             remedy = (
                 "Join keys with dots, and write * for every item of a list, "

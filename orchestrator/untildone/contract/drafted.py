@@ -30,10 +30,10 @@ def contract_yaml(
     for field in _APPEND_ONLY:
         if field in fields:
             kept = list(usual.get(field, ()))
-            added = [item for item in values.listed(fields[field]) if item not in kept]
+            added = [item for item in values.as_list(fields[field]) if item not in kept]
             fields[field] = kept + added
     _limit_turns(fields, usual)
-    criteria = [*values.listed(fields.get("criteria", [])), *options.get("criteria", ())]
+    criteria = [*values.as_list(fields.get("criteria", [])), *options.get("criteria", ())]
     fields |= options
     if criteria:
         fields["criteria"] = criteria

@@ -227,7 +227,7 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
         Key("tdd", values.flag, "Prove test-first order for the plan's tasks", Option("--tdd")),
         Key("checklist", values.text, "The items of punchlist mode", Option("--checklist FILE")),
         # The plan reader converts the items.
-        Key("tasks", values.listed, "A task graph, written in place"),
+        Key("tasks", values.as_list, "A task graph, written in place"),
         Key("styleguide_rules", values.texts, "Replaces the default style rules of a plan"),
     ),
     "Measuring": (

@@ -10,7 +10,7 @@ from untildone.contract.values import BadValue, Text, fields_of, line_of
 
 def criteria(value: object) -> tuple[Criterion, ...]:
     """Return the criteria in a list, or in one numbered string."""
-    items = values.numbered_parts(value) if isinstance(value, str) else values.listed(value)
+    items = values.numbered_parts(value) if isinstance(value, str) else values.as_list(value)
     return tuple(_criterion(item) for item in items)
 
 
@@ -31,7 +31,7 @@ def _criterion(item: object) -> Criterion:
 def evidence(value: object) -> tuple[Evidence, ...]:
     """Return the files and commands that the judge is shown."""
     found = []
-    for item in values.listed(value):
+    for item in values.as_list(value):
         given = record_fields(item, "path", "run", bare="path")
         if len(given) != 1:
             line = line_of(list(given.values()))
@@ -43,7 +43,7 @@ def evidence(value: object) -> tuple[Evidence, ...]:
 def surfaces(value: object) -> tuple[Surface, ...]:
     """Return the places with evidence, such as logs and dashboards."""
     found = []
-    for item in values.listed(value):
+    for item in values.as_list(value):
         given = record_fields(item, "kind", "location", "notes", bare="location")
         if "location" not in given:
             remedy = "Say where the evidence is."

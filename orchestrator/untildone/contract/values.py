@@ -101,14 +101,14 @@ def command(value: object) -> str:
     return script
 
 
-def listed(value: object) -> list[object]:
+def as_list(value: object) -> list[object]:
     """Return the items of a list. Any other value is a list of one."""
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def texts(value: object) -> tuple[str, ...]:
     """Return a list of texts."""
-    return tuple(text(item) for item in listed(value))
+    return tuple(text(item) for item in as_list(value))
 
 
 def numbered_parts(whole: str) -> list[Text]:

@@ -48,17 +48,18 @@ from untildone.core.state import State
 from untildone.core.steps import Collect, Deliver, FinishTurn, Review, RunGate, Step, Supersede
 from untildone.core.workers import role_of_workers, view
 
-SAME_FINDING = 2  # turns in a row with one finding, after which the user is asked
-MOST_DELIVERIES = 3
+DISPUTED_AFTER = 2  # turns in a row with one finding, after which the user is asked
+MOST_DELIVERIES = 3  # a hook that changes the work makes another delivery due
 
 
 def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
     """Return what to do next. `busy` names the workers that have a step under way."""
-    own = _first_answer(state)
+    own_step = _apply_rules(state)
     if not (state.pool.workers or role_of_workers(state)):
-        return own
+        return own_step
     idle = (name for name in state.pool.workers if name not in busy)
-    return schedule(state, own, {name: _first_answer(view(state, name)) for name in idle})
+    worker_steps = {name: _apply_rules(view(state, name)) for name in idle}
+    return schedule(state, own_step, worker_steps)
 
 
 def decide(state: State, event: Event) -> tuple[State, Step]:
@@ -89,7 +90,8 @@ def awaited(state: State) -> tuple[str, ...]:
     return tuple(key for key in keys if key not in answered)
 
 
-def _first_answer(state: State) -> Step:
+def _apply_rules(state: State) -> Step:
+    """Return the answer of the first rule that has one, or else a turn or a wait for one."""
     for rule in _RULES:
         if step := rule(state):
             return step
@@ -200,7 +202,7 @@ def _delivery_is_due(state: State) -> bool:
     return (settings.commit or settings.worktree) and not is_delivered
 
 
-def _outdated(state: State) -> Step | None:
+def _is_superseded(state: State) -> Step | None:
     """A run that had ended, and is not proved now, makes way for a new one."""
     life = state.lifecycle
     if life.recheck is None:
@@ -238,7 +240,7 @@ def _finding_is_disputed(state: State) -> Step | None:
     judge_may_accept = ruling.passed if ruling else state.settings.has_judge
     weights = ("refused",) if judge_may_accept else ("refused", "judgeable")
     findings = progress.gate.weighing(*weights)
-    if any(progress.finding_counts.get(each.key, 0) >= SAME_FINDING for each in findings):
+    if any(progress.finding_counts.get(each.key, 0) >= DISPUTED_AFTER for each in findings):
         return endings.disputed(findings)
     return None
 
@@ -283,7 +285,7 @@ _RULES: tuple[Callable[[State], Step | None], ...] = (
     _review_is_due,
     _task_is_closed,
     _proved,
-    _outdated,
+    _is_superseded,
     retries.agent_failure,
     _agent_needs_the_user,
     _finding_is_disputed,

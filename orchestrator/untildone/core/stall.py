@@ -39,6 +39,7 @@ class StallCounter(Record, frozen=True):
         return replace(self, idle=0, flat=0)
 
     def not_idle(self) -> "StallCounter":
+        """Reset the count of idle turns, but not that of turns with no progress."""
         return replace(self, idle=0)
 
     def closing(self, ids: Iterable[str]) -> "StallCounter":

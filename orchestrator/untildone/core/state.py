@@ -62,7 +62,7 @@ class State(Record, frozen=True, kw_only=True):
         return not self.policy.has_own_evidence and first is not None and first.checks_pass
 
 
-def begin(event: Started) -> State:
+def initial_state(event: Started) -> State:
     """Return the state of a run that has just started."""
     return State(
         start=event,

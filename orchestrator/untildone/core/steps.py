@@ -1,4 +1,4 @@
-"""What `decide` can ask the driver to do. Its only other answer is an `Ending`."""
+"""What `next_step` can ask the driver to do. Its only other answer is an `Ending`."""
 
 from untildone.contract.model import Record
 from untildone.core.events import Ending, Hired
@@ -46,6 +46,7 @@ class Deliver(Record, frozen=True):
     """Commit the proved work, or bring it back from a copy."""
 
 
+# The steps that a worker can perform as well as the run.
 Work = TakeTurn | FinishTurn | RunGate | Review | AskJudge
 
 

@@ -77,13 +77,15 @@ def next_assignment(state: State, role: Role) -> Hired | None:
     """Return the next worker to hire, or None if there is no free slot or nothing to do."""
     settings, trees = state.settings, state.trees
     slots = range(settings.jobs if role == "task" else settings.race)
-    slot = next((slot for slot in slots if f"w{slot + 1}" not in state.pool.workers), None)
+    free_slots = (slot for slot in slots if f"w{slot + 1}" not in state.pool.workers)
+    slot = next(free_slots, None)
     if slot is None:
         return None
     hired = Hired(f"w{slot + 1}", role, trees.work, trees.disk)
     if role == "task":
         task = _next_free_task(state)
         return replace(hired, task=task.id) if task else None
+    # Agents are numbered: the run's own is 0, then come its fallbacks, then its rivals.
     rival = slot % (1 + len(settings.rivals))
     return replace(hired, agent=len(settings.fallback) + rival) if rival else hired
 

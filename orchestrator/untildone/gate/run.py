@@ -1,4 +1,4 @@
-"""All of the gate but the judge, on the tree as it is now."""
+"""Run the checks and the guard on the tree as it is now. The judge is a step of its own."""
 
 from msgspec.structs import replace
 
@@ -8,14 +8,15 @@ from untildone.gate.checks import CheckRun, run_checks
 from untildone.gate.context import GateContext
 from untildone.workspace.tracker import CheckTracker
 
-FLAKY_PASSES = 3
+FLAKY_PASSES = 3  # passes in a row that are needed of work that has failed the checks before
 
 
 def run_gate(context: GateContext) -> GateReport:
     """Run the checks, and the guard if they pass."""
     gate = _Gate(context)
     report = gate.report()
-    if gate.tracker.after_guard(report.tree):  # the checks have not passed on the files as they are
+    edited_meanwhile = gate.tracker.after_guard(report.tree)
+    if edited_meanwhile:  # so the checks have not passed on the files as they are now
         report = gate.report()
     return report
 
@@ -31,6 +32,7 @@ class _Gate:
         self.tracker = CheckTracker(self._checkpoints, context.trees, context.byproducts)
 
     def report(self) -> GateReport:
+        """Run the checks until they fail or have passed often enough, and then the guard."""
         context, tracker = self._context, self.tracker
         runs = self._first_runs()
         passes = int(_all_pass(runs))
@@ -52,6 +54,7 @@ class _Gate:
         return guard.examine(replace(context, byproducts=tuple(tracker.byproducts)), report, runs)
 
     def _first_runs(self) -> list[CheckRun]:
+        """Run the checks, so that a pass does not rest on what the agent built."""
         # Looking for stale builds lists the tree, so after an idle turn it waits for a pass.
         runs = self._run_until_settled() if self._context.repeats_a_failure else []
         if not _all_pass(runs):

@@ -42,7 +42,7 @@ def drive(
 
     A stop hook passes `take` to replace running the agent, since there the agent runs us.
     """
-    with contextlib.closing(WorkerPool(session, begin)) as pool:
+    with contextlib.closing(WorkerPool(session, begin_step)) as pool:
         while True:
             session.listen()
             busy = pool.busy()
@@ -69,10 +69,10 @@ def drive(
                     case TakeTurn() if take:
                         take(session, step)
                     case _:
-                        begin(session, step)()
+                        begin_step(session, step)()
 
 
-def begin(session: Session, step: Work) -> Callable[[], None]:
+def begin_step(session: Session, step: Work) -> Callable[[], None]:
     """Start a step of a run or a worker, and return the rest of it, which may run in a thread."""
     match step:
         case TakeTurn():
@@ -99,7 +99,7 @@ def close(session: Session, ending: Ending) -> None:
         guard.clear_on_done(session.context())
     head = git.head(session.workspace.project.root)
     session.record(Ended(with_unseen_changes(session, ending), tree, head))
-    session.workspace.checkpoints.let_in()
+    session.workspace.checkpoints.stop_keeping_out()
 
 
 def _review(session: Session) -> None:

@@ -1,4 +1,7 @@
-"""The variables of a turn's prompt. Projects write their own templates, so the names are public."""
+"""Build a turn's prompt from the mode's template and the state.
+
+Projects write their own templates, so the names of the variables are public.
+"""
 
 from msgspec.structs import replace
 

@@ -26,7 +26,7 @@ def write_file(session: ModeContext, path: Path, content: bytes) -> None:
     session.record(TreesMoved(tracker.with_work(checkpoints, session.state.trees, {name: after})))
 
 
-def put_back(session: ModeContext, entries: Entries, cause: str) -> Finding:
+def undo_changes(session: ModeContext, entries: Entries, cause: str) -> Finding:
     """Undo changes. They may have been the user's, who is told how to restore them."""
     checkpoints, before = session.workspace.checkpoints, session.state.trees
     trees = tracker.with_work(checkpoints, before, entries)

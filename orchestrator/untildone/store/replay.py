@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from untildone.core.events import Event
-from untildone.core.state import begin
+from untildone.core.state import initial_state
 from untildone.store.folders import RunFolder
 from untildone.store.journal import Journal
 from untildone.store.runs import Run
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.2
 def open_at_start(folder: RunFolder) -> Run:
     """Return the run as it began, so that `catch_up` yields all of its later events."""
     started = Run.open(folder).state.start  # this refuses a journal that is damaged or too new
-    return Run(folder, begin(started), len(_first_line(folder)))
+    return Run(folder, initial_state(started), len(_first_line(folder)))
 
 
 def follow(run: Run, on_idle: Callable[[], None] = lambda: None) -> Iterator[Event]:

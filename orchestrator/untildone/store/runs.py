@@ -12,7 +12,7 @@ from untildone import __version__
 from untildone.contract.kinds import KINDS
 from untildone.core.events import FORMAT, Ended, Event, Relayed, Started
 from untildone.core.evolve import evolve
-from untildone.core.state import State, begin
+from untildone.core.state import State, initial_state
 from untildone.errors import Invalid, Refusal, StorageError
 from untildone.store.codec import decode, decode_only, encode, event_kinds
 from untildone.store.folders import Project, RunFolder
@@ -159,7 +159,7 @@ def _initial_state(folder: RunFolder, first_line: bytes) -> State:
         started = upgrade(msgspec.json.decode(first_line, type=Started))
     if started.contract.kind not in KINDS:
         raise _from_a_newer_version(folder, started.version)
-    return begin(started)
+    return initial_state(started)
 
 
 def _read_shortcut(folder: RunFolder, initial: State) -> _Shortcut | None:

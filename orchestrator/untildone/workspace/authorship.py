@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from untildone.core.events import Delivered, Event, Opened, Pulled, RolledBack, Trees
 from untildone.core.evolve import evolve
-from untildone.core.state import State, begin
+from untildone.core.state import State, initial_state
 from untildone.store.runs import Run, events_of
 from untildone.workspace.merging import merge
 from untildone.workspace.objects import ObjectStore
@@ -80,7 +80,7 @@ def authorship_for_commit(
 
 def replay(run: Run) -> Iterator[tuple[State, Event, State]]:
     """Yield each event of a run, between the states before and after it."""
-    state = begin(run.state.start)
+    state = initial_state(run.state.start)
     for event in events_of(run.folder):
         before, state = state, evolve(state, event)
         yield before, event, state

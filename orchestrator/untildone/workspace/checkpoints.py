@@ -156,7 +156,7 @@ class Checkpoints(ObjectStore):
         self._add_rules(map(literal, paths))
 
     def keep_out_ignored(self) -> None:
-        """Keep what is ignored now out of snapshots until `let_in`.
+        """Keep what is ignored now out of snapshots until `stop_keeping_out`.
 
         Otherwise an agent's edit to .gitignore would make the user's `.env` its work.
         """
@@ -171,7 +171,7 @@ class Checkpoints(ObjectStore):
         write_atomically(self._kept_out, os.fsencode("\n".join(map(literal, paths))))
         self.ignore(paths)
 
-    def let_in(self) -> None:
+    def stop_keeping_out(self) -> None:
         """End the effect of `keep_out_ignored`, from the next `prepare` on."""
         self._kept_out.unlink(missing_ok=True)
 

@@ -135,7 +135,7 @@ def _with_blocks_as_dependencies(
 
 def _filled(value: object) -> list[object]:
     """Return the items of a list that are not empty."""
-    return [item for item in values.listed(value) if item != ""]
+    return [item for item in values.as_list(value) if item != ""]
 
 
 def _texts(value: object) -> tuple[str, ...]:
@@ -143,7 +143,7 @@ def _texts(value: object) -> tuple[str, ...]:
 
 
 def _commands(value: object) -> tuple[str, ...]:
-    return tuple(values.command(item) for item in values.listed(value))
+    return tuple(values.command(item) for item in values.as_list(value))
 
 
 def _one_of(options: tuple[str, ...], **synonyms: str) -> Callable[[object], str]:

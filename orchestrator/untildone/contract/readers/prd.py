@@ -38,7 +38,7 @@ def read_prd(raw: dict[str, object], file: str) -> RawContract:
     rest = {name: value for name, value in raw.items() if name not in own}
     try:
         given = _known(rest, ("userStories", *_ABOUT_THE_PROJECT), left_out)
-        stories = [_story(each, left_out) for each in values.listed(given["userStories"])]
+        stories = [_story(each, left_out) for each in values.as_list(given["userStories"])]
         if not stories:
             raise BadValue(
                 "userStories is empty", "Add a story with an id and a title.", line_of(raw)
@@ -117,7 +117,7 @@ def _task(story: dict[str, object]) -> dict[str, object]:
 
 def _acceptance_criteria(story: dict[str, object]) -> list[object]:
     given = story.get("acceptanceCriteria") or []
-    return list(values.numbered_parts(given) if isinstance(given, str) else values.listed(given))
+    return list(values.numbered_parts(given) if isinstance(given, str) else values.as_list(given))
 
 
 def _criteria(story: dict[str, object]) -> list[dict[str, str]]:

@@ -17,7 +17,7 @@ _HELP = "See `untildone agent replan --help`."
 def read_operations(source: str) -> tuple[Operation, ...]:
     """Return the operations in the text that an agent gave."""
     raw = read_yaml(source, "operations")
-    listed = values.listed(raw)
+    listed = values.as_list(raw)
     if not raw or len(listed) > MOST_OPERATIONS:
         raise Invalid(f"A replan needs from 1 to {MOST_OPERATIONS} operations.", _HELP)
     operations = []
@@ -61,7 +61,7 @@ def _operation(raw: object) -> Operation:
 
 def _with_new_tasks(verb: Verb, targets: tuple[str, ...], raw: object) -> Operation:
     """Return an operation that adds the tasks in `raw`."""
-    drafts = [task_from(item) for item in values.listed(raw)]
+    drafts = [task_from(item) for item in values.as_list(raw)]
     if not drafts:
         raise BadValue(f"{verb} needs a task")
     if any(task.status != "pending" for task, _ in drafts):

@@ -2,7 +2,7 @@
 
 A command's tests, fixtures, scripts and runner settings are its guarded files. If the agent has
 changed any, a command that passes is rerun with the originals in place, and its tests are counted.
-This module is what the loop calls. Behind it, in reading order:
+This module is what the rest of the package calls. The main modules behind it, in reading order:
 
     locks              after each turn, changes to locked files and outside the scope are undone
     dependencies/      which files a command depends on; pure
@@ -100,7 +100,7 @@ def revert_protected_changes(context: GateContext) -> tuple[str, tuple[Finding, 
 
 @contextlib.contextmanager
 def invalidate_agent_builds(context: GateContext) -> Iterator[bool]:
-    """Make the checks inside this block rebuild what others built. Yields whether there was any."""
+    """Make the checks in this block rebuild what they did not build. Yield whether any is found."""
     if not records.of_run(context, "installed").exists():  # the checks only read files
         yield False
         return
@@ -131,7 +131,7 @@ def rehash_tree(context: GateContext, tree: str, runs: Sequence[CheckRun]) -> st
 
 
 def examine(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) -> GateReport:
-    """Return the report with the guard's findings. Failed checks get none, which is cheap."""
+    """Return the report with the guard's findings. If a check failed, none are looked for."""
     if context.first is None:
         for ran in runs:
             if ran.command:

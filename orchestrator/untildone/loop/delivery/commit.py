@@ -86,7 +86,7 @@ def _commit_through_hooks(
     changes = users.changes(before, disk)
     in_the_commit = {*plan.entries, *attempt.restaged}.difference(state.progress.byproducts)
     reworked = in_the_commit.intersection(change.path for change in changes)
-    _take_in(session, changes, reworked)
+    _record_hook_changes(session, changes, reworked)
     if not reworked and attempt.restaged and are_as_on_disk(users, disk, attempt.restaged):
         # A hook only ran `git add` on the user's uncommitted work.
         attempt.make_without_restaging(parent, plan.entries)
@@ -102,7 +102,9 @@ def _commit_through_hooks(
     return _Result("nothing committed", disk, obstacle=obstacle.ending)
 
 
-def _take_in(session: Session, changes: list[Change], reworked: Collection[str]) -> None:
+def _record_hook_changes(
+    session: Session, changes: list[Change], reworked: Collection[str]
+) -> None:
     """Record what changed in the user's tree during the commit, and repeat it in a copy."""
     if not changes:
         return
@@ -119,9 +121,9 @@ def own_work(session: Session, parent: str, *, since_last_commit: bool) -> Work:
     """Return the run's own changes: all of them, or those after its last commit in `parent`."""
     checkpoints, root = session.workspace.checkpoints, session.workspace.project.root
 
-    def is_behind_us(commit: str) -> bool:
+    def is_already_in_parent(commit: str) -> bool:
         return since_last_commit and commits.holds(root, parent, commit)
 
-    authorship = authorship_for_commit(session.run, checkpoints, is_behind_us)
+    authorship = authorship_for_commit(session.run, checkpoints, is_already_in_parent)
     work = session.state.trees.work
     return Work(checkpoints, work, checkpoints.changes(authorship.users, work), authorship.mixed)

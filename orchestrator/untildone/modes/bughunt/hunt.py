@@ -18,7 +18,7 @@ from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
 from untildone.modes.tasks.base import current_task, move
-from untildone.modes.tree_edits import put_back, write_file
+from untildone.modes.tree_edits import undo_changes, write_file
 from untildone.system.secrets import redact
 from untildone.system.text import plain
 from untildone.workspace import tracker
@@ -159,7 +159,7 @@ def _undo_changes(session: ModeContext) -> None:
     if board.turn_is_fresh:
         paths = ", ".join(each.path for each in changes[:5])
         what = f"a read-only turn changed {paths}"
-        undone = put_back(session, {each.path: each.before for each in changes}, what)
+        undone = undo_changes(session, {each.path: each.before for each in changes}, what)
         session.record(Notice(undone.message, "warning"))
     else:  # after a crash, these are as likely to be the user's
         entries = {each.path: each.after for each in changes}

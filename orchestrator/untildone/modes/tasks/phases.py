@@ -12,7 +12,7 @@ from untildone.gate import guard
 from untildone.modes.mode import ModeContext
 from untildone.modes.tasks.checks import run_extra_gate
 from untildone.modes.tasks.red_tests import red_commands
-from untildone.modes.tree_edits import put_back
+from untildone.modes.tree_edits import undo_changes
 from untildone.workspace.objects import Change
 
 _PROSE = re.compile(
@@ -63,7 +63,7 @@ def undo_production_changes(session: ModeContext) -> str | None:
         return None
     paths = ", ".join(change.path for change in code[:5])
     cause = f"an analysis changes no production code, and it changed {paths}"
-    return put_back(session, {change.path: change.before for change in code}, cause).message
+    return undo_changes(session, {change.path: change.before for change in code}, cause).message
 
 
 def unpin_edited_tests(session: ModeContext) -> None:

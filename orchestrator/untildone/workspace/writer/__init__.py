@@ -4,8 +4,8 @@ A write to checkpointed files is a transaction. It is planned and checked first 
 new files are prepared outside the tree. Then each old file is set aside, by renaming it, and the
 new one is renamed into its place (`transaction`). A lasting write ends by deleting what was set
 aside. A temporary one, a failure and a crash all end the same way: the old files are renamed back
-(`put_back`, `recovery`). What somebody saved over a new file meanwhile is merged or named
-(`saved_files`).
+(`put_back`, `recovery`). What somebody saved over a new file meanwhile is merged, or the user is
+told of it (`saved_files`).
 
 `single_files` writes what checkpoints do not hold, such as exports. `builds` invalidates caches.
 """
@@ -52,7 +52,7 @@ class Swap:
     """What happened to the stand-ins of a swap. It is filled in when the swap ends."""
 
     overwritten: set[str] = field(default_factory=set)  # written to or deleted
-    saved: list[SavedFile] = field(default_factory=list)  # what was written, but to byproducts
+    saved: list[SavedFile] = field(default_factory=list)  # what was written, except byproducts
 
 
 def write(checkpoints: Checkpoints, changes: Iterable[Change]) -> None:
@@ -73,7 +73,7 @@ def swapped(
 ) -> Iterator[Swap]:
     """Make `changes` for the length of the block, then put the very same files back.
 
-    Whatever was saved over a stand-in is named to the user, unless the caller then merges or
+    Whatever was saved over a stand-in is reported to the user, unless the caller then merges or
     discards it. If the block raises, it is merged where possible.
     """
     swap, changes = Swap(), list(changes)
