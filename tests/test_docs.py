@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.tools import CHECKOUT
 from untildone.cli.main import SECTIONS
-from untildone.loop.prompt_context import variables
+from untildone.loop.prompt import variables
 
 README = CHECKOUT / "README.md"
 MANUAL = sorted((CHECKOUT / "docs").glob("*.md"))

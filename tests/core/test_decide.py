@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from untildone.contract.model import DEFAULT_GOAL, Contract, Criterion, Settings, Task
 from untildone.core import events as on
 from untildone.core import steps
-from untildone.core.decide import decide, next_step
+from untildone.core.decide import next_step
 from untildone.core.evolve import evolve
 from untildone.core.gate_report import Check, Finding, GateReport
 from untildone.core.gate_report import Tests as Counts
@@ -54,7 +54,7 @@ class World:
         self.now += self.chance.random()
         event = replace(on.Relayed(worker, event) if worker else event, at=self.now)
         self.journal.append(decode(encode(event)))
-        self.state, _ = decide(self.state, self.journal[-1])
+        self.state = evolve(self.state, self.journal[-1])
 
     def run_to_an_ending(self):
         for _ in range(MOST_STEPS):

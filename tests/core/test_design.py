@@ -6,7 +6,7 @@ from tests.support.tools import CHECKOUT
 from untildone.contract.kinds import KINDS
 
 PACKAGE = CHECKOUT / "orchestrator/untildone"
-DRIVER = {f"loop/{name}.py" for name in ("driver", "session", "turn", "prompt_context", "inbox")}
+DRIVER = {f"loop/{name}.py" for name in ("driver", "session", "turn", "prompt", "inbox")}
 
 
 def files_with(matches, among=lambda name: True):

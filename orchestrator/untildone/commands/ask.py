@@ -8,7 +8,7 @@ from untildone.agents.adapter import Job
 from untildone.agents.call import Watcher, call
 from untildone.agents.registry import identify
 from untildone.errors import AgentMissing
-from untildone.loop.prompt_context import variables
+from untildone.loop.prompt import variables
 from untildone.store.folders import Project
 from untildone.store.runs import Run
 from untildone.system.templates import Templates

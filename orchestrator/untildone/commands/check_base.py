@@ -8,7 +8,7 @@ from pathlib import Path
 
 from untildone.errors import Invalid
 from untildone.system import git
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.git_index import Index, ScratchIndex, joined
 from untildone.workspace.nested import is_repository
@@ -59,7 +59,7 @@ class _BaseTree:
     def compare(self, prefix: str, commit: str) -> None:
         """Compare the repository in the folder `prefix` ("" or ending in `/`) with `commit`."""
         root = self._checkpoints.root / prefix
-        then = commits.listing(root, commit)
+        then = repository.listing(root, commit)
         submodules = {path: entry.blob for path, entry in then.items() if entry.mode == GITLINK}
         users = Index.read(root)
         untracked = git.read(root, "ls-files", "-z", "--others", "--exclude-standard")
@@ -113,7 +113,7 @@ class _BaseTree:
         git.read(stand_in, "init", "--quiet", "--template=", f"--object-format={object_format}")
         (stand_in / ".git/objects/info/alternates").write_bytes(os.fsencode(git_dir / "objects"))
         if _commit_named(stand_in, commit):
-            then = commits.listing(stand_in, commit)
+            then = repository.listing(stand_in, commit)
             files = [name for name, entry in then.items() if entry.mode != GITLINK]
             self._check_out(self._index_of(stand_in, commit), f"{prefix}{path}/", files)
 

@@ -39,8 +39,7 @@ A worker is decided by the same rules, applied to its view of the state (`core.w
 from collections.abc import Callable
 
 from untildone.core import done, endings, retries
-from untildone.core.events import Ending, Event
-from untildone.core.evolve import evolve
+from untildone.core.events import Ending
 from untildone.core.gate_report import PROOF
 from untildone.core.outcome import Outcome
 from untildone.core.scheduler import schedule
@@ -60,12 +59,6 @@ def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
     idle = (name for name in state.pool.workers if name not in busy)
     worker_steps = {name: _apply_rules(view(state, name)) for name in idle}
     return schedule(state, own_step, worker_steps)
-
-
-def decide(state: State, event: Event) -> tuple[State, Step]:
-    """Return the state after `event`, and the step that follows."""
-    state = evolve(state, event)
-    return state, next_step(state)
 
 
 def halt_ending(state: State) -> Ending | None:

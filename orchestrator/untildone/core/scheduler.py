@@ -11,11 +11,11 @@ from untildone.core.steps import (
     Delegate,
     FinishTurn,
     Hire,
+    LoopStep,
     Review,
     Step,
     TakeTurn,
     Wait,
-    Work,
 )
 from untildone.core.workers import next_assignment, role_of_workers, view
 
@@ -41,7 +41,7 @@ def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
     if results and role == "attempt":  # the first to pass wins, and the others are ended at once
         return results[0]
     for name, step in idle.items():
-        if isinstance(step, Work):
+        if isinstance(step, LoopStep):
             return Delegate(name, step)
     # Candidates are measured on a quiet machine, so none is written while one waits.
     may_hire = isinstance(own, TakeTurn) and not (results and role == "candidate")

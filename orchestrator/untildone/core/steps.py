@@ -47,7 +47,7 @@ class Deliver(Record, frozen=True):
 
 
 # The steps that a worker can perform as well as the run.
-Work = TakeTurn | FinishTurn | RunGate | Review | AskJudge
+LoopStep = TakeTurn | FinishTurn | RunGate | Review | AskJudge  # what a worker can do too
 
 
 class Hire(Record, frozen=True):
@@ -60,7 +60,7 @@ class Delegate(Record, frozen=True):
     """Have a worker perform a step."""
 
     worker: str
-    step: Work
+    step: LoopStep
 
 
 class Collect(Record, frozen=True):
@@ -74,4 +74,4 @@ class AwaitWorkers(Record, frozen=True):
     """Wait until some worker has finished its step."""
 
 
-Step = Work | Wait | Deliver | Hire | Delegate | Collect | AwaitWorkers | Supersede | Ending
+Step = LoopStep | Wait | Deliver | Hire | Delegate | Collect | AwaitWorkers | Supersede | Ending

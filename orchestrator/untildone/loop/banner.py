@@ -18,7 +18,7 @@ from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
 from untildone.system import git
 from untildone.system.text import one_line
-from untildone.workspace import commits
+from untildone.workspace import repository
 
 _OUR_FLAGS = (
     "--max-iterations",
@@ -100,7 +100,9 @@ def _repository_warnings(session: Session) -> Iterator[str]:
         return
     try:
         in_repository = git.has_repository(root)
-        unfinished = commits.unfinished_operation(root) if in_repository and will_commit else None
+        unfinished = (
+            repository.unfinished_operation(root) if in_repository and will_commit else None
+        )
     except git.GitError as error:
         yield f"git cannot read this repository, so the run treats it as a plain folder: {error}"
         return

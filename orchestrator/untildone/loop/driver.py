@@ -15,12 +15,12 @@ from untildone.core.steps import (
     Deliver,
     FinishTurn,
     Hire,
+    LoopStep,
     Review,
     RunGate,
     Supersede,
     TakeTurn,
     Wait,
-    Work,
 )
 from untildone.gate import guard
 from untildone.gate.run import run_gate
@@ -72,7 +72,7 @@ def drive(
                         begin_step(session, step)()
 
 
-def begin_step(session: Session, step: Work) -> Callable[[], None]:
+def begin_step(session: Session, step: LoopStep) -> Callable[[], None]:
     """Start a step of a run or a worker, and return the rest of it, which may run in a thread."""
     match step:
         case TakeTurn():

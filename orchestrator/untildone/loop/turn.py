@@ -17,7 +17,7 @@ from untildone.core.steps import TakeTurn
 from untildone.gate import guard
 from untildone.loop.boundaries import confine
 from untildone.loop.inbox import Inbox
-from untildone.loop.prompt_context import render_prompt
+from untildone.loop.prompt import render_prompt
 from untildone.loop.session import Session
 from untildone.system import diagnostics
 from untildone.system.paths import private_dir

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from untildone.system import git
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.git_add import (
     Importer,
@@ -28,7 +28,7 @@ from untildone.workspace.objects import (
 )
 
 
-class Work(NamedTuple):
+class RunChanges(NamedTuple):
     """The run's own changes, as checkpoints have them."""
 
     checkpoints: Checkpoints
@@ -55,7 +55,7 @@ class CommitPlan:
     without_repository: list[str] = field(default_factory=list)
 
 
-def plan_commit(root: Path, work: Work, heads: Sequence[str], work_tree: Path) -> CommitPlan:
+def plan_commit(root: Path, work: RunChanges, heads: Sequence[str], work_tree: Path) -> CommitPlan:
     """Return what the last of `heads` lacks of `work`.
 
     `heads` are the commits that the user had checked out during the run. `work_tree` is the folder
@@ -70,14 +70,14 @@ class _Planner:
     """Plans for the repository in the folder `prefix`, which is "" or ends in `/`."""
 
     def __init__(
-        self, top: Path, prefix: str, work: Work, heads: Sequence[str], work_tree: Path
+        self, top: Path, prefix: str, work: RunChanges, heads: Sequence[str], work_tree: Path
     ) -> None:
         self._top = top
         self._prefix = prefix
         self._root = top / prefix
         self._work = work
         self._work_tree = work_tree
-        self._listings = [commits.listing(self._root, head) for head in heads]
+        self._listings = [repository.listing(self._root, head) for head in heads]
         self._committed = self._listings[-1]
         self._index = Index.read(self._root)
         self._is_sparse = git.is_enabled(self._root, "core.sparseCheckout", default=False)
@@ -122,7 +122,7 @@ class _Planner:
                 self._plan_file(change, importer)
 
     def _ignored(self, paths: Collection[str]) -> set[str]:
-        return commits.ignored_among(self._root, paths, self._work_tree / self._prefix)
+        return repository.ignored_among(self._root, paths, self._work_tree / self._prefix)
 
     def _as_git_spells(self, changes: Sequence[Change]) -> Sequence[Change]:
         if not git.is_enabled(self._root, "core.ignoreCase", default=False):

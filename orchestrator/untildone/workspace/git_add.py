@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from untildone.system import git
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.merging import merge_text
 from untildone.workspace.objects import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, parents_of
@@ -22,7 +22,7 @@ class Importer:
         self._root = root
         self._checkpoints = checkpoints
         self._work_tree = attributes_in or root
-        self._env = commits.using_work_tree(root, self._work_tree)
+        self._env = repository.using_work_tree(root, self._work_tree)
         self._tracks_modes = git.is_enabled(root, "core.fileMode", default=True)
         self._has_symlinks = git.is_enabled(root, "core.symlinks", default=True)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from untildone.system import git
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.git_add import merge_entries
 from untildone.workspace.objects import Entries, Entry
 
@@ -81,8 +81,8 @@ class IndexUpdate:
         self._root = root
         self.before = Index.read(root)
         self._forward: dict[str, Entry | None] = {}
-        committed = commits.listing(root, parent)
-        for path, entry in commits.differing(committed, commits.listing(root, tree)).items():
+        committed = repository.listing(root, parent)
+        for path, entry in repository.differing(committed, repository.listing(root, tree)).items():
             staged = self.before.entries.get(path)
             # The run made any new file, so what is staged for one is the agent's earlier draft.
             if staged == committed.get(path) or path not in committed:

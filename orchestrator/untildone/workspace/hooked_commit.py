@@ -15,7 +15,7 @@ from pathlib import Path
 from untildone.system import git, process
 from untildone.system.capture import excerpt
 from untildone.system.text import one_line
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.git_index import Index, IndexUpdate, ScratchIndex
 from untildone.workspace.objects import Entries, Entry
 
@@ -71,13 +71,13 @@ class HookedCommit:
         finally:
             self._pre_commit_passed = editor_ran.exists()
             head = git.head(root)
-            if head != parent and commits.has_all(root, head, entries):
+            if head != parent and repository.has_all(root, head, entries):
                 self.made = head
             else:
                 update.undo()
         if not self.made:
             staged = Index.read(root, index.file).entries
-            self.restaged = commits.differing(commits.listing(root, tree), staged)
+            self.restaged = repository.differing(repository.listing(root, tree), staged)
             self.refusal = self._why_refused(ended, log)
 
     def _editor(self, marker: Path, tree: str, update: IndexUpdate, message_hook: str) -> str:

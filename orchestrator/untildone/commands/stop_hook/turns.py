@@ -22,7 +22,7 @@ from untildone.errors import Invalid
 from untildone.gate.run import run_gate
 from untildone.loop.driver import close, drive
 from untildone.loop.lifecycle import begin_run, holding, reopen_run
-from untildone.loop.prompt_context import variables
+from untildone.loop.prompt import variables
 from untildone.loop.session import Observer, Session
 from untildone.loop.turn import turn_outcome, turn_started
 from untildone.store.folders import RunFolder

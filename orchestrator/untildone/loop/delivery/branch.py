@@ -10,7 +10,7 @@ from untildone.loop.delivery.commit import own_work
 from untildone.loop.delivery.commit_text import message, what_the_commit_lacks
 from untildone.loop.session import Session
 from untildone.system import git
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.commit_plan import CommitPlan, plan_commit
 from untildone.workspace.git_index import ScratchIndex
 
@@ -44,15 +44,15 @@ def branch_is_outdated(state: State, root: Path) -> bool:
     """Whether this run's branch is gone or no longer starts from HEAD, so a new run is needed."""
     if not (state.settings.branch and state.delivery.commit):
         return False
-    tip = commits.tip(root, state.settings.branch)
-    is_gone = not commits.holds(root, tip, state.delivery.commit)
+    tip = repository.tip(root, state.settings.branch)
+    is_gone = not repository.holds(root, tip, state.delivery.commit)
     return is_gone or git.head(root) != state.lifecycle.head
 
 
 def _require_no_newer_commits(state: State, root: Path, plan: CommitPlan) -> None:
     """Refuse a branch that would undo what the user has committed since the run began."""
-    at_start = commits.listing(root, state.start.head)
-    newer = commits.differing(at_start, commits.listing(root, state.lifecycle.head))
+    at_start = repository.listing(root, state.start.head)
+    newer = repository.differing(at_start, repository.listing(root, state.lifecycle.head))
     if clashes := plan.entangled.keys() & newer:
         raise commit_checks.blocked(
             f"it conflicts with your newer commits in {listed(sorted(clashes))}",
@@ -62,8 +62,8 @@ def _require_no_newer_commits(state: State, root: Path, plan: CommitPlan) -> Non
 
 def _point_branch_at(state: State, root: Path, name: str, tree: str) -> str:
     """Return the branch's commit of `tree` on HEAD. An earlier start may have made it already."""
-    head, tip = state.lifecycle.head, commits.tip(root, name)
-    earlier = state.delivery.commit if commits.holds(root, tip, state.delivery.commit) else tip
+    head, tip = state.lifecycle.head, repository.tip(root, name)
+    earlier = state.delivery.commit if repository.holds(root, tip, state.delivery.commit) else tip
     if earlier:
         tree_and_parents = git.read(root, "rev-parse", f"{earlier}^{{tree}}", f"{earlier}^@")
         if tree_and_parents.split() == f"{tree} {head}".split():

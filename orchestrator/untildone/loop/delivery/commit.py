@@ -10,10 +10,10 @@ from untildone.loop.delivery.commit_text import message, what_the_commit_lacks
 from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.system import git
-from untildone.workspace import commits, tracker, writer
+from untildone.workspace import repository, tracker, writer
 from untildone.workspace.authorship import authorship_for_commit
 from untildone.workspace.checkpoints import Checkpoints
-from untildone.workspace.commit_plan import CommitPlan, Work, are_as_on_disk, plan_commit
+from untildone.workspace.commit_plan import CommitPlan, RunChanges, are_as_on_disk, plan_commit
 from untildone.workspace.hooked_commit import HookedCommit
 from untildone.workspace.objects import Change
 
@@ -117,13 +117,15 @@ def _record_hook_changes(
     session.record(TreesMoved(trees))
 
 
-def own_work(session: Session, parent: str, *, since_last_commit: bool) -> Work:
+def own_work(session: Session, parent: str, *, since_last_commit: bool) -> RunChanges:
     """Return the run's own changes: all of them, or those after its last commit in `parent`."""
     checkpoints, root = session.workspace.checkpoints, session.workspace.project.root
 
     def is_already_in_parent(commit: str) -> bool:
-        return since_last_commit and commits.holds(root, parent, commit)
+        return since_last_commit and repository.holds(root, parent, commit)
 
     authorship = authorship_for_commit(session.run, checkpoints, is_already_in_parent)
     work = session.state.trees.work
-    return Work(checkpoints, work, checkpoints.changes(authorship.users, work), authorship.mixed)
+    return RunChanges(
+        checkpoints, work, checkpoints.changes(authorship.users, work), authorship.mixed
+    )

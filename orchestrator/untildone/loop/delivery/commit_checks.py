@@ -12,7 +12,7 @@ from untildone.loop.delivery.commit_text import SIGNATURE, commands_to_commit_in
 from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.system import git
-from untildone.workspace import commits
+from untildone.workspace import repository
 from untildone.workspace.commit_plan import CommitPlan
 
 
@@ -37,9 +37,9 @@ def _require_branch_name(root: Path, name: str, continues: bool) -> None:
     remedy = "Choose another for --branch."
     if not git.ask(root, "check-ref-format", "--branch", name):
         raise Invalid(f"{name!r} cannot be a branch's name.", remedy)
-    if other := commits.conflicting_branch(root, name):
+    if other := repository.conflicting_branch(root, name):
         raise Invalid(f"git cannot have a branch {name} beside the branch {other}.", remedy)
-    if not continues and commits.tip(root, name) and not branch_is_reusable(root, name):
+    if not continues and repository.tip(root, name) and not branch_is_reusable(root, name):
         raise Invalid(
             f"The branch {name} exists already.",
             "Merge or delete it, or choose another name for --branch.",
@@ -53,12 +53,12 @@ def branch_is_reusable(root: Path, name: str) -> bool:
     checked_out_in, _, body = found.partition("\0")
     if checked_out_in or SIGNATURE not in body:
         return False
-    return commits.holds(root, "HEAD", commits.tip(root, name))
+    return repository.holds(root, "HEAD", repository.tip(root, name))
 
 
 def require_no_operation(root: Path) -> None:
     """Raise `Obstacle` during a merge, a rebase or the like."""
-    if unfinished := commits.unfinished_operation(root):
+    if unfinished := repository.unfinished_operation(root):
         reason = f"{unfinished.cause}, so it was not committed"
         raise blocked(reason, f"{unfinished.fix}, then `untildone resume`.")
 

@@ -11,7 +11,7 @@ from untildone.loop.session import Session
 from untildone.system import git
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
-from untildone.workspace import commits, nested, unchecked_paths
+from untildone.workspace import nested, repository, unchecked_paths
 from untildone.workspace.commit_plan import CommitPlan
 from untildone.workspace.git_index import joined
 from untildone.workspace.objects import GITLINK
@@ -62,7 +62,7 @@ def _uncommitted(session: Session, plan: CommitPlan) -> set[str]:
     """Return what `git status` lists, without byproducts, our logs and what is delivered."""
     root = session.workspace.project.root
     gitlinks = (path for path, entry in plan.entries.items() if entry and entry.mode == GITLINK)
-    return commits.uncommitted(root).difference(
+    return repository.uncommitted(root).difference(
         gitlinks, plan.entangled, session.state.progress.byproducts, logs_within(root)
     )
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from untildone.core.events import Event, Relayed, Trees
 from untildone.core.state import State
-from untildone.core.steps import Work
+from untildone.core.steps import LoopStep
 from untildone.core.workers import view
 from untildone.gate import guard
 from untildone.loop.copy_preflight import require_programs
@@ -82,7 +82,9 @@ class Worker(Session):
 class WorkerPool:
     """Runs the workers' steps in threads."""
 
-    def __init__(self, lead: Session, begin: Callable[[Session, Work], Callable[[], None]]) -> None:
+    def __init__(
+        self, lead: Session, begin: Callable[[Session, LoopStep], Callable[[], None]]
+    ) -> None:
         """`begin` starts a step and returns the rest of it, which then runs in a thread."""
         self._lead = lead
         self._begin = begin
@@ -106,7 +108,7 @@ class WorkerPool:
             self._workers[name] = Worker(self._lead, name)
         return self._workers[name]
 
-    def delegate(self, name: str, step: Work) -> None:
+    def delegate(self, name: str, step: LoopStep) -> None:
         """Start `step` for a worker, or first the making of its copy."""
         worker = self.worker(name)
         rest = self._begin(worker, step) if worker.is_provisioned else worker.provision
