@@ -1,6 +1,6 @@
 """A state machine over a real tree: people edit, the supervisor writes, and a fault strikes anywhere.
 
-UNTILDONE_TEST_EXAMPLES sets the number of examples, and `-s` shows what was tried.
+UNTILDONE_TEST_EXAMPLES sets the number of examples, and `-rP` shows what was tried.
 """
 
 import contextlib
@@ -14,7 +14,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from hypothesis import Phase, settings
+import pytest
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
@@ -34,6 +35,7 @@ from untildone.workspace.tracker.rollback import Moment, after_rollback, way_bac
 from untildone.workspace.workspace import Workspace
 
 EXAMPLES = int(OUTER_ENVIRONMENT.get("UNTILDONE_TEST_EXAMPLES", 60))
+BATCH = min(EXAMPLES, 250)  # each has its own seed, so that they can run side by side
 USERS_LINE = re.compile(r"user-\d+\b")
 VERBS = ["append", "prepend", "replace", "delete", "symlink", "hard link", "chmod", "folder", "ignore", "nest"]
 
@@ -267,10 +269,12 @@ class Tree(RuleBasedStateMachine):
         return outcome, witness.exists()
 
 
-def test_every_byte_of_the_users_is_on_disk_or_named():
+@pytest.mark.parametrize("batch", range(EXAMPLES // BATCH))
+def test_every_byte_of_the_users_is_on_disk_or_named(batch):
+    tried.clear()
     # Shrinking takes minutes, and an example has only four steps anyway.
-    chosen = settings(max_examples=EXAMPLES, stateful_step_count=4, phases=[Phase.generate])
-    run_state_machine_as_test(Tree, settings=chosen)
+    chosen = settings(max_examples=BATCH, stateful_step_count=4, phases=[Phase.generate])
+    run_state_machine_as_test(seed(batch)(Tree), settings=chosen)
     print(dict(sorted(tried.items())))
     assert all(tried[name] for name in ("swap", "undo", "deliver", "rollback", "refused as a conflict"))
-    assert sum(count for name, count in tried.items() if name.startswith("struck")) > EXAMPLES / 4
+    assert sum(count for name, count in tried.items() if name.startswith("struck")) > BATCH / 4

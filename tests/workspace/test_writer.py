@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import os
 import shlex
 import subprocess
@@ -117,6 +118,22 @@ def test_a_private_file_comes_back_private(repo, shadow, damage):
     shell(repo, damage)
     writer.write(shadow, shadow.changes(shadow.snapshot(), first))
     assert manifest(repo.path)["key"][1:3] == ("x\n", 0o600)
+
+
+def test_a_refused_chmod_never_exposes_a_private_file(repo, shadow):
+    shell(repo, "echo x > key; chmod 600 key")
+    first = shadow.first_snapshot()
+    shell(repo, "echo y >> key; chmod 400 key")
+    changes = shadow.changes(shadow.snapshot(), first)
+    for at in itertools.count(1):
+        outcome = faults.attempt(lambda: writer.write(shadow, changes), "denied once", at)
+        writer.recover(shadow)
+        assert manifest(repo.path)["key"][2] == 0o400, at
+        if repo.read("key") == "x\n":
+            repo.write("key.new", "x\ny\n").replace(repo.path / "key")
+            (repo.path / "key").chmod(0o400)
+        if not outcome.struck:
+            break
 
 
 def test_a_private_folder_comes_back_private(repo, shadow):

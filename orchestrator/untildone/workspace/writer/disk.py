@@ -111,7 +111,7 @@ def copy_attributes(old: Path, new: Path) -> None:
     with contextlib.suppress(PermissionError):  # only root may give a file away
         os.chown(new, -1, status.st_gid)
         os.chown(new, status.st_uid, -1)
-    with contextlib.suppress(PermissionError):  # a disk that has no permissions
+    with _allowing_no_more_than(status.st_mode, new):
         shutil.copystat(old, new)
     os.utime(new)
 
@@ -122,5 +122,15 @@ def set_permissions(file: Path, permissions: int, executable: bool) -> None:
         readers = (permissions & 0o444) >> 2
         permissions = permissions | readers if executable else permissions & ~0o111
     if permissions != stat.S_IMODE(file.stat().st_mode):
-        with contextlib.suppress(PermissionError):  # a disk that has no permissions
+        with _allowing_no_more_than(permissions, file):
             file.chmod(permissions)
+
+
+@contextlib.contextmanager
+def _allowing_no_more_than(permissions: int, file: Path) -> Iterator[None]:
+    """Excuse a refused chmod, as on a disk without permissions, unless it exposes `file`."""
+    try:
+        yield
+    except PermissionError:
+        if file.stat().st_mode & ~permissions & 0o666:
+            raise
