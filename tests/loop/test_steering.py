@@ -6,7 +6,8 @@ import signal
 import pexpect
 import pytest
 
-from tests.support.repo import UNTILDONE, finish, is_running, wait_until
+import untildone
+from tests.support.repo import UNTILDONE, finish, is_running, judge_saying, wait_until
 
 COUNTING = "echo >> $OUT/calls; echo $UNTILDONE_ITERATION > f$UNTILDONE_ITERATION"
 HELD = f"{COUNTING}; echo $$ > $OUT/pid; until [ -f $OUT/go ]; do sleep 0.05; done"
@@ -160,3 +161,56 @@ def test_the_second_ctrl_c_is_immediate(repo):
     assert finish(process).code == 130
     assert repo.state().lifecycle.ending is None
     wait_until(lambda: not is_running((repo.outside / "pid").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        ("use sqlite", "use sqlite"),
+        ("20 retries", "20 retries"),
+        ("pass --force -v to it", "pass --force -v to it"),
+        ("main is frozen", "main is frozen"),
+        ("main hurry", "hurry"),
+    ],
+)
+def test_tell_takes_any_words(repo, words, told):
+    repo.wrap("true", "--max-iterations", "1")
+    assert repo.run("tell", *words.split()).code == 0
+    assert repo.state().steering.told[0].text == told
+
+
+def test_the_judge_sees_what_the_user_told_and_is_asked_again(repo):
+    judge = f"if grep -q 'a stub will do'; then {judge_saying()}; else {judge_saying('continue')}; fi"
+    assert repo.wrap("touch ok", "--max-iterations", "1", judge=judge).code == 3
+    repo.run("tell", "a stub will do")
+    assert repo.run("resume", "--json").ending == (0, "done", 1)
+
+
+def test_prompts_and_reports_say_that_there_was_a_rollback(repo):
+    assert repo.wrap("echo $UNTILDONE_ITERATION >> n", verify="grep -q 2 n").code == 0
+    repo.run("rollback", "1")
+    result = repo.run("report", "--format", "json").json
+    assert (result["rolledBackTo"], result["checks"]) == (1, [])
+    assert "Rolled back to turn 1" in repo.run("report", "--format", "md").out
+    repo.run("budget", "3")
+    assert repo.run("resume", "--json").json["rolledBackTo"] is None
+    assert "rolled the files back to how they were after turn 1" in repo.prompts()[2]
+
+
+def test_a_flake_is_reported_although_the_run_ends_red(repo):
+    passes_once = "echo >> $OUT/runs; [ $(wc -l < $OUT/runs) = 2 ]"
+    ran = repo.wrap("[ $UNTILDONE_ITERATION = 1 ] || touch later", "--max-iterations", "2", verify=passes_once)
+    assert (ran.ending, ran.json["flaky"]) == ((3, "budget", 2), True)
+
+
+@pytest.mark.parametrize("slow", ["check", "judge", "worker"])
+def test_max_time_ends_checks_and_judges_after_its_grace(repo, monkeypatch, slow):
+    monkeypatch.setattr("untildone.core.parts.budget.SHORTEST_GRACE_SECONDS", 0.5)
+    hangs = f"[ -e {repo.outside}/quick ] || sleep 3000"
+    options = {"verify": f"test -f ok && {{ {hangs}; }}", "judge": "none", "race": 2 if slow == "worker" else 1}
+    if slow == "judge":
+        options = {"verify": "test -f ok", "judge_cmd": f"""{hangs}; echo '{{"verdict": "done", "reason": "r"}}'"""}
+    result = untildone.run(["touch", "ok"], cwd=repo.path, max_time="3s", **options)
+    assert (result.exit_code, "the gate did not finish" in result.reason) == (3, True)
+    (repo.outside / "quick").touch()
+    assert repo.run("resume").code == 0

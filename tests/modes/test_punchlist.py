@@ -117,3 +117,17 @@ def test_a_checklist_outside_the_tree_is_marked_by_the_supervisor_alone(repo):
 def test_a_list_with_no_items_is_invalid(repo):
     repo.write("list.md", "Nothing to see.\n")
     assert run(repo, TOUCH).ending == (2, "invalid", 0)
+
+
+@pytest.mark.parametrize("first_turn", ["touch I1", "touch I1; echo 'CONTRACT_BLOCKED: the suite is red'"])
+def test_a_blocked_item_closes_once_a_later_one_makes_the_suite_pass(repo, first_turn):
+    repo.commit({"TODO.md": "- [ ] Move it, check: `test -f I1`\n- [ ] Fix its callers, check: `test -f I2`\n"})
+    script = f"if [ $UNTILDONE_TASK = I1 ]; then {first_turn}; else touch I2; fi"
+    assert repo.wrap(script, "--checklist", "TODO.md", verify="test -f I1 && test -f I2").code == 0
+    assert repo.read("TODO.md") == "- [x] Move it, check: `test -f I1`\n- [x] Fix its callers, check: `test -f I2`\n"
+
+
+def test_an_item_that_was_given_up_does_not_close_on_a_check_that_always_passed(repo):
+    repo.commit({"TODO.md": "- [ ] Rotate the key, check: `true`\n- [ ] Other, check: `test -f I2`\n"})
+    script = "if [ $UNTILDONE_TASK = I1 ]; then echo 'CONTRACT_BLOCKED: no access'; else touch I2; fi"
+    assert repo.wrap(script, "--checklist", "TODO.md", verify=None).ending == (5, "blocked", 2)

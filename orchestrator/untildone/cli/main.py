@@ -24,6 +24,7 @@ SECTIONS: dict[str, dict[str, str]] = {
     },
     "Steer a run": {
         "tell": "Say something to the agent, or answer its question",
+        "amend": "Correct its contract, and keep its work",
         "pause": "Stop after this turn",
         "stop": "Stop now",
         "resume": "Continue, with a fresh budget",

@@ -46,10 +46,15 @@ def resolve(request: Request) -> tuple[Contract, Settings]:
         judge=settings.judge or default_spec(agent),
         max_turns=settings.max_turns or default_turns,
     )
+    return contract, checked(contract, settings, request.cwd)
+
+
+def checked(contract: Contract, settings: Settings, cwd: Path) -> Settings:
+    """Return the settings with what they imply, or refuse what could not be run."""
     settings = _with_parallel_options(contract, settings)
-    _require_paths_for_copies(settings, request.cwd)
-    require_ready(contract, settings, request.cwd)
-    return contract, settings
+    _require_paths_for_copies(settings, cwd)
+    require_ready(contract, settings, cwd)
+    return settings
 
 
 def _with_parallel_options(contract: Contract, settings: Settings) -> Settings:

@@ -14,6 +14,7 @@ from untildone.store.folders import Project
 from untildone.store.replay import contract_hash
 from untildone.store.runs import Run
 from untildone.views import sanitize
+from untildone.views.evidence import revision_lines
 from untildone.views.result import redacted
 from untildone.views.terminal.contract import contract_json, contract_text, loaded_json, loaded_text
 
@@ -37,8 +38,12 @@ def show_locked_contract(name: str | None, as_json: bool) -> None:
     is_inside_a_run = os.environ.get("UNTILDONE_RUN") or os.environ.get("UNTILDONE_INBOX")
     if contract.hidden_verify and is_inside_a_run:
         contract = replace(contract, hidden_verify="(not shown inside a run)")
+    revisions = [redacted(revision) for revision in run.state.revisions.applied]
     if as_json:
-        say(sanitize.escape_json(contract_json(contract, redacted(run.state.settings))))
-    else:
-        say(sanitize.escape_ci(contract_text(contract)))
-        say(f"\nLocked by {run.folder.name} as {contract_hash(run.folder)}")
+        settings = redacted(run.state.settings)
+        say(sanitize.escape_json(contract_json(contract, settings, revisions=revisions)))
+        return
+    say(sanitize.escape_ci(contract_text(contract)))
+    say(f"\nLocked by {run.folder.name} as {contract_hash(run)}")
+    for line in revision_lines(revisions):
+        say(sanitize.escape_ci(sanitize.line(line, 4000)))

@@ -46,12 +46,20 @@ def find_run(name: str | None) -> tuple[Project, Run]:
 
 
 def split_off_run(words: Sequence[str]) -> tuple[str | None, str]:
-    """Split `RUN VALUE` or `VALUE`. Of three or more words, the first is a run if one matches."""
-    if len(words) > 2:
-        runs = Project.around(Path.cwd()).runs()
-        if not any(words[0] in (run.lane, run.id, run.name) for run in runs):
-            return None, " ".join(words)
+    """Split `RUN VALUE` or `VALUE`."""
     return (None, words[0]) if len(words) == 1 else (words[0], " ".join(words[1:]))
+
+
+def split_message(words: Sequence[str]) -> tuple[str | None, str]:
+    """Split `RUN WORD...` or `WORD...`. The first word names a run only if there is such a run."""
+    runs = Project.around(Path.cwd()).runs()
+    if not any(words[0] in (run.lane, run.id, run.name) for run in runs):
+        return None, " ".join(words)
+    name, text = split_off_run(words)
+    # With one lane its name is needless, so in `tell main is frozen` it is part of the message.
+    if len(words) > 2 and all(run.lane == name for run in runs):
+        return name, " ".join(words)
+    return name, text
 
 
 def refuse_inside_any_run() -> None:

@@ -1,7 +1,8 @@
 """`untildone wrap` and `resume`: find the run that a command continues, and drive it to its end."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from untildone.loop.banner import banner
 from untildone.loop.delivery.branch import branch_is_outdated
 from untildone.loop.delivery.commit_checks import require_deliverable
 from untildone.loop.driver import close, drive
+from untildone.loop.inheriting import can_inherit
 from untildone.loop.lifecycle import begin_run, reopen_run
 from untildone.loop.recovery import adopt_restored_state, recover_crashed_runs
 from untildone.loop.session import Observer, Session
@@ -23,6 +25,18 @@ from untildone.store.folders import Project, RunFolder
 from untildone.store.runs import Run
 from untildone.system import git, process
 from untildone.workspace.history import is_of_another_history
+
+
+class _Start(NamedTuple):
+    """What a `wrap` or `resume` asks for."""
+
+    project: Project
+    subdir: str
+    contract: Contract
+    settings: Settings
+    observer: Observer
+    options: Mapping[str, object] | None
+    resumed: bool = False
 
 
 def wrap(request: Request, observer: Observer) -> Run:
@@ -33,13 +47,13 @@ def wrap(request: Request, observer: Observer) -> Run:
     contract, settings = resolve(request)
     process.expect_a_command()
     subdir = project.subdir(request.cwd)
+    start = _Start(project, subdir, contract, settings, observer, request.options)
     with _claim(project, settings), observer.signals.handled():
         last = None if request.fresh else project.latest(settings.lane)
-        if last and last.is_hook:
-            last = None
-        if last and not _continues(Run.open(last).state, project, contract, settings, subdir):
-            last = None
-        return _run(project, last, subdir, contract, settings, observer, resumed=False)
+        if last is None or last.is_hook:
+            return _begin(start, None)
+        run = Run.open(last)
+        return _continue(start, run) if _is_the_same(start, run.state) else _begin(start, run)
 
 
 def resume(project: Project, folder: RunFolder, observer: Observer) -> Run:
@@ -50,9 +64,10 @@ def resume(project: Project, folder: RunFolder, observer: Observer) -> Run:
         raise Invalid(f"The run {folder.name} was cancelled.", "`untildone wrap` starts a new one.")
     contract, settings, subdir = state.contract, state.settings, state.start.subdir
     require_ready(contract, settings, project.root / subdir)
+    start = _Start(project, subdir, contract, settings, observer, state.start.options, resumed=True)
     with _claim(project, settings), observer.signals.handled():
         folder.archived.unlink(missing_ok=True)
-        return _run(project, folder, subdir, contract, settings, observer, resumed=True)
+        return _continue(start, Run.open(folder))
 
 
 @contextlib.contextmanager
@@ -63,25 +78,28 @@ def _claim(project: Project, settings: Settings) -> Iterator[None]:
         yield
 
 
-def _run(
-    project: Project,
-    last: RunFolder | None,
-    subdir: str,
-    contract: Contract,
-    settings: Settings,
-    observer: Observer,
-    *,
-    resumed: bool,
-) -> Run:
-    """Continue `last` if it can be continued, or else start a new run."""
-    if last and branch_is_outdated(Run.open(last).state, project.root):
-        last = None
-    require_deliverable(settings, project.root, continues=last is not None)
-    if last:
-        with reopen_run(project, last, settings, observer, resumed=resumed) as session:
-            if _drive_to_the_end(session):
-                return session.run
-    with begin_run(project, subdir, contract, settings, observer) as session:
+def _continue(start: _Start, run: Run) -> Run:
+    """Continue `run` with its amendments, or start a new one if it cannot be continued."""
+    project, settings = start.project, start.settings
+    if branch_is_outdated(run.state, project.root):
+        return _begin(start, None)
+    if not start.resumed:
+        settings = run.state.revisions.applied_to(settings)
+    require_deliverable(settings, project.root, continues=True)
+    with reopen_run(
+        project, run.folder, settings, start.observer, resumed=start.resumed
+    ) as session:
+        if _drive_to_the_end(session):
+            return session.run
+    return _begin(start, session.run)
+
+
+def _begin(start: _Start, last: Run | None) -> Run:
+    """Start a new run. If the lane's `last` run is of the same job and unfinished, it inherits."""
+    project, subdir, contract, settings, observer, options, _ = start
+    require_deliverable(settings, project.root, continues=False)
+    earlier = last if last and can_inherit(last, project, contract, subdir) else None
+    with begin_run(project, subdir, contract, settings, observer, options, earlier) as session:
         _drive_to_the_end(session)
         return session.run
 
@@ -102,15 +120,15 @@ def _drive_to_the_end(session: Session) -> bool:
     return True
 
 
-def _continues(
-    state: State, project: Project, contract: Contract, settings: Settings, subdir: str
-) -> bool:
+def _is_the_same(start: _Start, state: State) -> bool:
     """Whether a command asks for the same work, in the same place, as the run in `state`."""
-    if state.start.subdir != subdir or state.settings.worktree != settings.worktree:
+    if state.start.subdir != start.subdir or state.settings.worktree != start.settings.worktree:
         return False
-    if state.steering.cancelled or is_of_another_history(state, project.root):
+    if state.steering.cancelled or is_of_another_history(state, start.project.root):
         return False
-    return _without_marks(state.contract) == _without_marks(contract)
+    waiting = (each.reread for each in state.revisions.waiting if each.reread)
+    known = (state.contract, *state.revisions.commanded, *waiting)
+    return _without_marks(start.contract) in map(_without_marks, known)
 
 
 def _without_marks(contract: Contract) -> object:

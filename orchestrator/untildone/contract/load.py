@@ -77,7 +77,7 @@ def load_in_full(
     fields = _merged(*defaults.values(), from_file, given)
     if fields.get("mode") == "bughunt" and "verify_command" not in explicit:
         fields.pop("verify_command", None)  # a hunt changes no code, so the default is no use
-    fields["criteria"] = _numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
+    fields["criteria"] = numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
     fields["source"] = os.path.relpath(cwd / file, cwd) if file else None
     if prompt:
         fields.setdefault("goal", prompt)
@@ -85,7 +85,7 @@ def load_in_full(
             fields["instructions"] = f"{prompt}\n\n{fields.get('instructions', '')}".strip()
     if "checklist" in fields:
         fields.setdefault("mode", "punchlist")
-    _choose_judge(fields)
+    choose_judge(fields)
 
     contract = _build(Contract, fields)
     if not KINDS[contract.kind].has_tasks and "jobs" not in explicit:
@@ -119,7 +119,8 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _choose_judge(fields: dict[str, Any]) -> None:
+def choose_judge(fields: dict[str, Any]) -> None:
+    """Set `judge` from the keys that imply it."""
     if "judge_cmd" in fields:
         if "judge" in fields:
             raise Invalid(
@@ -131,7 +132,7 @@ def _choose_judge(fields: dict[str, Any]) -> None:
         fields.setdefault("judge", "same")
 
 
-def _numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criterion, ...]:
+def numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criterion, ...]:
     """Return the criteria, with an id such as `C3` for each that has none."""
     if len(criteria) > MOST_CRITERIA:
         count = f"{len(criteria):,} criteria, and the most is {MOST_CRITERIA:,}"
@@ -144,14 +145,14 @@ def _numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criter
             remedy = "Give each criterion its own id."
             raise Invalid(f"{where} criterion id {name} is already in use.", remedy)
         taken.add(name.upper())
-    numbered = []
+    named = []
     for number, criterion in enumerate(criteria, 1):
         while not criterion.id and f"C{number}" in taken:
             number += 1
         name = str(criterion.id) or f"C{number}"
-        numbered.append(replace(criterion, id=name))
+        named.append(replace(criterion, id=name))
         taken.add(name)
-    return tuple(numbered)
+    return tuple(named)
 
 
 def _refuse_unused_work(contract: Contract) -> None:

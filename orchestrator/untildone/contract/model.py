@@ -165,6 +165,14 @@ class Contract(Record, frozen=True):
         return tuple(criterion for criterion in self.criteria if criterion.is_prose)
 
     @property
+    def checks(self) -> tuple[object, ...]:
+        """All that the results of the checks depend on, apart from the tree."""
+        criteria = [
+            (each.id, each.check, each.facts) for each in self.criteria if not each.is_prose
+        ]
+        return criteria, self.verify_command, self.hidden_verify
+
+    @property
     def goes_beyond_checks(self) -> bool:
         """Whether it has a goal or criteria that no command decides."""
         return self.goal != DEFAULT_GOAL or bool(self.prose)

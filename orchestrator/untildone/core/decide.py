@@ -20,7 +20,8 @@ Why the rules have this order
 
 1. Keep the record straight. An open turn is checkpointed before anything else, so no ending can
    lose its work. An ending that nothing has changed is repeated, at no cost.
-2. Obey a stop. A stop or a signal comes before every step that takes time.
+2. Obey the user. A stop, a signal or the end of `--max-time` comes before every step that takes
+   time, and an amendment before every step that the old contract would decide.
 3. Do not repeat a step that has just failed. A failed delivery or judge would otherwise be asked
    for again at once by the rules below.
 4. Look before concluding. Every later rule reads the gate's report, so the gate and the mode's
@@ -40,11 +41,22 @@ from collections.abc import Callable
 
 from untildone.core import done, endings, retries
 from untildone.core.events import Ending
-from untildone.core.gate_report import PROOF
+from untildone.core.gate_report import PROOF, Finding
 from untildone.core.outcome import Outcome
+from untildone.core.parts.budget import grace_seconds
 from untildone.core.scheduler import schedule
 from untildone.core.state import State
-from untildone.core.steps import Collect, Deliver, FinishTurn, Review, RunGate, Step, Supersede
+from untildone.core.steps import (
+    CheckBaseline,
+    Collect,
+    Deliver,
+    FinishTurn,
+    Review,
+    Revise,
+    RunGate,
+    Step,
+    Supersede,
+)
 from untildone.core.workers import role_of_workers, view
 
 DISPUTED_AFTER = 2  # turns in a row with one finding, after which the user is asked
@@ -77,17 +89,31 @@ def awaited(state: State) -> tuple[str, ...]:
     if requests := tuple(each.request.command for each in loops if each.request):
         return requests
     answered = state.steering.approved + state.steering.denied
-    keys: list[str] = []
-    for gate in filter(None, (each.gate for each in loops)):
-        keys += (finding.key for finding in gate.weighing("refused", "judgeable"))
-    return tuple(key for key in keys if key not in answered)
+    views = (state, *(view(state, name) for name in state.pool.workers))
+    findings = (finding for each in views for finding in _findings(each, "refused", "judgeable"))
+    return tuple(dict.fromkeys(each.key for each in findings if each.key not in answered))
+
+
+def unaccepted_findings(state: State) -> list[Finding]:
+    """Return the findings that only the user can lift now."""
+    verdict = state.progress.verdict
+    ruling = verdict.ruling(PROOF) if verdict else None
+    judge_may_accept = ruling.passed if ruling else state.settings.has_judge
+    weights = ("refused",) if judge_may_accept else ("refused", "judgeable")
+    return _findings(state, *weights)
+
+
+def _findings(state: State, *weights: str) -> list[Finding]:
+    gate = state.progress.gate
+    findings = (*(gate.findings if gate else ()), *state.policy.findings())
+    return list({each.key: each for each in findings if each.weight in weights}.values())
 
 
 def _apply_rules(state: State) -> Step:
     """Return the answer of the first rule that has one, or else a turn or a wait for one."""
     for rule in _RULES:
         if step := rule(state):
-            return step
+            return _offering_approval(state, step) if rule in _CAUSES else step
     return retries.turn_or_wait(state)
 
 
@@ -102,7 +128,7 @@ def _has_ended(state: State) -> Step | None:
     return state.lifecycle.ending or state.lifecycle.kept_ending
 
 
-# 2. Obey a stop.
+# 2. Obey the user.
 
 
 def _stopped(state: State) -> Ending | None:
@@ -114,6 +140,16 @@ def _stopped(state: State) -> Ending | None:
     if halt and halt.how == "stop":
         return endings.stopped()
     return None
+
+
+def _time_ran_out(state: State) -> Ending | None:
+    if not state.budget.ran_out:
+        return None
+    return endings.cut_for_time(state.caps.seconds, grace_seconds(state.settings))
+
+
+def _amendment_waits(state: State) -> Step | None:
+    return Revise() if state.revisions.waiting else None
 
 
 # 3. Do not repeat a step that has just failed.
@@ -150,6 +186,10 @@ def _candidate_is_written(state: State) -> Step | None:
     if hired and hired.role == "candidate" and state.progress.stage == "gate":
         return Collect(hired.worker)
     return None
+
+
+def _baseline_is_due(state: State) -> Step | None:
+    return CheckBaseline() if state.progress.baseline_due and not state.hired else None
 
 
 def _gate_is_due(state: State) -> Step | None:
@@ -225,17 +265,22 @@ def _agent_needs_the_user(state: State) -> Step | None:
 
 
 def _finding_is_disputed(state: State) -> Step | None:
-    """The agent keeps making a change that the guard, or the judge, does not accept."""
-    progress = state.progress
-    if progress.gate is None:
-        return None
-    ruling = progress.verdict.ruling(PROOF) if progress.verdict else None
-    judge_may_accept = ruling.passed if ruling else state.settings.has_judge
-    weights = ("refused",) if judge_may_accept else ("refused", "judgeable")
-    findings = progress.gate.weighing(*weights)
-    if any(progress.finding_counts.get(each.key, 0) >= DISPUTED_AFTER for each in findings):
+    """Ask the user when the agent keeps making a change that is not accepted."""
+    findings, counts = unaccepted_findings(state), state.progress.finding_counts
+    if any(counts.get(each.key, 0) >= DISPUTED_AFTER for each in findings):
         return endings.disputed(findings)
     return None
+
+
+def _offering_approval(state: State, step: Step) -> Step:
+    """Add `approve` to an ending whose work the guard has refused, however short the dispute."""
+    answered = state.steering.approved + state.steering.denied
+    findings = [each for each in unaccepted_findings(state) if each.key not in answered]
+    if not (findings and isinstance(step, Ending)) or step.awaits:
+        return step
+    if step.outcome == Outcome.STALLED:
+        return endings.disputed(findings)
+    return endings.also_disputed(step, findings)
 
 
 def _mode_cannot_continue(state: State) -> Step | None:
@@ -267,23 +312,29 @@ def _paused(state: State) -> Ending | None:
     return endings.paused() if state.steering.halt else None
 
 
+_CAUSES = (
+    _agent_needs_the_user,
+    _finding_is_disputed,
+    _mode_cannot_continue,
+    _stalled,
+    _out_of_budget,
+)
 _RULES: tuple[Callable[[State], Step | None], ...] = (
     _turn_is_open,
     _has_ended,
     _stopped,
+    _time_ran_out,
+    _amendment_waits,
     _delivery_failed,
     _judge_failed,
     _candidate_is_written,
+    _baseline_is_due,
     _gate_is_due,
     _review_is_due,
     _task_is_closed,
     _proved,
     _is_superseded,
     retries.agent_failure,
-    _agent_needs_the_user,
-    _finding_is_disputed,
-    _mode_cannot_continue,
-    _stalled,
-    _out_of_budget,
+    *_CAUSES,
     _paused,
 )

@@ -17,6 +17,8 @@ from untildone.core.replies import Fault, Reply, Verdict
 from untildone.errors import Refusal
 
 _APPROVE = f"`untildone approve` or `untildone deny`, then {RESUME}."
+_ASK_ABOUT_EDIT = f"Does the goal need this change to the guarded files? {_APPROVE}"
+_AMEND = "If the contract is wrong, `untildone amend` corrects it."
 
 
 def done(proof: str) -> Ending:
@@ -59,7 +61,10 @@ def command_interrupted(signal: int) -> Ending:
 def check_cannot_run(check: Check, *, before_any_turn: bool) -> Ending:
     outcome = Outcome.INVALID if before_any_turn else Outcome.GATE_ERROR
     reason = f"{check.id} cannot run: {check.summary}"
-    return Ending(outcome, reason, "Install it, or correct the command.")
+    if before_any_turn:
+        return Ending(outcome, reason, "Install it, or correct the command.")
+    need = f"Install it, or correct the command with `untildone amend`. Then {RESUME}."
+    return Ending(outcome, reason, need)
 
 
 def not_done(report: GateReport, verdict: Verdict | None) -> Ending:
@@ -75,7 +80,7 @@ def judge_failed(backoff: Backoff, *, can_resume: bool) -> Ending:
     tries = "" if fault.is_fatal or backoff.streak == 1 else f" in {backoff.streak} tries"
     need = fault.remedy or "Fix the judge, or choose another."
     if can_resume:
-        need += " The same command then asks only the judge."
+        need += " The same command then asks only the judge, and so does `untildone resume`."
     return Ending(Outcome.GATE_ERROR, f"the judge gave no verdict{tries}: {fault.message}", need)
 
 
@@ -86,16 +91,22 @@ def tree_changed_while_waiting() -> Ending:
 
 
 def disputed(findings: Sequence[Finding]) -> Ending:
-    need = f"Does the goal need this change to the guarded files? {_APPROVE}"
     keys = tuple(finding.key for finding in findings)
-    return Ending(Outcome.BLOCKED, findings[0].message, need, awaits=keys)
+    return Ending(Outcome.BLOCKED, findings[0].message, _ASK_ABOUT_EDIT, awaits=keys)
+
+
+def also_disputed(ending: Ending, findings: Sequence[Finding]) -> Ending:
+    """Add to an ending that the user may approve what the guard has refused."""
+    keys = tuple(finding.key for finding in findings)
+    return replace(ending, need=f"{_ASK_ABOUT_EDIT}\n{ending.need}", awaits=keys)
 
 
 # The agent.
 
 
 def agent_cannot_work(fault: Fault) -> Ending:
-    return Ending(Outcome.AGENT_ERROR, f"the agent cannot work: {fault.message}", fault.remedy)
+    need = f"{fault.remedy} Then {RESUME}.".lstrip()
+    return Ending(Outcome.AGENT_ERROR, f"the agent cannot work: {fault.message}", need)
 
 
 def agent_keeps_failing(backoff: Backoff) -> Ending:
@@ -109,7 +120,7 @@ def agent_fails_at_once(reply: Reply, times: int) -> Ending:
     if reply.fault:
         detail = reply.fault.message
     reason = f"the agent failed at once, {times} times in a row: {detail}"
-    need = "Check that the agent command works when you run it yourself."
+    need = f"Check that the agent command works when you run it yourself, then {RESUME}."
     return Ending(Outcome.AGENT_ERROR, reason, need)
 
 
@@ -119,7 +130,7 @@ def needs_approval(command: str) -> Ending:
 
 
 def gave_up(why: str) -> Ending:
-    return Ending(Outcome.BLOCKED, f"the agent gave up: {why}", f"{why}\n{ANSWER}")
+    return Ending(Outcome.BLOCKED, f"the agent gave up: {why}", f"{why}\n{ANSWER} {_AMEND}")
 
 
 def lacks_permission(fault: Fault) -> Ending:
@@ -144,11 +155,23 @@ def stalled(reason: str, gap: str, last_message: str) -> Ending:
     if said.endswith("?"):
         need = f"The agent asked: {said}\n{ANSWER}"
         return Ending(Outcome.STALLED, reason, need, quotes_agent=True)
-    return Ending(Outcome.STALLED, reason, f"{gap} Give a hint. {ANSWER}")
+    return Ending(Outcome.STALLED, reason, f"{gap} Give a hint. {ANSWER} {_AMEND}")
 
 
 def out_of_budget(what: str, gap: str) -> Ending:
     return Ending(Outcome.BUDGET, f"used up {what}", f"{gap} {RESUME} grants a fresh budget.")
+
+
+def cut_for_time(limit: float, grace: float) -> Ending:
+    reason = (
+        f"used up its time budget of {format_duration(limit)}, "
+        f"and the gate did not finish in {format_duration(grace)} more"
+    )
+    need = (
+        f"{RESUME} runs the gate with a fresh budget. "
+        "If that is too short for it, first raise it with `untildone amend --max-time D`."
+    )
+    return Ending(Outcome.BUDGET, reason, need)
 
 
 def limited(cause: str, fault: Fault, wait: float, max_wait: float) -> Ending:
@@ -191,15 +214,15 @@ def passes_only_in_copy(what: str, paths: Sequence[str] = (), kept_in: str = "")
     if paths:
         cause = f"{listed(paths)} changed where checkpoints do not look, and is kept in {kept_in}"
         need = (
-            "Stop ignoring what is work, have --setup or --share provide the rest, "
-            "or run without copies."
+            "Stop ignoring what is work, have `untildone amend --setup CMD` or `--share PATH` "
+            f"provide the rest, then {RESUME}; or run without copies."
         )
     else:
         cause = (
             "the checks are flaky, or depend on something that copies lack, "
             "such as your ignored files"
         )
-        need = "Bring that in with --copy, or run without copies."
+        need = f"Bring that in with `untildone amend --copy PATH`, then {RESUME}."
     return Ending(Outcome.BLOCKED, f"{what}; {cause}", need)
 
 

@@ -4,7 +4,7 @@ Stored runs must open in every later release: add events and defaulted fields, a
 rename or reinterpret one.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -52,6 +52,45 @@ class Started(Event, frozen=True):
     supervisor: str
     checkout: str = ""  # tells this clone from a fresh one at the same path
     origin: str = ""  # tells a shallow clone of this repository from one of another
+    options: dict[str, Any] | None = None  # as typed, so that `amend` can read the files again
+
+
+class Inherited(Event, frozen=True):
+    """A new run took over the baseline and the work of an unfinished one."""
+
+    run: str
+    summary: str
+    trees: Trees
+    users: str  # the checkpoint of the tree without the work
+    mixed: tuple[str, ...] = ()  # files in which the user has edited the agent's own lines
+    first_gate: GateReport | None = None  # if the checks are the same
+    byproducts: tuple[str, ...] = ()
+    approved: tuple[str, ...] = ()
+    brought: str = ""  # with --worktree: the work that the user's tree holds
+
+
+class Amended(Event, frozen=True):
+    """The user asked for a new revision of the contract. It waits until no turn is open."""
+
+    contract: Contract
+    contract_hash: str
+    settings: dict[str, Any] = {}
+    skip: tuple[str, ...] = ()
+    unskip: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()  # each in a line, which the agent and the judge are shown
+    setting_changes: tuple[str, ...] = ()
+    reread: Contract | None = None  # what the run's command means now, if its files were read
+
+
+class Revised(Event, frozen=True):
+    """The first amendment that was waiting came into force."""
+
+
+class BaselineChecked(Event, frozen=True):
+    """Checks that the first gate did not run were run on the baseline."""
+
+    report: GateReport
+    trees: Trees
 
 
 class Opened(Event, frozen=True):
@@ -145,6 +184,10 @@ class WaitEnded(Event, frozen=True):
 
 class Ticked(Event, frozen=True):
     """Recorded now and then in a long step, so that a crash does not refund the time spent."""
+
+
+class TimeRanOut(Event, frozen=True):
+    """A check or a judge was cut short, because the time budget and its grace are used up."""
 
 
 class Noted(Event, frozen=True):

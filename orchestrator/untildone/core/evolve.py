@@ -12,6 +12,8 @@ from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.events import Event, Trees
 from untildone.core.parts.memory import Note
 from untildone.core.parts.pool import WorkerState
+from untildone.core.parts.progress import Progress
+from untildone.core.parts.revisions import with_settings
 from untildone.core.replies import Fault
 from untildone.core.state import State
 
@@ -60,6 +62,16 @@ def _remedies(settings: Settings) -> tuple[object, ...]:
     """Return the settings whose change may end a stall or a block."""
     copies = (settings.setup, settings.share, settings.copy, settings.jobs, settings.race)
     return settings.agent, settings.stall_after, copies
+
+
+def _inherited(state: State, event: on.Inherited) -> State:
+    return replace(
+        state,
+        trees=event.trees,
+        steering=state.steering.inheriting(event.approved),
+        progress=state.progress.inheriting(event),
+        delivery=state.delivery.inheriting(event.brought),
+    )
 
 
 def _ended(state: State, event: on.Ended) -> State:
@@ -117,6 +129,11 @@ def _gated(state: State, event: on.Gated) -> State:
     return replace(state, trees=trees, progress=state.progress.gated(report))
 
 
+def _baseline_checked(state: State, event: on.BaselineChecked) -> State:
+    state = _with_each_progress(state, lambda progress: progress.baseline_checked(event.report))
+    return replace(state, trees=event.trees)
+
+
 def _judged(state: State, event: on.Judged) -> State:
     if event.moved_to:
         state = replace(state, trees=replace(state.trees, disk=event.moved_to))
@@ -153,26 +170,53 @@ def _user_acted(state: State) -> State:
 
 
 def _told(state: State, event: on.Told) -> State:
-    note = Note(state.budget.spend.turns, event.text)
-    return replace(_user_acted(state), steering=state.steering.with_hint(note))
+    return _with_hint(_user_acted(state), event.text)
+
+
+def _with_hint(state: State, text: str) -> State:
+    """Add to what the agent and the judge are told with the user's authority."""
+    return replace(state, steering=state.steering.with_hint(Note(state.budget.spend.turns, text)))
+
+
+def _with_each_progress(state: State, change: Callable[[Progress], Progress]) -> State:
+    """Change the progress of the run and of each worker alike."""
+    pool = state.pool.with_each(lambda worker: replace(worker, progress=change(worker.progress)))
+    return replace(state, progress=change(state.progress), pool=pool)
+
+
+def _revised(state: State, _event: on.Revised) -> State:
+    amended, old = state.revisions.waiting[0], state.settings
+    new = with_settings(old, amended.settings)
+    same_checks = amended.contract.checks == state.contract.checks
+    state = _with_each_progress(_user_acted(state), lambda each: each.revised(same_checks))
+    if amended.changes:
+        state = _with_hint(state, "\n- ".join(["I have amended the contract:", *amended.changes]))
+    return replace(
+        state,
+        start=replace(state.start, contract=amended.contract),
+        settings=new,
+        budget=state.budget.revised(old, new),
+        delivery=state.delivery.revised(old, new),
+        revisions=state.revisions.with_next_applied(state.contract, old, state.budget.spend.turns),
+    )
 
 
 def _answered(state: State, event: on.Answered) -> State:
-    state = _user_acted(state)
-    pool = state.pool.with_each(
-        lambda worker: replace(worker, progress=worker.progress.request_answered())
-    )
-    return replace(
-        state,
-        steering=state.steering.answered(event),
-        progress=state.progress.request_answered(),
-        pool=pool,
-    )
+    state = _with_each_progress(_user_acted(state), Progress.request_answered)
+    return replace(state, steering=state.steering.answered(event))
 
 
 def _rolled_back(state: State, event: on.RolledBack) -> State:
+    state = _user_acted(state)
+    if event.turn is None:
+        state = _with_hint(state, "I have taken back my last rollback, so that work is here again.")
+    elif event.trees.work != event.before.work:
+        moment = f"after turn {event.turn}" if event.turn else "at the start"
+        text = f"I have rolled the files back to how they were {moment}. The later work is gone."
+        state = _with_hint(state, text)
     return replace(
-        _user_acted(state),
+        state,
+        progress=state.progress.rolled_back(event),
         trees=event.trees,
         lifecycle=state.lifecycle.rolled_back(),
         delivery=state.delivery.rolled_back(event),
@@ -231,15 +275,18 @@ def _retired(state: State, event: on.Retired) -> State:
 
 _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Opened: _opened,
+    on.Inherited: _inherited,
     on.Ended: _ended,
     on.TurnStarted: _turn_started,
     on.TurnEnded: _turn_ended,
     on.Gated: _gated,
+    on.BaselineChecked: _baseline_checked,
     on.Judged: _judged,
     on.TreesMoved: _trees_moved,
     on.Noted: _noted,
     on.Told: _told,
     on.Answered: _answered,
+    on.Revised: _revised,
     on.RolledBack: _rolled_back,
     on.Delivered: _delivered,
     on.Pulled: _pulled,
@@ -247,6 +294,8 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Relayed: _relayed,
     on.Retired: _retired,
     on.Spent: lambda s, e: replace(s, budget=s.budget.charged(e.usage)),
+    on.Amended: lambda s, e: replace(s, revisions=s.revisions.queued(e)),
+    on.TimeRanOut: lambda s, _: replace(s, budget=s.budget.out_of_time()),
     on.BudgetSet: lambda s, e: replace(s, budget=s.budget.capped_at(e.turns)),
     on.WaitStarted: lambda s, e: replace(s, budget=s.budget.waiting(e)),
     on.WaitEnded: lambda s, _: replace(s, budget=s.budget.waiting(None)),

@@ -82,8 +82,10 @@ class GateReport(Record, frozen=True):
         """Return the findings that have one of these weights."""
         return tuple(finding for finding in self.findings if finding.weight in weights)
 
+    def unliftable(self, has_judge: bool) -> tuple[Finding, ...]:
+        """Return the findings that fail the gate whatever a judge would say."""
+        return self.weighing("refused") if has_judge else self.weighing("refused", "judgeable")
+
     def passes_up_to_judge(self, has_judge: bool) -> bool:
         """Whether everything passes that does not need a verdict."""
-        if not self.checks_pass or self.weighing("refused"):
-            return False
-        return has_judge or not self.weighing("judgeable")
+        return self.checks_pass and not self.unliftable(has_judge)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 from untildone.contract.kinds import KINDS
 from untildone.contract.model import Contract, Record, Task
 from untildone.core.events import Ending, Event, Hired, Retired, Role
-from untildone.core.gate_report import Check
+from untildone.core.gate_report import Check, Finding
 from untildone.core.parts.progress import Progress
 
 if TYPE_CHECKING:
@@ -51,6 +51,10 @@ class Policy:
         """Return the mode's state after a hint, an answer, a rollback or an edit by the user."""
         return self
 
+    def inherited_from(self, earlier: "State") -> tuple[Event, ...]:
+        """Return the mode's events that take over what an unfinished run has achieved."""
+        return ()
+
     def progress_after(self, event: Event, progress: Progress) -> Progress:
         """Return `progress` after one of the mode's own events, which may reset a stall."""
         return progress
@@ -75,6 +79,10 @@ class Policy:
 
     def evidence_for_judge(self, state: "State") -> tuple[Check, ...]:
         """Return results of the mode's own that the judge should see."""
+        return ()
+
+    def findings(self) -> tuple[Finding, ...]:
+        """Return what the guard has refused in gates of the mode's own, and still stands."""
         return ()
 
     def wants_fresh_context(self) -> bool:

@@ -7,12 +7,14 @@ from untildone.core.outcome import Outcome
 from untildone.core.state import State
 from untildone.core.steps import (
     AwaitWorkers,
+    CheckBaseline,
     Collect,
     Delegate,
     FinishTurn,
     Hire,
     LoopStep,
     Review,
+    Revise,
     Step,
     TakeTurn,
     Wait,
@@ -32,6 +34,12 @@ def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
             return Delegate(name, step)
     if _ends_every_worker(state, own):
         return AwaitWorkers() if is_busy else own
+
+    if isinstance(own, Revise | CheckBaseline):  # they concern every worker
+        return AwaitWorkers() if is_busy else own
+    for name in idle:
+        if _has_lost_its_task(state, name):
+            return Collect(name, "its task was skipped")
 
     results = list(filter(None, (_result(state, name, step) for name, step in idle.items())))
     is_due = isinstance(own, Review) or state.progress.stage != "rest"
@@ -61,6 +69,11 @@ def _ends_every_worker(state: State, own: Step) -> bool:
     return is_stop or own is state.lifecycle.kept_ending or own is obstacle
 
 
+def _has_lost_its_task(state: State, worker: str) -> bool:
+    task = state.policy.task(state.pool.workers[worker].hired.task)
+    return task is not None and task.status == "skipped"
+
+
 def _is_about_turns(step: Step) -> bool:
     """Whether the step only says if another turn may start, so that workers can still finish."""
     if isinstance(step, Ending):
@@ -85,4 +98,5 @@ def _when_none_can_work(own: Step, others: list[Step]) -> Step:
         return min(waits, key=lambda wait: wait.until)
     endings = [step for step in (own, *others) if isinstance(step, Ending)]
     questions = [ending for ending in endings if ending.outcome == Outcome.BLOCKED]
-    return next(iter(questions + endings), own)
+    offers = [ending for ending in endings if ending.awaits]
+    return next(iter(questions + offers + endings), own)

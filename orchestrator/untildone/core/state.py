@@ -8,6 +8,7 @@ from untildone.core.parts.lifecycle import Lifecycle
 from untildone.core.parts.memory import Memory
 from untildone.core.parts.pool import Pool
 from untildone.core.parts.progress import Progress, Turn
+from untildone.core.parts.revisions import Revisions
 from untildone.core.parts.steering import Steering
 from untildone.core.policy import Policy, initial_policy
 from untildone.core.replies import Reply
@@ -17,7 +18,7 @@ class State(Record, frozen=True, kw_only=True):
     """The state of a run, or one worker's view of it (see `core.workers.view`)."""
 
     # Shared by the run and all of its workers.
-    start: Started
+    start: Started  # with the contract's revision in force
     settings: Settings
     budget: Budget
     steering: Steering = Steering()
@@ -33,6 +34,7 @@ class State(Record, frozen=True, kw_only=True):
     lifecycle: Lifecycle = Lifecycle()
     delivery: Delivery = Delivery()
     pool: Pool = Pool()
+    revisions: Revisions = Revisions()
 
     @property
     def contract(self) -> Contract:

@@ -20,6 +20,14 @@ class RunGate(Record, frozen=True):
     """Run the checks and the guard on the tree as it is."""
 
 
+class Revise(Record, frozen=True):
+    """Put an amendment into force."""
+
+
+class CheckBaseline(Record, frozen=True):
+    """Run the checks without the run's work, to learn how they stood at the start."""
+
+
 class Review(Record, frozen=True):
     """Let the mode act on the last turn and gate."""
 
@@ -74,4 +82,5 @@ class AwaitWorkers(Record, frozen=True):
     """Wait until some worker has finished its step."""
 
 
-Step = LoopStep | Wait | Deliver | Hire | Delegate | Collect | AwaitWorkers | Supersede | Ending
+WorkerStep = Hire | Delegate | Collect | AwaitWorkers
+Step = LoopStep | WorkerStep | Revise | CheckBaseline | Wait | Deliver | Supersede | Ending

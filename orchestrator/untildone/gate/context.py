@@ -8,6 +8,7 @@ from msgspec import Struct
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
+from untildone.core.parts.memory import Note
 from untildone.workspace.objects import Entry
 from untildone.workspace.workspace import Workspace
 
@@ -30,6 +31,7 @@ class GateContext(Struct, frozen=True):
     red: tuple[str, ...] = ()  # checkpoints of work on which the checks have failed before
     approved: tuple[str, ...] = ()  # keys of findings
     denied: tuple[str, ...] = ()
+    told: tuple[Note, ...] = ()  # by the user, during the run
     poll: Callable[[], None] = lambda: None  # raises `Halted`
     active: Callable[[str], None] = lambda _: None  # shows what the gate is doing
     pinned: Mapping[str, Entry] = {}  # tests that joined the original tests during the run

@@ -5,11 +5,21 @@ import time
 from collections.abc import Callable
 
 from untildone.core.decide import next_step
-from untildone.core.events import Ended, Ending, Gated, Reviewed, WaitEnded, WaitStarted
+from untildone.core.events import (
+    Ended,
+    Ending,
+    Gated,
+    Reviewed,
+    Revised,
+    TreesMoved,
+    WaitEnded,
+    WaitStarted,
+)
 from untildone.core.outcome import Outcome
 from untildone.core.steps import (
     AskJudge,
     AwaitWorkers,
+    CheckBaseline,
     Collect,
     Delegate,
     Deliver,
@@ -17,12 +27,14 @@ from untildone.core.steps import (
     Hire,
     LoopStep,
     Review,
+    Revise,
     RunGate,
     Supersede,
     TakeTurn,
     Wait,
 )
 from untildone.gate import guard
+from untildone.gate.baseline import check_baseline
 from untildone.gate.run import run_gate
 from untildone.loop.delivery.deliver import deliver
 from untildone.loop.delivery.ignored_changes import with_unseen_changes
@@ -33,6 +45,7 @@ from untildone.loop.workers.pool import WorkerPool
 from untildone.modes.mode import Undecided
 from untildone.system import git
 from untildone.system.process import POLL_SECONDS, Halted
+from untildone.workspace import tracker
 
 
 def drive(
@@ -55,6 +68,10 @@ def drive(
                         return step
                     case Wait():
                         _wait(session, step)
+                    case Revise():
+                        _revise(session, pool)
+                    case CheckBaseline():
+                        session.record(check_baseline(session.context()))
                     case Deliver():
                         deliver(session)
                     case Hire():
@@ -92,7 +109,7 @@ def close(session: Session, ending: Ending) -> None:
     session.mode.conclude(session)
     tree = session.state.trees.disk
     is_halted = ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED)
-    if is_halted and not session.state.lifecycle.kept_ending:
+    if (is_halted or session.state.budget.ran_out) and not session.state.lifecycle.kept_ending:
         # What the halted step left is the run's; what changes from here on is the user's.
         tree = session.workspace.checkpoints.snapshot()
     if ending.outcome == Outcome.DONE:
@@ -100,6 +117,16 @@ def close(session: Session, ending: Ending) -> None:
     head = git.head(session.workspace.project.root)
     session.record(Ended(with_unseen_changes(session, ending), tree, head))
     session.workspace.checkpoints.stop_keeping_out()
+
+
+def _revise(session: Session, pool: WorkerPool) -> None:
+    """Put an amendment into force, and have the guard take stock of what it now covers."""
+    session.record(Revised())
+    checkpoints, before = session.workspace.checkpoints, session.state.trees
+    trees = tracker.with_user_changes(checkpoints, before, guard.prepare(session.context()))
+    if trees != before:
+        session.record(TreesMoved(trees))
+    pool.prepare_again()
 
 
 def _review(session: Session) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from untildone.gate.context import GateContext
 from untildone.loop import project_commands
 from untildone.loop.copy_preflight import require_programs
 from untildone.loop.delivery.deliver import pull
+from untildone.loop.inheriting import bring_into_tree, inherit
 from untildone.loop.session import Observer, Session
 from untildone.modes.mode import mode_of
 from untildone.store import mailbox
@@ -51,9 +52,18 @@ def holding(folder: RunFolder) -> Iterator[None]:
 
 @contextlib.contextmanager
 def begin_run(
-    project: Project, subdir: str, contract: Contract, settings: Settings, observer: Observer
+    project: Project,
+    subdir: str,
+    contract: Contract,
+    settings: Settings,
+    observer: Observer,
+    options: Mapping[str, object] | None = None,
+    earlier: Run | None = None,
 ) -> Iterator[Session]:
-    """Create a run on the tree as it is. If it is refused before any turn, nothing is kept."""
+    """Create a run on the tree as it is. If it is refused before any turn, nothing is kept.
+
+    `options` are those of its command. It inherits from `earlier`, an unfinished run.
+    """
     folder = project.new_run(settings.lane)
     workspace = workspace_of(project, folder, settings, subdir)
     session = None
@@ -61,14 +71,19 @@ def begin_run(
         try:
             overrides = (project.root / subdir / OVERRIDES, project.root / OVERRIDES)
             Templates(*overrides).freeze(folder.templates)
+            if earlier:
+                bring_into_tree(project, earlier, settings)
             # A run exists before its copy does, so that `status` and `stop` reach a long set-up.
             if settings.worktree:
                 tree = _snapshot_of_home(project, settings)
             else:
                 tree = _first_snapshot(workspace, folder, contract, settings, observer)
             started = _started(project, folder, subdir, contract, settings, tree)
+            started = replace(started, options=msgspec.to_builtins(options, enc_hook=str))
             session = Session(Run.create(folder, started), workspace, observer)
             observer.observe(session.state.start, session.state)
+            if earlier:
+                inherit(session, earlier)
             if settings.worktree:
                 _make_first_copy(session)
             yield session
@@ -133,7 +148,7 @@ def _make_first_copy(session: Session) -> None:
     require_programs(copy, state, state.settings)
     seen = _first_snapshot(copy, session.folder, state.contract, state.settings, session.observer)
     if seen != state.trees.disk:
-        session.record(TreesMoved(Trees.at_rest(seen)))
+        session.record(TreesMoved(tracker.with_user_changes(copy.checkpoints, state.trees, seen)))
 
 
 def _reopen(session: Session, settings: Settings, resumed: bool) -> None:

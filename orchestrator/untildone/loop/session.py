@@ -10,8 +10,17 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
-from untildone.contract.model import Criterion
-from untildone.core.events import Event, HaltAsked, Judged, Notice, Relayed, Spent, Ticked
+from untildone.contract.model import Criterion, Task
+from untildone.core.events import (
+    Event,
+    HaltAsked,
+    Judged,
+    Notice,
+    Relayed,
+    Spent,
+    Ticked,
+    TimeRanOut,
+)
 from untildone.core.gate_report import Check, Finding
 from untildone.core.replies import Verdict
 from untildone.core.state import State
@@ -99,6 +108,17 @@ class Session:
         if self.listen():
             raise Halted
 
+    def _is_out_of_time(self) -> bool:
+        """Whether a check or a judge must end for `--max-time`. If so, that is recorded."""
+        state = self.state
+        if not state.budget.ran_out and state.budget.is_past_grace(state.settings, time.time()):
+            self.record(TimeRanOut())
+        return self.state.budget.ran_out
+
+    def _poll_in_gate(self) -> None:
+        if self.listen() or self._is_out_of_time():
+            raise Halted
+
     def context(self) -> GateContext:
         """Return what the gate needs to run on the tree as the state knows it."""
         state = self.state
@@ -117,7 +137,8 @@ class Session:
             approved=state.steering.approved,
             denied=state.steering.denied,
             pinned=self.mode.pinned_files(state),
-            poll=self.poll,
+            told=state.steering.told,
+            poll=self._poll_in_gate,
             active=self.show_activity,
         )
 
@@ -140,6 +161,9 @@ class Session:
     ) -> Judged:
         """Try once for a verdict. The same question on the same tree is answered from memory."""
         state, context = self.state, self.context()
+        # The judge is not to ask for a task that the user has skipped.
+        tasks = tuple(_if_skipped(state, task) for task in state.contract.tasks)
+        context = replace(context, contract=replace(context.contract, tasks=tasks))
         judge = choose(state.settings, self.workspace.cwd)
         assert judge
         case = build_judge_input(context, goal, questions, checks, findings)
@@ -147,9 +171,14 @@ class Session:
             return Judged(case.key, judge.name, verdict, recalled=True)
         self.show_activity("asking the judge")
         watcher = Watcher(
-            lambda: "halt" if self.listen() else None,
+            lambda: "halt" if self.listen() or self._is_out_of_time() else None,
             lambda usage: self.record(Spent(usage, "judge")),
         )
         backoff = state.progress.judge_backoff
         complaint = backoff.complaint if backoff else ""
         return JudgeCall(judge, context, self.templates, case, watcher, complaint).run()
+
+
+def _if_skipped(state: State, task: Task) -> Task:
+    now = state.policy.task(task.id)
+    return now if now and now.status == "skipped" else task

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from untildone.contract.kinds import KINDS
-from untildone.contract.model import Contract, Criterion, Settings
+from untildone.contract.model import Contract, Criterion, Settings, Task
 from untildone.core.events import Event
 from untildone.core.gate_report import Check
 from untildone.core.replies import Verdict
@@ -51,6 +51,8 @@ class ModeContext(Protocol):
 class Mode:
     """The base of every mode's effects. As it stands, it is the dev loop."""
 
+    inherits_work = True  # a new run takes over the work of an unfinished one of the same job
+
     # Before the run.
 
     def prepare(self, contract: Contract, cwd: Path) -> Contract:
@@ -63,6 +65,10 @@ class Mode:
     def size(self, contract: Contract) -> int:
         """Return the number of tasks, items or points, which sets the default budget."""
         return len(contract.tasks)
+
+    def new_task(self, text: str) -> Task:
+        """Return the task that `untildone amend --add` means, or raise `Invalid`."""
+        raise Invalid("This run has no plan or checklist to add to.", "Use --criterion TEXT.")
 
     def own_files(self) -> tuple[str, ...]:
         """Return the files that the mode may overwrite. Checkpoints hold them, even if ignored."""

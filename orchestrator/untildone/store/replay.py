@@ -5,8 +5,10 @@ import json
 import time
 from collections.abc import Callable, Iterator
 
+from untildone.contract.model import Contract
 from untildone.core.events import Event
 from untildone.core.state import initial_state
+from untildone.store.codec import encode
 from untildone.store.folders import RunFolder
 from untildone.store.journal import Journal
 from untildone.store.runs import Run
@@ -31,9 +33,19 @@ def follow(run: Run, on_idle: Callable[[], None] = lambda: None) -> Iterator[Eve
         time.sleep(_POLL_SECONDS)
 
 
-def contract_hash(folder: RunFolder) -> str:
+def contract_hash(run: Run) -> str:
     """Hash the contract as it was stored, so that fields added later do not change the hash."""
-    stored = json.loads(_first_line(folder))["contract"]
+    return run.state.revisions.contract_hash or _hash(
+        json.loads(_first_line(run.folder))["contract"]
+    )
+
+
+def hash_of_contract(contract: Contract) -> str:
+    """Hash a contract that is about to be stored."""
+    return _hash(json.loads(encode(contract)))
+
+
+def _hash(stored: object) -> str:
     return "sha256:" + hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
 
 

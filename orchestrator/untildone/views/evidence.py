@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from untildone.core.criteria import CriterionStatus, evidence_of
 from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding
+from untildone.core.parts.revisions import Revision
 from untildone.core.phrases import count, format_duration, money
 from untildone.core.replies import Verdict
 from untildone.views.result import RunSummary
@@ -89,6 +90,21 @@ def spending(result: RunSummary) -> Iterator[str]:
         yield f"{money(result.cost_usd)} (estimated)"
     if result.tokens:
         yield f"{result.tokens:,} tokens"
+
+
+def history_lines(result: RunSummary) -> Iterator[str]:
+    """Yield a sentence for each amendment, and for a rollback that no turn has followed."""
+    yield from revision_lines(result.revisions)
+    if result.rolled_back_to is not None:
+        moment = f"turn {result.rolled_back_to}" if result.rolled_back_to else "the start"
+        yield f"Rolled back to {moment}: the work of later turns is not in the tree."
+
+
+def revision_lines(revisions: Sequence[Revision]) -> Iterator[str]:
+    """Yield a sentence for each amendment."""
+    for revision in revisions:
+        changes = "; ".join(revision.changes)
+        yield f"Revision {revision.number}, amended after turn {revision.turn}: {changes}"
 
 
 def restore_command(undone: Finding) -> str:

@@ -3,20 +3,25 @@
 Keys are only ever added.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Record
 from untildone.core.criteria import CriterionStatus, criterion_statuses
+from untildone.core.decide import unaccepted_findings
 from untildone.core.events import Ending
 from untildone.core.gate_report import PROOF, Check, Finding, GateReport
 from untildone.core.outcome import Outcome
 from untildone.core.parts.pool import WorkerState
+from untildone.core.parts.revisions import Revision
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
 from untildone.core.state import State
+from untildone.core.workers import view
 from untildone.modes.measure.results_file import Row
 from untildone.store.codec import encode
 from untildone.store.folders import RunFolder
@@ -29,6 +34,7 @@ from untildone.views.work_spans import unmerged_spans, work_span
 from untildone.workspace.diffs import changed_paths
 
 SCHEMA = 1
+_RUN_COMMAND = re.compile(r"`untildone (?:amend|approve|deliver|deny|diff|resume|tell)\b")
 T = TypeVar("T")
 
 
@@ -97,6 +103,8 @@ class RunSummary(Record, frozen=True, kw_only=True):
     workers: Sequence[WorkerResult] = ()
     metric: MetricSummary | None = None
     results: Sequence[Row] = ()
+    revisions: Sequence[Revision] = ()
+    rolled_back_to: int | None = None  # the turn, if no turn has been taken since
 
     @property
     def condition(self) -> str:
@@ -129,6 +137,8 @@ def result_of_run(run: Run) -> Result:
     """Return the result of a run that has ended."""
     ending = run.state.lifecycle.ending
     assert ending
+    if run.folder.lane != "main":  # otherwise the commands could reach another lane's run
+        ending = replace(ending, need=_RUN_COMMAND.sub(rf"\g<0> {run.folder.lane}", ending.need))
     return redacted(Result(**_ending_fields(ending), **_run_fields(run)))
 
 
@@ -192,6 +202,10 @@ def _run_fields(run: Run) -> dict[str, Any]:
     spend = state.budget.spend
     progress = state.progress
     board = board_of(state)
+    loops = (progress, *(worker.progress for worker in state.pool.workers.values()))
+    findings = [*(progress.gate.findings if progress.gate else ()), *unaccepted_findings(state)]
+    for name in state.pool.workers:
+        findings += unaccepted_findings(view(state, name))
     return {
         **_gate_fields(state.contract, progress.gate, progress.verdict, state.steering.approved),
         "run": run.folder.id,
@@ -211,6 +225,10 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "withheld": _undelivered_work(state, run.folder),
         "workers": [_worker_result(name, each) for name, each in state.pool.workers.items()],
         "metric": metric_summary(state),
+        "revisions": state.revisions.applied,
+        "rolled_back_to": progress.rolled_back_to,
+        "flaky": any(each.flaky for each in loops),
+        "findings": list({each.key or each.message: each for each in findings}.values()),
         "results": measurement_rows(run.folder) if state.contract.measures else (),
     }
 

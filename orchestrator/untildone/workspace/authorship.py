@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
-from untildone.core.events import Delivered, Event, Opened, Pulled, RolledBack, Trees
+from untildone.core.events import Delivered, Event, Inherited, Opened, Pulled, RolledBack, Trees
 from untildone.core.evolve import evolve
 from untildone.core.state import State, initial_state
 from untildone.store.runs import Run, events_of
@@ -33,6 +33,8 @@ class Authorship(Struct, frozen=True):
         self, objects: ObjectStore, event: Event, before: Trees, after: Trees
     ) -> "Authorship":
         """Take in the user's edits that `event` recorded."""
+        if isinstance(event, Inherited):
+            return Authorship(event.users, frozenset(event.mixed))
         if isinstance(event, RolledBack):
             return self.after_edits(objects, before, event.before)
         if isinstance(event, Opened | Pulled):

@@ -7,6 +7,9 @@ from untildone.core.events import Opened, WaitStarted
 from untildone.core.phrases import count, format_duration, money
 from untildone.core.replies import Usage
 
+SHORTEST_GRACE_SECONDS = 30.0
+LONGEST_GRACE_SECONDS = 600.0
+
 
 class Spend(Record, frozen=True):
     """Turns, time, cost and tokens used so far."""
@@ -35,6 +38,8 @@ class Budget(Record, frozen=True):
     calls: int = 0  # of an agent, including those that cost no turn
     wait: WaitStarted | None = None  # the backoff under way
     waited: float = 0.0  # since the last start
+    seconds_at_start: float = 0.0  # the time spent before the last start
+    ran_out: bool = False  # in this start, a step was cut short for time
 
     def caps(self, settings: Settings) -> Caps:
         base = self.granted_at
@@ -64,6 +69,11 @@ class Budget(Record, frozen=True):
             return f"its budget of {caps.tokens:,} tokens ({usage.tokens:,} spent)"
         return None
 
+    def is_past_grace(self, settings: Settings, now: float) -> bool:
+        """Whether checks and judges must end too. Each start gets the grace, to run its gate."""
+        deadline = max(self.caps(settings).seconds, self.seconds_at_start)
+        return self.spend.seconds + now - self.now > deadline + grace_seconds(settings)
+
     def advanced_to(self, now: float, is_running: bool) -> "Budget":
         """Move the clock, and charge the time to the wait or to the work."""
         elapsed = max(0.0, now - self.now)
@@ -81,7 +91,21 @@ class Budget(Record, frozen=True):
         if (event.resumed and is_used_up) or old.max_turns != event.settings.max_turns:
             cap = None
         granted_at = self.spend if event.resumed else self.granted_at
-        return replace(self, granted_at=granted_at, turn_cap=cap, wait=None, waited=0.0)
+        return Budget(
+            now=self.now,
+            spend=self.spend,
+            granted_at=granted_at,
+            turn_cap=cap,
+            calls=self.calls,
+            seconds_at_start=self.spend.seconds,
+        )
+
+    def revised(self, old: Settings, new: Settings) -> "Budget":
+        """Let an amended number of turns replace one that `untildone budget` has set."""
+        return self if old.max_turns == new.max_turns else replace(self, turn_cap=None)
+
+    def out_of_time(self) -> "Budget":
+        return replace(self, ran_out=True)
 
     def turn_started(self) -> "Budget":
         spend = replace(self.spend, turns=self.spend.turns + 1)
@@ -98,3 +122,8 @@ class Budget(Record, frozen=True):
 
     def waiting(self, wait: WaitStarted | None) -> "Budget":
         return replace(self, wait=wait)
+
+
+def grace_seconds(settings: Settings) -> float:
+    """Return how long checks and judges may continue after `--max-time`: a tenth, within limits."""
+    return min(max(settings.max_time / 10, SHORTEST_GRACE_SECONDS), LONGEST_GRACE_SECONDS)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from untildone.contract.model import Record
+from untildone.contract.model import Record, Settings
 from untildone.core.events import Delivered, Pulled, RolledBack
 
 
@@ -20,6 +20,12 @@ class Delivery(Record, frozen=True):
         """Forget an obstacle, so that the new start tries again."""
         last = None if self.last and self.last.obstacle else self.last
         return replace(self, last=last, count=0, commit=self.commit if same_branch else "", pulls=0)
+
+    def inheriting(self, brought: str) -> "Delivery":
+        return replace(self, brought=brought)
+
+    def revised(self, old: Settings, new: Settings) -> "Delivery":
+        return self if old.branch == new.branch else replace(self, commit="")
 
     def turn_started(self) -> "Delivery":
         return replace(self, pulls=0) if self.pulls else self

@@ -45,13 +45,16 @@ class Progress(Record, frozen=True):
     undone: tuple[Finding, ...] = ()  # the last few; some may have been the user's own edits
 
     first_gate: GateReport | None = None
-    gate: GateReport | None = None
+    baseline_due: bool = False  # `first_gate` is of other checks, or of another run
+    gate: GateReport | None = None  # None again once it no longer speaks for the tree
     earlier_gate: GateReport | None = None  # before the last turn
     byproducts: tuple[str, ...] = ()
     finding_counts: dict[str, int] = {}  # noqa: RUF012 (turns in a row, by key)
     verdict: Verdict | None = None  # on `gate`
     judge_backoff: Backoff | None = None
     stall: StallCounter = StallCounter()
+    flaky: bool = False  # the checks have both passed and failed on some tree
+    rolled_back_to: int | None = None  # the turn, if no turn has been taken since
 
     gave_up: str = ""  # in the last turn, and why
     request: on.Requested | None = None
@@ -75,6 +78,33 @@ class Progress(Record, frozen=True):
 
     def user_acted(self) -> "Progress":
         return replace(self, answered=True, stall=self.stall.restarted(), finding_counts={})
+
+    def revised(self, same_checks: bool) -> "Progress":
+        """Look at the tree again under a new contract, and forget what other checks showed."""
+        progress = replace(self, gave_up="", verdict=None).with_gate_due().with_review_due()
+        if same_checks:
+            return progress
+        return replace(
+            progress,
+            baseline_due=self.first_gate is not None or self.baseline_due,
+            gate=None,
+            earlier_gate=None,
+            stall=StallCounter(seen=self.stall.seen),
+            flaky=False,
+        )
+
+    def inheriting(self, event: on.Inherited) -> "Progress":
+        first = event.first_gate
+        return replace(self, first_gate=first, baseline_due=not first, byproducts=event.byproducts)
+
+    def baseline_checked(self, report: GateReport) -> "Progress":
+        byproducts = (*self.byproducts, *report.byproducts)[-REMEMBERED_BYPRODUCTS:]
+        return replace(self, first_gate=report, baseline_due=False, byproducts=byproducts)
+
+    def rolled_back(self, event: on.RolledBack) -> "Progress":
+        if event.trees.work == event.before.work:
+            return self
+        return replace(self, rolled_back_to=event.turn, gate=None, verdict=None)
 
     def answer_used(self) -> "Progress":
         return replace(self, answered=False)
@@ -105,7 +135,13 @@ class Progress(Record, frozen=True):
         turn = Turn(event.turn, event.call, event.agent, event.task, answers=self.gave_up)
         history = (*self.history, turn)[-REMEMBERED_TURNS:]
         return replace(
-            self, stage="turn", history=history, gave_up="", request=None, answered=False
+            self,
+            stage="turn",
+            history=history,
+            gave_up="",
+            request=None,
+            answered=False,
+            rolled_back_to=None,
         )
 
     def is_free(self, event: on.TurnEnded) -> bool:
@@ -167,6 +203,7 @@ class Progress(Record, frozen=True):
             progress = replace(self._with_result(gate_summary(report)), earlier_gate=self.gate)
             counts = turn.counts
         keys = (finding.key for finding in report.weighing("judgeable", "refused"))
+        passed_before = self.gate and self.gate.checks_pass and self.gate.tree == report.tree
         return replace(
             progress,
             stage="rest",
@@ -175,6 +212,7 @@ class Progress(Record, frozen=True):
             verdict=None,
             byproducts=(*self.byproducts, *report.byproducts)[-REMEMBERED_BYPRODUCTS:],
             stall=self.stall.after(report, counts),
+            flaky=self.flaky or report.flaky or bool(passed_before and not report.checks_pass),
             finding_counts={key: self.finding_counts.get(key, 0) + counts for key in keys},
         )
 

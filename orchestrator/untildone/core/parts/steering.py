@@ -32,6 +32,9 @@ class Steering(Record, frozen=True):
             return replace(self, approved=approved + event.subjects, denied=denied)
         return replace(self, approved=approved, denied=denied + event.subjects)
 
+    def inheriting(self, approved: tuple[str, ...]) -> "Steering":
+        return replace(self, approved=approved)
+
     def halt_asked(self, event: HaltAsked) -> "Steering":
         if event.how == "pause" and self.halt:  # a pause never weakens an earlier request
             return self

@@ -17,6 +17,7 @@ This module is what the rest of the package calls. The main modules behind it, i
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from untildone.core.gate_report import Finding, GateReport
 from untildone.gate.checks import CheckRun
@@ -47,10 +48,12 @@ __all__ = [
     "clear_on_done",
     "describe",
     "examine",
+    "inherit_approvals",
     "invalidate_agent_builds",
     "is_test",
     "locked_paths",
     "prepare",
+    "record_start",
     "rehash_tree",
     "revert_protected_changes",
     "scripts_of",
@@ -133,14 +136,25 @@ def rehash_tree(context: GateContext, tree: str, runs: Sequence[CheckRun]) -> st
 def examine(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) -> GateReport:
     """Return the report with the guard's findings. If a check failed, none are looked for."""
     if context.first is None:
-        for ran in runs:
-            if ran.command:
-                records.save_test_results(context, report.work, ran.command, ran.test_results)
+        record_start(context, report.work, runs)
     hashed.observe(context, after="checks")
     if report.checks_pass:
         report = with_findings(context, report, runs)
     records.mark_time(context)
     return report
+
+
+def record_start(context: GateContext, baseline: str, runs: Sequence[CheckRun]) -> None:
+    """Keep each test's result on the baseline, for later gates to compare with."""
+    for ran in runs:
+        if ran.command:
+            records.save_test_results(context, baseline, ran.command, ran.test_results)
+
+
+def inherit_approvals(earlier_run: Path, new_run: Path) -> None:
+    """Copy the records of what the user was shown, so that approvals cover no other content."""
+    for record in records.in_folder(earlier_run, "").glob("proof-*"):
+        records.save(records.in_folder(new_run, record.name), records.load(record, str))
 
 
 def approve_edits(project: Project, keys: Iterable[str]) -> None:

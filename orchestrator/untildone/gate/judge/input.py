@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from untildone.contract.model import Criterion, Evidence
 from untildone.core.gate_report import Check, Finding
+from untildone.core.parts.memory import Note
 from untildone.gate.checks import run_command
 from untildone.gate.context import GateContext
 from untildone.system.capture import excerpt
@@ -37,6 +38,7 @@ class JudgeInput(Struct, frozen=True):
     exhibits: tuple[Attachment, ...]
     changed: tuple[str, ...]
     diff: str
+    told: tuple[Note, ...] = ()
 
 
 def build_judge_input(
@@ -57,6 +59,7 @@ def build_judge_input(
         changed[_MOST_FILES_LISTED:] = [f"[… {len(changed) - _MOST_FILES_LISTED:,} more cut …]"]
     identity = [trees.work, context.settings.judge_cmd or context.settings.judge, goal]
     identity += [question.text for question in questions]
+    identity += [note.text for note in context.told]
     identity += [finding.key for finding in findings]
     identity += [stable(attachment.text) for attachment in attachments]
     return JudgeInput(
@@ -68,6 +71,7 @@ def build_judge_input(
         exhibits=attachments,
         changed=tuple(changed),
         diff=excerpt(diff_file, DIFF_BYTES),
+        told=context.told,
     )
 
 

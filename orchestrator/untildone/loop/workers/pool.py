@@ -114,6 +114,11 @@ class WorkerPool:
         rest = self._begin(worker, step) if worker.is_provisioned else worker.provision
         self._steps[name] = self._threads.submit(rest)
 
+    def prepare_again(self) -> None:
+        """Have each worker's guard take stock before its next step."""
+        for worker in self._workers.values():
+            worker.is_provisioned = False
+
     def await_any(self) -> None:
         """Wait until some worker's step has ended."""
         while not wait(self._steps.values(), POLL_SECONDS, FIRST_COMPLETED).done:

@@ -29,6 +29,8 @@ _DEFAULT_HUNT = "Find the real bugs in this repository"
 class BugHunt(Mode):
     """Gives each role turns until its report is complete, and writes the reports to the tree."""
 
+    inherits_work = False  # it changes no code
+
     def prepare(self, contract: Contract, cwd: Path) -> Contract:
         if contract.verify_command or contract.hidden_verify or contract.plan or contract.tasks:
             remedy = f"Leave it out here, and give it to the run that fixes {CHECKLIST}."

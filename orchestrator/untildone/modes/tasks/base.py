@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from untildone.contract.model import Task, TaskStatus
+from untildone.contract.readers.checklist import Checklist
 from untildone.core.parts.progress import Turn
 from untildone.core.policies.tasks.board import TaskMoved, users_commands
 from untildone.core.policies.tasks.policy import board_of
+from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
@@ -14,6 +18,8 @@ from untildone.modes.tasks.checks import TaskCheck
 from untildone.modes.tasks.export import export_tasks
 from untildone.modes.tasks.requests import change_plan, set_phase, update_task
 
+# With more tasks than this to check again, that happens only before the run ends.
+RECHECKED_EVERY_TURN = 20
 _TASKS_SHOWN = 30
 _REQUESTS = {"task": update_task, "replan": change_plan, "phase": set_phase}
 
@@ -37,6 +43,13 @@ class TaskMode(Mode):
         """Return only the user's commands, since a replan must not widen what the agent may run."""
         return users_commands(state.task) if state.task else ()
 
+    def new_task(self, text: str) -> Task:
+        """Read the text as a checklist's item, so that it can end in a check."""
+        if not text.strip():
+            raise Invalid("--add is empty.", "Say what is to be done.")
+        item = f"- [ ] {' '.join(text.split())}".encode(errors="replace")
+        return replace(Checklist(item, "--add").tasks[0], line=0)
+
     def on_request(self, session: ModeContext, request: dict[str, Any]) -> str:
         if request["kind"] == "replan" and session.state.contract.checklist:
             raise Invalid(
@@ -55,12 +68,51 @@ class TaskMode(Mode):
     def conclude(self, session: ModeContext) -> None:
         self.publish(session)
 
+    def check(self, session: ModeContext, task: Task) -> TaskCheck:
+        """Run all that must pass for the task to close, apart from the judge."""
+        raise NotImplementedError
+
+    def give_up(self, session: ModeContext, task: Task, reason: str) -> None:
+        """Block a task that the agent has given up.
+
+        Checks that pass now will not show later that it was done, so it can only recover if they
+        fail, or if the judge decides it.
+        """
+        checked = self.check(session, task)
+        may_recover = bool(checked.failure) or self.goes_to_judge(session.state, task)
+        blocked = TaskMoved(task.id, "blocked", reason, findings=checked.findings)
+        session.record(replace(blocked, may_recover=may_recover))
+
+    def look_at_blocked_tasks(self, session: ModeContext, blocked_before: frozenset[str]) -> None:
+        """Close those of `blocked_before` that later changes to the tree have made pass."""
+        state, board = session.state, board_of(session.state)
+        is_last_look = not board.ready
+        is_cheap = len(blocked_before) <= RECHECKED_EVERY_TURN
+        if not (is_last_look or (is_cheap and tree_may_have_changed(state))):
+            return
+        for task in board.tasks:
+            if task.status != "blocked" or task.id not in blocked_before:
+                continue
+            is_judged = self.goes_to_judge(state, task)
+            if is_judged and not is_last_look:  # each verdict costs money
+                continue
+            checked = self.check(session, task)
+            if checked.failure:
+                continue
+            if not is_judged:
+                move(session, task, "done", checked.evidence)
+            elif (verdict := _ask_judge(session, task, checked)).done:
+                move(session, task, "done", _said(verdict))
+
     def settle(self, session: ModeContext, task: Task, checked: TaskCheck) -> None:
         """Set a task's status from the result of its checks, and the judge's verdict if needed."""
         if checked.failure:
-            move(session, task, "blocked" if checked.cannot_run else "in_progress", checked.failure)
+            status: TaskStatus = "blocked" if checked.cannot_run else "in_progress"
+            moved = TaskMoved(task.id, status, checked.failure, findings=checked.findings)
+            session.record(replace(moved, may_recover=checked.cannot_run))
         elif self.goes_to_judge(session.state, task):
-            _settle_by_judge(session, task, checked)
+            verdict = _ask_judge(session, task, checked)
+            move(session, task, "done" if verdict.done else "in_progress", _said(verdict))
         else:
             evidence = checked.evidence or "the agent said so; the task has no check of its own"
             move(session, task, "done", evidence)
@@ -71,13 +123,20 @@ def move(session: ModeContext, task: Task, status: TaskStatus, evidence: str) ->
     session.record(TaskMoved(task.id, status, evidence))
 
 
-def _settle_by_judge(session: ModeContext, task: Task, checked: TaskCheck) -> None:
+def _ask_judge(session: ModeContext, task: Task, checked: TaskCheck) -> Verdict:
     contract, gate = session.state.contract, session.state.progress.gate
     question = session.templates.render("task_question.md.j2", task=task, contract=contract)
     passed = [check for check in gate.checks if check.status == "pass"] if gate else []
-    verdict = session.ask_judge(question.strip(), (), (*checked.checks, *passed))
-    said = f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
-    move(session, task, "done" if verdict.done else "in_progress", said)
+    return session.ask_judge(question.strip(), (), (*checked.checks, *passed))
+
+
+def _said(verdict: Verdict) -> str:
+    return f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
+
+
+def tree_may_have_changed(state: State) -> bool:
+    """Whether the last turn changed a file, or the user may have done so since."""
+    return bool(state.lifecycle.previous_ending or (state.last_turn and state.last_turn.changed))
 
 
 def current_task(state: State) -> Task | None:

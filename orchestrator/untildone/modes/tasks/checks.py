@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from untildone.contract.model import Criterion, Task
 from untildone.core.criteria import evidence_of
 from untildone.core.events import TreesMoved
-from untildone.core.gate_report import Check, GateReport
+from untildone.core.gate_report import Check, Finding, GateReport
 from untildone.gate.context import GateContext
 from untildone.gate.run import run_gate
 from untildone.gate.sandboxing import sandbox_prefix
@@ -27,6 +27,7 @@ class TaskCheck(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
     failure: str | None = None
     evidence: str = ""  # of a pass
+    findings: tuple[Finding, ...] = ()  # those that are part of the failure
 
     @property
     def cannot_run(self) -> bool:
@@ -46,8 +47,10 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
     checks = tuple(
         replace(check, command=typed.get(check.command, check.command)) for check in report.checks
     )
-    failure = failure_of(replace(report, checks=checks), session.state.settings.has_judge)
-    return TaskCheck(checks, failure, "; ".join(map(evidence_of, checks)))
+    has_judge = session.state.settings.has_judge
+    failure = failure_of(replace(report, checks=checks), has_judge)
+    evidence = "; ".join(map(evidence_of, checks))
+    return TaskCheck(checks, failure, evidence, report.unliftable(has_judge))
 
 
 def run_extra_gate(session: ModeContext, context: GateContext) -> GateReport:
@@ -104,6 +107,5 @@ def failure_of(report: GateReport, has_judge: bool) -> str | None:
         f"{evidence_of(check)}\n{clip(check.output, _OUTPUT_CHARACTERS // len(failed))}"
         for check in failed
     ]
-    weights = ("refused",) if has_judge else ("refused", "judgeable")
-    parts += [finding.message for finding in report.weighing(*weights)]
+    parts += [finding.message for finding in report.unliftable(has_judge)]
     return "\n".join(part.strip() for part in parts) or None

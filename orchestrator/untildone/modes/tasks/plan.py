@@ -57,6 +57,10 @@ class PlanMode(TaskMode):
         if contract.tdd:
             phases.require_provable(contract, settings)
 
+    def new_task(self, text: str) -> Task:
+        task = super().new_task(text)
+        return task if task.ci_commands else replace(task, validation_steps=(task.title,))
+
     def template(self, state: State) -> str:
         return "plan.md.j2"
 
@@ -79,12 +83,13 @@ class PlanMode(TaskMode):
 
     def review(self, session: ModeContext) -> None:
         phases.unpin_edited_tests(session)
-        task = current_task(session.state)
+        task, blocked = current_task(session.state), board_of(session.state).may_recover
         if task:
             self._review_turn(session, task)
         board = board_of(session.state)
         for claimed in filter(None, map(board.get, board.claimed)):
             self._try_to_close(session, claimed)
+        self.look_at_blocked_tasks(session, blocked)
 
         board, gate = board_of(session.state), session.state.progress.gate
         if board.reds and not board.open and gate and gate.checks_pass:
@@ -92,6 +97,9 @@ class PlanMode(TaskMode):
         state = session.state
         if not (board_of(state).open or has_gate(state.contract) or state.hired):
             _reopen_what_broke(session, just_closed=task)
+
+    def check(self, session: ModeContext, task: Task) -> TaskCheck:
+        return _with_red_tests(session, task, try_commands(session, task))
 
     def _review_turn(self, session: ModeContext, task: Task) -> None:
         state = session.state
@@ -103,8 +111,11 @@ class PlanMode(TaskMode):
             or _is_red(state, task)
             or _is_green(state, task)
         )
-        if reason := gave_up(state):
+        reason = gave_up(state)
+        if reason and _is_red(state, task):  # only its own turn can show a new test failing
             move(session, task, "blocked", reason)
+        elif reason:
+            self.give_up(session, task, reason)
         elif undone:
             move(session, task, "in_progress", undone)
         elif did_work(state.last_turn) and can_be_checked:
@@ -120,7 +131,7 @@ class PlanMode(TaskMode):
             if proves_test_first(state.contract) or task.id not in board.claimed:
                 self.settle(session, task, checked)
                 return
-        self.settle(session, task, _with_red_tests(session, task, try_commands(session, task)))
+        self.settle(session, task, self.check(session, task))
 
 
 def _reopen_what_broke(session: ModeContext, just_closed: Task | None) -> None:

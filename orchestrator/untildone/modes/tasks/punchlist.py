@@ -10,18 +10,22 @@ from msgspec.structs import replace
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
 from untildone.contract.readers.checklist import Checklist, read_checklist
 from untildone.core.gate_report import VERIFY
-from untildone.core.policies.tasks.board import Marked, TaskMoved
+from untildone.core.policies.tasks.board import CLOSED, Marked, TaskMoved
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import ModeContext
-from untildone.modes.tasks.base import TaskMode, current_task, did_work, gave_up, move
+from untildone.modes.tasks.base import (
+    RECHECKED_EVERY_TURN,
+    TaskMode,
+    current_task,
+    did_work,
+    gave_up,
+    tree_may_have_changed,
+)
 from untildone.modes.tasks.checks import TaskCheck, failure_of, try_commands
 from untildone.modes.tree_edits import write_file
 from untildone.system.secrets import redact
-
-# With more closed items than this, they are checked again only before the run ends.
-RECHECKED_EVERY_TURN = 20
 
 
 class Punchlist(TaskMode):
@@ -42,14 +46,17 @@ class Punchlist(TaskMode):
 
     def require(self, contract: Contract, settings: Settings) -> None:
         unchecked = [
-            task for task in contract.tasks if task.status != "done" and not task.ci_commands
+            task for task in contract.tasks if task.status not in CLOSED and not task.ci_commands
         ]
         if unchecked and not settings.has_judge:
             more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
-            place = f"{contract.checklist}:{unchecked[0].line}"
+            line = unchecked[0].line
+            place = f"{contract.checklist}:{line}" if line else unchecked[0].title
             raise Invalid(
                 f"{place}: there is no judge to decide this item{more}.",
-                "Put a line - check: `COMMAND` under each, or choose a judge.",
+                "Put a line - check: `COMMAND` under each, or choose a judge."
+                if line
+                else "End it with check: `COMMAND`, or choose a judge.",
             )
 
     def template(self, state: State) -> str:
@@ -63,40 +70,47 @@ class Punchlist(TaskMode):
         if state.lifecycle.previous_ending or not state.budget.calls:
             _adopt_users_marks(session)
         closed = [task for task in board_of(session.state).tasks if task.status == "done"]
+        blocked = board_of(session.state).may_recover
         if item := current_task(session.state):
             self._review_item(session, item)
+        self.look_at_blocked_tasks(session, blocked)
         self._reopen_what_broke(session, closed)
+
+    def check(self, session: ModeContext, task: Task) -> TaskCheck:
+        checked = try_commands(session, task)
+        return checked if checked.failure else _with_verify(session.state, checked)
 
     def _review_item(self, session: ModeContext, item: Task) -> None:
         if reason := gave_up(session.state):
-            move(session, item, "blocked", reason)
+            self.give_up(session, item, reason)
             return
         if did_work(session.state.last_turn):
-            checked = try_commands(session, item)
-            self.settle(
-                session, item, checked if checked.failure else _with_verify(session.state, checked)
-            )
+            self.settle(session, item, self.check(session, item))
         state = session.state
         stalled = state.progress.stall.reason(state.settings.stall_after)
         still_open = current_task(state)
         if stalled and still_open:
             last_seen = still_open.evidence.partition("\n")[0]
-            move(session, item, "blocked", f"{stalled} ({last_seen})" if last_seen else stalled)
+            why = f"{stalled} ({last_seen})" if last_seen else stalled
+            findings = board_of(state).findings.get(item.id, ())
+            has_failed = bool(last_seen)
+            session.record(TaskMoved(item.id, "blocked", why, False, findings, has_failed))
 
     def _reopen_what_broke(self, session: ModeContext, closed: list[Task]) -> None:
         """Rerun the checks of closed items, and reopen those that now fail."""
         state = session.state
         proved = [task for task in closed if task.ci_commands and not task.marked_by_user]
-        turn_changed_files = state.last_turn and state.last_turn.changed
-        may_have_broken = state.lifecycle.previous_ending or turn_changed_files
-        if board_of(state).ready and not (may_have_broken and len(proved) <= RECHECKED_EVERY_TURN):
+        is_cheap = len(proved) <= RECHECKED_EVERY_TURN
+        if board_of(state).ready and not (is_cheap and tree_may_have_changed(state)):
             return
-        failures: dict[tuple[str, ...], str | None] = {}
+        results: dict[tuple[str, ...], TaskCheck] = {}
         for task in proved:
-            if task.ci_commands not in failures:
-                failures[task.ci_commands] = try_commands(session, task).failure
-            if failure := failures[task.ci_commands]:
-                move(session, task, "pending", f"it was closed, and has broken since: {failure}")
+            if task.ci_commands not in results:
+                results[task.ci_commands] = try_commands(session, task)
+            checked = results[task.ci_commands]
+            if checked.failure:
+                why = f"it was closed, and has broken since: {checked.failure}"
+                session.record(TaskMoved(task.id, "pending", why, findings=checked.findings))
 
     def publish(self, session: ModeContext) -> None:
         super().publish(session)

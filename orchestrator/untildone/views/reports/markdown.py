@@ -29,6 +29,9 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         f"# {evidence.title(result)}: {prose(result.reason)}",
         section("Guarded files were edited", *_accepted_edits(result)),
         bullets(_facts(result)),
+        section(
+            "Changed by you", bullets([prose(x, 4000) for x in evidence.history_lines(result)])
+        ),
         section("To finish", *(prose(line, 1000) for line in result.need.splitlines())),
         section("Evidence", _evidence_table(rows), evidence.FLAKY if result.flaky else ""),
         section("Measurements", *_measurements(result)),

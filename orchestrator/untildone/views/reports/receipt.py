@@ -3,6 +3,7 @@
 import msgspec
 
 from untildone.contract.model import Record
+from untildone.core.parts.revisions import Revision
 from untildone.core.replies import Verdict
 from untildone.store.codec import encode
 from untildone.views import sanitize
@@ -37,7 +38,8 @@ class Receipt(Record, frozen=True, kw_only=True):
     proved_at: str = ""
     goal: str = ""
     accepted_edits: tuple[AcceptedEdit, ...] = ()
-    contract_hash: str
+    contract_hash: str  # of the last revision
+    revisions: tuple[Revision, ...] = ()
     tree_hash: str  # a git tree id, without the two kinds of file below
     written_by_checks: tuple[str, ...] = ()
     # The user's own untracked files, which no clone has, and their blob ids.

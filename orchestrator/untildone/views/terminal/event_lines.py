@@ -73,6 +73,16 @@ def _describe_loop(event: Event, state: State) -> str | None:
         case on.Started() | on.Opened():
             verb = "starts" if isinstance(event, on.Started) else "continues"
             return f"run {state.settings.lane}/{state.start.run} {verb}"
+        case on.Inherited():
+            return (
+                f"it inherits the baseline and the work of the unfinished run {event.run} "
+                f"({event.summary}); --fresh would inherit nothing"
+            )
+        case on.Revised():
+            revision = state.revisions.applied[-1]
+            return f"revision {revision.number} of the contract: {'; '.join(revision.changes)}"
+        case on.BaselineChecked():
+            return f"without the run's work: {gate_summary(event.report)}"
         case on.TurnStarted():
             turn = f"turn {event.turn}/{state.caps.turns}"
             return f"{turn}, {task_label(state)}" if event.task else turn

@@ -93,7 +93,7 @@ def _failing_output(result: RunSummary, style: Style) -> Iterator[str]:
 
 
 def _edit_to_approve(result: RunSummary) -> Iterator[str]:
-    if result.outcome != Outcome.BLOCKED:
+    if result.outcome not in (Outcome.BLOCKED, Outcome.BUDGET):
         return
     diff = "".join(finding.diff for finding in evidence.open_findings(result))
     lines = sanitize.clean(diff).splitlines()
@@ -120,6 +120,8 @@ def _facts(result: RunSummary, style: Style) -> Iterator[str]:
         yield f"Run {result.lane}/{result.run}: {', '.join(evidence.spending(result))}"
         files = sanitize.line(listed(result.files_changed, _FILES_SHOWN), 2000)
         yield _labelled(style, "Files changed:", files or "none")
+    for line in evidence.history_lines(result):
+        yield style.wrap(sanitize.line(line, 1000), 2)
     if result.delivered:
         yield _labelled(style, "Delivered:", sanitize.line(result.delivered, 600))
     if result.withheld:

@@ -6,6 +6,7 @@ from untildone.core.outcome import Outcome
 from untildone.core.phrases import count
 from untildone.core.state import State
 from untildone.store.runs import Run
+from untildone.system.secrets import redact
 from untildone.views import sanitize
 
 
@@ -34,6 +35,14 @@ def with_next_step(message: str, run: Run) -> str:
             "`untildone wrap` with another goal starts a new one."
         )
     return message if run.folder.is_live() else f"{message} `untildone resume` continues the run."
+
+
+def amendment_message(number: int, changes: Sequence[str], run: Run) -> str:
+    """List what an amendment changes, and say when it takes effect."""
+    lines = [f"Revision {number} of {run.folder.name}:"]
+    lines += (sanitize.escape_ci(f"  {sanitize.line(redact(each), 1000)}") for each in changes)
+    effect = "It applies after this turn." if run.folder.is_live() else "It is in force."
+    return "\n".join([*lines, with_next_step(effect, run)])
 
 
 def why_finished(state: State) -> str:

@@ -9,6 +9,7 @@ from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
 from untildone.errors import WriteConflict
 from untildone.workspace import writer
+from untildone.workspace.authorship import all_work
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.merging import merge
 from untildone.workspace.objects import GITLINK, Entries, ObjectStore
@@ -137,6 +138,11 @@ def after_gate(trees: Trees, report: GateReport) -> Trees:
 def with_byproducts(trees: Trees, now: str) -> Trees:
     """Attribute all that has changed up to `now` to a check. It stays on disk, and is no work."""
     return replace(trees, settled=now, disk=now)
+
+
+def settled_at(objects: ObjectStore, trees: Trees, now: str) -> Trees:
+    """Like `with_byproducts`, but first count what no gate has seen yet as work."""
+    return with_byproducts(replace(trees, work=all_work(objects, trees)), now)
 
 
 def without_work(objects: ObjectStore, trees: Trees, earlier: str, paths: Collection[str]) -> Trees:

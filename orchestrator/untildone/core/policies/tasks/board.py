@@ -1,5 +1,8 @@
 """The tasks of a plan or checklist as they stand, and the events that move them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Phase, Record, Task, TaskStatus
@@ -13,6 +16,7 @@ from untildone.core.events import (
     TurnEnded,
     TurnStarted,
 )
+from untildone.core.gate_report import Finding
 from untildone.core.replies import Reply
 
 CLOSED = ("done", "skipped")
@@ -26,6 +30,8 @@ class TaskMoved(Event, frozen=True):
     status: TaskStatus
     evidence: str = ""
     marked_by_user: bool = False
+    findings: tuple[Finding, ...] = ()  # of the guard, in the task's own checks
+    may_recover: bool = False  # it is blocked, and a change to the tree could close it
 
 
 class TaskClaimed(Event, frozen=True):
@@ -109,6 +115,8 @@ class Board(Record, frozen=True):
     began_on: str = ""  # and of the baseline
     turn: int = 0
     closed_in: dict[str, int] = {}  # noqa: RUF012 (the turn, for each task that the run closed)
+    findings: dict[str, tuple[Finding, ...]] = {}  # noqa: RUF012 (by task, from its last move)
+    may_recover: frozenset[str] = frozenset()  # blocked tasks that a change could close
     turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
 
     def get(self, task_id: str | None) -> Task | None:
@@ -147,6 +155,29 @@ class Board(Record, frozen=True):
             for task in self.tasks
         )
         return replace(self, tasks=tasks, replan_asks=0)
+
+    def revised(self, before: tuple[Task, ...], after: tuple[Task, ...]) -> "Board":
+        """Follow a change to the contract's tasks. Unchanged ones keep their state."""
+        if after[: len(before)] == before:
+            return replace(self, tasks=self.tasks + after[len(before) :])
+        new_ids = unchanged_ids(before, after)
+        held = {new_ids[task.id]: task for task in self.tasks if task.id in new_ids}
+        of_files = {task.id for task in (*before, *after)}
+        of_replans = tuple(task for task in self.tasks if task.id not in of_files)
+        new_ids |= {task.id: task.id for task in of_replans}
+        marks = self.marks or {}
+        return replace(
+            self,
+            tasks=(*(_with_state_of(held.get(task.id), task) for task in after), *of_replans),
+            current=None,
+            claimed=(),
+            marks=self.marks and {new_ids[old]: marks[old] for old in marks.keys() & new_ids},
+            closed_in={
+                new_ids[old]: self.closed_in[old] for old in self.closed_in.keys() & new_ids
+            },
+            findings={},
+            may_recover=frozenset(),
+        )
 
     def begun(self, trees: Trees) -> "Board":
         """At a task's first turn, note the checkpoints that its changes are measured from."""
@@ -189,7 +220,14 @@ class Board(Record, frozen=True):
             evidence=event.evidence,
             marked_by_user=event.marked_by_user,
         )
-        if event.status in CLOSED:
+        findings = {**self.findings, event.task: event.findings}
+        others = self.may_recover - {event.task}
+        board = replace(
+            board,
+            findings={task: found for task, found in findings.items() if found},
+            may_recover=others | {event.task} if event.may_recover else others,
+        )
+        if event.status in CLOSED and not (event.status == "skipped" and event.marked_by_user):
             board = replace(board, closed_in={**self.closed_in, event.task: self.turn})
         return replace(board, claimed=tuple(each for each in self.claimed if each != event.task))
 
@@ -232,13 +270,42 @@ class Board(Record, frozen=True):
         )
         reds = tuple(seen for seen in self.reds if seen.task not in undone)
         pins = {path: pin for seen in reds for path, pin in seen.pins.items() if path in self.pins}
-        return replace(self, tasks=tasks, reds=reds, pins=pins, current=None)
+        return replace(self, tasks=tasks, reds=reds, pins=pins, current=None, findings={})
 
     def _changing(self, task_id: str, **changes: object) -> "Board":
         tasks = tuple(
             replace(task, **changes) if task.id == task_id else task for task in self.tasks
         )
         return replace(self, tasks=tasks)
+
+
+def unchanged_ids(before: Iterable[Task], after: Iterable[Task]) -> dict[str, str]:
+    """Return the new id of each task that asks for the same in both lists, by its old id.
+
+    Ids alone do not tell, since a checklist's follow from the order of its items.
+    """
+    waiting = defaultdict(list)
+    for task in before:
+        waiting[_what_it_asks(task)].append(task.id)
+    pairs = ((waiting[_what_it_asks(task)], task) for task in after)
+    return {old_ids.pop(0): task.id for old_ids, task in pairs if old_ids}
+
+
+def _what_it_asks(task: Task) -> tuple[object, ...]:
+    return task.title, task.phase, task.ci_commands, task.validation_steps
+
+
+def _with_state_of(held: Task | None, task: Task) -> Task:
+    if held is None:
+        return task
+    return replace(
+        task,
+        status=held.status,
+        evidence=held.evidence,
+        marked_by_user=held.marked_by_user,
+        learnings=held.learnings,
+        gotchas=held.gotchas,
+    )
 
 
 def users_commands(task: Task) -> tuple[str, ...]:

@@ -1,22 +1,34 @@
 """The policy of modes that work through tasks."""
 
+import shlex
 from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Record, Task, TaskStatus
 from untildone.core import done
-from untildone.core.events import Ending, Event, Hired, Relayed, Retired, TurnStarted
+from untildone.core.events import (
+    Amended,
+    Ending,
+    Event,
+    Hired,
+    Relayed,
+    Retired,
+    Revised,
+    TurnStarted,
+)
+from untildone.core.gate_report import Finding
 from untildone.core.outcome import Outcome
 from untildone.core.parts.pool import WorkerState
 from untildone.core.parts.progress import Progress
-from untildone.core.phrases import ANSWER, count
+from untildone.core.phrases import ANSWER, RESUME, count
 from untildone.core.policies.tasks import board as on
-from untildone.core.policies.tasks.board import Board
+from untildone.core.policies.tasks.board import Board, unchanged_ids
 from untildone.core.policy import Policy, Stop
 from untildone.core.state import State
 
 REPLAN_ASKS = 2
+_SKIPS_OFFERED = 20
 _NO_TASKS = Board()
 
 
@@ -35,6 +47,7 @@ class TaskPolicy(Record, Policy, frozen=True):
         on.Unpinned,
     )
     has_own_evidence: ClassVar[bool] = True
+    can_skip: ClassVar[bool] = True  # `untildone amend` may skip its tasks
 
     board: Board = _NO_TASKS
 
@@ -51,10 +64,25 @@ class TaskPolicy(Record, Policy, frozen=True):
                 board = board.apply(on.TaskMoved(task.id, "in_progress", task.evidence))
             case Relayed(event=on.TaskAnnotated()):
                 board = board.apply(event.event)
+            case Revised():
+                board = _amended(board, before.contract, before.revisions.waiting[0])
         return self if board is self.board else replace(self, board=board)
 
     def user_acted(self) -> Self:
         return replace(self, board=self.board.unblocked())
+
+    def inherited_from(self, earlier: State) -> tuple[Event, ...]:
+        old = board_of(earlier)
+        closed = [task for task in old.tasks if task.status in on.CLOSED]
+        new_ids = unchanged_ids(closed, self.board.tasks)
+        events: list[Event] = [
+            replace(seen, task=new_ids[seen.task]) for seen in old.reds if seen.task in new_ids
+        ]
+        for task in closed:
+            if task.id in new_ids and (task.id in old.closed_in or task.status == "skipped"):
+                moved = on.TaskMoved(new_ids[task.id], task.status, task.evidence)
+                events.append(replace(moved, marked_by_user=task.marked_by_user))
+        return tuple(events)
 
     def progress_after(self, event: Event, progress: Progress) -> Progress:
         match event:
@@ -80,7 +108,14 @@ class TaskPolicy(Record, Policy, frozen=True):
             for task in blocked[:3]
         )
         reason = f"{count(len(blocked), 'task')} cannot be done: {why}"
-        return Stop("blocked", reason, f"{why}\n{ANSWER}")
+        need = f"{why}\n{ANSWER}"
+        if self.can_skip:
+            skips = " ".join(f"--skip {shlex.quote(task.id)}" for task in blocked[:_SKIPS_OFFERED])
+            need += f"\nOr finish without: `untildone amend {skips}`, then {RESUME}."
+        return Stop("blocked", reason, need)
+
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for found in self.board.findings.values() for finding in found)
 
     def gap(self, state: State) -> str:
         still_open = self.board.open
@@ -102,15 +137,18 @@ class TaskPolicy(Record, Policy, frozen=True):
             return tuple(task.id for task in self.board.proved)
         return None
 
-    def task_result(self, task_id: str, own: Policy, retired: Retired) -> Event:
+    def task_result(self, task_id: str, own: Policy, retired: Retired) -> Event | None:
         assert isinstance(own, TaskPolicy)
+        if (task := self.board.get(task_id)) and task.status == "skipped":
+            return None
         status: TaskStatus = "pending"
         if retired.trees:
             status = "done"
         elif retired.blocked:
             status = "blocked"
         evidence = "; ".join(task.evidence for task in own.board.tasks)
-        return on.TaskMoved(task_id, status, retired.blocked or retired.rejection or evidence)
+        why = retired.blocked or retired.rejection or evidence
+        return on.TaskMoved(task_id, status, why, may_recover=task_id in own.board.may_recover)
 
     def why_task_is_stuck(self, worker: State, ending: Ending) -> str:
         (task,) = board_of(worker).tasks
@@ -147,6 +185,15 @@ class ChecklistPolicy(TaskPolicy, frozen=True):
 
     def achievement(self, state: State) -> str:
         return "every item is closed"
+
+
+def _amended(board: Board, before: Contract, amended: Amended) -> Board:
+    board = board.revised(before.tasks, amended.contract.tasks)
+    for task in amended.skip:
+        board = board.apply(on.TaskMoved(task, "skipped", "skipped by the user", True))
+    for task in amended.unskip:
+        board = board.apply(on.TaskMoved(task, "pending"))
+    return board
 
 
 def board_of(state: State | WorkerState) -> Board:

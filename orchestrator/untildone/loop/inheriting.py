@@ -1,0 +1,92 @@
+"""Starting a run from the baseline and the work of the lane's unfinished run."""
+
+import posixpath
+
+from untildone.contract.model import Contract, Settings
+from untildone.core.events import Inherited, Notice
+from untildone.core.outcome import Outcome
+from untildone.core.phrases import count, listed
+from untildone.gate import guard
+from untildone.loop.session import Session
+from untildone.modes.mode import mode_of
+from untildone.store.folders import Project
+from untildone.store.runs import Run
+from untildone.workspace import tracker, writer
+from untildone.workspace.checkpoints import Checkpoints
+from untildone.workspace.history import is_of_another_history
+from untildone.workspace.home import users_tree
+from untildone.workspace.merging import merge
+from untildone.workspace.tracker.inheritance import Inheritance, inheritance
+
+
+def can_inherit(earlier: Run, project: Project, contract: Contract, subdir: str) -> bool:
+    """Whether `earlier` is an unfinished run of the same job as `contract`."""
+    state = earlier.state
+    ending = state.lifecycle.ending
+    if state.steering.cancelled or (ending and ending.outcome == Outcome.DONE):
+        return False
+    if state.start.subdir != subdir or is_of_another_history(state, project.root):
+        return False
+    if not (mode_of(contract).inherits_work and mode_of(state.contract).inherits_work):
+        return False
+    known = (state.contract, *state.revisions.commanded)
+    return any(_names_of_job(contract) & _names_of_job(each) for each in known)
+
+
+def bring_into_tree(project: Project, earlier: Run, settings: Settings) -> None:
+    """Write the work of a run in a copy into the user's tree, for a new run that works there."""
+    if settings.worktree or not earlier.state.settings.worktree:
+        return
+    with users_tree(project, settings.lane) as home:
+        now = home.first_snapshot()
+        found = _inheritance(earlier, home, now)
+        if not found.conflicts:
+            entries = merge(home, found.in_tree, now, found.trees.work).entries
+            writer.write(home, home.changes(now, home.compose(now, entries)))
+
+
+def inherit(session: Session, earlier: Run) -> None:
+    """Take over the baseline, the work and the closed tasks, in a run that has just begun."""
+    state, old = session.state, earlier.state
+    project, now = session.workspace.project, state.trees.disk
+    checkpoints = Checkpoints(project.shadow, project.root)
+    found = _inheritance(earlier, checkpoints, now)
+    if found.conflicts:
+        text = (
+            f"nothing is inherited from run {earlier.folder.name}, as its work conflicts with your "
+            f"edits to {listed(found.conflicts)}; `untildone diff {earlier.folder.name}` shows it"
+        )
+        session.record(Notice(text, "warning"))
+        return
+    trees = found.trees if state.settings.worktree else tracker.with_byproducts(found.trees, now)
+    changed = checkpoints.changed_paths(found.authorship.users, trees.work)
+    closing = state.policy.inherited_from(old)
+    if not (changed or closing):
+        return
+
+    guard.inherit_approvals(earlier.folder.path, session.folder.path)
+    has_same_checks = old.contract.checks == state.contract.checks and not old.progress.baseline_due
+    inherited = Inherited(
+        run=earlier.folder.name,
+        summary=count(len(changed), "changed file"),
+        trees=trees,
+        users=found.authorship.users,
+        mixed=tuple(sorted(found.authorship.mixed)),
+        first_gate=old.progress.first_gate if has_same_checks else None,
+        byproducts=old.progress.byproducts,
+        approved=old.steering.approved,
+        brought=found.in_tree if state.settings.worktree else "",
+    )
+    for event in (inherited, *closing):
+        session.record(event)
+
+
+def _inheritance(earlier: Run, checkpoints: Checkpoints, now: str) -> Inheritance:
+    state = earlier.state
+    checklist = posixpath.join(state.start.subdir, state.contract.checklist or "")
+    return inheritance(earlier, checkpoints, now, rewritten=[posixpath.normpath(checklist)])
+
+
+def _names_of_job(contract: Contract) -> set[tuple[str, str]]:
+    files = (contract.source, contract.plan, contract.checklist)
+    return {("goal", contract.goal), *(("file", posixpath.normpath(f)) for f in files if f)}
