@@ -320,6 +320,12 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
             Option("--commit"),
         ),
         Key(
+            "commit_each",
+            values.flag,
+            "With --commit or --branch: a commit for each closed task or kept gain",
+            Option("--commit-each"),
+        ),
+        Key(
             "notify",
             values.command,
             "Gets the result JSON on stdin at every new ending",

@@ -205,6 +205,7 @@ class Settings(Record, frozen=True):
     pty: bool = False
     sandbox: bool = False
     commit: bool = False
+    commit_each: bool = False
     notify: str | None = None
     jobs: int = 1
     race: int = 1

@@ -113,7 +113,7 @@ def _apply_rules(state: State) -> Step:
     """Return the answer of the first rule that has one, or else a turn or a wait for one."""
     for rule in _RULES:
         if step := rule(state):
-            return _offering_approval(state, step) if rule in _CAUSES else step
+            return _with_ways_out(state, step) if rule in _CAUSES else step
     return retries.turn_or_wait(state)
 
 
@@ -272,11 +272,16 @@ def _finding_is_disputed(state: State) -> Step | None:
     return None
 
 
-def _offering_approval(state: State, step: Step) -> Step:
-    """Add `approve` to an ending whose work the guard has refused, however short the dispute."""
+def _with_ways_out(state: State, step: Step) -> Step:
+    """Offer `approve` or `--known-failure` in any ending whose obstacle they would remove."""
+    if not isinstance(step, Ending) or step.awaits:
+        return step
+    checks = state.progress.gate.checks if state.progress.gate else ()
+    if old_failures := [glob for check in checks for glob in check.old_failures]:
+        return endings.with_known_failures(step, old_failures)
     answered = state.steering.approved + state.steering.denied
     findings = [each for each in unaccepted_findings(state) if each.key not in answered]
-    if not (findings and isinstance(step, Ending)) or step.awaits:
+    if not findings:
         return step
     if step.outcome == Outcome.STALLED:
         return endings.disputed(findings)

@@ -4,6 +4,7 @@ An ending's `reason` says what happened, and its `need` says the one thing that 
 work. When each applies is decided elsewhere, mostly in `decide`.
 """
 
+import shlex
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -156,6 +157,16 @@ def stalled(reason: str, gap: str, last_message: str) -> Ending:
         need = f"The agent asked: {said}\n{ANSWER}"
         return Ending(Outcome.STALLED, reason, need, quotes_agent=True)
     return Ending(Outcome.STALLED, reason, f"{gap} Give a hint. {ANSWER} {_AMEND}")
+
+
+def with_known_failures(ending: Ending, globs: Sequence[str]) -> Ending:
+    """Add to an ending the command that excuses the tests which have failed since the start."""
+    options = " ".join(f"--known-failure {shlex.quote(glob)}" for glob in dict.fromkeys(globs))
+    need = (
+        "The tests that still fail have failed since the start. If they are not part of the job:\n"
+        f"`untildone amend {options}`\nthen {RESUME}. Otherwise:\n{ending.need}"
+    )
+    return replace(ending, need=need)
 
 
 def out_of_budget(what: str, gap: str) -> Ending:

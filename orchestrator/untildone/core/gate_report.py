@@ -31,6 +31,8 @@ class Check(Record, frozen=True):
     tests: Tests | None = None
     uncounted: bool = False  # it runs code, through no runner whose results we can read
     timed_out: bool = False
+    # Globs for --known-failure, if only tests that failed at the start keep this check red.
+    old_failures: tuple[str, ...] = ()
 
 
 class Finding(Record, frozen=True):
