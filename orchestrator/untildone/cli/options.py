@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from untildone.contract.keys import SECTIONS, Key, Option
+from untildone.errors import Invalid
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,6 +33,14 @@ OPTIONS = {title: _options_in(rows) for title, rows in SECTIONS.items()}
 class SectionedCommand(click.Command):
     """A command whose help groups the options under the table's section titles."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        rest = super().parse_args(ctx, args)
+        if ctx.params.get("ready") and not ctx.resilient_parsing:
+            _, _, order = self.make_parser(ctx).parse_args(typed)
+            ctx.params |= _paired_services([each.name for each in order], ctx.params)
+        return rest
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         section_of = {
             option.usage.split()[0]: title for title in OPTIONS for option in OPTIONS[title]
@@ -46,6 +55,25 @@ class SectionedCommand(click.Command):
             if records:
                 with formatter.section(title):
                     formatter.write_dl(records)
+
+
+def _paired_services(order: list[str | None], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Give each --ready to the --service before it. `order` names the options as typed."""
+    runs, readies = list(options["service"]), list(options["ready"])
+    if not runs and len(readies) == 1:  # for the last service of the contract
+        return {"ready": readies[0]}
+    services: list[dict[str, str]] = []
+    for name in order:
+        if name == "service":
+            services.append({"run": runs.pop(0)})
+        elif name == "ready":
+            if not services or "ready" in services[-1]:
+                raise Invalid(
+                    "A --ready has no --service of its own before it.",
+                    "Write --service CMD --ready CMD for each service.",
+                )
+            services[-1]["ready"] = readies.pop(0)
+    return {"service": services, "ready": None}
 
 
 def key_options(*sections: str) -> Callable[[F], F]:

@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from untildone.contract import keys
-from untildone.contract.load import choose_judge, numbered
-from untildone.contract.model import Contract, Criterion, Settings, Task
+from untildone.contract.load import choose_judge, numbered, with_ready
+from untildone.contract.model import Contract, Criterion, Service, Settings, Task
 from untildone.contract.values import camel_case
 from untildone.errors import Invalid
 from untildone.system.text import one_line
@@ -36,7 +36,10 @@ def with_options(
         given.setdefault("judge_cmd", None)
     contract = _with_values(contract, given)
     criteria = numbered(contract.criteria, None)
-    return replace(contract, criteria=criteria), _with_values(settings, given)
+    # A service that is given again keeps its place, and takes the new `ready`.
+    by_command = {service.run: service for service in contract.services}
+    services = with_ready(tuple(by_command.values()), given.get("ready"))
+    return replace(contract, criteria=criteria, services=services), _with_values(settings, given)
 
 
 def with_file_changes(current: R, before: R, after: R) -> R:
@@ -135,6 +138,8 @@ def _shown(value: object) -> str:
             text = " ".join(filter(None, (value.text, value.check and f"(`{value.check}`)")))
         case Task():
             text = " ".join([value.title, *(f"(`{command}`)" for command in value.ci_commands)])
+        case Service():
+            text = f"`{value.run}`" + (f" (ready: `{value.ready}`)" if value.ready else "")
         case str():
             text = f"`{value}`"
         case float():

@@ -20,6 +20,8 @@ PREFIX = "UNTILDONE_"
 _GLOB_FIELDS = ("protect", "allow_edit", "scope")
 _PROJECT_RULES = (
     "verify_command",
+    "known_failures",
+    "services",
     "confirm",
     "ask_before",
     "constraints",

@@ -158,6 +158,28 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
         ),
         Key("scope", values.texts, "All that may change", Option("--scope GLOB...")),
         Key(
+            "known_failures",
+            values.texts,
+            "Tests that may go on failing, if they failed at the start",
+            Option("--known-failure GLOB..."),
+            aliases=("knownFailure",),
+        ),
+        Key(
+            "services",
+            _record("services"),
+            "Programs that run while the checks do",
+            Option(
+                "--service CMD...", "A program that runs while the checks do, on $UNTILDONE_PORT"
+            ),
+            aliases=("service",),
+        ),
+        Key(
+            "ready",
+            values.command,
+            "Exits 0 once the last of the services can be used",
+            Option("--ready CMD...", "Exits 0 once the --service before it can be used"),
+        ),
+        Key(
             "hidden_verify",
             values.command,
             "A check that the agent is never shown",

@@ -12,7 +12,7 @@ from untildone.contract.defaults import sourced_defaults
 from untildone.contract.files import find_contract, read_text
 from untildone.contract.kinds import KINDS
 from untildone.contract.measuring import check_measuring
-from untildone.contract.model import Contract, Criterion, Settings
+from untildone.contract.model import Contract, Criterion, Service, Settings
 from untildone.contract.readers.contract_file import read_contract
 from untildone.contract.values import line_of
 from untildone.errors import Invalid
@@ -86,6 +86,9 @@ def load_in_full(
     if "checklist" in fields:
         fields.setdefault("mode", "punchlist")
     choose_judge(fields)
+    if "ready" in from_file and "services" in given and "ready" not in given:
+        del fields["ready"]  # it was for a service that the options replace
+    fields["services"] = with_ready(fields.get("services", ()), fields.get("ready"))
 
     contract = _build(Contract, fields)
     if not KINDS[contract.kind].has_tasks and "jobs" not in explicit:
@@ -130,6 +133,15 @@ def choose_judge(fields: dict[str, Any]) -> None:
         fields["judge"] = "command"
     elif fields.get("same_model_judge"):
         fields.setdefault("judge", "same")
+
+
+def with_ready(services: tuple[Service, ...], ready: str | None) -> tuple[Service, ...]:
+    """Return the services, with `ready`, if it is given, as the readiness check of the last."""
+    if ready is None:
+        return services
+    if not services:
+        raise Invalid("--ready is given, and there is no service.", "Put --service CMD before it.")
+    return (*services[:-1], replace(services[-1], ready=ready))
 
 
 def numbered(criteria: tuple[Criterion, ...], file: str | None) -> tuple[Criterion, ...]:

@@ -54,6 +54,13 @@ class Evidence(Record, frozen=True):
     run: str | None = None
 
 
+class Service(Record, frozen=True):
+    """A program that runs while the checks do, such as a server."""
+
+    run: str
+    ready: str | None = None  # exits 0 once the service can be used
+
+
 class Surface(Record, frozen=True):
     """A place with evidence, such as a log or a dashboard."""
 
@@ -153,6 +160,8 @@ class Contract(Record, frozen=True):
     samples: int | None = None
     min_effect: str | None = None
     sweep: tuple[Axis, ...] = ()
+    known_failures: tuple[str, ...] = ()  # globs of test ids
+    services: tuple[Service, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -170,7 +179,7 @@ class Contract(Record, frozen=True):
         criteria = [
             (each.id, each.check, each.facts) for each in self.criteria if not each.is_prose
         ]
-        return criteria, self.verify_command, self.hidden_verify
+        return criteria, self.verify_command, self.hidden_verify, self.known_failures, self.services
 
     @property
     def goes_beyond_checks(self) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from untildone.contract import values
 from untildone.contract.facts import CHECK_KEYS, FACTS
-from untildone.contract.model import Axis, Criterion, Evidence, Surface
+from untildone.contract.model import Axis, Criterion, Evidence, Service, Surface
 from untildone.contract.values import BadValue, Text, fields_of, line_of
 
 
@@ -37,6 +37,18 @@ def evidence(value: object) -> tuple[Evidence, ...]:
             line = line_of(list(given.values()))
             raise BadValue("needs either path or run in each item", "Give each its own item.", line)
         found.append(Evidence(**{name: values.command(part) for name, part in given.items()}))
+    return tuple(found)
+
+
+def services(value: object) -> tuple[Service, ...]:
+    """Return the programs that run while the checks do."""
+    found = []
+    for item in values.as_list(value):
+        given = record_fields(item, "run", "ready", bare="run")
+        if "run" not in given:
+            remedy = "Give the command that starts it."
+            raise BadValue("has an item with no run", remedy, line_of(item))
+        found.append(Service(**{name: values.command(part) for name, part in given.items()}))
     return tuple(found)
 
 

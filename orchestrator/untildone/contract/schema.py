@@ -60,6 +60,7 @@ _JUDGE: Schema = {"type": "string", "pattern": r"^(same|none|[\w.-]+/\S+)$"}
 _BY_FIELD: dict[str, Schema] = {
     "criteria": _text_or(_record(id=_TEXT, text=_TEXT, **dict.fromkeys(CHECK_KEYS, _TEXT))),
     "evidence": _text_or(_record(path=_TEXT, run=_TEXT) | {"minProperties": 1, "maxProperties": 1}),
+    "services": _text_or(_record("run", run=_TEXT, ready=_TEXT)),
     "surfaces": _text_or(_record("location", kind=_TEXT, location=_TEXT, notes=_TEXT)),
     "tasks": {"type": "array", "items": _TASK},
     "sweep": {"anyOf": [_TEXTS, {"type": "object", "additionalProperties": _TEXTS}]},
