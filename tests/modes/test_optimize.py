@@ -182,3 +182,12 @@ def test_a_measure_that_does_not_build_what_it_runs_is_named(repo):
 def test_an_echoed_prompt_is_no_hypothesis(repo):
     repo.run(*optimize("cat", "--max-iterations", "1"))
     assert "<what you changed" not in rows(repo)[1]["hypothesis"]
+
+
+def test_the_total_gain_comes_from_paired_samples(repo):
+    slows_down = "[ -e $OUT/turns ] && load=$(wc -l < $OUT/turns); echo $(($(cat score) * (1 + ${load:-0})))"
+    noisy = f"echo >> $OUT/n; value=$({slows_down}); echo $value.00$(($(wc -l < $OUT/n) % 2))"
+    ran = repo.run(*optimize(scoring(80, 50), "--max-iterations", "2", measure=noisy))
+    metric = ran.json["metric"]
+    assert (ran.code, round(metric["baseline"]), round(metric["best"])) == (0, 300, 150)
+    assert "(-50.0%)" in repo.run("results").out

@@ -40,6 +40,7 @@ class MetricSummary(Record, frozen=True):
     best: float | None
     best_turn: int | None
     reached: bool
+    baseline_is_paired: bool = False  # worked out from paired samples, and not the first number
 
 
 class MeasurementTable(NamedTuple):
@@ -66,6 +67,7 @@ def metric_summary(state: State) -> MetricSummary | None:
         best=best.metric if best else None,
         best_turn=best.turn if best else None,
         reached=best.reached if best else False,
+        baseline_is_paired=measured.has_drifted,
     )
 
 
@@ -81,7 +83,10 @@ def metric_line(metric: MetricSummary) -> str:
         name += f" ({metric.direction} is better)"
     facts = []
     if metric.baseline is not None:
-        facts.append(f"{show(metric.baseline, metric.unit)} at the start")
+        when = (
+            "without the work, by paired samples" if metric.baseline_is_paired else "at the start"
+        )
+        facts.append(f"{show(metric.baseline, metric.unit)} {when}")
     if metric.best is not None and metric.best_turn:
         best = f"best {show(metric.best, metric.unit)} in turn {metric.best_turn}"
         if metric.baseline is not None:

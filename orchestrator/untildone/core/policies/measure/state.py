@@ -27,7 +27,8 @@ class MeasureState(Record, frozen=True):
     attempts: tuple[Scored, ...] = ()  # the last few
     lessons: tuple[Scored, ...] = ()  # the failures that led to a pivot
     failures: int = 0  # in a row
-    start: float | None = None  # the metric without the agent's work
+    start: float | None = None  # the metric without the agent's work, on the scale of `best`
+    has_drifted: bool = False  # so `start` is no longer the number that was first measured
     best: Scored | None = None
     gained: bool = False  # optimize: a gain is kept; research: an experiment is measured
 
@@ -89,4 +90,18 @@ class MeasureState(Record, frozen=True):
     def with_attempt(self, event: Scored) -> "MeasureState":
         """Add a scored turn. Only the last one keeps its output."""
         earlier = (replace(each, output="") for each in self.attempts[1 - REMEMBERED_ATTEMPTS :])
-        return replace(self, measured=None, attempts=(*earlier, event))
+        state = replace(self, measured=None, attempts=(*earlier, event))
+        return state._rescaled(event) if event.action == "keep" and event.gain else state
+
+    def _rescaled(self, kept: Scored) -> "MeasureState":
+        """Move `start` as far as the incumbent's own metric has drifted since it was kept.
+
+        Then the total gain is made of paired samples alone, whatever the machine did in between.
+        """
+        then = self.best.metric if self.best else None
+        now = kept.baseline
+        if self.start is None or then is None or now is None or then == now:
+            return self
+        is_ratio = min(self.start, then, now) > 0
+        start = self.start * now / then if is_ratio else self.start + now - then
+        return replace(self, start=float(f"{start:.12g}"), has_drifted=True)
