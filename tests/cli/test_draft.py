@@ -187,3 +187,15 @@ def test_drafting_and_the_run_share_one_cost_cap(repo, cap, ending):
     claude = install(repo, "claude", drafts, works)
     ran = repo.run("draft", "make ok", "--yes", "--json", "--judge", "none", "--max-cost", cap, "--", claude)
     assert (ran.ending, repo.count("calls")) == (ending, 1 + ending[2])
+
+
+def test_a_draft_shows_its_services_its_known_failures_and_what_is_not_guarded(repo):
+    services = [{"run": "./serve $UNTILDONE_PORT", "ready": "./ping"}]
+    keys = {"services": services, "knownFailures": ["net::*"], "allowEdit": ["Makefile"]}
+    answer = json.dumps({"contract": {"goal": "g", "verifyCommand": "make test", "tdd": False, **keys}})
+    (repo.outside / "answer").write_text(answer)
+    ran = repo.run("draft", "serve it", "--judge", "none", "--", "sh", "-c", "cat > $OUT/prompt; cat $OUT/answer")
+    commands = ran.out.partition("Every command that will run")[2]
+    assert (ran.code, "./serve $UNTILDONE_PORT" in commands, "./ping" in commands) == (5, True, True)
+    assert "net::*" in ran.out and "the agent could weaken them: Makefile" in ran.out
+    assert "This run has no judge, so any change" in (repo.outside / "prompt").read_text()

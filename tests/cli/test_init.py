@@ -1,6 +1,7 @@
 """`untildone init`, and each ready contract taken from there to a proved ending."""
 
 import json
+import shlex
 
 import pytest
 
@@ -111,3 +112,14 @@ def test_a_refusal_writes_nothing(repo, arguments, message):
     ran = repo.run("init", "--json", *arguments)
     assert (ran.code, message in json.dumps(ran.json)) == (2, True)
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_it_says_what_is_guarded_and_offers_options_that_work_as_printed(repo):
+    package = {"scripts": {"test": "jest", "start": "node app.js"}, "dependencies": {"express": "5"}}
+    repo.commit({"package.json": json.dumps(package)})
+    shown = repo.run("init", "feature").out
+    assert "a pass must also hold with the originals" in shown
+    offered = [word for line in shown.splitlines() if line.startswith("  --") for word in shlex.split(line)]
+    contract = repo.run("wrap", "--dry-run", "--json", "--judge-cmd", "true", *offered, "--", "true").json["contract"]
+    assert (contract["knownFailures"], contract["services"][0]["run"]) == (["*"], "PORT=$UNTILDONE_PORT npm start")
+    assert "--allow-edit package.json" in repo.run("init", "migration", "--output", "other.md").out

@@ -12,6 +12,7 @@ from untildone.commands.questions import can_ask
 from untildone.commands.user_files import create_new_file
 from untildone.contract.defaults import read_defaults
 from untildone.contract.files import contracts_in
+from untildone.contract.hints import hints_for
 from untildone.contract.load import load_in_full
 from untildone.contract.starters import (
     CHECKLISTS,
@@ -23,7 +24,9 @@ from untildone.contract.starters import (
 )
 from untildone.contract.survey import DetectedCommand, detect_lint, detect_tests
 from untildone.errors import Invalid
+from untildone.system.text import plain
 from untildone.views.terminal.contract import loaded_text
+from untildone.views.terminal.draft import guard_text
 
 _DEFAULT_KIND = "fix-tests"
 
@@ -74,8 +77,11 @@ def write_contract(
         return
     option = "" if contracts_in(cwd) == [output] else f" --contract {shlex.quote(output)}"
     prompt = f' "{question} Say it here."' if question and not values["goal"] else ""
-    say(f"{loaded_text(loaded)}\n\nWrote {' and '.join(files)}.{verify_note}")
+    say("\n\n".join(filter(None, (loaded_text(loaded), guard_text(loaded.contract)))))
+    say(f"\nWrote {' and '.join(files)}.{verify_note}")
     say(f"Make it your own, then run:\n  untildone wrap{option} -- claude{prompt}")
+    for hint in hints_for(kind, cwd):
+        say(plain(f"If {hint.when}, add before the `--`:\n  {hint.options}"))
 
 
 def _menu() -> str:

@@ -52,6 +52,8 @@ def commands_of(contract: Contract, settings: Settings) -> Iterator[tuple[str, s
     found += [(criterion.id, criterion.check) for criterion in contract.criteria]
     for task in contract.tasks:
         found += [(f"task {task.id}", command) for command in task.ci_commands]
+    for service in contract.services:
+        found += [("service", service.run), ("service is ready", service.ready)]
     found += [("measure", contract.measure), ("measure time", contract.measure_time)]
     found += [("evidence", evidence.run) for evidence in contract.evidence]
     found += [("setup", settings.setup), ("judge", settings.judge_cmd), ("notify", settings.notify)]

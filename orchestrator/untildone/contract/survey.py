@@ -1,4 +1,4 @@
-"""Proposing test and lint commands from a repository's files. Nothing is run."""
+"""Proposing test, lint and server commands from a repository's files. Nothing is run."""
 
 import contextlib
 import json
@@ -16,6 +16,7 @@ class DetectedCommand(NamedTuple):
 
     command: str
     because: str  # the file that suggests it
+    is_the_projects_own: bool = False  # it goes through that file, a makefile or a script
 
 
 _RUNNERS = {
@@ -26,6 +27,7 @@ _RUNNERS = {
     "Justfile": "just",
 }
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_NODE_SERVERS = re.compile(r'"(express|fastify|koa|hono|next|@hapi/hapi|@nestjs/core)"\s*:')
 _PYTHON_LOCKS = {
     "uv.lock": "uv run ",
     "poetry.lock": "poetry run ",
@@ -85,28 +87,42 @@ def detect_lint(folder: Path) -> DetectedCommand | None:
     return next(_detected_commands(folder, "lint"), None)
 
 
+def detect_server(folder: Path) -> DetectedCommand | None:
+    """Return a command that serves the project on `$UNTILDONE_PORT`, if it seems to be a server."""
+    if web := re.search(r"^web:\s*(\S.*)", _text(folder, "Procfile"), re.MULTILINE):
+        return DetectedCommand(f"export PORT=$UNTILDONE_PORT; {web[1].strip()}", "Procfile")
+    if _node_script(folder, "start") and _NODE_SERVERS.search(_text(folder, "package.json")):
+        return DetectedCommand("PORT=$UNTILDONE_PORT npm start", "package.json")
+    if (folder / "manage.py").is_file():
+        python = _for_first_present(folder, _PYTHON_LOCKS) + "python3"
+        command = f"{python} manage.py runserver --noreload $UNTILDONE_PORT"
+        return DetectedCommand(command, "manage.py")
+    return None
+
+
 def _detected_commands(folder: Path, job: str) -> Iterator[DetectedCommand]:
     """Yield commands for "test" or "lint". The project's own entry points come first."""
     for name, runner in _RUNNERS.items():
         if re.search(rf"^{job}\s*:(?!=)", _text(folder, name), re.MULTILINE):
-            yield DetectedCommand(f"{runner} {job}", name)
+            yield DetectedCommand(f"{runner} {job}", name, True)
     for name in (f"scripts/{job}", f"script/{job}", f"scripts/{job}.sh", f"{job}.sh"):
         if (folder / name).is_file():
             is_executable = (folder / name).stat().st_mode & 0o100
-            yield DetectedCommand(f"./{name}" if is_executable else f"bash {name}", name)
+            yield DetectedCommand(f"./{name}" if is_executable else f"bash {name}", name, True)
     script = _node_script(folder, job)
     if script and "no test specified" not in script:
         manager = _for_first_present(folder, _NODE_LOCKS) or "npm"
         is_npm_test = manager == "npm" and job == "test"
-        yield DetectedCommand("npm test" if is_npm_test else f"{manager} run {job}", "package.json")
+        command = "npm test" if is_npm_test else f"{manager} run {job}"
+        yield DetectedCommand(command, "package.json", True)
     for pattern, (tests, lint) in _TOOLCHAINS.items():
         command = tests if job == "test" else lint
         file = next(folder.glob(pattern), None)
         if command and file:
             yield DetectedCommand(command, file.name)
     prefix = _for_first_present(folder, _PYTHON_LOCKS)
-    for command, because in _python_detected_commands(folder, job):
-        yield DetectedCommand(prefix + command, because)
+    for found in _python_detected_commands(folder, job):
+        yield found._replace(command=prefix + found.command)
 
 
 def _python_detected_commands(folder: Path, job: str) -> Iterator[DetectedCommand]:

@@ -27,9 +27,30 @@ def draft_text(
         textwrap.indent(contract_text(contract), "    "),
         "Every command that will run:",
         commands_text(commands),
+        guard_text(contract, settings.has_judge),
         footer,
     ]
-    return sanitize.escape_ci("\n\n".join(parts))
+    return sanitize.escape_ci("\n\n".join(filter(None, parts)))
+
+
+def guard_text(contract: Contract, has_judge: bool = True) -> str:
+    """Say what the guard will hold a contract's commands to, or "" if it has none."""
+    if not any(commands_of(contract, Settings())):
+        return ""
+    sentences = [
+        "Guarded: the tests, fixtures, scripts and runner settings that the commands use. "
+        "The agent may add and edit them, but a pass must also hold with the originals."
+    ]
+    if has_judge:
+        sentences.append(
+            "A judge may accept edited tests or a new runner; other changes need your approval."
+        )
+    else:
+        sentences.append("With no judge, any change that a pass rests on needs your approval.")
+    if contract.allow_edit:
+        free = sanitize.line(", ".join(contract.allow_edit), 1000)
+        sentences.append(f"Not guarded, so the agent could weaken them: {free}.")
+    return " ".join(sentences)
 
 
 def questions_json(result: Result, questions: Sequence[str]) -> str:
