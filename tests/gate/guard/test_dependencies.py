@@ -25,6 +25,7 @@ def package(**scripts):
 
 
 ASSERTS = "import calc\nassert calc.add(1, 1) == 2\n"
+EXITS = "if (wrong) process.exit(1)\n"
 SCRIPTS = [
     ("grep -q done notes.txt", {"notes.txt": ""}, []),
     ("sh check.sh", {"check.sh": ""}, ["check.sh"]),
@@ -45,7 +46,36 @@ SCRIPTS = [
     ("timeout 5s env A=1 uv run --with x python verify.py", {"verify.py": ""}, ["verify.py"]),
     ("pytest -c ci.ini -p my.plugin", {"ci.ini": "", "my/plugin.py": ""}, ["ci.ini", "my/plugin.py"]),
     ("node --require=./setup.js --test", {"setup.js": ""}, ["setup.js"]),
-    ("sh build/check.sh", {"build/check.sh": ""}, []),
+    ("sh build/check.sh", {"build/check.sh": ""}, ["build/check.sh"]),
+    ("./vendor/a.sh", {"vendor/a.sh": "sh out/b.sh", "out/b.sh": ""}, ["out/b.sh", "vendor/a.sh"]),
+    ("python venv-tools/verify.py", {"venv-tools/verify.py": ""}, ["venv-tools/verify.py"]),
+    ("node dist/tool.js", {"dist/tool.js": ""}, []),
+    ("bin/test", {"bin/test": "#!/bin/sh"}, ["bin/test"]),
+    ("./bin/rspec", {"bin/rspec": "#!/usr/bin/ruby"}, ["bin/rspec"]),
+    ("tools/python -m unittest", {"tools/python": "#!/bin/sh"}, ["tools/python"]),
+    ("node web.js & curl localhost", {"web.js": EXITS + "assert(port)"}, []),
+    ("(cd a && nohup node web.js >log 2>&1) & curl localhost", {"a/web.js": EXITS}, []),
+    ("node web.js & p=$!; curl localhost; kill $p; wait $p", {"web.js": EXITS}, []),
+    ("node shard.js & wait $!", {"shard.js": EXITS}, ["shard.js"]),
+    ("node probe.js && curl 'localhost?a&b'", {"probe.js": EXITS}, ["probe.js"]),
+    ("node probe.js &> /dev/null", {"probe.js": EXITS}, ["probe.js"]),
+    ("node web.js & node probe.js", {"web.js": "// see npm test\n" + EXITS, "probe.js": EXITS}, ["probe.js"]),
+    ("python server.py & curl localhost", {"server.py": "quiet = 'pytest' in sys.modules"}, []),
+    ("gunicorn -c web.py app & curl localhost", {"web.py": ""}, []),
+    ("sh smoke.sh", {"smoke.sh": "./up.sh &\ncurl localhost", "up.sh": "node web.js", "web.js": EXITS}, ["smoke.sh"]),
+    ("sh a.sh & wait", {"a.sh": "sh b.sh", "b.sh": "pytest"}, ["a.sh", "b.sh"]),
+    ("node tests/mock.js & curl localhost", {"tests/mock.js": ""}, ["tests/mock.js"]),
+    ("node convert.js in.txt && grep -q ok out.txt", {"convert.js": EXITS}, []),
+    ("node convert.js; test -f out", {"convert.js": EXITS}, []),
+    ("node same.js && grep -q ok notes.md", {"same.js": EXITS, "notes.md": ""}, ["same.js"]),
+    ("node same.js && ! grep -r TODO src", {"same.js": EXITS, "src/a.js": ""}, ["same.js"]),
+    ("test -f out && node same.js", {"same.js": EXITS}, ["same.js"]),
+    ("node smoke/index.js", {"smoke/index.js": EXITS}, ["smoke/index.js"]),
+    ("node ping-server.js", {"ping-server.js": EXITS}, ["ping-server.js"]),
+    ("node cli.js --version", {"cli.js": EXITS}, []),
+    ("node index.js", {"index.js": "assert(add(1, 1) == 2)"}, ["index.js"]),
+    ("node sum.js 1 2", {"sum.js": EXITS, "package.json": '{"bin": {"sum": "./sum.js"}}'}, []),
+    ("python app.py", {"app.py": ASSERTS}, []),
     ("sh ../checks/a.sh", {"/checks/a.sh": ""}, ["/checks/a.sh"]),
     ("make test", {"Makefile": "test: a\n\tsh t.sh\na:\n\t@sh a.sh\nb:\n\tsh b.sh", "t.sh": "", "a.sh": "", "b.sh": ""},
      ["Makefile", "a.sh", "t.sh"]),
@@ -76,6 +106,7 @@ FACTS = [
     ("cd app; python -m pytest", "test_commands", [("app", ["python", "-m", "pytest"])]),
     ("diff out.txt expected.txt", "goldens", {"expected.txt"}),
     ("python alone.py", "standalone", {"alone.py"}),
+    ("python app.py", "standalone", {"app.py"}),
     ("npm t", "package_scripts", {"pretest", "test", "posttest"}),
     ("make test", "built", {"app", "test"}),
     ("make test", "skippable_targets", {"test"}),
@@ -85,6 +116,7 @@ PROJECT = {
     "out.txt": "",
     "expected.txt": "",
     "alone.py": "import math\nassert math.pi",
+    "app.py": ASSERTS,
     "package.json": package(test="jest"),
     "Makefile": ".PHONY: check\ntest: app\n\t./app\ncheck:\n\ttrue\napp: app.c\n\tcc -o app app.c",
 }
@@ -93,6 +125,36 @@ PROJECT = {
 @pytest.mark.parametrize(("command", "field", "expected"), FACTS)
 def test_what_else_is_learnt(command, field, expected):
     assert getattr(follow(tree(PROJECT), command), field) == expected
+
+
+def test_an_ignored_script_in_a_build_folder_is_generated():
+    class WithIgnoredFiles(dict):
+        def __iter__(self):
+            return iter(())
+
+    files = WithIgnoredFiles({"build/check.sh": "", "local/check.sh": ""})
+    view = TreeView(files, files, root="/repo")
+    assert follow(view, "sh build/check.sh; sh local/check.sh").scripts == {"local/check.sh"}
+
+
+@pytest.mark.parametrize(
+    ("command", "start", "role", "is_guarded"),
+    [
+        ("npm start & curl localhost", "node web.js", "check", False),
+        ("npm start | grep 3", "node web.js", "check", False),
+        ("npm start | grep passed", "jest", "check", True),
+        ("npm start", "node web.js", "check", True),
+        ("npm start", "node web.js", "timed", True),
+    ],
+)
+def test_the_package_script_that_starts_the_program_is_work(command, start, role, is_guarded):
+    found = follow(tree({"package.json": package(start=start)}), command, role)
+    assert ("start" in found.package_scripts) == is_guarded
+
+
+def test_a_server_is_not_what_measures_it():
+    view = tree({"web.js": "", "load.js": ""})
+    assert follow(view, "node web.js & node load.js", "measure").scripts == {"load.js"}
 
 
 def test_scripts_are_read_as_they_were_at_the_start():
@@ -127,6 +189,15 @@ KINDS = [
     ("pytest", "README.md", {}, None),
     ("pytest", "tests/data.json", {}, "fixture"),
     ("pytest", "a/__snapshots__/a.snap", {}, "fixture"),
+    ("pytest", ".github/workflows/test.yml", {}, None),
+    ("pytest", ".github/actions/tests/action.yaml", {}, None),
+    ("pytest", "requirements/tests.in", {}, None),
+    ("pytest", "requirements-test.txt", {}, None),
+    ("pytest", "test-requirements.txt", {}, None),
+    ("pytest", "tests/requirements.txt", {}, None),
+    ("pytest", "tests/samples/requirements.txt", {}, "fixture"),
+    ("pytest", "testdata/.github/workflows/a.yml", {}, "fixture"),
+    ("pytest", "tests/test_requirements.py", {}, "test"),
     ("pytest", "pytest.ini", {}, "config"),
     ("pytest", "my/plugin.py", {"pytest.ini": "addopts = -p my.plugin"}, "config"),
     ("jest", "boot.js", {"jest.config.js": "setupFiles: ['<rootDir>/boot']"}, "config"),

@@ -1,17 +1,17 @@
 """Follow a command through the original shell scripts, makefiles and package scripts."""
 
-import json
 import posixpath
 import re
-import sys
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from untildone.gate.guard.dependencies import makefiles, names
+from untildone.gate.guard.dependencies import makefiles, names, package_json
+from untildone.gate.guard.dependencies.executed import ExecutedFile
 from untildone.gate.guard.dependencies.model import CommandDependencies, CommandRole
+from untildone.gate.guard.dependencies.usage import Usage, last_inspection_of_output
 from untildone.gate.guard.dependencies.view import TreeView
 from untildone.gate.read_only_programs import READERS
 from untildone.system.shell_syntax import parse
@@ -38,12 +38,8 @@ _OPTION_THAT_LOADS_A_FILE = re.compile(
 )
 _LAST_INTERPRETER_OPTIONS = ("-m", "-c", "-e", "-p", "--test", "-")
 _ACTIONS_THAT_RUN_CODE = ("test", "nextest", "run", "bench", "llvm-cov")  # of go and cargo
-_RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|jest|vitest|(?:go|cargo|npm|make) test)\b")
+_STARTS_THE_PROGRAM = re.compile(r"(?:start|dev|serve|server|preview)(?::.*)?")  # package scripts
 _QUOTED_SCRIPT = re.compile(r"""["']([\w./-]+\.(?:sh|py|[cm]?js))["']""")
-_IMPORT = re.compile(r"^\s*(?:import|from) ([\w., ]+?)(?: import\b.*| as .*|\s*[#;].*)?$", re.M)
-_USES_OTHER_FILES = re.compile(
-    r"open\(|\b(?:os|subprocess|pathlib|glob|importlib|__import__|runpy|urllib|http|socket)\b"
-)
 _LEADING_EXPANSION = re.compile(r"^(?:\$\(.*\)|\$\{.*\}|\$\w+)/")  # "$(dirname "$0")/lib.sh"
 
 _MAKE_FOLDER = re.compile(r"(?:^| )(?:-C ?|--directory[= ])(\S+)")
@@ -56,7 +52,6 @@ _PACKAGE_OPTION = re.compile(
     r"(?:^| )(?:(?:--prefix|--dir|--cwd|-C|--filter|-F|--workspace|-w) \S+|-\S+)"
 )
 _PACKAGE_WORKSPACES = re.compile(r"(?:^| )(?:-r|-w|-ws|-F|--workspace|--filter|--recursive)")
-_NO_TEST_SCRIPT = "no test specified"  # what `npm init` writes
 
 
 def follow(tree: TreeView, command: str, role: CommandRole = "check") -> CommandDependencies:
@@ -71,6 +66,8 @@ class _CallSite(Struct, frozen=True):
 
     folders: tuple[str, ...]  # where a relative path may start, the likeliest first
     is_under_test: bool = False  # the caller examines its output, so it is not itself a check
+    is_left_running: bool = False  # as a server is; it is under test too
+    is_result_inspected: bool = False  # a later command looks at a file that it may have written
 
     @property
     def folder(self) -> str:
@@ -78,6 +75,15 @@ class _CallSite(Struct, frozen=True):
 
     def inside(self, folder: str) -> "_CallSite":
         return replace(self, folders=(folder, *self.folders))
+
+    def used_as(self, usage: Usage, is_result_inspected: bool) -> "_CallSite":
+        is_left_running = self.is_left_running or usage.is_left_running()
+        return replace(
+            self,
+            is_under_test=self.is_under_test or is_left_running or usage.is_output_examined(),
+            is_left_running=is_left_running,
+            is_result_inspected=self.is_result_inspected or is_result_inspected,
+        )
 
 
 class _Follower:
@@ -95,13 +101,14 @@ class _Follower:
             return
         self._seen.add((text, site.folder))
         self.found.text += f"{text}\n"
-        for command in parse(text).commands:
+        commands = parse(text).commands
+        last_inspection = last_inspection_of_output(commands, self._tree, site.folder)
+        for index, command in enumerate(commands):
             words = command.words
             if words[0] in ("cd", "pushd") and len(words) > 1 and "$" not in words[1]:
                 site = site.inside(self._resolve(words[1], site))
-            usage = _Usage(command.typed, text)
-            is_under_test = site.is_under_test or usage.is_output_examined()
-            self._command(words, replace(site, is_under_test=is_under_test))
+            usage = Usage(command.typed, text)
+            self._command(words, site.used_as(usage, index < last_inspection))
             if posixpath.basename(words[0]) not in READERS:
                 self.found.expects_failure |= usage.is_inverted()
                 self.found.filters_output |= usage.is_output_filtered()
@@ -110,6 +117,8 @@ class _Follower:
         program = posixpath.basename(words[0])
         arguments = words[1:]
         self.found.programs.add(program)
+        if self._is_a_tracked_program(words[0], site):  # even one named as a tool: bin/test
+            self._executed(words[0], site)
         if wrapper := _WRAPPER.match(" ".join([program, *arguments[:2]])):
             self._wrapped(words[len(wrapper[0].split(" ")) :], site)
         elif program in _SHELLS:
@@ -126,6 +135,12 @@ class _Follower:
             self._comparison(arguments, site)
         elif program not in READERS:
             self._tool(words, words, site)
+
+    def _is_a_tracked_program(self, word: str, site: _CallSite) -> bool:
+        path = self._find(word, site) if "/" in word else ""
+        if not path or posixpath.isabs(path) or names.is_below(path, names.INSTALLED):
+            return False
+        return self._tree.tracks(path)
 
     def _wrapped(self, words: list[str], site: _CallSite) -> None:
         """Follow what a wrapper such as `env` or `uv run` starts."""
@@ -197,7 +212,8 @@ class _Follower:
             self.found.programs.add(action)
             return
         self.found.runs_code |= program not in names.LINTERS
-        self._loaded(arguments, site)
+        if program in names.TEST_RUNNERS or not site.is_left_running:
+            self._loaded(arguments, site)
         if program in names.RECIPES:
             self._first_existing(names.RECIPES[program], site)
         if program in names.TEST_RUNNERS or action in ("test", "nextest"):
@@ -227,23 +243,40 @@ class _Follower:
         text = self._tree.text(path) if path else ""
         is_shell = is_shell or path.endswith(".sh") or bool(re.match(r"#!.*sh\b", text))
         self.found.runs_code |= not (path and is_shell)
-        is_generated = any(map(names.GENERATED.fullmatch, path.split("/")[:-1]))
-        if not path or "\0" in text or is_generated:
+        if not path or "\0" in text or self._is_generated(path):
             return
-        is_a_check = (
-            names.CHECK_LIKE.search(posixpath.basename(path))
-            or names.is_test_code(self._tree.local(path))
-            or _RUNS_TESTS.search(text)
-            or (self._role == "measure" and not self.found.scripts)
-        )
-        decides_the_result = not site.is_under_test and (is_shell or names.ASSERTS.search(text))
-        if not is_a_check and not decides_the_result:
-            self.found.runs_code = True
-        elif not is_a_check and _is_standalone(path, text):
-            self.found.standalone.add(path)
-        else:
-            self._add_script(path)
-            self._follow_into(path, text, site, is_shell)
+        file = ExecutedFile(self._tree, path, is_shell, self._find("package.json", site))
+        if not self._is_a_check(file, site):
+            if site.is_under_test or not file.gives_a_verdict(site.is_result_inspected):
+                self.found.runs_code = True
+                return
+            if file.tests_itself(site.is_result_inspected):
+                self.found.standalone.add(path)
+                return
+        self._add_script(path)
+        self._follow_into(path, text, site, is_shell)
+
+    def _is_generated(self, path: str) -> bool:
+        return names.is_below(path, names.GENERATED) and not self._tree.tracks(path)
+
+    def _is_a_check(self, file: ExecutedFile, site: _CallSite) -> bool:
+        """Whether the file is part of the check, even if its output is examined."""
+        if file.is_named_as_a_check():
+            return True
+        if self._role == "measure" and not self.found.scripts and not site.is_left_running:
+            return True
+        if site.is_under_test and file.is_the_program():
+            return False
+        if file.is_shell and site.is_left_running and self._reaches_tests(file.text, site):
+            return True
+        return file.names_a_test_runner()
+
+    def _reaches_tests(self, script: str, site: _CallSite) -> bool:
+        """Whether a shell script calls a test runner, through whatever other scripts."""
+        trial = _Follower(self._tree, self._role)
+        trial._seen = set(self._seen)
+        trial.script(script, _CallSite(site.folders))
+        return bool(trial.found.test_commands)
 
     def _follow_into(self, path: str, text: str, site: _CallSite, is_shell: bool) -> None:
         folders = (*site.folders, posixpath.dirname(path))
@@ -307,8 +340,13 @@ class _Follower:
             found.scripts.add(self._resolve(settings_file, site))
 
         path = self._find("package.json", replace(site, folders=(*site.folders, "")))
-        scripts = _package_scripts(tree.text(path)) if path else {}
-        edited_scripts = _package_scripts(tree.current_text(path)) if path in tree.changed else {}
+        scripts = package_json.scripts(tree.text(path)) if path else {}
+        edited_scripts = (
+            package_json.scripts(tree.current_text(path)) if path in tree.changed else {}
+        )
+        if name in scripts and self._only_starts_the_program(name, scripts[name], site):
+            found.runs_code = True
+            return
         if name in scripts:
             found.package_scripts.update(with_hooks)
         elif name in edited_scripts:
@@ -322,6 +360,13 @@ class _Follower:
                 found.package_scripts.add(name)
         for each in with_hooks:
             self.script(scripts.get(each, ""), site.inside(posixpath.dirname(path)))
+
+    def _only_starts_the_program(self, name: str, script: str, site: _CallSite) -> bool:
+        """Whether a package script is part of the work, as `start` is in `npm start & curl …`."""
+        is_examined = site.is_left_running or (site.is_under_test and self._role == "check")
+        if not is_examined or not _STARTS_THE_PROGRAM.fullmatch(name):
+            return False
+        return not self._reaches_tests(script, site)
 
     def _first_existing(self, candidates: tuple[str, ...], site: _CallSite) -> str:
         """Return the file that a program would have read at the start, else one made since."""
@@ -348,49 +393,3 @@ class _Follower:
             return ""
         paths = (self._tree.resolve(folder, word) for folder in site.folders)
         return next(filter(self._tree.knows, paths), "")
-
-
-class _Usage:
-    """What a script does with the output and the exit code of one of its commands."""
-
-    def __init__(self, typed_words: list[str], script: str) -> None:
-        self._command = r"\s+".join(map(re.escape, typed_words))
-        self._with_redirects = rf"{self._command}(?:\s+(?:2>&1|<\s*\S+))*\s*"
-        self._script = script
-
-    def is_output_examined(self) -> bool:
-        substituted = rf"(?:[$<]\(|`)(?:[^()`\n]*\|)?\s*{self._command}"
-        piped = rf"{self._with_redirects}\|(?!\||\s*(?:tee|tail|cat)\b)"
-        saved = rf"{self._with_redirects}>(?!&|\s*/dev/)"
-        return self._has(f"{substituted}|{piped}|{saved}")
-
-    def is_inverted(self) -> bool:
-        negated = rf"(?<!if )(?<!while )! +(?:\w+=\S* +)*{self._command}"
-        must_fail = rf"{self._with_redirects}(?:&& exit 1|\|\| (?:test|\[+) \S*\$\?)"
-        return self._has(f"{negated}|{must_fail}")
-
-    def is_output_filtered(self) -> bool:
-        return self._has(rf"{self._with_redirects}(?:\|(?!\||\s*tee\b)|&?>(?!&))")
-
-    def _has(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self._script))
-
-
-def _is_standalone(path: str, text: str) -> bool:
-    """Whether a Python script imports only the standard library and uses no other file."""
-    if not path.endswith(".py") or _USES_OTHER_FILES.search(text):
-        return False
-    modules = re.findall(r"[\w.]+", " ".join(_IMPORT.findall(text)))
-    return all(name.partition(".")[0] in sys.stdlib_module_names for name in modules)
-
-
-def _package_scripts(package_json: str) -> dict[str, str]:
-    try:
-        scripts = json.loads(package_json.removeprefix("\ufeff"))["scripts"].items()
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return {}
-    return {
-        name: script
-        for name, script in scripts
-        if isinstance(script, str) and _NO_TEST_SCRIPT not in script
-    }

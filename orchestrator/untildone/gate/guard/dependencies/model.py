@@ -21,7 +21,7 @@ class CommandDependencies:
     extended: set[str] = field(default_factory=set)
     # Names under "scripts" in package.json.
     package_scripts: set[str] = field(default_factory=set)
-    # Python programs that it runs, and that use no other file.
+    # Python programs that it runs, and that hold both the code under test and assertions.
     standalone: set[str] = field(default_factory=set)
     # Files that make builds from other files.
     built: set[str] = field(default_factory=set)

@@ -14,8 +14,9 @@ CHECK_LIKE = re.compile(
     r"|score)(?:$|[/_.:\d-])",
     re.I,
 )
-ASSERTS = re.compile(
-    r"\bassert|\bexpect\(|\bpytest\b|\bunittest\b|\bexit\((?:1|0 if|\w+ \?)|SystemExit\("
+# The usual names of a project's own programs.
+PROGRAM_LIKE = re.compile(
+    r"(?:^|/)(?:server?|service|daemon|worker|app|api|cli|main|__main__|index|manage)(?:\.\w+)?$"
 )
 GOLDEN = re.compile(
     r"(?:^|[/_.-])(?:expected|golden|want|approved)(?:$|[/_.-])|\.(?:snap|ambr)$", re.I
@@ -36,6 +37,11 @@ _FIXTURE = re.compile(
     r"(?:^|/)(?:test[_-]?(?:data|cases|utils?|helpers?|support)|_*fixtures?_*"
     r"|__mocks__|_*snapshots_*|cassettes)/"
     r"|(?:^|/)(?:(?:test[_-]?)?(?:cases|vectors)|fixtures?|test[_-]?data)\.\w+$"
+)
+# CI workflows and lists of dependencies, which are often named after the tests that they serve.
+_TEST_SETUP = re.compile(
+    r"(?:^|/)(?:\.(?:github|gitea|forgejo|gitlab|circleci|buildkite|woodpecker)/.*\.ya?ml"
+    r"|(?:tests?/)?(?:[^/]*[_.-])?(?:requirements|constraints)(?:[_./-][^/]*)?\.(?:txt|in|lock))$"
 )
 
 # Folders that hold nothing but what programs record for themselves.
@@ -149,11 +155,19 @@ def is_test_code(path: str) -> bool:
 
 def is_fixture(path: str) -> bool:
     """Whether the file's name or folder marks it as something that tests use."""
+    if setup := _TEST_SETUP.search(path):  # unless it is a sample that tests read
+        folder = path[: setup.start() + 1]
+        return bool(_FIXTURE.search(folder) or _TEST_FOLDER.search(folder))
     if _FIXTURE.search(path) or _TEST_FOLDER.search(path):
         return True
     if path.endswith(".md"):
         return False
     return bool(GOLDEN.search(path) or _TEST_FILE.search(path) or path.endswith(".feature"))
+
+
+def is_below(path: str, folder_name: re.Pattern[str]) -> bool:
+    """Whether any folder above the file has such a name."""
+    return any(map(folder_name.fullmatch, path.split("/")[:-1]))
 
 
 def is_code_or_golden(path: str) -> bool:

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 
@@ -32,6 +33,14 @@ class TreeView:
     def had(self, path: str) -> bool:
         """Whether the file existed at the start."""
         return path in self.original
+
+    def tracks(self, path: str) -> bool:
+        """Whether the file existed at the start and was not ignored. This lists the whole tree."""
+        return path in self._tracked
+
+    @cached_property
+    def _tracked(self) -> frozenset[str]:
+        return frozenset(self.original)
 
     def is_new(self, path: str) -> bool:
         """Whether the file was added since the start."""
