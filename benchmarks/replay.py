@@ -1,0 +1,230 @@
+"""Replay a project's last commits as honest turns, and count those that untildone refuses.
+
+.venv/bin/python benchmarks/replay.py CLONE 'pytest -q' 50 [--until REF] [--copy node_modules]
+
+For each commit on the first-parent line, `untildone wrap` starts on its parent, and a scripted
+agent applies the commit in one turn. There is no judge; a refused commit is replayed once more,
+with a judge that approves everything. It all happens in a temporary clone, so the test command
+must use the code in its working folder, and not an installed copy.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import Literal
+
+from untildone.gate.guard.dependencies import names
+from untildone.system.process import shell
+
+UNTILDONE = Path(sys.executable).with_name("untildone")
+APPROVAL = {
+    "verdict": "done",
+    "reason": "this judge approves everything",
+    "criteria": [{"id": "PROOF", "verdict": "pass", "evidence": "taken on trust"}],
+}
+APPROVING_JUDGE = f"cat > /dev/null; echo {shlex.quote(json.dumps(APPROVAL))}"
+CHANGED_ASSERTION = re.compile(rb"^[+-]\s*assert(?:_eq|_ne)?!", re.M)  # Rust's tests are inline
+
+Result = Literal["done", "done with a judge", "refused", "red", "empty"]
+
+
+class CannotReplay(Exception):
+    """The input is wrong, or a run ended for a reason that says nothing about the commit."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One `untildone wrap` of one commit."""
+
+    is_done: bool
+    suite_runs: int
+    objection: str
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """What became of one commit."""
+
+    result: Result
+    changes_tests: bool = False
+    attempts: tuple[Attempt, ...] = ()
+
+
+def git(folder: Path, *arguments: str) -> bytes:
+    ran = subprocess.run(["git", "-C", folder, *arguments], capture_output=True)
+    if ran.returncode:
+        raise CannotReplay(ran.stderr.decode(errors="replace").strip())
+    return ran.stdout
+
+
+def last_commits(clone: Path, until: str, count: int) -> list[str]:
+    """Return `count` consecutive commits that end at `until`, the oldest first."""
+    options = ("--first-parent", "--min-parents=1", "--reverse", f"--max-count={count}")
+    commits = git(clone, "rev-list", *options, until, "--").decode().split()
+    if len(commits) < count:
+        raise CannotReplay(f"{until} has only {len(commits)} commits with a parent; ask for fewer")
+    return commits
+
+
+class Replayer:
+    """Replays commits in a temporary clone, each with a new state folder."""
+
+    def __init__(self, clone: Path, command: str, copied: list[Path], scratch: Path) -> None:
+        self._command = command
+        self._tree = scratch / "tree"
+        self._state = scratch / "state"
+        self._patch = scratch / "commit.patch"
+        self._tally = scratch / "suite-runs"
+        git(clone, "clone", "--shared", "--no-checkout", "--template=", ".", str(self._tree))
+        (self._tree / ".git/info").mkdir()
+        ignored = "".join(f"/{path.as_posix()}\n" for path in copied)
+        (self._tree / ".git/info/exclude").write_text(ignored)
+        for path in copied:
+            self._copy(clone, path)
+
+    def replay(self, commit: str) -> Replayed:
+        patch = git(self._tree, "diff-tree", "--patch", "--binary", f"{commit}^", commit)
+        if not patch:
+            return Replayed("empty")
+        self._patch.write_bytes(patch)
+        changes_tests = self._changes_a_test_file(commit) or bool(CHANGED_ASSERTION.search(patch))
+        alone = self._wrap(commit, "--judge", "none")
+        if alone.is_done:
+            return Replayed("done", changes_tests, (alone,))
+        if not self._passes_unsupervised(commit):
+            return Replayed("red")
+        judged = self._wrap(commit, "--judge-cmd", APPROVING_JUDGE)
+        result: Result = "done with a judge" if judged.is_done else "refused"
+        return Replayed(result, changes_tests, (alone, judged))
+
+    def subject(self, commit: str) -> str:
+        return git(self._tree, "log", "-1", "--format=%s", commit).decode(errors="replace").strip()
+
+    def _copy(self, clone: Path, path: Path) -> None:
+        """Copy and do not link, because test runners write caches among the dependencies."""
+        if path.is_absolute() or ".." in path.parts or not (clone / path).exists():
+            raise CannotReplay(f"--copy {path}: give a relative path that exists in {clone}")
+        target = self._tree / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if (clone / path).is_dir():
+            shutil.copytree(clone / path, target, symlinks=True, dirs_exist_ok=True)
+        else:
+            shutil.copy2(clone / path, target)
+
+    def _changes_a_test_file(self, commit: str) -> bool:
+        listing = git(self._tree, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit)
+        paths = os.fsdecode(listing).split("\0")
+        return any(names.is_test_code(path) or names.is_fixture(path) for path in paths)
+
+    def _check_out(self, commit: str) -> None:
+        git(self._tree, "checkout", "--force", "--detach", commit)
+        git(self._tree, "clean", "-d", "--force")
+
+    def _passes_unsupervised(self, commit: str) -> bool:
+        self._check_out(commit)
+        ran = subprocess.run(shell(self._command), cwd=self._tree, input=b"", capture_output=True)
+        return ran.returncode == 0
+
+    def _wrap(self, commit: str, *judge: str) -> Attempt:
+        self._check_out(f"{commit}^")
+        shutil.rmtree(self._state, ignore_errors=True)
+        self._tally.write_text("")
+        verify = f"echo >> {shlex.quote(str(self._tally))}; {self._command}"
+        agent = f"git apply {shlex.quote(str(self._patch))} && echo CONTRACT_MET"
+        goal = self.subject(commit) or commit
+        options = ("--json", "--max-iterations=1", f"--goal={goal}", f"--verify={verify}", *judge)
+        ran = subprocess.run(
+            [UNTILDONE, "wrap", *options, "--", "sh", "-c", agent],
+            cwd=self._tree,
+            env={**os.environ, "UNTILDONE_STATE_DIR": str(self._state)},
+            input="",
+            capture_output=True,
+            text=True,
+        )
+        result = json.loads(ran.stdout or "{}")
+        if "CONTRACT_MET" not in result.get("lastMessage", ""):
+            raise CannotReplay(f"{commit[:7]} was not applied: {result.get('reason', ran.stderr)}")
+        findings = [each["message"] for each in result["findings"] if each["weight"] != "note"]
+        objection = " ".join(findings) or result["reason"]
+        return Attempt(result["outcome"] == "done", self._tally.read_text().count("\n"), objection)
+
+
+def print_commit(commit: str, subject: str, replayed: Replayed) -> None:
+    runs = "+".join(str(attempt.suite_runs) for attempt in replayed.attempts) or "-"
+    print(f"{commit[:7]}  {replayed.result:17}  {runs:>4}  {subject[:60]}", flush=True)
+    if refusals := [attempt for attempt in replayed.attempts if not attempt.is_done]:
+        print(f"         {refusals[-1].objection}", flush=True)
+
+
+def print_totals(replayed: list[Replayed]) -> None:
+    results = [each.result for each in replayed]
+    attempts = [attempt for each in replayed for attempt in each.attempts]
+    totals = {
+        "Commits": len(results),
+        "Red here, or empty": results.count("red") + results.count("empty"),
+        "Replayed": sum(bool(each.attempts) for each in replayed),
+        "Of those, change tests": sum(each.changes_tests for each in replayed),
+        "Refused with no judge": results.count("done with a judge") + results.count("refused"),
+        "Refused with an approving judge": results.count("refused"),
+        "Suite runs for a done": suite_runs([each for each in attempts if each.is_done]),
+        "Suite runs for a refusal": suite_runs([each for each in attempts if not each.is_done]),
+    }
+    print()
+    for title, value in totals.items():
+        print(f"{title}: {value}")
+
+
+def suite_runs(attempts: list[Attempt]) -> str:
+    runs = [attempt.suite_runs for attempt in attempts]
+    return f"mean {mean(runs):.1f}, most {max(runs)}" if runs else "-"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("clone", type=Path, help="a local git repository; it is only read")
+    parser.add_argument("command", help="its test command")
+    parser.add_argument("commits", type=int, help="how many to replay")
+    parser.add_argument("--until", default="HEAD", metavar="REF", help="the last one to replay")
+    parser.add_argument(
+        "--copy",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="an ignored path of the clone that the tests need",
+    )
+    arguments = parser.parse_args()
+    if arguments.commits < 1:
+        parser.error("commits must be 1 or more")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    commits = last_commits(arguments.clone, arguments.until, arguments.commits)
+    with tempfile.TemporaryDirectory(prefix="untildone-replay-") as scratch:
+        replayer = Replayer(arguments.clone, arguments.command, arguments.copy, Path(scratch))
+        print(f"{commits[0][:7]}^..{commits[-1][:7]}: commit, result, runs of the suite, subject")
+        replayed = []
+        for commit in commits:
+            replayed.append(replayer.replay(commit))
+            print_commit(commit, replayer.subject(commit), replayed[-1])
+    print_totals(replayed)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except CannotReplay as error:
+        sys.exit(f"replay: {error}")
