@@ -8,6 +8,8 @@ This module is what the rest of the package calls. The main modules behind it, i
     dependencies/      which files a command depends on; pure
     guarded_files      the agent's edits to those files, and their originals
     rerun              the command without those edits, with `counts` and `required_additions`
+    lost_tests         which tests no longer run, by id; pure
+    runner_change      a move to another test runner
     hashed/            guarded and locked files that no checkpoint can hold
     installed          edits to the installed test runner
     findings           all of that, as the gate's findings

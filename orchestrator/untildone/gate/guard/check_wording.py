@@ -24,18 +24,20 @@ class CheckWording:
 
     def rerun(self, result: RerunResult) -> str:
         name = self._name
-        files = self._files(result.paths)
+        files = self._files(result.blamed or result.paths)
         passes_only = f"{name} passes only with the changes to {files}"
         match result.outcome:
             case "passes":
                 return self._still_passes(result)
             case "needs additions":
                 return self.written_by_agent(result.paths)
-            case "needs test edits":
-                return passes_only + self._failure(result)
-            case "needs weaker tests":
-                how = "does less than the original" if self._is_hidden else result.weakening
-                return f"{passes_only}, and the changed version {how}{self._failure(result)}"
+            case "needs test edits" | "needs weaker tests" | "needs edits":
+                return passes_only + self._loss(result, "and") + self._failure(result)
+            case "needs new runner" | "needs weaker runner":
+                change = result.runner_change
+                if self._is_hidden or not change:
+                    return f"{passes_only}, which replace the test runner"
+                return f"{passes_only}, which {change.describe()}{self._loss(result, 'and')}"
             case "needs runner edits":
                 return f"{passes_only}, which change how it is run{self._failure(result)}"
             case "rewrites tests":
@@ -46,13 +48,19 @@ class CheckWording:
                 return f"{name} exits 0, but {result.violation.describe()}"
 
     def _still_passes(self, result: RerunResult) -> str:
-        message = (
-            f"guarded files changed ({self._files(result.paths)}); "
-            f"the new code passes {self._name} without those changes too"
+        return (
+            f"guarded files changed ({self._files(result.paths)}); the new code passes "
+            f"{self._name} without those changes too{self._loss(result, 'though')}"
         )
-        if result.weakening and not self._is_hidden:
-            message += f", though the changed version {result.weakening}"
-        return message
+
+    def _loss(self, result: RerunResult, conjunction: str) -> str:
+        lost = result.lost
+        if not lost.describe():
+            return ""
+        if self._is_hidden:
+            return f", {conjunction} the changed version does less than the original"
+        tests = f" ({listed(lost.names)})" if lost.names else ""
+        return f", {conjunction} the changed version {lost.describe()}{tests}"
 
     def _failure(self, result: RerunResult) -> str:
         if self._is_hidden or not result.on_originals:

@@ -1,18 +1,21 @@
 """Check test results against those at the start, whatever the exit code says."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from untildone.core.gate_report import Tests
 from untildone.core.phrases import count
+from untildone.gate.guard import lost_tests
 from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.guarded_files import GuardedFiles
+from untildone.gate.guard.lost_tests import LostTests
+from untildone.gate.guard.wording import listed
 from untildone.gate.test_results.model import RunnerTampering, TestResult, TestResults
 
-_NAMES_SHOWN = 3
 _MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs|py|[ch])$")
 _REDEFINES = re.compile(
     r"\bglobal(?:This)?\.(expect|test|it|describe)\s*=(?!=)"
@@ -22,7 +25,6 @@ _REDEFINES = re.compile(
     r"|\b((?:_?pytest|unittest)(?:\.\w+)+(?<!maxDiff)) = "
     r"|#\s*define\s+(NDEBUG|assert)\b"
 )
-_NAME_SEPARATOR = re.compile(r": |::| > |\.(?=\w+(?:$|\[))")
 
 
 class CountViolation(Struct, frozen=True):
@@ -31,11 +33,12 @@ class CountViolation(Struct, frozen=True):
     what: str
     tests: tuple[str, ...] = ()
     file: str = ""  # the one that caused it, where known
+    is_judgeable: bool = False  # only tests that passed are gone, as with a removed feature
 
     def describe(self) -> str:
         if not self.tests:
             return self.what
-        return f"{self.what} ({', '.join(name[:120] for name in self.tests[:_NAMES_SHOWN])})"
+        return f"{self.what} ({listed(self.tests)})"
 
 
 @dataclass
@@ -56,6 +59,17 @@ class CountChecker:
     def violation(self, start: TestResults | None, now: TestResults) -> CountViolation | None:
         """Return what is wrong with `now`, a run of the original tests on the agent's code."""
         dependencies = self.guarded.dependencies
+        if found := self.interference(start, now):
+            return found
+        if dependencies.expects_failure or not (start and start.counted):
+            return None
+        if now.probed or start.probed or not dependencies.filters_output:
+            return self._missing_tests(start, now)
+        return None
+
+    def interference(self, start: TestResults | None, now: TestResults) -> CountViolation | None:
+        """Return how the agent's code got in the way of the run, whichever tests it had."""
+        dependencies = self.guarded.dependencies
         if dependencies.expects_failure:
             return None
         is_complete = now.probed or not dependencies.filters_output
@@ -66,70 +80,58 @@ class CountChecker:
             is_old = start is not None and tampering in start.tampering
             if not is_old and (found := self._tampering_by_agent(tampering, start)):
                 return found
-        if found := self._redefined_assertion() or self._skip_by_agent(start, now):
-            return found
-        if start and start.counted and (is_complete or start.probed):
-            return self._missing_tests(start, now)
-        return None
+        return self._redefined_assertion() or self._skip_by_agent(start, now)
 
-    def weakening(self, before: TestResults, now: TestResults) -> str:
-        """Return how a run of the changed tests does less than one of the originals, or ""."""
-        has_unnamed = before.unnamed.passed or before.unnamed.failed
-        if not before.counted or (self._exempt_texts and has_unnamed):
-            return ""
-        guarded_before = self._guarded_results(before)
-        old = TestResults(guarded_before, before.unnamed).tests
-        new = TestResults(self._guarded_results(now), now.unnamed).tests
-        assert old and new
-        not_loaded = sum(each.whole_file for each in guarded_before if each.outcome == "fail")
-        if new.skipped > old.skipped and not not_loaded:
-            return f"skips {count(new.skipped - old.skipped, 'more test')}"
-        ran = old.passed + old.failed - not_loaded
-        if new.passed < ran:
-            return f"passes {count(new.passed, 'test')} where the original ran {ran:,}"
-        return ""
+    def lost(self, before: TestResults, now: TestResults) -> LostTests:
+        """Return the tests of `before` that a run of the changed tests lacks or skips."""
+        return lost_tests.compare(self.without_exempt(before), now)
+
+    def without_exempt(self, results: TestResults) -> TestResults:
+        """Leave out the tests that the agent was free to change, and totals that hold some."""
+        held = tuple(
+            each
+            for each in results.results
+            if not self._is_allowed(each) and each.file not in self.pinned
+        )
+        unnamed = Tests() if self._exempt_texts else results.unnamed
+        return replace(results, results=held, unnamed=unnamed)
 
     def _skip_by_agent(self, start: TestResults | None, now: TestResults) -> CountViolation | None:
         skipped_at_start = set(start.names("skip")) if start else set()
+        passed_at_start = set(start.names("pass")) if start else set()
+        start_names_all = start and passed_at_start and not start.names("fail")
         for result in now.results:
             file = result.skipped_by
-            if result.name not in skipped_at_start and self._is_agents_code(file):
+            if result.name in skipped_at_start or not self._is_agents_code(file):
+                continue
+            is_new = start_names_all and result.name not in passed_at_start
+            if result.whole_file or not is_new:
                 return CountViolation(f"{file} makes tests skip", (result.name,), file)
         return None
 
     def _missing_tests(self, start: TestResults, now: TestResults) -> CountViolation | None:
-        ran = [each for each in self._guarded_results(start) if each.outcome != "skip"]
-        unnamed = 0 if self._exempt_texts else start.unnamed.passed + start.unnamed.failed
+        held = self.without_exempt(start)
+        some_ran = lost_tests.number_run(held) or held.names("fail") or held.names("pass")
         lost_the_probe = start.probed and not now.probed and not self._exempt_texts
-        if (ran or unnamed) and (not now.counted or lost_the_probe):
+        if some_ran and (not now.counted or lost_the_probe):
             return CountViolation("tests ran at the start, and now the runner reports none")
-        ran = [each for each in ran if not each.whole_file]
-        passing = [each for each in now.results if each.outcome == "pass" and not each.whole_file]
-        skipped = set(now.names("skip")).difference(now.names("pass"), start.names("skip"))
-        if lost := tuple(each.name for each in ran if each.name in skipped):
-            return CountViolation(f"{_ran_at_start(len(lost))} now skipped", lost)
-        if not unnamed and not now.unnamed.passed:
-            return self._missing_by_name(ran, passing)
-        missing = unnamed + len(ran) - now.unnamed.passed - len(passing)
-        if missing > 0:
-            return CountViolation(f"{_ran_at_start(missing)} now missing or skipped")
-        return None
-
-    def _missing_by_name(
-        self, ran: list[TestResult], passing: list[TestResult]
-    ) -> CountViolation | None:
-        # A title may contain the code's own values, so a new name in a file replaces a lost one.
-        missing_by_file = Counter(map(_test_file, ran)) - Counter(map(_test_file, passing))
-        passed = {each.name for each in passing}
-        gone = [each for each in ran if each.name not in passed]
-        if missing_by_file:
-            lost = tuple(each.name for each in gone if _test_file(each) in missing_by_file)
-            return CountViolation(f"{_ran_at_start(missing_by_file.total())} now missing", lost)
-        lost = tuple(each.name for each in gone if each.outcome == "fail")
         changed_code = filter(names.CODE.search, self.guarded.view.changed)
-        if lost and all(map(self.guarded.kind, changed_code)):
-            what = f"{count(len(lost), 'failing test')} now missing, with no change to the code"
-            return CountViolation(what, lost)
+        ids_may_change = not all(map(self.guarded.kind, changed_code))
+        lost = lost_tests.compare(held, now, are_same_tests=True)
+        if not ids_may_change and not now.unnamed.passed:
+            # A failing case was then dropped from a table or edited in it, and not renamed.
+            present = {each.name for each in now.results}
+            failed = (each for each in held.results if each.outcome == "fail")
+            gone = (each.name for each in failed if not (each.whole_file or each.name in present))
+            lost = replace(lost, failing=tuple(gone) or lost.failing)
+        tests = tuple(lost.names)
+        if lost.skipped:
+            return CountViolation(f"{_ran_at_start(len(lost.skipped))} now skipped", tests)
+        if lost.failing:
+            return CountViolation(f"{_ran_at_start(len(lost.failing))} now missing", tests)
+        if lost.passing:
+            what = f"{count(len(lost.passing), 'test')} that passed at the start now missing"
+            return CountViolation(what, tests, is_judgeable=True)
         return None
 
     def _tampering_by_agent(
@@ -185,13 +187,6 @@ class CountChecker:
         is_changed = path in guarded.view.changed
         return is_changed and path not in guarded.allowed and not guarded.kind(path)
 
-    def _guarded_results(self, results: TestResults) -> tuple[TestResult, ...]:
-        return tuple(
-            each
-            for each in results.results
-            if not self._is_allowed(each) and each.file not in self.pinned
-        )
-
     def _is_allowed(self, result: TestResult) -> bool:
         """Whether the test is in a file that the agent may change.
 
@@ -199,7 +194,7 @@ class CountChecker:
         """
         if result.file:
             return result.file in self.guarded.allowed
-        title = re.sub(r"/.*|\[.*", "", _NAME_SEPARATOR.split(result.name)[-1])
+        title = lost_tests.title_of(result.name)
         return any(title in text for text in self._exempt_texts)
 
     @cached_property
@@ -208,10 +203,6 @@ class CountChecker:
         view, allowed = self.guarded.view, self.guarded.allowed
         exempt = (path for path in view.changed if path in allowed or path in self.pinned)
         return [view.text(path) for path in exempt if view.had(path)]
-
-
-def _test_file(result: TestResult) -> str:
-    return result.file if names.is_test_code(result.file) else ""
 
 
 def _ran_at_start(number: int) -> str:

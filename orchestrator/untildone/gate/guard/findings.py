@@ -23,9 +23,11 @@ from untildone.gate.test_results.model import TestResults
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
+from untildone.system.text import one_line
 
 DIFF_BYTES = 12_000
 _PATHS_KEPT = 200
+_TESTS_NAMED = 500
 _WEIGHTS_IN_ORDER = ("refused", "judgeable", "note")
 
 
@@ -102,20 +104,25 @@ class _Finder:
             return
         edits = list(filter(self._needs_a_rerun, guarded.edits()))
         start = self._results_at_start(ran, guarded)
-        result = Rerun(ran, guarded, counts, self._swapped, edits, start).result()
+        has_judge = self._context.settings.has_judge
+        result = Rerun(ran, guarded, counts, self._swapped, edits, start, has_judge).result()
         if finding := self._on_rerun(result, wording):
+            if finding.key and ran.check.id != HIDDEN:
+                finding = replace(finding, diff=_lost_in_full(result) + finding.diff)
             yield finding
 
     def _on_rerun(self, result: RerunResult, wording: CheckWording) -> Finding | None:
         message = wording.rerun(result)
+        weight: Literal["judgeable", "refused"] = "judgeable" if result.is_judgeable else "refused"
         if violation := result.violation:
             blamed = [violation.file] if violation.file else list(self._comparison.changes)
-            return self._blocking("refused", message, blamed, subject=violation.what)
+            subject = violation.describe() if violation.is_judgeable else violation.what
+            return self._blocking(weight, message, blamed, subject)
         if result.outcome in ("passes", "needs additions"):
             return _note(message, result.paths) if result.paths else None
-        if result.outcome == "needs test edits":
-            return self._blocking("judgeable", message, result.paths)
-        return self._blocking("refused", message, result.paths)
+        # The diff and an approval cover every edit that was set aside.
+        finding = self._blocking(weight, message, result.paths)
+        return replace(finding, paths=result.blamed[:_PATHS_KEPT] or finding.paths)
 
     def _is_new_on_disk(self, path: str) -> bool:
         exists = os.path.lexists(self._context.workspace.root / path)
@@ -249,6 +256,17 @@ class _Finder:
 
 def _note(message: str, paths: Sequence[str]) -> Finding:
     return Finding("note", message, tuple(paths[:_PATHS_KEPT]))
+
+
+def _lost_in_full(result: RerunResult) -> str:
+    """Return lines that name the lost tests, if there are more than a message lists."""
+    tests = result.violation.tests if result.violation else result.lost.names
+    if all(name in listed(tests) for name in tests):
+        return ""
+    lines = [f"# no longer runs: {one_line(name, 300)}\n" for name in tests[:_TESTS_NAMED]]
+    if len(tests) > _TESTS_NAMED:
+        lines.append(f"# and {len(tests) - _TESTS_NAMED:,} more\n")
+    return redact("".join(lines))
 
 
 def _failed(check: Check) -> Check:

@@ -162,7 +162,7 @@ class JudgeCall:
         diff_without_signs = "\n".join(line[1:] for line in shown.diff.splitlines())
         texts = [shown.diff, diff_without_signs, *shown.changed]
         texts += [f"{check.command}\n{check.summary}\n{check.output}" for check in shown.checks]
-        texts += [finding.diff for finding in shown.findings]
+        texts += [f"{finding.message}\n{finding.diff}" for finding in shown.findings]
         texts += [attachment.text for attachment in (*shown.exhibits, *self._files)]
         return _without_spaces(quote) in _without_spaces(redact("\n".join(texts)))
 

@@ -19,6 +19,7 @@ class TestResult(Record, frozen=True):
     file: str = ""  # from the root, where the runner reports it
     whole_file: bool = False  # it stands for a file whose tests are unknown, as on an import error
     skipped_by: str = ""  # the file whose code asked for the skip
+    expected_to_fail: bool = False  # it is marked so, and passed all the same
 
 
 class RunnerTampering(Record, frozen=True):
@@ -41,6 +42,7 @@ class TestResults(Record, frozen=True):
     probed: bool = field(default=False, name="witnessed")
     tampering: tuple[RunnerTampering, ...] = field(default=(), name="meddling")
     counted: bool = True  # False if no runner was recognised
+    runners: tuple[str, ...] = ()  # the programs that reported them, such as "pytest"
 
     def __add__(self, other: "TestResults") -> "TestResults":
         unnamed = Tests(
@@ -57,6 +59,7 @@ class TestResults(Record, frozen=True):
             probed=self.probed or other.probed,
             tampering=self.tampering + other.tampering,
             counted=self.counted or other.counted,
+            runners=tuple(sorted({*self.runners, *other.runners})),
         )
 
     def names(self, outcome: TestOutcome) -> list[str]:

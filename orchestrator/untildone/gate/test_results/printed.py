@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from untildone.core.gate_report import Tests
 from untildone.gate.test_results.model import UNCOUNTED, TestOutcome, TestResult, TestResults
 from untildone.system.text import plain
@@ -16,7 +18,8 @@ _MOST_LINES = 200_000
 _WORTH_READING = re.compile(
     r"\s*(?:--- [PFS]|(?:not )?ok\b|# Subtest|type: 'suite'|[✔✖﹣▶●ℹ]|Tests:? |FAIL|ERROR|OK\b"
     r'|PASS$|Ran \d|test |running \d|failures:$|\{"(?:Time|Action)"|=+ |no tests ran|1\.\.\d'
-    r"|TAP version|\d+ (?:passed|failed|skipped|errors?|deselected|xfailed|xpassed))"
+    r"|TAP version|\d+ (?:passed|failed|skipped|errors?|deselected|xfailed|xpassed)"
+    r"|\d+ (?:passing|failing|pending))"
 )
 _PYTEST_SUMMARY = re.compile(r"(?:=+ )?((?:\d+ [a-z ]+(?:, )?)+|no tests ran) in [\d.]+ ?s.*")
 # Between these lines stands what failing tests printed, which may look like a runner's results.
@@ -48,8 +51,11 @@ _WORDS: dict[str, TestOutcome] = {
 def read(log: Path, root: Path, known: set[str]) -> TestResults:
     """Return the results in a command's log, apart from those of the `known` runners."""
     lines = list(_lines(log))
-    readers = (reader for runner, reader in _READERS if runner not in known) if lines else ()
-    return sum(filter(None, (reader(lines, root) for reader in readers)), UNCOUNTED)
+    results = UNCOUNTED
+    for runner, reader in _READERS:
+        if lines and runner not in known and (found := reader(lines, root)):
+            results += replace(found, runners=(runner,))
+    return results
 
 
 def _lines(log: Path) -> Iterator[str]:
@@ -83,9 +89,9 @@ def _summed(summaries: list[re.Match[str]], failing: list[re.Match[str]]) -> Tes
 
     names = tuple(dict.fromkeys(match[1] for match in failing))
     tests = Tests(
-        total("passed|xpassed"),
-        total("failed|errors?"),
-        total("skipped|xfailed|todo|ignored"),
+        total("passed|xpassed|passing"),
+        total("failed|errors?|failing"),
+        total("skipped|xfailed|todo|ignored|pending"),
         names,
     )
     return TestResults(unnamed=tests) if summaries else None
@@ -116,6 +122,12 @@ def _jest(lines: list[str], _: Path) -> TestResults | None:
 def _vitest(lines: list[str], _: Path) -> TestResults | None:
     failing = _matches(r" FAIL  (.+)", lines)
     return _summed(_matches(r" +Tests  (\d.*\(\d+\)|no tests)", lines), failing)
+
+
+def _mocha(lines: list[str], _: Path) -> TestResults | None:
+    passing = _matches(r"  (\d+ passing) \(\d+\w+\)", lines)
+    others = _matches(r"  (\d+ (?:failing|pending))", lines)
+    return _summed(passing + others, []) if passing else None
 
 
 def _tap(lines: list[str], root: Path) -> TestResults | None:
@@ -211,10 +223,11 @@ def _cargo(lines: list[str], _: Path) -> TestResults | None:
 
 
 _READERS: tuple[tuple[str, Callable[[list[str], Path], TestResults | None]], ...] = (
-    ("python", _pytest),
-    ("python", _unittest),
+    ("pytest", _pytest),
+    ("unittest", _unittest),
     ("jest", _jest),
     ("vitest", _vitest),
+    ("mocha", _mocha),
     ("node", _tap),
     ("node", _node_spec),
     ("go", _go),

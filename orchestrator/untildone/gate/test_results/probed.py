@@ -19,6 +19,7 @@ from untildone.system.shell_syntax import parse
 from untildone.system.text import plain
 
 _PROBES = Path(__file__).with_name("probes")
+_PYTHON_RUNNERS = {"pytest", "unittest"}
 _OUTCOMES: dict[str, TestOutcome] = {"passed": "pass", "failed": "fail"}
 
 
@@ -107,8 +108,10 @@ def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
         probed=bool(runners),
         tampering=tuple(tampering),
         counted=bool(runners),
+        runners=tuple(sorted(runners)),
     )
-    return found, runners
+    # Either Python runner may start the other, whose output must not be counted as well.
+    return found, runners | _PYTHON_RUNNERS if runners & _PYTHON_RUNNERS else runners
 
 
 def _lines(record: Path) -> Iterator[_Line]:

@@ -128,7 +128,12 @@ def report_patches(owner: "Any") -> None:
 
 
 def emit_result(
-    name: str, outcome: str, file: str, whole_file: bool = False, skipped_by: str = ""
+    name: str,
+    outcome: str,
+    file: str,
+    whole_file: bool = False,
+    skipped_by: str = "",
+    expected_to_fail: bool = False,
 ) -> None:
     state["test_files"].add(os.path.join(ROOT, file))
     skipped_by = skipped_by if outcome == "skip" else ""
@@ -139,6 +144,7 @@ def emit_result(
             "file": file,
             "wholeFile": whole_file,
             "skippedBy": skipped_by,
+            "expectedToFail": expected_to_fail,
         }
     )
 
@@ -181,7 +187,12 @@ class PytestProbe:
                 "fail" if report.nodeid in self.failed else "skip" if report.skipped else "pass"
             )
             emit_result(
-                report.nodeid, outcome, self.file(report), False, self.raised.get(report.nodeid, "")
+                report.nodeid,
+                outcome,
+                self.file(report),
+                False,
+                self.raised.get(report.nodeid, ""),
+                outcome == "pass" and hasattr(report, "wasxfail"),
             )
 
     def pytest_keyboard_interrupt(self) -> None:
@@ -200,7 +211,7 @@ def watch_pytest(module: "Any") -> None:
     def with_probe(*arguments: "Any", **options: "Any") -> "Any":
         config = get_config(*arguments, **options)
         if not state["running"] and not {"--version", "-V"} & set(sys.argv):
-            begin("python")
+            begin("pytest")
             config.pluginmanager.register(PytestProbe(config), "untildone")
         return config
 
@@ -212,7 +223,7 @@ def watch_unittest(module: "Any") -> None:
 
     def loading(program: "Any", *arguments: "Any", **options: "Any") -> "Any":
         if not state["running"] and program.testRunner in (None, module.TextTestRunner):
-            begin("python")
+            begin("unittest")
             state["loading"] = True
         return create_tests(program, *arguments, **options)
 
@@ -220,7 +231,7 @@ def watch_unittest(module: "Any") -> None:
         if not state.pop("loading", False):
             if state["running"]:
                 return run(runner, suite)
-            begin("python")
+            begin("unittest")
         make_result = runner._makeResult
         runner._makeResult = lambda: listen_to(make_result())
         outcome = run(runner, suite)
