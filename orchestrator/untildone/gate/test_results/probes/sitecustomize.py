@@ -69,6 +69,16 @@ def begin(runner: str) -> None:
     emit(began=runner)
 
 
+def excuse_known_failures(function: str, runner: "Any") -> None:
+    """Hand a runner's object to a function of `excuses.py`, if any test may keep failing."""
+    if "UNTILDONE_EXCUSES" in os.environ:
+        state["excuses"] = {"__name__": "excuses"}
+        with open(os.path.join(HERE, "excuses.py"), "rb") as file:
+            exec(compile(file.read(), file.name, "exec"), state["excuses"])
+    if "excuses" in state:
+        state["excuses"][function](runner)
+
+
 def end() -> None:
     """Report the runner's end, and any of its functions that the tree has replaced."""
     state["running"] = False
@@ -213,6 +223,7 @@ def watch_pytest(module: "Any") -> None:
         if not state["running"] and not {"--version", "-V"} & set(sys.argv):
             begin("pytest")
             config.pluginmanager.register(PytestProbe(config), "untildone")
+            excuse_known_failures("in_pytest", config)
         return config
 
     module.get_config = with_probe
@@ -243,6 +254,8 @@ def watch_unittest(module: "Any") -> None:
 
 
 def listen_to(results: "Any") -> "Any":
+    excuse_known_failures("in_unittest", results)
+
     def listen(method: str, outcome: str) -> None:
         original = getattr(results, method)
 
