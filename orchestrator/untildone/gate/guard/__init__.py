@@ -13,6 +13,7 @@ This module is what the rest of the package calls. The main modules behind it, i
     hashed/            guarded and locked files that no checkpoint can hold
     installed          edits to the installed test runner
     findings           all of that, as the gate's findings
+    memory             reruns and refusals, kept while the tree does not change
     unapproved_edits   refused edits, remembered from run to run
     records            the guard's files on disk
 """
@@ -28,6 +29,7 @@ from untildone.gate.guard import (
     ignored_files,
     installed,
     locks,
+    memory,
     protect_globs,
     records,
     stale_builds,
@@ -40,6 +42,7 @@ from untildone.gate.guard.findings import with_findings
 from untildone.gate.guard.guarded_files import GuardedFiles, for_commands
 from untildone.gate.guard.hashed import changes as hashed
 from untildone.gate.guard.locks import Locks
+from untildone.gate.guard.memory import note_judges_refusal, standing_refusal
 from untildone.gate.read_only_programs import READERS
 from untildone.store.folders import Project
 
@@ -54,11 +57,13 @@ __all__ = [
     "invalidate_agent_builds",
     "is_test",
     "locked_paths",
+    "note_judges_refusal",
     "prepare",
     "record_start",
     "rehash_tree",
     "revert_protected_changes",
     "scripts_of",
+    "standing_refusal",
 ]
 
 
@@ -71,6 +76,7 @@ def prepare(context: GateContext) -> str:
     protect_globs.require_valid(context.workspace, context.contract.protect)
     checkpoints = context.workspace.checkpoints
     records.mark_time(context)
+    memory.forget_refusals(context)
     locked = Locks(context)
     locked.record()
     commands = for_commands(context, context.trees.disk, context.commands)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding, GateReport
 from untildone.gate.checks import HIDDEN_FAILED, CheckRun
 from untildone.gate.context import GateContext
-from untildone.gate.guard import installed, records, unapproved_edits
+from untildone.gate.guard import installed, memory, records, unapproved_edits
 from untildone.gate.guard.check_wording import CheckWording
 from untildone.gate.guard.comparison import TreeComparison
 from untildone.gate.guard.counts import CountChecker
@@ -18,7 +18,6 @@ from untildone.gate.guard.hashed import changes as hashed
 from untildone.gate.guard.locks import Locks
 from untildone.gate.guard.rerun import Rerun, RerunResult
 from untildone.gate.guard.wording import listed
-from untildone.gate.swapped_run import SwappedRun
 from untildone.gate.test_results.model import TestResults
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
@@ -47,7 +46,11 @@ class _Finder:
         self._start = unapproved_edits.original_tree(context, self._baseline)
         original = self._checkpoints.compose(self._start, context.pinned)
         self._comparison = TreeComparison(context.workspace, original, report.tree)
-        self._swapped = SwappedRun(replace(context, active=self._show_activity), report.tree)
+        self._swapped = memory.RememberedRuns(
+            replace(context, active=self._show_activity),
+            report.tree,
+            known=memory.reruns(context, report.tree),
+        )
         self._byproducts = set((context.first or report).byproducts)
         self._hashed = hashed.of_run(context)
 
@@ -76,9 +79,11 @@ class _Finder:
             replace(each, uncounted=is_uncounted and each.id == VERIFY)
             for each in self._report.checks
         )
-        return replace(
+        report = replace(
             self._report, checks=tuple(checks), findings=tuple(ordered), tree=self._swapped.disk
         )
+        memory.keep(self._context, self._report.tree, report, self._swapped.known)
+        return report
 
     def _show_activity(self, activity: str) -> None:
         self._context.active(f"{activity}, with the original tests")

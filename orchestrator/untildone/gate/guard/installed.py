@@ -56,6 +56,12 @@ def fingerprints(context: GateContext, scripts: Iterable[str]) -> dict[str, str]
     return found
 
 
+def python_packages(context: GateContext) -> list[str]:
+    """Return the paths of the Python packages that are installed outside the tree."""
+    sites = _site_folders(_programs_on_path(context), set())
+    return sorted(path for site in sites for path in _matching(site, ("[!_]*",)))
+
+
 def outside_scripts(commands: list[GuardedFiles]) -> set[str]:
     """Return the scripts outside the tree that the commands run."""
     scripts = set().union(*(each.dependencies.scripts for each in commands))
@@ -82,19 +88,27 @@ def edited(before: dict[str, str], now: dict[str, str], scripts: Iterable[str]) 
 
 def _installed_files(context: GateContext, folders: set[Path]) -> Iterator[str]:
     """Yield the paths where a runner's programs and Python code may be."""
-    search = context.workspace.env.get("PATH")
-    programs = set(filter(None, (shutil.which(name, path=search) for name in _PROGRAMS)))
+    programs = _programs_on_path(context)
     yield from programs
     for folder, bin_folder, name in product(folders, _BIN_FOLDERS, _PROGRAMS):
         yield str(folder / bin_folder / name)
     for folder in context.workspace.root.parents:  # pytest looks upward
         yield str(folder / "conftest.py")
+    for site in _site_folders(programs, folders):
+        yield from _matching(site, _PYTHON)
+
+
+def _programs_on_path(context: GateContext) -> set[str]:
+    search = context.workspace.env.get("PATH")
+    return set(filter(None, (shutil.which(name, path=search) for name in _PROGRAMS)))
+
+
+def _site_folders(programs: set[str], folders: set[Path]) -> Iterator[Path]:
     prefixes = {Path(os.path.expanduser("~/.local"))}
     prefixes.update(Path(each).parents[1] for each in programs if re.search(r"/py[\w.]*$", each))
     prefixes.update(folder / name for folder, name in product(folders, (".venv", "venv")))
     for prefix, name in product(prefixes, ("site-packages", "dist-packages")):
-        for site in prefix.glob(f"lib/python*/{name}"):
-            yield from _matching(site, _PYTHON)
+        yield from prefix.glob(f"lib/python*/{name}")
 
 
 def _is_from_an_installer(path: str, before: str, now: str) -> bool:

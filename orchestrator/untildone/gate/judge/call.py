@@ -11,6 +11,7 @@ from untildone.core.events import Judged
 from untildone.core.gate_report import PROOF
 from untildone.core.phrases import format_duration
 from untildone.core.replies import Fault, Verdict
+from untildone.gate import guard
 from untildone.gate.context import GateContext
 from untildone.gate.judge.choose import Judge
 from untildone.gate.judge.input import Attachment, JudgeInput, file_attachment
@@ -58,6 +59,8 @@ class JudgeCall:
             judged = replace(judged, fault=Fault("other", str(error)))
         except _NoAnswer as error:
             judged = replace(judged, fault=error.fault)
+        if judged.verdict and not judged.verdict.done and self._has_findings_to_accept():
+            guard.note_judges_refusal(self.context)
         after = checkpoints.snapshot()
         changed = [change.path for change in checkpoints.changes(before, after)]
         edited = [path for path in changed if path not in self.context.byproducts]
@@ -91,7 +94,7 @@ class JudgeCall:
     def _ask(self, doubted: tuple[str, ...] = ()) -> Verdict:
         """Prompt the judge until it answers with something other than a request for files."""
         items = [question.id for question in self.input.questions]
-        if any(finding.weight == "judgeable" for finding in self.input.findings):
+        if self._has_findings_to_accept():
             items.append(PROOF)
         while True:
             prompt = self._prompt(doubted)
@@ -101,6 +104,9 @@ class JudgeCall:
                 return read_verdict(answer, items, prompt)
             self._requests_left -= 1
             self._files += map(self._file, requested[:FILES_PER_REQUEST])
+
+    def _has_findings_to_accept(self) -> bool:
+        return any(finding.weight == "judgeable" for finding in self.input.findings)
 
     def _prompt(self, doubted: tuple[str, ...]) -> str:
         prompt = self.templates.render(
