@@ -13,6 +13,8 @@ FLAKY_PASSES = 3  # passes in a row that are needed of work that has failed the 
 
 def run_gate(context: GateContext) -> GateReport:
     """Run the checks, and the guard if they pass."""
+    if refusal := guard.standing_refusal(context):
+        return refusal
     gate = _Gate(context)
     report = gate.report()
     edited_meanwhile = gate.tracker.after_guard(report.tree)
