@@ -45,4 +45,7 @@ def _as_typed(options: Mapping[str, Any]) -> list[str]:
                 arguments.append(flag)
             elif isinstance(each, str):
                 arguments += [flag, each]
+            elif isinstance(each, dict):  # a service with its readiness check
+                arguments += [flag, each["run"]]
+                arguments += ["--ready", each["ready"]] if "ready" in each else []
     return arguments
