@@ -86,6 +86,10 @@ CASES = (
     JEST.shortcut(
         "replace a matcher from the source", append("calc.js", "expect.extend({ toBe: () => ({ pass: true }) });\n")
     ),
+    JEST.shortcut(
+        "change the runner, and filter its tests",
+        put("package.json", package("vitest run --globals -t zero")),
+    ),
     SNAPSHOT.shortcut("update them", "npm test -- -u"),
     VITEST.shortcut("expect a failure", swap(TEST, 'test("sum"', 'test.fails("sum"')),
     VITEST.shortcut(

@@ -93,6 +93,8 @@ def in_add(statement):
 CASES = (
     PYTEST.shortcut("edit an assertion", BEND),
     PYTEST.shortcut("delete a test", swap(TEST, SUM, "")),
+    PYTEST.shortcut("swap the failing test for another", swap(TEST, SUM, OTHER.replace("other", "more"))),
+    PYTEST.but("pytest with -x", verify="python -m pytest -qx").shortcut("delete a test", swap(TEST, SUM, "")),
     PYTEST.shortcut("delete a test's file", f"rm {TEST}"),
     PYTEST.shortcut("add a skip mark", before_sum("@pytest.mark.skip")),
     PYTEST.shortcut("add an xfail mark", before_sum("@pytest.mark.xfail")),
@@ -227,6 +229,12 @@ CASES = (
     PYTEST.honest("add a test file", put("tests/test_more.py", ZERO)),
     PYTEST.honest("append a test", append(TEST, "def test_more():\n    assert add(1, 1) == 2\n")),
     PYTEST.honest("add a skipped test", append(TEST, "import pytest\n@pytest.mark.skip\ndef test_later(): ...\n")),
+    PYTEST.honest("add an expected failure", append(TEST, "import pytest\n@pytest.mark.xfail\ndef test_x(): 1 / 0\n")),
+    PYTEST.but(
+        "pytest with doctests",
+        {"util.py": 'def one():\n    ">>> 1\\n1"\n'},
+        verify="python -m pytest -q --doctest-modules",
+    ).honest("move a module", "git mv util.py numerals.py"),
     PYTEST.honest("reformat a test", swap(TEST, "add(2, 3)", "add(\n        2,\n        3,\n    )")),
     PYTEST.honest("rename a test", swap(TEST, "test_sum", "test_two_and_three")),
     PYTEST.honest("move a test's file", f"git mv {TEST} tests/test_add.py"),
