@@ -32,6 +32,7 @@ class TaskMoved(Event, frozen=True):
     marked_by_user: bool = False
     findings: tuple[Finding, ...] = ()  # of the guard, in the task's own checks
     may_recover: bool = False  # it is blocked, and a change to the tree could close it
+    known_failures: tuple[str, ...] = ()  # the tests that were excused in its own checks
 
 
 class TaskClaimed(Event, frozen=True):
@@ -116,6 +117,7 @@ class Board(Record, frozen=True):
     turn: int = 0
     closed_in: dict[str, int] = {}  # noqa: RUF012 (the turn, for each task that the run closed)
     findings: dict[str, tuple[Finding, ...]] = {}  # noqa: RUF012 (by task, from its last move)
+    known_failures: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (likewise)
     may_recover: frozenset[str] = frozenset()  # blocked tasks that a change could close
     turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
 
@@ -221,10 +223,12 @@ class Board(Record, frozen=True):
             marked_by_user=event.marked_by_user,
         )
         findings = {**self.findings, event.task: event.findings}
+        excused = {**self.known_failures, event.task: event.known_failures}
         others = self.may_recover - {event.task}
         board = replace(
             board,
             findings={task: found for task, found in findings.items() if found},
+            known_failures={task: tests for task, tests in excused.items() if tests},
             may_recover=others | {event.task} if event.may_recover else others,
         )
         if event.status in CLOSED and not (event.status == "skipped" and event.marked_by_user):

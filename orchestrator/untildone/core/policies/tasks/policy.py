@@ -148,7 +148,13 @@ class TaskPolicy(Record, Policy, frozen=True):
             status = "blocked"
         evidence = "; ".join(task.evidence for task in own.board.tasks)
         why = retired.blocked or retired.rejection or evidence
-        return on.TaskMoved(task_id, status, why, may_recover=task_id in own.board.may_recover)
+        return on.TaskMoved(
+            task_id,
+            status,
+            why,
+            may_recover=task_id in own.board.may_recover,
+            known_failures=own.board.known_failures.get(task_id, ()),
+        )
 
     def why_task_is_stuck(self, worker: State, ending: Ending) -> str:
         (task,) = board_of(worker).tasks
