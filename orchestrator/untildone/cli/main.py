@@ -33,6 +33,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "approve": "Allow what a run or a draft waits for",
         "deny": "Refuse it",
         "rollback": "Put the tree back as it was after a turn",
+        "deliver": "Bring a stopped run's unproved work to your tree or a branch",
         "ask": "Ask the agent a question, without affecting the run",
     },
     "Look at a run": {

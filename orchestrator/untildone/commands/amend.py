@@ -14,6 +14,7 @@ from untildone.core.policies.tasks.policy import TaskPolicy, board_of
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.gate.guard import protect_globs
+from untildone.loop.delivery.branch import may_add_to
 from untildone.loop.delivery.commit_checks import require_deliverable
 from untildone.loop.recovery import recover_crashed_runs
 from untildone.modes.mode import mode_of
@@ -76,7 +77,9 @@ def _amendment(
     settings = checked(contract, settings, workspace.cwd)
     amending.require_same_run(state.settings, settings)
     protect_globs.require_valid(workspace, contract.protect)
-    require_deliverable(settings, project.root, continues=state.settings.branch == settings.branch)
+    is_same_branch = state.settings.branch == settings.branch
+    has_branch = is_same_branch or may_add_to(state, project.root, settings.branch)
+    require_deliverable(settings, project.root, continues=has_branch)
 
     changes = (
         *amending.describe_changes(state.contract, contract),

@@ -51,6 +51,10 @@ def resolve(request: Request) -> tuple[Contract, Settings]:
 
 def checked(contract: Contract, settings: Settings, cwd: Path) -> Settings:
     """Return the settings with what they imply, or refuse what could not be run."""
+    if settings.commit_each and not (settings.commit or settings.branch):
+        raise Invalid(
+            "--commit-each needs a place for its commits.", "Add --commit or --branch NAME."
+        )
     settings = _with_parallel_options(contract, settings)
     _require_paths_for_copies(settings, cwd)
     require_ready(contract, settings, cwd)

@@ -14,7 +14,7 @@ from untildone.core.state import State
 from untildone.core.steps import Supersede
 from untildone.errors import Invalid
 from untildone.loop.banner import banner
-from untildone.loop.delivery.branch import branch_is_outdated
+from untildone.loop.delivery.branch import branch_is_outdated, may_add_to
 from untildone.loop.delivery.commit_checks import require_deliverable
 from untildone.loop.driver import close, drive
 from untildone.loop.inheriting import can_inherit
@@ -97,8 +97,9 @@ def _continue(start: _Start, run: Run) -> Run:
 def _begin(start: _Start, last: Run | None) -> Run:
     """Start a new run. If the lane's `last` run is of the same job and unfinished, it inherits."""
     project, subdir, contract, settings, observer, options, _ = start
-    require_deliverable(settings, project.root, continues=False)
     earlier = last if last and can_inherit(last, project, contract, subdir) else None
+    has_branch = bool(earlier and may_add_to(earlier.state, project.root, settings.branch))
+    require_deliverable(settings, project.root, continues=has_branch)
     with begin_run(project, subdir, contract, settings, observer, options, earlier) as session:
         _drive_to_the_end(session)
         return session.run

@@ -25,7 +25,7 @@ Why the rules have this order
 3. Do not repeat a step that has just failed. A failed delivery or judge would otherwise be asked
    for again at once by the rules below.
 4. Look before concluding. Every later rule reads the gate's report, so the gate and the mode's
-   review must be up to date.
+   review must be up to date. What the review has closed is then committed, before any ending.
 5. Proof beats every failure. Work that passes is done, even if its turn crashed, used the last
    of the budget, or ended in a question.
 6. Otherwise, name the most specific cause. A dead login also looks like a stall, and a stall
@@ -39,7 +39,7 @@ A worker is decided by the same rules, applied to its view of the state (`core.w
 
 from collections.abc import Callable
 
-from untildone.core import done, endings, retries
+from untildone.core import batching, done, endings, retries
 from untildone.core.events import Ending
 from untildone.core.gate_report import PROOF, Finding
 from untildone.core.outcome import Outcome
@@ -231,7 +231,7 @@ def _delivery_is_due(state: State) -> bool:
     settings, last = state.settings, state.delivery.last
     if (settings.commit or settings.branch) and not state.delivery.count:
         return True  # the user may have moved HEAD or the branch since the last start
-    is_delivered = last is not None and last.work == state.trees.work
+    is_delivered = last is not None and (last.scope, last.work) == ("all", state.trees.work)
     return (settings.commit or settings.worktree) and not is_delivered
 
 
@@ -336,6 +336,7 @@ _RULES: tuple[Callable[[State], Step | None], ...] = (
     _baseline_is_due,
     _gate_is_due,
     _review_is_due,
+    batching.step_due,
     _task_is_closed,
     _proved,
     _is_superseded,

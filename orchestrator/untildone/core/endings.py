@@ -194,21 +194,9 @@ def limited(cause: str, fault: Fault, wait: float, max_wait: float) -> Ending:
 # Delivery.
 
 
-def undeliverable(reason: str, need: str, outcome: Outcome = Outcome.BLOCKED) -> Ending:
-    """Return the ending of proved work that cannot be committed or brought back."""
-    return _failure(outcome, f"the work is proved, but {reason}", need)
-
-
-def conflicts_with_edits(paths: Sequence[str]) -> Ending:
-    need = (
-        f"`untildone diff` shows the work. Undo or move your edits to those files, then {RESUME}."
-    )
-    return undeliverable(f"it conflicts with your edits to {', '.join(paths[:5])}", need)
-
-
-def tree_is_busy() -> Ending:
-    need = "Run the same command again when it has ended."
-    return undeliverable("another run is at work in your tree", need, Outcome.BUSY)
+def undeliverable(achieved: str, reason: str, need: str, outcome: Outcome) -> Ending:
+    """Return the ending of work that cannot be committed or brought back."""
+    return _failure(outcome, f"{achieved}, but {reason}", need)
 
 
 def delivery_keeps_changing(times: int, summary: str) -> Ending:

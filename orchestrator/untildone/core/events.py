@@ -11,11 +11,14 @@ import msgspec
 from untildone.contract.model import Contract, Record, Settings
 from untildone.core.gate_report import Finding, GateReport
 from untildone.core.outcome import Outcome
+from untildone.core.parts.batches import Batches, Span
 from untildone.core.replies import Fault, Reply, Usage, Verdict
 
 FORMAT = 1
 
 Role = Literal["task", "attempt", "candidate"]
+# What a delivery takes: the proved work, the first closed batch, or whatever the run has.
+Scope = Literal["all", "closed", "unproved"]
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, tag=True, rename="camel"):
@@ -67,6 +70,9 @@ class Inherited(Event, frozen=True):
     byproducts: tuple[str, ...] = ()
     approved: tuple[str, ...] = ()
     brought: str = ""  # with --worktree: the work that the user's tree holds
+    batches: Batches = msgspec.field(default_factory=Batches)
+    branch_tip: str = ""  # if the new run continues the earlier one's branch
+    on_branch: str = ""  # as `users`, with the work that the branch holds
 
 
 class Amended(Event, frozen=True):
@@ -295,6 +301,27 @@ class Delivered(Event, frozen=True):
     obstacle: Ending | None = None  # if it could not be
     home: str = ""  # the checkpoint of the user's tree that the copy now matches
     commit: str = ""  # that holds the work, on HEAD or on the branch
+    scope: Scope = "all"
+    brought: str = ""  # with `home`: the work that the user's tree holds, if not all of it
+
+
+class EditsSetAside(Event, frozen=True):
+    """The edits for a task that was given up were taken out of the tree."""
+
+    task: str
+    title: str
+    span: Span  # from the work without them to the work with them
+    trees: Trees
+    patch: str = ""  # the file that holds them, if there were any
+    left_in: tuple[str, ...] = ()  # paths in which other work builds on them
+
+
+class EditsRestored(Event, frozen=True):
+    """A task is taken up again, with the edits that were set aside unless they conflict."""
+
+    task: str
+    trees: Trees
+    conflicts: tuple[str, ...] = ()
 
 
 class Pulled(Event, frozen=True):
@@ -302,6 +329,7 @@ class Pulled(Event, frozen=True):
 
     trees: Trees
     home: str
+    brought: str = ""  # the work that the user's tree holds, with those changes
 
 
 class Notice(Event, frozen=True):

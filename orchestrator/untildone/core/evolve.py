@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from untildone.contract.model import Settings
+from untildone.core import batching, workers
 from untildone.core import events as on
-from untildone.core import workers
 from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.events import Event, Trees
 from untildone.core.parts.memory import Note
@@ -26,8 +26,10 @@ def evolve(before: State, event: Event) -> State:
     if policy is not state.policy:
         state = replace(state, policy=policy)
     if handler := _HANDLERS.get(type(event)):
-        return handler(state, event)
-    return replace(state, progress=policy.progress_after(event, state.progress))
+        state = handler(state, event)
+    else:
+        state = replace(state, progress=policy.progress_after(event, state.progress))
+    return batching.after_event(before, event, state)
 
 
 # Starts and endings.
@@ -70,7 +72,7 @@ def _inherited(state: State, event: on.Inherited) -> State:
         trees=event.trees,
         steering=state.steering.inheriting(event.approved),
         progress=state.progress.inheriting(event),
-        delivery=state.delivery.inheriting(event.brought),
+        delivery=state.delivery.inheriting(event),
     )
 
 
@@ -227,7 +229,17 @@ def _rolled_back(state: State, event: on.RolledBack) -> State:
 
 
 def _delivered(state: State, event: on.Delivered) -> State:
-    return replace(state, delivery=state.delivery.delivered(event, state.trees.work))
+    state = replace(state, delivery=state.delivery.delivered(event, state.trees.work))
+    if event.scope == "closed" and not event.work:  # a hook changed it, so it is checked again
+        return replace(state, progress=state.progress.with_gate_due().with_review_due())
+    return state
+
+
+def _edits_set_aside(state: State, event: on.EditsSetAside) -> State:
+    if event.trees == state.trees:
+        return state
+    progress = state.progress.with_gate_due().with_review_due()
+    return replace(state, trees=event.trees, progress=progress)
 
 
 def _pulled(state: State, event: on.Pulled) -> State:
@@ -256,6 +268,7 @@ def _relayed(state: State, event: on.Relayed) -> State:
 
 def _retired(state: State, event: on.Retired) -> State:
     worker = state.pool.workers[event.worker]
+    state = batching.before_merge(state, event)
     state = replace(state, trees=event.trees or state.trees, pool=state.pool.retired(event))
     turns = worker.progress.history
     match worker.hired.role:
@@ -289,6 +302,8 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Revised: _revised,
     on.RolledBack: _rolled_back,
     on.Delivered: _delivered,
+    on.EditsSetAside: _edits_set_aside,
+    on.EditsRestored: lambda s, e: replace(s, trees=e.trees),
     on.Pulled: _pulled,
     on.Hired: _hired,
     on.Relayed: _relayed,

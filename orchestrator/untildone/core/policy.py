@@ -12,6 +12,7 @@ from untildone.contract.kinds import KINDS
 from untildone.contract.model import Contract, Record, Task
 from untildone.core.events import Ending, Event, Hired, Retired, Role
 from untildone.core.gate_report import Check, Finding
+from untildone.core.parts.batches import Closed
 from untildone.core.parts.progress import Progress
 
 if TYPE_CHECKING:
@@ -58,6 +59,10 @@ class Policy:
     def progress_after(self, event: Event, progress: Progress) -> Progress:
         """Return `progress` after one of the mode's own events, which may reset a stall."""
         return progress
+
+    def closed_by(self, event: Event) -> Closed | None:
+        """Return what one of the mode's own events has closed, so that it can be committed."""
+        return None
 
     # The mode's rules.
 

@@ -9,12 +9,14 @@ from untildone.core.steps import (
     AwaitWorkers,
     CheckBaseline,
     Collect,
+    CommitBatch,
     Delegate,
     FinishTurn,
     Hire,
     LoopStep,
     Review,
     Revise,
+    SetEditsAside,
     Step,
     TakeTurn,
     Wait,
@@ -35,6 +37,8 @@ def schedule(state: State, own: Step, idle: Mapping[str, Step]) -> Step:
     if _ends_every_worker(state, own):
         return AwaitWorkers() if is_busy else own
 
+    if isinstance(own, CommitBatch | SetEditsAside):  # no worker uses the run's own tree
+        return own
     if isinstance(own, Revise | CheckBaseline):  # they concern every worker
         return AwaitWorkers() if is_busy else own
     for name in idle:

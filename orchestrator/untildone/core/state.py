@@ -1,5 +1,7 @@
 """Everything that is known of a run: the sum of its events. It does not grow with the turns."""
 
+import posixpath
+
 from untildone.contract.model import Contract, Record, Settings, Task
 from untildone.core.events import Hired, Started, Trees
 from untildone.core.parts.budget import Budget, Caps
@@ -56,6 +58,12 @@ class State(Record, frozen=True, kw_only=True):
     def task(self) -> Task | None:
         """The task of the running or last turn."""
         return self.policy.task(self.last_turn.task) if self.last_turn else None
+
+    @property
+    def checklist_paths(self) -> tuple[str, ...]:
+        """The path of the checklist from the tree's root, if there is one. The run marks it."""
+        name = self.contract.checklist
+        return (posixpath.normpath(posixpath.join(self.start.subdir, name)),) if name else ()
 
     @property
     def green_at_start(self) -> bool:

@@ -54,8 +54,24 @@ class Deliver(Record, frozen=True):
     """Commit the proved work, or bring it back from a copy."""
 
 
+class CommitBatch(Record, frozen=True):
+    """Commit the work of the first task or gain that has closed."""
+
+
+class SetEditsAside(Record, frozen=True):
+    """Take the edits for a task that was given up out of the tree."""
+
+    title: str
+
+
+class RestoreEdits(Record, frozen=True):
+    """Put the edits that were set aside for a task into the tree again."""
+
+    task: str
+
+
 # The steps that a worker can perform as well as the run.
-LoopStep = TakeTurn | FinishTurn | RunGate | Review | AskJudge  # what a worker can do too
+LoopStep = TakeTurn | FinishTurn | RunGate | Review | AskJudge | SetEditsAside | RestoreEdits
 
 
 class Hire(Record, frozen=True):
@@ -83,4 +99,5 @@ class AwaitWorkers(Record, frozen=True):
 
 
 WorkerStep = Hire | Delegate | Collect | AwaitWorkers
-Step = LoopStep | WorkerStep | Revise | CheckBaseline | Wait | Deliver | Supersede | Ending
+DeliveryStep = Deliver | CommitBatch
+Step = LoopStep | WorkerStep | DeliveryStep | Revise | CheckBaseline | Wait | Supersede | Ending

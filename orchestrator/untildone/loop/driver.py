@@ -21,14 +21,18 @@ from untildone.core.steps import (
     AwaitWorkers,
     CheckBaseline,
     Collect,
+    CommitBatch,
     Delegate,
     Deliver,
     FinishTurn,
     Hire,
     LoopStep,
+    RestoreEdits,
     Review,
     Revise,
     RunGate,
+    SetEditsAside,
+    Step,
     Supersede,
     TakeTurn,
     Wait,
@@ -36,7 +40,9 @@ from untildone.core.steps import (
 from untildone.gate import guard
 from untildone.gate.baseline import check_baseline
 from untildone.gate.run import run_gate
-from untildone.loop.delivery.deliver import deliver
+from untildone.loop.copy_trial import try_copy
+from untildone.loop.delivery import unfinished_edits
+from untildone.loop.delivery.deliver import commit_last_batches, deliver
 from untildone.loop.delivery.ignored_changes import with_unseen_changes
 from untildone.loop.session import Session
 from untildone.loop.turn import begin_turn, finish_crashed_turn
@@ -55,6 +61,7 @@ def drive(
 
     A stop hook passes `take` to replace running the agent, since there the agent runs us.
     """
+    is_copy_untried = session.state.settings.uses_copies and not session.state.budget.calls
     with contextlib.closing(WorkerPool(session, begin_step)) as pool:
         while True:
             session.listen()
@@ -64,6 +71,9 @@ def drive(
             # A step that is cut short records nothing, and the core decides again.
             with contextlib.suppress(Halted, Undecided):
                 match step:
+                    case _ if is_copy_untried and _needs_a_working_copy(step):
+                        try_copy(session)
+                        is_copy_untried = False
                     case Ending() | Supersede():
                         return step
                     case Wait():
@@ -73,7 +83,9 @@ def drive(
                     case CheckBaseline():
                         session.record(check_baseline(session.context()))
                     case Deliver():
-                        deliver(session)
+                        deliver(session, "all")
+                    case CommitBatch():
+                        deliver(session, "closed")
                     case Hire():
                         session.record(step.hired)
                     case Delegate():
@@ -89,6 +101,12 @@ def drive(
                         begin_step(session, step)()
 
 
+def _needs_a_working_copy(step: Step) -> bool:
+    """Whether the step leads to a turn, or blames a missing program that only a copy may lack."""
+    is_refusal = isinstance(step, Ending) and step.outcome == Outcome.INVALID
+    return is_refusal or isinstance(step, TakeTurn | Hire)
+
+
 def begin_step(session: Session, step: LoopStep) -> Callable[[], None]:
     """Start a step of a run or a worker, and return the rest of it, which may run in a thread."""
     match step:
@@ -102,11 +120,16 @@ def begin_step(session: Session, step: LoopStep) -> Callable[[], None]:
             return lambda: _review(session)
         case AskJudge():
             return lambda: _ask_judge(session)
+        case SetEditsAside():
+            return lambda: unfinished_edits.set_aside(session, step.title)
+        case RestoreEdits():
+            return lambda: unfinished_edits.restore(session, step.task)
 
 
 def close(session: Session, ending: Ending) -> None:
     """Let the mode finish, and record the ending."""
     session.mode.conclude(session)
+    commit_last_batches(session)
     tree = session.state.trees.disk
     is_halted = ending.outcome in (Outcome.INTERRUPTED, Outcome.STOPPED)
     if (is_halted or session.state.budget.ran_out) and not session.state.lifecycle.kept_ending:

@@ -7,16 +7,17 @@ from untildone.core.events import Inherited, Notice
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import count, listed
 from untildone.gate import guard
+from untildone.loop.delivery.branch import may_add_to
 from untildone.loop.session import Session
 from untildone.modes.mode import mode_of
 from untildone.store.folders import Project
 from untildone.store.runs import Run
-from untildone.workspace import tracker, writer
+from untildone.workspace import repository, tracker, writer
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.history import is_of_another_history
 from untildone.workspace.home import users_tree
 from untildone.workspace.merging import merge
-from untildone.workspace.tracker.inheritance import Inheritance, inheritance
+from untildone.workspace.tracker.inheritance import inheritance
 
 
 def can_inherit(earlier: Run, project: Project, contract: Contract, subdir: str) -> bool:
@@ -39,7 +40,7 @@ def bring_into_tree(project: Project, earlier: Run, settings: Settings) -> None:
         return
     with users_tree(project, settings.lane) as home:
         now = home.first_snapshot()
-        found = _inheritance(earlier, home, now)
+        found = inheritance(earlier, home, now)
         if not found.conflicts:
             entries = merge(home, found.in_tree, now, found.trees.work).entries
             writer.write(home, home.changes(now, home.compose(now, entries)))
@@ -50,7 +51,7 @@ def inherit(session: Session, earlier: Run) -> None:
     state, old = session.state, earlier.state
     project, now = session.workspace.project, state.trees.disk
     checkpoints = Checkpoints(project.shadow, project.root)
-    found = _inheritance(earlier, checkpoints, now)
+    found = inheritance(earlier, checkpoints, now)
     if found.conflicts:
         text = (
             f"nothing is inherited from run {earlier.folder.name}, as its work conflicts with your "
@@ -61,7 +62,11 @@ def inherit(session: Session, earlier: Run) -> None:
     trees = found.trees if state.settings.worktree else tracker.with_byproducts(found.trees, now)
     changed = checkpoints.changed_paths(found.authorship.users, trees.work)
     closing = state.policy.inherited_from(old)
-    if not (changed or closing):
+    tip = on_branch = ""
+    if (name := state.settings.branch) and may_add_to(old, project.root, name):
+        tip = repository.tip(project.root, name)
+        on_branch = inheritance(earlier, checkpoints, now, tip).authorship.users
+    if not (changed or closing or tip):
         return
 
     guard.inherit_approvals(earlier.folder.path, session.folder.path)
@@ -76,15 +81,12 @@ def inherit(session: Session, earlier: Run) -> None:
         byproducts=old.progress.byproducts,
         approved=old.steering.approved,
         brought=found.in_tree if state.settings.worktree else "",
+        batches=old.progress.batches.for_new_run(old.trees.work, old.trees.baseline),
+        branch_tip=tip,
+        on_branch=on_branch,
     )
     for event in (inherited, *closing):
         session.record(event)
-
-
-def _inheritance(earlier: Run, checkpoints: Checkpoints, now: str) -> Inheritance:
-    state = earlier.state
-    checklist = posixpath.join(state.start.subdir, state.contract.checklist or "")
-    return inheritance(earlier, checkpoints, now, rewritten=[posixpath.normpath(checklist)])
 
 
 def _names_of_job(contract: Contract) -> set[tuple[str, str]]:

@@ -102,11 +102,7 @@ def reopen_run(
     """Open a run again, taking in what has happened to the tree since it stopped."""
     with holding(folder):
         run = Run.open(folder)
-        if is_of_another_history(run.state, project.root):
-            raise Invalid(
-                f"The run {folder.name} belongs to another repository that was at this path.",
-                "`untildone diff` shows its work, and `untildone wrap` starts a new run.",
-            )
+        require_same_history(run, project)
         workspace = workspace_of(project, folder, settings, run.state.start.subdir)
         session = Session(run, workspace, observer)
         try:
@@ -114,6 +110,15 @@ def reopen_run(
             yield session
         finally:
             _remove_copy(workspace, session)
+
+
+def require_same_history(run: Run, project: Project) -> None:
+    """Refuse a run whose repository has been replaced by another."""
+    if is_of_another_history(run.state, project.root):
+        raise Invalid(
+            f"The run {run.folder.name} belongs to another repository that was at this path.",
+            "`untildone diff` shows its work, and `untildone wrap` starts a new run.",
+        )
 
 
 def _started(

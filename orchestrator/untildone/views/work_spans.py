@@ -21,7 +21,7 @@ def work_span(state: State) -> WorkSpan:
 
 
 def unmerged_spans(state: State) -> dict[str, WorkSpan]:
-    """Return the spans of workers that have changed their copy, and of rejected tasks, by name."""
+    """Return the spans of workers, and of tasks whose work was rejected or set aside, by name."""
     spans = {}
     for name, worker in state.pool.workers.items():
         spans[name] = WorkSpan(worker.hired.work, work_span(view(state, name)).after)
@@ -29,4 +29,7 @@ def unmerged_spans(state: State) -> dict[str, WorkSpan]:
     for task, rejected in state.pool.rejected.items():
         if task not in assigned:
             spans[f"task {task}"] = WorkSpan(rejected.base, rejected.work)
+    for batch in state.progress.batches.set_aside:
+        (edits,) = batch.spans
+        spans[f"task {batch.task}"] = WorkSpan(edits.before, edits.after)
     return {name: span for name, span in spans.items() if span.before != span.after}

@@ -74,7 +74,12 @@ def authorship_for_commit(
         is_refused = bool(last and last.obstacle and after.settings.commit)
         was_refused = is_refused or (was_refused and not isinstance(event, Opened))
         if isinstance(event, Delivered) and is_committed(event.commit):
-            authorship = Authorship(event.work or proved)
+            users = event.work or proved
+            is_partial = event.scope == "closed" and authorship.mixed
+            owed = objects.changed_paths(users, after.trees.work) if is_partial else set()
+            authorship = Authorship(users, authorship.mixed & owed)
+        if isinstance(event, Inherited) and is_committed(event.branch_tip):
+            authorship = Authorship(event.on_branch, authorship.mixed)
         if after.progress.gate:
             proved = after.progress.gate.work
     return authorship

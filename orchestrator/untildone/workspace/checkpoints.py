@@ -155,19 +155,21 @@ class Checkpoints(ObjectStore):
         """Leave these untracked paths out of snapshots until the next `prepare`."""
         self._add_rules(map(literal, paths))
 
+    def ignored_whole(self) -> list[str]:
+        """Return the files and folders that an ignore rule covered at the first snapshot."""
+        return [
+            path
+            for path, following in pairwise([*(self.ignored_at_start or ()), ""])
+            # A folder that is listed with its content is not ignored itself.
+            if not (path.endswith("/") and following.startswith(path)) and path not in self.skipped
+        ]
+
     def keep_out_ignored(self) -> None:
         """Keep what is ignored now out of snapshots until `stop_keeping_out`.
 
         Otherwise an agent's edit to .gitignore would make the user's `.env` its work.
         """
-        paths = [
-            path
-            for path, following in pairwise([*(self.ignored_at_start or ()), ""])
-            # A folder that is listed with its content is not ignored itself.
-            if not (path.endswith("/") and following.startswith(path))
-            and not path.endswith(NEVER_WORK)
-            and path not in self.skipped
-        ]
+        paths = [path for path in self.ignored_whole() if not path.endswith(NEVER_WORK)]
         write_atomically(self._kept_out, os.fsencode("\n".join(map(literal, paths))))
         self.ignore(paths)
 

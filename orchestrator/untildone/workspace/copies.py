@@ -51,8 +51,8 @@ def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[s
     for folder in ("", *sorted(repositories)):
         if not folder or copy.checkpoints.entries(tree, f"{folder}/"):
             _lend_history(original / folder, copy.root / folder)
-    linked = _matches(original, copy.subdir, share)
-    copied = _matches(original, copy.subdir, duplicate)
+    linked = matches(original, copy.subdir, share)
+    copied = matches(original, copy.subdir, duplicate)
     copy.checkpoints.prepare(also_ignore=[*linked, *copied])
     writer.fill(copy.checkpoints, tree)
     copy.cwd.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ def changed_unseen(copy: Workspace, duplicate: Iterable[str]) -> list[str]:
     """
     if not is_ready(copy):
         return []
-    copied = _matches(copy.project.root, copy.subdir, duplicate)
+    copied = matches(copy.project.root, copy.subdir, duplicate)
     gone = [path for path in copied if not os.path.lexists(copy.root / path)]
     made_at = (copy.root.parent / _READY).stat().st_mtime_ns
     histories = [
@@ -112,7 +112,8 @@ def _lend_history(original: Path, copy: Path) -> None:
         shutil.copyfile(excludes, private_dir(copy / ".git/info") / "exclude")
 
 
-def _matches(original: Path, subdir: str, patterns: Iterable[str]) -> list[str]:
+def matches(original: Path, subdir: str, patterns: Iterable[str]) -> list[str]:
+    """Return the paths from the root that the globs of --share or --copy match."""
     found = (path for pattern in patterns for path in (original / subdir).glob(pattern.rstrip("/")))
     names = (os.path.relpath(path, original) for path in found)
     return [name for name in names if not name.startswith("..")]

@@ -5,13 +5,13 @@ entry of one is never compared with an entry of the other.
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from untildone.system import git
 from untildone.workspace.nested import is_repository
-from untildone.workspace.objects import Entries, Entry
+from untildone.workspace.objects import Entries, Entry, parents_of
 
 
 class Unfinished(NamedTuple):
@@ -64,6 +64,25 @@ def holds(root: Path, history: str, commit: str) -> bool:
     return git.call("merge-base", "--is-ancestor", commit, history, cwd=root).returncode == 0
 
 
+def ancestry(root: Path, history: str, since: str) -> Callable[[str], bool]:
+    """Return `holds` for one history. One call of git answers for all commits after `since`."""
+    newer = set()
+    if history and history != since:
+        older = (f"^{since}",) if since else ()
+        newer = set(git.ask(root, "rev-list", history, *older, "--").split())
+    return lambda commit: commit in newer or holds(root, history, commit)
+
+
+def body(root: Path, commit: str) -> str:
+    """Return a commit's message without its subject."""
+    return git.read(root, "rev-list", "-1", "--format=%b", commit, "--").partition("\n")[2]
+
+
+def checked_out_in(root: Path, branch: str) -> str:
+    """Return the work tree that has `branch` checked out, or ""."""
+    return git.read(root, "for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+
+
 def conflicting_branch(root: Path, name: str) -> str | None:
     """Return a branch that rules out `name`, as `x` rules out `x/y` and the reverse."""
     branches = git.read(root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
@@ -83,6 +102,12 @@ def uncommitted(root: Path) -> set[str]:
         inside = uncommitted(root / path) if is_submodule else set()
         paths |= {f"{path}/{name}" for name in inside} or {path}
     return paths
+
+
+def committed_among(root: Path, paths: Collection[str]) -> set[str]:
+    """Return the `paths` that `git status` does not list, by themselves or through a folder."""
+    listed = {path.rstrip("/") for path in uncommitted(root)}
+    return {path for path in paths if listed.isdisjoint([path, *parents_of(path)])}
 
 
 def ignored_among(root: Path, paths: Collection[str], work_tree: Path) -> set[str]:

@@ -12,6 +12,13 @@ from untildone.workspace.checkpoints import Checkpoints
 _CACHE = re.compile(
     r"\.git|\.until-done|__pycache__|\.\w+_cache|\.hypothesis|\.coverage|\.DS_Store"
 )
+_NO_INPUT = re.compile(rf"{_CACHE.pattern}|\.idea|\.vscode|.*\.(?:py[co]|log|sw[op])|.*~")
+
+
+def ignored_inputs(checkpoints: Checkpoints) -> list[str]:
+    """Return what a start's checkpoint lacks and a check might read: no cache, log or backup."""
+    paths = {path.rstrip("/") for path in (*checkpoints.ignored_whole(), *checkpoints.skipped)}
+    return sorted(path for path in paths if not _NO_INPUT.fullmatch(os.path.basename(path)))
 
 
 def find(checkpoints: Checkpoints, since_ns: int) -> list[str]:

@@ -8,6 +8,7 @@ from untildone.contract.model import Record
 from untildone.core import events as on
 from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.gate_report import Finding, GateReport
+from untildone.core.parts.batches import Batches
 from untildone.core.phrases import gate_summary
 from untildone.core.replies import Conversation, Reply, Verdict
 from untildone.core.stall import StallCounter
@@ -55,6 +56,7 @@ class Progress(Record, frozen=True):
     stall: StallCounter = StallCounter()
     flaky: bool = False  # the checks have both passed and failed on some tree
     rolled_back_to: int | None = None  # the turn, if no turn has been taken since
+    batches: Batches = Batches()
 
     gave_up: str = ""  # in the last turn, and why
     request: on.Requested | None = None

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from untildone.contract.model import Settings
-from untildone.core import endings
 from untildone.core.phrases import listed
 from untildone.errors import Invalid
-from untildone.loop.delivery.commit_text import SIGNATURE, commands_to_commit_inside
+from untildone.loop.delivery.commit_text import commands_to_commit_inside
+from untildone.loop.delivery.message import SIGNATURE
 from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.session import Session
 from untildone.system import git
@@ -17,7 +17,7 @@ from untildone.workspace.commit_plan import CommitPlan
 
 
 def require_deliverable(settings: Settings, root: Path, continues: bool) -> None:
-    """Refuse a start whose commit could never be made. `continues` is false for a new run."""
+    """Refuse a start whose commit could never be made. `continues` if the branch is the run's."""
     if not (settings.commit or settings.branch):
         return
     git.require_repository(
@@ -48,26 +48,24 @@ def _require_branch_name(root: Path, name: str, continues: bool) -> None:
 
 def branch_is_reusable(root: Path, name: str) -> bool:
     """Whether an earlier run made the branch, and it is merged and not checked out."""
-    fields = "--format=%(worktreepath)%00%(body)"
-    found = git.read(root, "for-each-ref", fields, f"refs/heads/{name}")
-    checked_out_in, _, body = found.partition("\0")
-    if checked_out_in or SIGNATURE not in body:
+    tip = repository.tip(root, name)
+    if repository.checked_out_in(root, name) or SIGNATURE not in repository.body(root, tip):
         return False
-    return repository.holds(root, "HEAD", repository.tip(root, name))
+    return repository.holds(root, "HEAD", tip)
 
 
 def require_no_operation(root: Path) -> None:
     """Raise `Obstacle` during a merge, a rebase or the like."""
     if unfinished := repository.unfinished_operation(root):
         reason = f"{unfinished.cause}, so it was not committed"
-        raise blocked(reason, f"{unfinished.fix}, then `untildone resume`.")
+        raise Obstacle(reason, f"{unfinished.fix}, then `untildone resume`.")
 
 
 def require_committable(session: Session, plan: CommitPlan) -> None:
     """Raise `Obstacle` if part of the work is where a commit cannot include it."""
     if plan.without_repository:
         paths = listed(plan.without_repository)
-        raise blocked(
+        raise Obstacle(
             f"it is in the folder of a submodule that is not checked out: {paths}",
             "`untildone diff` shows the work. Move any such files out of that folder, run "
             "`git submodule update --init --recursive`, then start again with --fresh.",
@@ -76,12 +74,12 @@ def require_committable(session: Session, plan: CommitPlan) -> None:
         inside = [path for paths in plan.nested.values() for path in paths]
         paths = listed(inside or plan.untracked_repositories)
         commands = [*commands_to_commit_inside(session, plan), "untildone resume"]
-        raise blocked(
+        raise Obstacle(
             f"a commit here cannot hold what is in a submodule or nested repository: {paths}",
             "\n".join(["Commit it there, then resume:", *(f"`{line}`" for line in commands)]),
         )
     if plan.hidden:
-        raise blocked(
+        raise Obstacle(
             f"it conflicts with what you told git to overlook in {listed(sorted(plan.hidden))} "
             "(skip-worktree, assume-unchanged or a sparse checkout)",
             "`untildone diff` shows the work. Commit that part by hand, after `git update-index "
@@ -92,14 +90,9 @@ def require_committable(session: Session, plan: CommitPlan) -> None:
 
 @contextlib.contextmanager
 def git_errors_as_obstacles() -> Iterator[None]:
-    """End the run as `blocked` if git fails: the work is proved, and `resume` tries again."""
+    """End the run as `blocked` if git fails, so that `resume` tries again."""
     try:
         yield
     except git.GitError as error:
         need = f"{error.fix}, then `untildone resume`."
-        raise blocked(error.cause.removesuffix("."), need) from error
-
-
-def blocked(reason: str, need: str) -> Obstacle:
-    """Return the obstacle that ends a proved run as `blocked`."""
-    return Obstacle(endings.undeliverable(reason, need))
+        raise Obstacle(error.cause.removesuffix("."), need) from error

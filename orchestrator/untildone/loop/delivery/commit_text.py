@@ -1,33 +1,33 @@
-"""The text around a commit: its message, what it lacks, and commands for nested repositories."""
+"""The text around a commit: its summary, what it lacks, and commands for nested repositories."""
 
 import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from untildone.core.phrases import listed
+from untildone.core.phrases import count, listed
 from untildone.core.state import State
+from untildone.loop.delivery.message import subject
+from untildone.loop.delivery.portion import Portion, label
 from untildone.loop.session import Session
 from untildone.system import git
-from untildone.system.secrets import redact
-from untildone.system.text import one_line, plain
 from untildone.workspace import nested, repository, unchecked_paths
 from untildone.workspace.commit_plan import CommitPlan
 from untildone.workspace.git_index import joined
 from untildone.workspace.objects import GITLINK
 from untildone.workspace.own_output import logs_within
 
-SIGNATURE = "Proved by untildone, run "
 _MOST_PATHS_IN_A_COMMAND = 5
 
 
-def message(state: State) -> str:
-    """Return the commit message: the goal without secrets, and the run's id."""
-    return f"{_subject(state)}\n\n{SIGNATURE}{state.start.run}.\n"
-
-
-def _subject(state: State) -> str:
-    return one_line(redact(plain(state.contract.goal)), 72)
+def summary_of(state: State, portion: Portion, where: str) -> str:
+    """Return the start of a delivery's summary. `where` says where the commit is."""
+    earlier = state.delivery.batches
+    if portion.batch:
+        return f"{label(portion.batch)}: {where} ({count(earlier + 1, 'commit')} so far)"
+    if portion.scope == "unproved":
+        return f"{where}, not proved"
+    return f"{where}, after {count(earlier, 'commit')} made along the way" if earlier else where
 
 
 def what_the_commit_lacks(session: Session, plan: CommitPlan, noun: str) -> str:
@@ -93,7 +93,7 @@ def commands_to_commit_inside(session: Session, plan: CommitPlan) -> Iterator[st
             pathspec = _pathspec(session.folder.path / f"to-add-{number}", folder, present)
             yield _git(root / folder, "add", "--force", *pathspec)
         pathspec = _pathspec(session.folder.path / f"to-commit-{number}", folder, paths)
-        yield _git(root / folder, "commit", "-m", _subject(session.state), *pathspec)
+        yield _git(root / folder, "commit", "-m", subject(session.state.contract.goal), *pathspec)
     for folder in plan.untracked_repositories:
         if folder in plan.entries:  # the others were added to the repository around them above
             yield _git(root, "add", "--", folder)

@@ -1,9 +1,6 @@
 """Merging the workers' results into the run's tree, one at a time."""
 
-import posixpath
-
 from untildone.contract.model import Task
-from untildone.core import endings
 from untildone.core.events import Delivered, Gated, Hired, Notice, Retired, Trees, TreesMoved
 from untildone.core.phrases import gate_summary, listed
 from untildone.core.policies.tasks.board import TaskMoved
@@ -12,7 +9,11 @@ from untildone.core.steps import Collect
 from untildone.errors import WriteConflict
 from untildone.gate.run import run_gate
 from untildone.loop.delivery import ignored_changes
-from untildone.loop.delivery.obstacle import Obstacle, failed_writes_as_obstacle
+from untildone.loop.delivery.obstacle import (
+    Obstacle,
+    conflict_with_edits,
+    failed_writes_as_obstacle,
+)
 from untildone.loop.session import Session
 from untildone.loop.workers.pool import Worker, WorkerPool
 from untildone.modes.tasks.checks import failures_among, try_commands
@@ -52,7 +53,7 @@ def collect(lead: Session, pool: WorkerPool, step: Collect) -> None:
     try:
         _write(lead, merged, conflicts)
     except Obstacle as obstacle:
-        lead.record(Delivered("nothing", work, obstacle.ending))
+        lead.record(Delivered("nothing", work, obstacle.ending()))
         return
 
     is_doubtful = bool(unseen) or not had_its_copy or hired.task in board_of(lead.state).closed_in
@@ -78,16 +79,14 @@ def _merged(lead: Session, hired: Hired, work: str) -> tuple[Trees, list[str]]:
         # If it clashes with one that was kept meanwhile, the measure decides between them.
         entries, conflicts = merge(checkpoints, hired.disk, trees.disk, work)
         return tracker.with_merged(checkpoints, trees, entries | conflicts, is_gated=False), []
-    leave_out = []
-    if (checklist := lead.state.contract.checklist) and hired.task:  # the run writes its own marks
-        leave_out = [posixpath.normpath(posixpath.join(lead.workspace.subdir, checklist))]
+    leave_out = lead.state.checklist_paths if hired.task else ()  # the run writes its own marks
     entries, conflicts = merge(checkpoints, hired.work, trees.disk, work, leave_out)
     return tracker.with_merged(checkpoints, trees, entries, is_gated=True), sorted(conflicts)
 
 
 def _write(lead: Session, merged: Trees, conflicts: list[str]) -> None:
     if conflicts:
-        raise Obstacle(endings.conflicts_with_edits(conflicts))
+        raise conflict_with_edits(conflicts)
     checkpoints = lead.workspace.checkpoints
     with failed_writes_as_obstacle():
         writer.write(checkpoints, checkpoints.changes(lead.state.trees.disk, merged.disk))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from untildone.core import events as on
 from untildone.core.events import Event
-from untildone.core.phrases import count, format_duration, gate_summary
+from untildone.core.phrases import count, format_duration, gate_summary, listed
 from untildone.core.policies.measure.events import Scored
 from untildone.core.policies.tasks.board import PhaseSet, Replanned, TaskMoved
 from untildone.core.state import State
@@ -123,9 +123,23 @@ def _describe_work(event: Event) -> str | None:
             return "your own changes are taken into the isolated copy"
         case on.Delivered(obstacle=obstacle) if obstacle:
             return f"not delivered: {obstacle.reason}"
-        case on.Delivered():
+        case on.Delivered() if event.summary:
             return f"delivered: {event.summary}"
+        case on.EditsSetAside():
+            return _describe_set_aside(event)
+        case on.EditsRestored(conflicts=()):
+            return f"task {event.task} has its unfinished edits back"
+        case on.EditsRestored():
+            clash = f"its unfinished edits conflict with later work in {listed(event.conflicts)}"
+            return f"task {event.task} starts afresh: {clash}"
     return None
+
+
+def _describe_set_aside(event: on.EditsSetAside) -> str:
+    parts = [f"are set aside, and kept in {event.patch}"] if event.patch else []
+    if event.left_in:
+        parts.append(f"stay in {listed(event.left_in)}, where other work builds on them")
+    return f"the unfinished edits of task {event.task} {'; some '.join(parts)}" if parts else ""
 
 
 def _describe_request(event: Event) -> str | None:

@@ -1,6 +1,6 @@
 """The short messages with which commands answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import count
@@ -64,12 +64,28 @@ def rollback_message(
         lines = [f"{files} changed{where}. `untildone rollback undo` takes this back."]
     if kept:
         lines.append(f"Left as they are, because you have edited the same lines: {', '.join(kept)}")
-    if changed and before.delivery.commit:
+    if changed and (before.delivery.commit or before.delivery.series):
         if branch := before.settings.branch:
             lines.append(f"The branch {branch} stays as it is.")
         else:
             lines.append("What was committed stays in your history.")
     return "\n".join(lines)
+
+
+def delivery_message(summary: str, is_proved: bool, left: Mapping[str, str], run: Run) -> str:
+    """Say what `deliver` did. `left` has the command that applies each piece of unmerged work."""
+    lines = [f"Delivered: {sanitize.line(summary, 1000)}."]
+    if not is_proved:
+        resumes = "" if why_finished(run.state) else " `untildone resume` continues the run."
+        lines.append(f"The work is not proved.{resumes}")
+    return "\n".join([*lines, *unmerged_lines(left)])
+
+
+def unmerged_lines(left: Mapping[str, str]) -> list[str]:
+    return [
+        f"Left out: the unmerged work of {sanitize.line(name)}. This applies it: `{command}`"
+        for name, command in left.items()
+    ]
 
 
 def gc_message(removed: Sequence[str], days: int, dry_run: bool) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
+from untildone.core.parts.delivery import Delivery
 from untildone.errors import WriteConflict
 from untildone.workspace import writer
 from untildone.workspace.authorship import all_work
@@ -49,6 +50,14 @@ def pull(objects: ObjectStore, trees: Trees, home_then: str, home_now: str) -> M
         if path in theirs.entries or path not in ours
     }
     return Moved(as_users(objects, with_work(objects, trees, theirs.entries), joining), [])
+
+
+def with_home_edits(objects: ObjectStore, delivery: Delivery, home: str) -> str:
+    """Return the work that has come back from a copy, with the user's edits up to `home`."""
+    if not delivery.brought:
+        return ""
+    entries = merge(objects, delivery.home, delivery.brought, home).entries
+    return objects.compose(delivery.brought, entries)
 
 
 def with_hook_changes(

@@ -8,6 +8,7 @@ from untildone.contract.model import Contract
 from untildone.contract.quantity import show
 from untildone.core import events as on
 from untildone.core.events import Event
+from untildone.core.parts.batches import Closed
 from untildone.core.policies.measure.events import Scored, Shelved
 from untildone.core.policies.measure.policy import MeasurePolicy, dead_end
 from untildone.core.policies.measure.state import PIVOT_AFTER, MeasureState
@@ -28,6 +29,14 @@ class OptimizePolicy(MeasurePolicy, frozen=True):
         if isinstance(event, Scored):
             return _after_score(self.measurements, event)
         return _after_tree_change(self.measurements, event)
+
+    def closed_by(self, event: Event) -> Closed | None:
+        if not (isinstance(event, Scored) and event.action == "keep"):
+            return None
+        title = "Make the checks pass"
+        if event.gain and event.metric is not None:
+            title = f"Improve the metric to {show(event.metric, event.unit)}"
+        return Closed(event.hypothesis or title, f"measured {event.detail}")
 
     def search_is_over(self, state: State) -> bool:
         return self.measurements.failures >= MOST_FAILURES or super().search_is_over(state)

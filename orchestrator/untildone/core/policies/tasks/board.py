@@ -33,6 +33,7 @@ class TaskMoved(Event, frozen=True):
     findings: tuple[Finding, ...] = ()  # of the guard, in the task's own checks
     may_recover: bool = False  # it is blocked, and a change to the tree could close it
     known_failures: tuple[str, ...] = ()  # the tests that were excused in its own checks
+    inherited: bool = False  # an earlier run gave it this status
 
 
 class TaskClaimed(Event, frozen=True):

@@ -19,6 +19,7 @@ from untildone.core.events import (
 )
 from untildone.core.gate_report import Finding
 from untildone.core.outcome import Outcome
+from untildone.core.parts.batches import Closed
 from untildone.core.parts.pool import WorkerState
 from untildone.core.parts.progress import Progress
 from untildone.core.phrases import ANSWER, RESUME, count
@@ -81,7 +82,7 @@ class TaskPolicy(Record, Policy, frozen=True):
         for task in closed:
             if task.id in new_ids and (task.id in old.closed_in or task.status == "skipped"):
                 moved = on.TaskMoved(new_ids[task.id], task.status, task.evidence)
-                events.append(replace(moved, marked_by_user=task.marked_by_user))
+                events.append(replace(moved, marked_by_user=task.marked_by_user, inherited=True))
         return tuple(events)
 
     def progress_after(self, event: Event, progress: Progress) -> Progress:
@@ -95,6 +96,13 @@ class TaskPolicy(Record, Policy, frozen=True):
             case on.Reported():  # a read-only turn changes no file
                 return progress.with_stall(progress.stall.not_idle())
         return progress
+
+    def closed_by(self, event: Event) -> Closed | None:
+        match event:
+            case on.TaskMoved(status="done", inherited=False) if task := self.task(event.task):
+                evidence = "ticked by the user" if event.marked_by_user else event.evidence
+                return Closed(task.title, evidence or "closed", task.id)
+        return None
 
     def is_complete(self, state: State) -> bool:
         return not self.board.open

@@ -1,0 +1,161 @@
+"""A commit's message: its subject, what changed, and what proved it."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from untildone.core.criteria import criterion_statuses, evidence_of
+from untildone.core.gate_report import HIDDEN, PROOF, Check
+from untildone.core.parts.batches import Batch
+from untildone.core.phrases import listed
+from untildone.core.policies.tasks.policy import board_of
+from untildone.core.state import State
+from untildone.loop.delivery.portion import Portion
+from untildone.system.secrets import redact
+from untildone.system.text import one_line, plain
+from untildone.workspace.commit_plan import CommitPlan
+
+SIGNATURE = " by untildone, run "  # on the last line, before the run's id
+NOT_PROVED = "This work is not proved"
+_VERBS = {"all": "Proved", "closed": "Committed", "unproved": "Delivered"}
+_WIDTH = 72
+_MOST_ITEMS = 30
+_ITEM_CHARACTERS = 400
+_PARAGRAPH_CHARACTERS = 2000
+_END_OF_SENTENCE = re.compile(r"(?<!e\.g|i\.e)[.!?] (?=[A-Z])")
+
+
+def message(state: State, portion: Portion, plan: CommitPlan) -> str:
+    """Return the message for a commit of `portion`. It has no secret, and no hidden check."""
+    batch = portion.batch
+    title = batch.closed[0].title if batch else state.contract.goal
+    first_line = subject(title, "WIP: " if portion.scope == "unproved" else "")
+    parts = [first_line]
+    if not first_line.endswith(_line(title, _PARAGRAPH_CHARACTERS).removesuffix(".")):
+        parts.append(_paragraph(title))
+    if portion.scope == "unproved":
+        parts.append(_paragraph(_why_unproved(state)))
+    elif batch:
+        parts.append(_paragraph(f"Toward the goal: {state.contract.goal}"))
+    parts.append(_section("Changed", _changed_files(portion, plan)))
+    parts += _about_batch(state, batch, portion.shared) if batch else _about_run(state, portion)
+    if left_in := state.progress.batches.left_in:
+        text = f"It includes edits for a task that was given up, in {listed(left_in)}."
+        parts.append(_paragraph(text))
+    revisions = state.revisions.applied
+    amendments = (f"revision {each.number}: {'; '.join(each.changes)}" for each in revisions)
+    parts.append(_section("Amendments", amendments))
+    parts.append(f"{_VERBS[portion.scope]}{SIGNATURE}{state.start.run}.")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def subject(title: str, prefix: str = "") -> str:
+    """Return the first sentence of a goal or a task's title, cut at a word if it is too long."""
+    first_line = next(iter(plain(title).strip().splitlines()), "")
+    sentence = _END_OF_SENTENCE.split(_line(first_line))[0].removesuffix(".")
+    text = prefix + (sentence or "Make the checks pass")
+    shortened = textwrap.shorten(text, _WIDTH, placeholder="…", break_on_hyphens=False)
+    return shortened if len(shortened) > _WIDTH // 2 else one_line(text, _WIDTH)
+
+
+def _why_unproved(state: State) -> str:
+    ending = state.lifecycle.ending
+    how = f"ended {ending.outcome}: {ending.reason.rstrip('.')}" if ending else "was cut short"
+    return f"{NOT_PROVED}. The run {how}."
+
+
+def _changed_files(portion: Portion, plan: CommitPlan) -> Iterator[str]:
+    new = {change.path for change in portion.work.changes if change.before is None}
+    for path, entry in sorted((plan.entries | plan.entangled).items()):
+        if entry is None:
+            yield f"{path} (deleted)"
+        else:
+            yield f"{path} (new)" if path in new else path
+
+
+def _about_batch(state: State, batch: Batch, shared: Sequence[str]) -> Iterator[str]:
+    proof = [
+        f"{closed.task} ({closed.title}): {closed.evidence}" if closed.task else closed.evidence
+        for closed in batch.closed
+    ]
+    if not any(proof):
+        return
+    waiting, gate = state.progress.batches.waiting, state.progress.gate
+    if gate and len(waiting) == 1 and state.settings.jobs == 1:  # else it saw another tree
+        proof += [_check(check) for check in gate.checks if check.status == "pass"]
+    yield _section("Proof", proof)
+    yield from _exceptions(state)
+    if given_up := [each.task for each in waiting if each.given_up and each.turn < batch.turn]:
+        yield _paragraph(f"It was checked beside the unfinished task {listed(given_up)}.")
+    if shared:
+        yield _paragraph(f"It includes other work of the run, in {listed(shared)}.")
+
+
+def _about_run(state: State, portion: Portion) -> Iterator[str]:
+    is_proved = portion.scope == "all"
+    yield _section("Proof" if is_proved else "The last checks", _proof(state, is_proved))
+    yield from _exceptions(state)
+    tasks = board_of(state).tasks
+    closed = (task for task in tasks if task.status == "done" and task.evidence)
+    yield _section("Closed tasks", (f"{t.id} ({t.title}): {t.evidence}" for t in closed))
+    skipped = (task for task in tasks if task.status == "skipped")
+    yield _section("Skipped tasks", (f"{task.id} ({task.title})" for task in skipped))
+    still_open = board_of(state).open
+    yield _section("Open tasks", (f"{t.id} ({t.title}): {t.status}" for t in still_open))
+
+
+def _proof(state: State, is_proved: bool) -> Iterator[str]:
+    gate, verdict = state.progress.gate, state.progress.verdict
+    texts = {criterion.id: criterion.text for criterion in state.contract.criteria}
+    yield from (_check(check) for check in (gate.checks if gate else ()) if check.id not in texts)
+    for each in criterion_statuses(state.contract, gate, verdict):
+        yield f"{each.id} ({each.text}): {each.evidence}"
+    if verdict:
+        yield f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason}"
+    if not is_proved:
+        return
+    yield state.policy.achievement(state)
+    if state.green_at_start and not verdict:
+        yield "the checks were green from the start, so they show only that nothing broke"
+    if state.progress.flaky:
+        yield "the checks are flaky: they have both passed and failed on one tree"
+
+
+def _exceptions(state: State) -> Iterator[str]:
+    """Yield the sections on what the gate let through, and a reviewer should look at."""
+    yield _section("Accepted edits to tests and other guarded files", _accepted_edits(state))
+
+
+def _accepted_edits(state: State) -> Iterator[str]:
+    gate, verdict = state.progress.gate, state.progress.verdict
+    ruling = verdict.ruling(PROOF) if verdict else None
+    for finding in gate.findings if gate else ():
+        if finding.key and finding.key in state.steering.approved:
+            yield f"by the user: {finding.message}"
+        elif finding.weight == "judgeable" and ruling and ruling.passed:
+            yield f"by the judge ({ruling.evidence}): {finding.message}"
+
+
+def _check(check: Check) -> str:
+    if check.id == HIDDEN:
+        return f"the hidden check {'passed' if check.status == 'pass' else 'failed'}"
+    return evidence_of(check) if check.command else f"{check.id}: {evidence_of(check)}"
+
+
+def _section(title: str, items: Iterable[str]) -> str:
+    """Return a titled list, or "" if it is empty. Items are not wrapped, as they hold commands."""
+    rest = filter(None, items)
+    lines = [f"- {_line(item)}" for item in islice(rest, _MOST_ITEMS)]
+    if more := sum(1 for _ in rest):
+        lines.append(f"- and {more:,} more")
+    return "\n".join([f"{title}:", *lines]) if lines else ""
+
+
+def _paragraph(text: str) -> str:
+    line = _line(text, _PARAGRAPH_CHARACTERS)
+    return textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _line(text: str, limit: int = _ITEM_CHARACTERS) -> str:
+    return one_line(redact(plain(text)), limit)
