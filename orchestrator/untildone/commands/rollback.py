@@ -43,7 +43,7 @@ def roll_back(project: Project, folder: RunFolder, turn: int | None) -> Rollback
         run = Run.open(folder)
         state, checkpoints = run.state, Checkpoints(project.shadow, project.root)
         then, now = _moments(run, checkpoints, turn)
-        was_brought_back = bool(state.delivery.brought and not state.settings.branch)
+        was_brought_back = _undoes_delivered_work(state, turn)
         in_tree = was_brought_back or not state.settings.worktree
         if in_tree:
             locks.enter_context(project.exclusive())
@@ -67,6 +67,17 @@ def roll_back(project: Project, folder: RunFolder, turn: int | None) -> Rollback
             if entries and ending and ending.outcome == Outcome.DONE:
                 run.record(Ended(endings.rolled_back(), after.disk, state.lifecycle.head))
         return Rollback(sorted(changed - kept), sorted(kept), in_tree)
+
+
+def _undoes_delivered_work(state: State, turn: int | None) -> bool:
+    """Whether the rollback concerns work that has come from a copy into the user's tree."""
+    delivery = state.delivery
+    if not delivery.brought or state.settings.branch:
+        return False
+    has_only_batches = delivery.last and delivery.last.scope == "closed" and delivery.last.commit
+    if has_only_batches and turn is not None:
+        return turn < state.progress.batches.committed_turn
+    return True
 
 
 def _moments(run: Run, checkpoints: Checkpoints, turn: int | None) -> tuple[Moment, Moment]:

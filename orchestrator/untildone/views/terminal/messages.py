@@ -83,7 +83,7 @@ def delivery_message(summary: str, is_proved: bool, left: Mapping[str, str], run
 
 def unmerged_lines(left: Mapping[str, str]) -> list[str]:
     return [
-        f"Left out: the unmerged work of {sanitize.line(name)}. This applies it: `{command}`"
+        f"Left out: the work of {sanitize.line(name)}. On top of the rest, run `{command}`"
         for name, command in left.items()
     ]
 
