@@ -16,7 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from untildone.core.criteria import evidence_of
-from untildone.core.gate_report import HIDDEN, Check, Tests
+from untildone.core.gate_report import Check, Tests
 from untildone.core.phrases import listed
 from untildone.core.policies.tasks.board import users_commands
 from untildone.errors import Invalid
@@ -70,20 +70,24 @@ def _compare(trials: "_Trials", paths: list[str], bare: Results, at_home: Result
     gap = _gap(bare, reference)
     if not (gap and _gap(trials.run(()), reference)):  # twice, as it may be flaky
         return
-    what = "the hidden check" if gap.worse.id == HIDDEN else evidence_of(gap.worse)
-    better = "passes" if gap.better.status == "pass" else f"gives {evidence_of(gap.better)}"
-    cause = f"A check fails in the copy that the work is done in ({what}), and {better} with"
+    name = f"`{gap.worse.command}`" if gap.worse.command else f"The {gap.worse.id} check"
+    cause = f"{name} fails in the copy that the work is done in ({_result(gap.worse)})."
+    better = "it passes" if gap.better.status == "pass" else f"it gives {_result(gap.better)}"
     if reference is not full:
         raise Invalid(
-            redact(f"{cause} your own tree. The copy lacks the ignored {listed(paths)}."),
+            redact(f"{cause} In your tree {better}. The copy lacks the ignored {listed(paths)}."),
             "Bringing that in does not help: make what the check needs with --setup CMD.",
         )
     needed = _fewest(trials, paths, full)
     options = " ".join(trials.option_for(path) for path in needed)
     raise Invalid(
-        redact(f"{cause} the ignored {listed(needed)} of your tree."),
+        redact(f"{cause} With the ignored {listed(needed)} of your tree, {better}."),
         f"Add `{options}` before the `--`, or make that with --setup CMD.",
     )
+
+
+def _result(check: Check) -> str:
+    return evidence_of(replace(check, command=""))
 
 
 def _fewest(trials: "_Trials", paths: list[str], full: Results) -> list[str]:
