@@ -73,7 +73,7 @@ def _paired_services(order: list[str | None], options: Mapping[str, Any]) -> dic
                     "Write --service CMD --ready CMD for each service.",
                 )
             services[-1]["ready"] = readies.pop(0)
-    return {"service": services, "ready": None}
+    return {"service": tuple(services), "ready": None}
 
 
 def key_options(*sections: str) -> Callable[[F], F]:

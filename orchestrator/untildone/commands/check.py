@@ -62,7 +62,7 @@ def check(
     """Run the gate on the tree as it is.
 
     With `base`, the guard compares the tree with the commit where the branch left that ref.
-    `active` is told of each command, and `on_wait` of each backoff.
+    `active` is told of each command, and `on_wait` of each backoff and warning.
     """
     if settings.judge in ("", "same") and not settings.agent:
         settings = replace(settings, judge="none")
@@ -89,6 +89,7 @@ def check(
             scratch,
             poll=signals.poll,
             active=active,
+            warn=lambda text: on_wait(f"warning: {text}"),
         )
         disk = guard.prepare(context)
         baseline = check_base.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk

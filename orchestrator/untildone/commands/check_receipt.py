@@ -18,8 +18,9 @@ from untildone.core.done import decide_gate
 from untildone.core.events import Ending
 from untildone.core.gate_report import HIDDEN, VERIFY, Check
 from untildone.core.outcome import Outcome
-from untildone.core.phrases import listed
+from untildone.core.phrases import count, listed
 from untildone.errors import Invalid
+from untildone.gate.known_failures import globs
 from untildone.store.folders import Project
 from untildone.system import git
 from untildone.system.paths import write_atomically
@@ -57,7 +58,8 @@ def check_receipt(
     tree = _compare_tree(root, receipt, [*byproducts, os.path.relpath(file.resolve(), root)])
 
     tell(f"tree: {sanitize.line(tree.evidence, 1000)}")
-    commands = [*(criterion.check for criterion in contract.criteria), contract.verify_command]
+    commands = [each for service in contract.services for each in (service.run, service.ready)]
+    commands += [*(criterion.check for criterion in contract.criteria), contract.verify_command]
     for command in filter(None, commands):
         for line in sanitize.clean(command).split("\n"):
             tell(sanitize.escape_ci(f"about to run: {line}"))
@@ -117,7 +119,9 @@ def _contract(receipt: Receipt, hidden_verify: str | None) -> Contract:
             criteria.append(Criterion(each.id, each.text or each.id, each.command, each.facts))
     goal = receipt.goal or "check the receipt"
     confirm = max(1, receipt.confirm)
-    return Contract(goal, "", tuple(criteria), verify, hidden_verify, confirm=confirm)
+    contract = Contract(goal, "", tuple(criteria), verify, hidden_verify, confirm=confirm)
+    known_failures = tuple(map(globs.exact, receipt.known_failures))
+    return replace(contract, known_failures=known_failures, services=receipt.services)
 
 
 def _compare_tree(root: Path, receipt: Receipt, our_files: list[str]) -> CriterionStatus:
@@ -176,6 +180,8 @@ def _ending(checked: Checked, tree: CriterionStatus, not_repeated: list[str]) ->
     reason = f"this is {'' if is_same_tree else 'not '}the tree that was proved, "
     reason += "and " if checks_pass == is_same_tree else "but "
     reason += "its checks pass" if checks_pass else checked.ending.reason
+    if excused := checked.report.known_failures:
+        reason += f" (but for {count(len(excused), 'known failure')})"
     if not_repeated:
         reason += f" (not repeated: {', '.join(not_repeated)})"
     tree_check = Check(tree.id, "pass" if is_same_tree else "fail", tree.evidence)

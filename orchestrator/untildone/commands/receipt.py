@@ -55,6 +55,8 @@ def build_receipt(run: Run, result: Result) -> Receipt:
         untracked=untracked,
         subdir=state.start.subdir,
         confirm=state.contract.confirm,
+        known_failures=gate.known_failures,
+        services=state.contract.services,
         commands=tuple(_check(check, state) for check in gate.checks),
         judge=_judge(state),
     )

@@ -9,7 +9,7 @@ from untildone.core import endings
 from untildone.core.events import Ending
 from untildone.core.gate_report import GateReport
 from untildone.core.outcome import Outcome
-from untildone.core.phrases import gate_summary
+from untildone.core.phrases import count, gate_summary
 from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.core.steps import AskJudge, RunGate
@@ -109,6 +109,8 @@ def _what_was_proved(state: State, gate: GateReport) -> str:
 
 def _what_passed(gate: GateReport, verdict: Verdict | None) -> str:
     parts = ["the checks passed"] if gate.checks else []
+    if excused := gate.known_failures:
+        parts = [f"the checks passed (but for {count(len(excused), 'known failure')})"]
     if verdict:
         parts.append("the judge agreed")
     return " and ".join(parts)

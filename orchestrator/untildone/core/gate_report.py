@@ -6,6 +6,7 @@ from untildone.contract.model import Record
 
 Status = Literal["pass", "fail", "error"]
 VERIFY, HIDDEN, PROOF = "verify", "hidden", "PROOF"
+SERVICE = "a service"  # the id of the check that stands for a service which has failed
 
 
 class Tests(Record, frozen=True):
@@ -15,6 +16,7 @@ class Tests(Record, frozen=True):
     failed: int = 0
     skipped: int = 0
     failing: tuple[str, ...] = ()  # the first few names
+    excused: int = 0  # known failures, which none of the other counts includes
 
 
 class Check(Record, frozen=True):
@@ -33,6 +35,7 @@ class Check(Record, frozen=True):
     timed_out: bool = False
     # Globs for --known-failure, if only tests that failed at the start keep this check red.
     old_failures: tuple[str, ...] = ()
+    known_failures: tuple[str, ...] = ()  # the ids of the tests that failed and were excused
 
 
 class Finding(Record, frozen=True):
@@ -79,6 +82,11 @@ class GateReport(Record, frozen=True):
     def tests(self) -> Tests | None:
         """The counts of the last check that has any."""
         return next((check.tests for check in reversed(self.checks) if check.tests), None)
+
+    @property
+    def known_failures(self) -> tuple[str, ...]:
+        """The ids of the tests that failed and were excused."""
+        return tuple(dict.fromkeys(test for check in self.checks for test in check.known_failures))
 
     def weighing(self, *weights: str) -> tuple[Finding, ...]:
         """Return the findings that have one of these weights."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from untildone.core.gate_report import GateReport, Tests
+from untildone.core.gate_report import SERVICE, GateReport, Tests
 
 RESUME = "`untildone resume`"
 ANSWER = f"Answer with `untildone tell '…'`, then {RESUME}."
@@ -36,12 +36,14 @@ def money(dollars: float) -> str:
 def format_tests(tests: Tests) -> str:
     """Return counts such as `2 failed, 40 passed`."""
     parts = [(tests.failed, "failed"), (tests.passed, "passed"), (tests.skipped, "skipped")]
+    parts.append((tests.excused, "excused"))
     return ", ".join(f"{number:,} {word}" for number, word in parts if number) or "no tests ran"
 
 
 def gate_summary(report: GateReport) -> str:
     """Return the gate's result in one line: what failed, or that the checks passed."""
     failed = [check for check in report.checks if check.status != "pass"]
+    failed = [check for check in failed if check.id == SERVICE] or failed
     problems = [
         f"{check.id} failed ({format_tests(check.tests) if check.tests else check.summary})"
         for check in failed[:3]

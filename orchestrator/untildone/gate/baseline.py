@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from untildone.core.events import BaselineChecked
+from untildone.core.events import BaselineChecked, Trees
 from untildone.core.gate_report import GateReport
 from untildone.gate import guard
 from untildone.gate.checks import run_checks
 from untildone.gate.context import GateContext
+from untildone.gate.known_failures import baseline, caveats
 from untildone.workspace import tracker
 
 
@@ -15,6 +16,7 @@ def check_baseline(context: GateContext) -> BaselineChecked:
     checkpoints, trees = context.workspace.checkpoints, context.trees
     as_first = replace(
         context,
+        trees=Trees.at_rest(trees.baseline),
         first=None,
         previous=None,
         active=lambda activity: context.active(f"{activity}, without the run's work"),
@@ -27,6 +29,9 @@ def check_baseline(context: GateContext) -> BaselineChecked:
         lambda: run_checks(as_first),
     )
     guard.record_start(context, trees.baseline, outcome.result)
+    baseline.record(context, trees.baseline, outcome.result)
+    if context.contract.known_failures:
+        caveats.warn_of_baseline(context, outcome.result)
     byproducts = checkpoints.changed_paths(trees.disk, outcome.disk) - set(context.byproducts)
     checks = tuple(ran.check for ran in outcome.result)
     report = GateReport(

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
 from untildone.core.parts.memory import Note
+from untildone.gate.shared_runs import SharedRuns
 from untildone.workspace.objects import Entry
 from untildone.workspace.workspace import Workspace
 
@@ -35,6 +36,10 @@ class GateContext(Struct, frozen=True):
     poll: Callable[[], None] = lambda: None  # raises `Halted`
     active: Callable[[str], None] = lambda _: None  # shows what the gate is doing
     pinned: Mapping[str, Entry] = {}  # tests that joined the original tests during the run
+    warn: Callable[[str], None] = lambda _: None
+    shared_dir: Path | None = None  # the `run_dir` of the whole run, which its workers share
+    shared_runs: SharedRuns = field(default_factory=SharedRuns)  # of this workspace
+    may_be_last: bool = False  # the run may end if this gate is red
 
     @property
     def commands(self) -> list[str]:

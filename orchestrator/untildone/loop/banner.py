@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from untildone.agents.adapter import Job, Profile
 from untildone.agents.registry import Agent
 from untildone.core.events import Notice
-from untildone.core.phrases import count, format_duration, money
+from untildone.core.phrases import count, format_duration, listed, money
 from untildone.core.state import State
 from untildone.gate import guard
 from untildone.gate.judge.choose import Judge, choose
@@ -58,6 +58,12 @@ def _goal(state: State) -> Iterator[str]:
     yield f"goal: {one_line(contract.goal)}"
     if contract.verify_command:
         yield f"verify: {one_line(contract.verify_command)}"
+    if contract.known_failures:
+        globs = one_line(listed(contract.known_failures))
+        yield f"known failures, excused if they fail at the start: {globs}"
+    for service in contract.services:
+        ready = f"; ready when: {one_line(service.ready)}" if service.ready else ""
+        yield f"service: {one_line(service.run)}{ready}"
     if measure := contract.measure or contract.measure_time:
         yield f"measure: {one_line(measure)}"
 

@@ -10,9 +10,11 @@ from untildone.core.gate_report import Check, GateReport
 from untildone.core.parts.progress import Turn
 from untildone.core.phrases import format_duration, format_tests, money
 from untildone.core.state import State
+from untildone.loop.quoting import Quotes
 from untildone.modes.mode import Mode
+from untildone.system.progress_output import clip_output
 from untildone.system.templates import Templates
-from untildone.system.text import clip, stable
+from untildone.system.text import stable
 
 FLAT_TURNS_BEFORE_CHANGE_OF_APPROACH = 2
 FAILURE_CHARACTERS = 24_000
@@ -33,6 +35,11 @@ def variables(state: State) -> dict[str, object]:
     findings = list(earlier[-1].undone if earlier else ())
     if gate:
         findings += gate.weighing("judgeable", "refused")
+    quotes = Quotes()
+    failures = _failures(gate, quotes)
+    task = state.task
+    if task and task.evidence:
+        task = replace(task, evidence=quotes.without_repeats(task.evidence, shortest=1))
     return {
         "run": state.start.run,
         "turn": state.budget.spend.turns,
@@ -40,7 +47,7 @@ def variables(state: State) -> dict[str, object]:
         "has_hidden_check": contract.hidden_verify is not None,
         "has_judge": state.settings.has_judge,
         "criteria": criterion_statuses(contract, gate, verdict),
-        "failures": _failures(gate),
+        "failures": failures,
         "findings": findings[:MOST_FAILURES],
         "same_failure": bool(earlier) and _fail_alike(gate, progress.earlier_gate),
         "flaky": bool(gate and gate.flaky),
@@ -54,7 +61,8 @@ def variables(state: State) -> dict[str, object]:
         "change_approach": _nears_a_stall(state),
         "turns_without_progress": progress.stall.flat,
         "budget": _budget(state),
-        "task": state.task,
+        "task": task,
+        "known_failures": gate.known_failures if gate else (),
     }
 
 
@@ -68,20 +76,33 @@ def _failed_checks(gate: GateReport | None) -> list[Check]:
     return [check for check in gate.checks if check.status != "pass"] if gate else []
 
 
-def _failures(gate: GateReport | None) -> list[dict[str, object]]:
+def _failures(gate: GateReport | None, quotes: Quotes) -> list[dict[str, object]]:
     """Return the first failed checks, those with test counts first. They share the space."""
     shown = sorted(_failed_checks(gate), key=lambda check: check.tests is None)[:MOST_FAILURES]
-    return [_failure(check, FAILURE_CHARACTERS // len(shown)) for check in shown]
+    first_by_run: dict[str, Check] = {}
+    for check in shown:
+        first_by_run.setdefault(check.log or check.id, check)
+    failures = []
+    for check in shown:
+        first = first_by_run[check.log or check.id]
+        if first is not check:
+            failures.append(_failure(Check(check.id, "fail", f"see {first.id}", check.command)))
+            continue
+        output = quotes.without_repeats(check.output)
+        output = clip_output(output, FAILURE_CHARACTERS // len(first_by_run))
+        quotes.add(check.id, output)
+        failures.append(_failure(replace(check, output=output)))
+    return failures
 
 
-def _failure(check: Check, characters: int) -> dict[str, object]:
+def _failure(check: Check) -> dict[str, object]:
     summary = f"{check.summary}, {format_tests(check.tests)}" if check.tests else check.summary
     return {
         "id": check.id,
         "command": check.command,
         "summary": summary,
         "failing_tests": check.tests.failing if check.tests else (),
-        "output": clip(check.output, characters),
+        "output": check.output,
         "log": check.log,
     }
 

@@ -23,11 +23,13 @@ from untildone.core.events import (
 )
 from untildone.core.gate_report import Check, Finding
 from untildone.core.replies import Verdict
+from untildone.core.stall import IDLE_TURNS
 from untildone.core.state import State
 from untildone.gate.context import GateContext
 from untildone.gate.judge.call import JudgeCall
 from untildone.gate.judge.choose import choose
 from untildone.gate.judge.input import build_judge_input
+from untildone.gate.shared_runs import SharedRuns
 from untildone.loop.signals import Signals
 from untildone.modes.mode import Undecided, mode_of
 from untildone.store import mailbox
@@ -35,7 +37,9 @@ from untildone.store.codec import decode
 from untildone.store.runs import Run
 from untildone.system.diagnostics import log_soon
 from untildone.system.process import Halted
+from untildone.system.secrets import redact
 from untildone.system.templates import Templates
+from untildone.system.text import one_line
 from untildone.workspace.workspace import Workspace
 
 _TICK_SECONDS = 30.0
@@ -68,6 +72,7 @@ class Session:
         )
         self.mode = mode_of(run.state.contract)
         self._recording = threading.RLock()  # workers record from their threads
+        self._shared_runs = SharedRuns()
 
     @property
     def state(self) -> State:
@@ -140,6 +145,10 @@ class Session:
             told=state.steering.told,
             poll=self._poll_in_gate,
             active=self.show_activity,
+            warn=lambda text: self.record(Notice(one_line(redact(text), 1000), "warning")),
+            shared_dir=self.run.folder.path,
+            shared_runs=self._shared_runs,
+            may_be_last=_may_end_at_next_gate(state),
         )
 
     def ask_judge(
@@ -177,6 +186,16 @@ class Session:
         backoff = state.progress.judge_backoff
         complaint = backoff.complaint if backoff else ""
         return JudgeCall(judge, context, self.templates, case, watcher, complaint).run()
+
+
+def _may_end_at_next_gate(state: State) -> bool:
+    """Whether a red gate could now end the run: as given up, as stalled, or for its budget."""
+    progress, limit = state.progress, state.settings.stall_after
+    stall = progress.stall
+    nears_a_stall = limit and (stall.idle + 1 >= IDLE_TURNS or stall.flat + 1 >= limit)
+    has_no_work_left = state.policy.has_own_evidence and state.policy.is_complete(state)
+    is_out_of_budget = state.budget.used_up(state.settings)
+    return bool(progress.gave_up or nears_a_stall or has_no_work_left or is_out_of_budget)
 
 
 def _if_skipped(state: State, task: Task) -> Task:

@@ -14,7 +14,7 @@ from untildone.core.evolve import evolve
 from untildone.core.replies import Cut, Fault, Reply
 from untildone.core.state import State
 from untildone.core.steps import TakeTurn
-from untildone.gate import guard
+from untildone.gate import guard, services
 from untildone.loop.boundaries import confine
 from untildone.loop.inbox import Inbox
 from untildone.loop.prompt import render_prompt
@@ -104,6 +104,8 @@ def prepare_turn(
         "UNTILDONE_TASK": turn.task,
         **mode.environment(state),
     }
+    if state.contract.services:  # so that the agent can run the services and checks as written
+        env[services.PORT] = str(services.free_port())
     return agent, job, replace(launch, env=env)
 
 
@@ -111,6 +113,7 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
     """Return what an adapter needs to know of the turn."""
     contract, cost_cap = state.contract, state.caps.cost
     checks = (contract.verify_command, *(criterion.check for criterion in contract.criteria))
+    checks += tuple(each for service in contract.services for each in (service.run, service.ready))
     conversation = None
     if not fresh_context:
         conversation = state.progress.conversations.get(state.progress.history[-1].agent)

@@ -88,11 +88,16 @@ def excerpt(path: Path, limit: int) -> str:
     """Return the head and tail of a file in about `limit` bytes, with the cut marked."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        if size <= limit:
-            return plain(file.read(limit)).rstrip()
-        head = file.read(limit * 2 // 5)
-        file.seek(size - limit * 3 // 5)
-        tail = file.read(limit)
+        head = file.read(limit)
+        file.seek(max(0, size - limit))
+        return head_and_tail(head, file.read(limit), size, limit)
+
+
+def head_and_tail(start: bytes, end: bytes, size: int, limit: int) -> str:
+    """Return about `limit` of `size` bytes, given at least that many of their start and end."""
+    if size <= limit:
+        return plain(start).rstrip()
+    head, tail = start[: limit * 2 // 5], end[-(limit * 3 // 5) :]
     # Whole lines read better, and half a secret would escape redaction.
     head = head.rpartition(b"\n")[0] or head
     tail = tail.partition(b"\n")[2] or tail

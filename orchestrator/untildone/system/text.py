@@ -10,6 +10,7 @@ _VOLATILE = re.compile(
       | \b\d{1,9}(?:\.\d{1,9})?\s?(?:[nuµm]?s|secs?|seconds?|min|minutes?)\b  # durations
       | (?:/private)?(?:/tmp|/var/folders|/var/tmp)/[^\s'":]*  # temporary paths
       | \b0x[0-9a-fA-F]{4,}  # addresses
+      | (?:(?<=localhost:)|(?<=127\.0\.0\.1:)|(?<=port[ =]))\d{5}\b  # free ports
     """,
     re.VERBOSE,
 )

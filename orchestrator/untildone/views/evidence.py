@@ -1,18 +1,23 @@
 """The rows and phrases that every report format shares, so that the formats agree."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from untildone.core.criteria import CriterionStatus, evidence_of
-from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding
+from untildone.core.gate_report import HIDDEN, SERVICE, VERIFY, Check, Finding
 from untildone.core.parts.revisions import Revision
 from untildone.core.phrases import count, format_duration, money
 from untildone.core.replies import Verdict
 from untildone.views.result import RunSummary
 
 FLAKY = "The checks are flaky: they both failed and passed on the same tree."
-_CHECK_TITLES = {VERIFY: "the verify command passes", HIDDEN: "the hidden check passes"}
+_CHECK_TITLES = {
+    VERIFY: "the verify command passes",
+    HIDDEN: "the hidden check passes",
+    SERVICE: "it runs while the checks do",
+}
 _TASK_STATUS = {"done": "pass", "blocked": "fail", "skipped": "skipped"}
 
 
@@ -105,6 +110,11 @@ def revision_lines(revisions: Sequence[Revision]) -> Iterator[str]:
     for revision in revisions:
         changes = "; ".join(revision.changes)
         yield f"Revision {revision.number}, amended after turn {revision.turn}: {changes}"
+
+
+def is_a_command(line: str) -> bool:
+    """Whether a line of `need` is one command, which must be shown whole to be pasted."""
+    return bool(re.fullmatch(r"`untildone amend (?:\S+ )?--known-failure .*`", line))
 
 
 def restore_command(undone: Finding) -> str:

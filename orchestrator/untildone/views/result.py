@@ -105,6 +105,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     results: Sequence[Row] = ()
     revisions: Sequence[Revision] = ()
     rolled_back_to: int | None = None  # the turn, if no turn has been taken since
+    known_failures: Sequence[str] = ()  # the ids of the tests that failed and were excused
 
     @property
     def condition(self) -> str:
@@ -228,9 +229,17 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "revisions": state.revisions.applied,
         "rolled_back_to": progress.rolled_back_to,
         "flaky": any(each.flaky for each in loops),
+        "known_failures": _known_failures(state),
         "findings": list({each.key or each.message: each for each in findings}.values()),
         "results": measurement_rows(run.folder) if state.contract.measures else (),
     }
+
+
+def _known_failures(state: State) -> list[str]:
+    """Return the tests that were excused in the last gate, or as a task closed."""
+    gate = state.progress.gate
+    of_tasks = (test for tests in board_of(state).known_failures.values() for test in tests)
+    return list(dict.fromkeys([*(gate.known_failures if gate else ()), *of_tasks]))
 
 
 def _worker_result(name: str, worker: WorkerState) -> WorkerResult:
@@ -273,6 +282,7 @@ def _gate_fields(
             "checks": gate.checks,
             "findings": gate.findings,
             "flaky": gate.flaky,
+            "known_failures": gate.known_failures,
             "verdict": verdict,
             "accepted_edits": list(_accepted_edits(gate, verdict, approved)),
         }

@@ -6,7 +6,8 @@ from untildone.contract.quantity import Quantity, UnreadableNumber
 from untildone.core.phrases import format_duration
 from untildone.core.policies.measure.events import MetricSpec
 from untildone.core.policies.measure.metric import read_metric
-from untildone.gate.checks import shell_argv
+from untildone.gate import services
+from untildone.gate.commands import shell_argv
 from untildone.gate.context import GateContext
 from untildone.system import process
 from untildone.system.capture import Tail, excerpt
@@ -50,15 +51,20 @@ class Sampler:
         argv = shell_argv(context, self.command)
         limit = context.time_limit(MEASURE)
         stdout, stderr = Tail(MOST_OUTPUT_BYTES), Tail(MOST_OUTPUT_BYTES)
-        ended = context.workspace.run(
-            argv,
-            log=log,
-            timeout=limit,
-            env=self._env,
-            poll=context.poll,
-            stdout=stdout.write,
-            stderr=stderr.write,
-        )
+        try:
+            # Afresh for each sample, since the tree may be the other side's by now.
+            with services.running(context, self._env) as variables:
+                ended = context.workspace.run(
+                    argv,
+                    log=log,
+                    timeout=limit,
+                    env={**self._env, **variables},
+                    poll=context.poll,
+                    stdout=stdout.write,
+                    stderr=stderr.write,
+                )
+        except services.ServiceFailed as failed:
+            raise NoMetric(f"the measure gave no metric: {failed}", failed.check.output) from None
         try:
             if ended.timed_out:
                 raise UnreadableNumber(f"it timed out after {format_duration(limit)}")

@@ -100,9 +100,9 @@ class TaskMode(Mode):
             if checked.failure:
                 continue
             if not is_judged:
-                move(session, task, "done", checked.evidence)
+                _close(session, task, checked, checked.evidence)
             elif (verdict := _ask_judge(session, task, checked)).done:
-                move(session, task, "done", _said(verdict))
+                _close(session, task, checked, _said(verdict))
 
     def settle(self, session: ModeContext, task: Task, checked: TaskCheck) -> None:
         """Set a task's status from the result of its checks, and the judge's verdict if needed."""
@@ -112,15 +112,23 @@ class TaskMode(Mode):
             session.record(replace(moved, may_recover=checked.cannot_run))
         elif self.goes_to_judge(session.state, task):
             verdict = _ask_judge(session, task, checked)
-            move(session, task, "done" if verdict.done else "in_progress", _said(verdict))
+            if verdict.done:
+                _close(session, task, checked, _said(verdict))
+            else:
+                move(session, task, "in_progress", _said(verdict))
         else:
             evidence = checked.evidence or "the agent said so; the task has no check of its own"
-            move(session, task, "done", evidence)
+            _close(session, task, checked, evidence)
 
 
 def move(session: ModeContext, task: Task, status: TaskStatus, evidence: str) -> None:
     """Record a task's new status, and why it has it."""
     session.record(TaskMoved(task.id, status, evidence))
+
+
+def _close(session: ModeContext, task: Task, checked: TaskCheck, evidence: str) -> None:
+    excused = tuple(test for check in checked.checks for test in check.known_failures)
+    session.record(TaskMoved(task.id, "done", evidence, known_failures=excused))
 
 
 def _ask_judge(session: ModeContext, task: Task, checked: TaskCheck) -> Verdict:

@@ -15,7 +15,7 @@ from untildone.gate.run import run_gate
 from untildone.gate.sandboxing import sandbox_prefix
 from untildone.modes.mode import ModeContext
 from untildone.system import process
-from untildone.system.text import clip
+from untildone.system.progress_output import clip_output
 from untildone.workspace import tracker
 
 _OUTPUT_CHARACTERS = 6000
@@ -55,7 +55,7 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
 
 def run_extra_gate(session: ModeContext, context: GateContext) -> GateReport:
     """Run a gate other than the run's own. What it writes is not the next turn's work."""
-    report = run_gate(context)
+    report = run_gate(context, continues=True)
     trees = tracker.after_gate(context.trees, report)
     if trees != context.trees or report.byproducts:
         session.record(TreesMoved(trees, report.byproducts))
@@ -90,7 +90,7 @@ def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> Ga
         for number, each in enumerate(commands, 1)
     )
     contract = replace(context.contract, criteria=criteria, verify_command=None, hidden_verify=None)
-    return replace(context, contract=contract, previous=None, red=())
+    return replace(context, contract=contract, previous=None, red=(), may_be_last=False)
 
 
 def runnable(context: GateContext, command: str, by_agent: bool) -> str:
@@ -104,7 +104,7 @@ def failure_of(report: GateReport, has_judge: bool) -> str | None:
     """Return what fails in a report, with its output, for the agent. None if nothing does."""
     failed = [check for check in report.checks if check.status != "pass"]
     parts = [
-        f"{evidence_of(check)}\n{clip(check.output, _OUTPUT_CHARACTERS // len(failed))}"
+        f"{evidence_of(check)}\n{clip_output(check.output, _OUTPUT_CHARACTERS // len(failed))}"
         for check in failed
     ]
     parts += [finding.message for finding in report.unliftable(has_judge)]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task, TaskStatus
 from untildone.contract.readers.checklist import Checklist, read_checklist
-from untildone.core.gate_report import VERIFY
+from untildone.core.gate_report import SERVICE, VERIFY
 from untildone.core.policies.tasks.board import CLOSED, Marked, TaskMoved
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
@@ -136,7 +136,7 @@ def _with_verify(state: State, checked: TaskCheck) -> TaskCheck:
     """
     gate = state.progress.gate
     assert gate
-    verify = tuple(check for check in gate.checks if check.id == VERIFY)
+    verify = tuple(check for check in gate.checks if check.id in (VERIFY, SERVICE))
     failure = failure_of(replace(gate, checks=verify), state.settings.has_judge)
     return TaskCheck(failure=f"the verify command must pass too: {failure}") if failure else checked
 

@@ -17,8 +17,9 @@ from untildone.gate.guard.partly_guarded import put_back_rust_tests
 from untildone.gate.swapped_run import SwappedRun
 from untildone.modes.mode import ModeContext
 from untildone.modes.tasks.checks import TaskCheck, runnable
+from untildone.system.progress_output import clip_output
 from untildone.system.secrets import redact
-from untildone.system.text import clip, stable
+from untildone.system.text import stable
 from untildone.workspace import tracker
 from untildone.workspace.objects import Change, Entry
 
@@ -114,8 +115,12 @@ def _run(session: ModeContext, seen: RedSeen, entries: Mapping[str, Entry | None
     """Run the red task's command with `entries` swapped into the tree."""
     context = session.context()
     stage = SwappedRun(context, context.trees.disk)
-    ran = stage.run(f"{seen.task}.red", runnable(context, seen.command, seen.by_agent), entries)
-    if written := session.workspace.checkpoints.changes(context.trees.disk, stage.disk):
+    checkpoints = session.workspace.checkpoints
+    command = runnable(context, seen.command, seen.by_agent)
+    is_this_tree = checkpoints.compose(stage.disk, entries) == stage.disk
+    ran = context.shared_runs.get(context.trees.work, command) if is_this_tree else None
+    ran = ran or stage.run(f"{seen.task}.red", command, entries)
+    if written := checkpoints.changes(context.trees.disk, stage.disk):
         made = tuple(change.path for change in written if change.before is None)
         session.record(TreesMoved(tracker.with_byproducts(context.trees, stage.disk), made))
     return CheckRun(replace(ran.check, command=seen.command), seen.command, ran.test_results)
@@ -224,4 +229,5 @@ def _undone(changes: Iterable[Change]) -> dict[str, Entry | None]:
 
 
 def _with_output(why: str, ran: CheckRun) -> str:
-    return f"{why}\n{evidence_of(ran.check)}\n{clip(ran.check.output, _OUTPUT_CHARACTERS)}".strip()
+    output = clip_output(ran.check.output, _OUTPUT_CHARACTERS)
+    return f"{why}\n{evidence_of(ran.check)}\n{output}".strip()

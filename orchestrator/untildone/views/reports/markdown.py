@@ -32,8 +32,9 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         section(
             "Changed by you", bullets([prose(x, 4000) for x in evidence.history_lines(result)])
         ),
-        section("To finish", *(prose(line, 1000) for line in result.need.splitlines())),
+        section("To finish", *map(_need, result.need.splitlines())),
         section("Evidence", _evidence_table(rows), evidence.FLAKY if result.flaky else ""),
+        section("Known failures, still failing", *_known_failures(result)),
         section("Measurements", *_measurements(result)),
         section("Guard findings", *_findings(result)),
         section("Undone", _undone(result)),
@@ -43,6 +44,17 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         section("Turns", *_turns(folder)) if folder else "",
     )
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _need(line: str) -> str:
+    return block(line[1:-1], "sh") if evidence.is_a_command(line) else prose(line, 1000)
+
+
+def _known_failures(result: RunSummary) -> Iterator[str]:
+    if tests := result.known_failures:
+        yield block("\n".join(tests[:_TASKS_SHOWN]))
+    if len(tests) > _TASKS_SHOWN:
+        yield f"And {len(tests) - _TASKS_SHOWN:,} more, which the JSON report lists."
 
 
 def _accepted_edits(result: RunSummary) -> Iterator[str]:

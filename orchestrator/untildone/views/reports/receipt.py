@@ -2,7 +2,7 @@
 
 import msgspec
 
-from untildone.contract.model import Record
+from untildone.contract.model import Record, Service
 from untildone.core.parts.revisions import Revision
 from untildone.core.replies import Verdict
 from untildone.store.codec import encode
@@ -46,6 +46,8 @@ class Receipt(Record, frozen=True, kw_only=True):
     untracked: dict[str, str] = msgspec.field(default_factory=dict)
     subdir: str = ""
     confirm: int = 1
+    known_failures: tuple[str, ...] = ()  # the ids of the tests that failed and were excused
+    services: tuple[Service, ...] = ()
     commands: tuple[ReceiptCheck, ...]
     judge: ReceiptJudge | None = None
 

@@ -120,6 +120,9 @@ def _facts(result: RunSummary, style: Style) -> Iterator[str]:
         yield f"Run {result.lane}/{result.run}: {', '.join(evidence.spending(result))}"
         files = sanitize.line(listed(result.files_changed, _FILES_SHOWN), 2000)
         yield _labelled(style, "Files changed:", files or "none")
+    if result.known_failures:
+        tests = sanitize.line(listed(result.known_failures, _FILES_SHOWN), 2000)
+        yield _labelled(style, "Known failures, still failing:", tests, "yellow")
     for line in evidence.history_lines(result):
         yield style.wrap(sanitize.line(line, 1000), 2)
     if result.delivered:
@@ -140,7 +143,9 @@ def _need(result: RunSummary, style: Style) -> Iterator[str]:
     if result.need:
         yield style.paint("To finish:", "bold")
     for line in result.need.splitlines():
-        if line.strip():
+        if evidence.is_a_command(line):
+            yield f"    {style.paint(sanitize.escape_ci(sanitize.clean(line[1:-1])), 'cyan')}"
+        elif line.strip():
             yield f"  {style.wrap(sanitize.line(line, 1000), 2)}"
 
 

@@ -48,14 +48,15 @@ def in_pytest(config: "Any") -> None:
     excuses = Excuses()
 
     class Plugin:
-        @hookimpl(tryfirst=True)
-        def pytest_runtest_logreport(self, report: "Any") -> None:
+        @hookimpl(hookwrapper=True)  # so that it comes before the session's own
+        def pytest_runtest_logreport(self, report: "Any") -> "Any":
             is_a_crash = report.when not in ("setup", "call", "teardown")  # of an xdist worker
             if report.failed and not is_a_crash and excuses.covers(report.nodeid):
                 # A shared fixture ends in some test's teardown, so that counts on its own.
                 part = "teardown" if report.when == "teardown" else ""
                 excuses.record(report.nodeid, "skip", part)
                 report.outcome, report.wasxfail = "skipped", REASON
+            yield
 
     config.pluginmanager.register(Plugin(), "untildone-known-failures")
 
@@ -178,7 +179,7 @@ def main(argv: "list[str]") -> int:
         return run_go_tests(argv)
     if FOLDER and os.path.basename(os.path.dirname(argv[0])) == "deps":
         return run_rust_tests(argv)
-    os.execvp(argv[0], argv)  # `go run` and `cargo run` come this way too
+    return os.execvp(argv[0], argv)  # `go run` and `cargo run` come this way too
 
 
 if __name__ == "__main__":
