@@ -85,7 +85,7 @@ def test_a_known_failure_is_excused_and_named_everywhere(calc):
         ("echo 'def add(a, b): return 5' > calc.py", PYTEST),  # test_zero passed at the start
         (f"{FIX}; echo 'def test_new(): assert 0' > test_new.py", PYTEST),
         (f"{FIX}; echo 'import missing' > test_new.py", PYTEST),
-        (f"{FIX}; echo 'import atexit, os; atexit.register(os._exit, 1)' >> calc.py", PYTEST),
+        (f"{FIX}; echo 'import atexit, os; atexit.register(lambda: os._exit(1))' >> calc.py", PYTEST),
     ],
 )
 def test_everything_else_must_still_hold(calc, script, verify):
