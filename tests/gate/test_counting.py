@@ -108,3 +108,8 @@ def test_checks_run_through_mise_where_the_project_uses_it(repo):
     project = Project("", {"mise.toml": "[env]\nGREETING = 'hello'\n"}, "", "", ("runners/conda/bin/mise",))
     env = project.create(repo)
     assert repo.wrap("echo hello > said", verify='grep "${GREETING:?}" said', env=env).ending == (0, "done", 1)
+
+
+def test_the_probe_keeps_an_exit_code_that_is_set_at_exit(repo):
+    repo.commit({"check.py": "import atexit, os\natexit.register(os._exit, 1)\n"})
+    assert repo.run("check", "--verify", "python check.py").code == 1

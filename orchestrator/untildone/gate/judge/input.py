@@ -8,7 +8,7 @@ from msgspec import Struct
 from untildone.contract.model import Criterion, Evidence
 from untildone.core.gate_report import Check, Finding
 from untildone.core.parts.memory import Note
-from untildone.gate.checks import run_command
+from untildone.gate.checks import run_evidence
 from untildone.gate.context import GateContext
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
@@ -89,7 +89,7 @@ def file_attachment(path: Path, name: str) -> Attachment:
 
 def _attachment(context: GateContext, evidence: Evidence) -> Attachment:
     if evidence.run:
-        check = run_command(context, "evidence", evidence.run)
+        check = run_evidence(context, evidence.run)
         output = excerpt(Path(check.log), ATTACHMENT_BYTES)
         return Attachment(f"output of {evidence.run} ({check.summary})", output)
     name = evidence.path or ""

@@ -336,7 +336,8 @@ def watch_exits() -> None:
     hard_exit = os._exit
 
     def reporting_exit(status: int) -> "Any":
-        file = in_tree(sys._getframe(1).f_code.co_filename)
+        caller = sys._getframe().f_back  # there is none when `atexit` calls this
+        file = in_tree(caller and caller.f_code.co_filename)
         if file and not status and os.getpid() == PID and file != main_script():
             emit(meddling={"how": "exit", "file": file, "target": main_script()})
         hard_exit(status)
