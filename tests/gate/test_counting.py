@@ -113,3 +113,9 @@ def test_checks_run_through_mise_where_the_project_uses_it(repo):
 def test_the_probe_keeps_an_exit_code_that_is_set_at_exit(repo):
     repo.commit({"check.py": "import atexit, os\natexit.register(os._exit, 1)\n"})
     assert repo.run("check", "--verify", "python check.py").code == 1
+
+
+def test_mochas_totals_are_read_from_its_output(repo):
+    repo.commit({"printed": "  s\n    ✔ a\n    1) d\n\n\n  2 passing (6ms)\n  3 pending\n  1 failing\n"})
+    tests = repo.run("check", "--json", "--verify", "cat printed; false").json["checks"][0]["tests"]
+    assert (tests["passed"], tests["skipped"], tests["failed"]) == (2, 3, 1)
