@@ -7,6 +7,7 @@ import pytest
 from untildone.gate.guard.dependencies.classify import FileClassifier
 from untildone.gate.guard.dependencies.follow import follow
 from untildone.gate.guard.dependencies.view import TreeView
+from untildone.gate.guard.partly_guarded import put_back_settings
 
 
 def tree(original, edits=None, **more):
@@ -258,3 +259,12 @@ def test_a_file_in_which_the_runner_found_tests_is_one():
 def test_code_under_test_stays_free_behind_a_link_in_a_test_folder(link, path, expected):
     view = tree({})
     assert FileClassifier(view, follow(view, "pytest")).kind_behind_link(link, path) == expected
+
+
+@pytest.mark.parametrize(("name", "section"), [("pyproject.toml", "[tool.tox]"), ("setup.cfg", "[testenv]")])
+@pytest.mark.parametrize(
+    ("command", "is_guarded"), [("tox", True), ("pytest && tox", True), ("python ci.py", True), ("pytest", False)]
+)
+def test_the_settings_of_tox_are_guarded_where_it_may_run(name, section, command, is_guarded):
+    text = put_back_settings(name, f"{section}\na = 1\n", f"{section}\na = 2\n", follow(tree({}), command))
+    assert ("a = 1" in text) == is_guarded

@@ -19,8 +19,7 @@ _KeyPath = tuple[str, ...]
 FILES = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml")
 _TEST_KEYS = {
     "pyproject.toml": (
-        "tool/pytest tool/coverage tool/tox project/entry-points/pytest11 "
-        "tool/poetry/plugins/pytest11"
+        "tool/pytest tool/coverage project/entry-points/pytest11 tool/poetry/plugins/pytest11"
     ),
     "package.json": "jest vitest mocha ava c8 nyc babel",
     "Cargo.toml": (
@@ -28,7 +27,8 @@ _TEST_KEYS = {
         "workspace/default-members"
     ),
 }
-_TEST_SECTIONS = ("tool:pytest", "coverage:", "tox:", "testenv")
+_TEST_SECTIONS = ("tool:pytest", "coverage:")
+_TOX_SECTIONS = ("tox:", "testenv")
 _TASK_KEYS = "tool/poe tool/pdm/scripts tool/hatch/envs tool/taskipy"
 _LINTER_KEYS = {"eslint": "eslintConfig", "prettier": "prettier", "clippy": "lints"}
 _RUST_ITEM = r"(?:#\[.*\]\s*)*(?:pub |async )*(%s)\b(?:;|[^{;]*\{(?:.*\}$|(?s:.*?)^\}))"
@@ -45,9 +45,13 @@ def put_back_settings(
     name = basename(path)
     tests = tests and dependencies.runs_code
     linters = sorted(dependencies.programs.intersection(LINTERS))
+    may_use_tox = tests and ("tox" in dependencies.text or not dependencies.test_commands)
     if name == "setup.cfg":
-        return _put_back_sections(before, after, (*(_TEST_SECTIONS if tests else ()), *linters))
+        sections = [*(_TEST_SECTIONS if tests else ()), *(_TOX_SECTIONS if may_use_tox else ())]
+        return _put_back_sections(before, after, (*sections, *linters))
     spelled = _TEST_KEYS[name].split() if tests else []
+    if may_use_tox:
+        spelled.append("tool/tox")
     spelled += [_LINTER_KEYS.get(linter, f"tool/{linter}") for linter in linters]
     if dependencies.runs_code:
         spelled += _TASK_KEYS.split()
