@@ -61,6 +61,8 @@ def test_only_stars_and_question_marks_are_special():
 
     assert matches("t[a-c]", "t[a-c]") and matches("t[*]", "t[1]") and matches("*", "a/b\nc")
     assert not matches("t[a-c]", "tb") and not matches("t", "t2")
+    assert matches("pkg: TestA", "pkg: TestA/case") and matches("suite", "suite > title")
+    assert not matches("pkg: TestA", "pkg: TestAB") and not matches("a.js: GET", "a.js: GET/users")
     for test in ("t[2*3]", "t[a\\*]", "why?", "t[\\n]"):
         assert matches(globs.exact(test), test)
     assert not matches(globs.exact("t[2*3]"), "t[2+3]")

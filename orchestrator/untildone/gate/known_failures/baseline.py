@@ -55,5 +55,9 @@ def complete(context: GateContext, ran: CheckRun) -> Start:
         lambda: run_counted(aside, ran.check.id, ran.command, EVERY_TEST),
     ).result
     found = Start.of(there.test_results, there.excused, is_complete=True)
+    # This may be a worker's copy, which lacks something: a test once seen to pass is not excused.
+    passed = start.load(context, ran.command).passed
+    failed = tuple(test for test in found.failed if test not in passed)
+    found = replace(found, failed=failed, passed=found.passed | passed)
     start.save(context, baseline, ran.command, found)
     return found

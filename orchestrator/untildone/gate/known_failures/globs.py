@@ -4,13 +4,20 @@ import re
 from collections.abc import Iterable
 
 _WILDCARDS = {"*": r"[\s\S]*", "?": r"[\s\S]", r"\*": r"\*", r"\?": r"\?"}
+_IS_OF_GO = r"(?=\S+: (?:Test|Fuzz))"
 _TOKEN = re.compile(r"\\[*?]|.", re.DOTALL)
 
 
 def pattern(globs: Iterable[str]) -> re.Pattern[str]:
-    """Return the expression for the ids that any glob matches. JavaScript can read it too."""
+    """Return the expression for the ids that a glob matches, and their subtests.
+
+    JavaScript can read it too.
+    """
     choices = [choice for glob in globs for choice in (re.escape(glob), _translated(glob))]
-    return re.compile(f"^(?:{'|'.join(choices)})$" if choices else "(?!)")
+    if not choices:
+        return re.compile("(?!)")
+    test = f"(?:{'|'.join(choices)})"
+    return re.compile(f"^(?:{test}(?: > .*)?|{_IS_OF_GO}{test}/.*)$")
 
 
 def exact(test: str) -> str:

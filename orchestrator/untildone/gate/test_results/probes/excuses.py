@@ -93,7 +93,7 @@ def exit_code(returncode: int) -> int:
 
 
 def run_go_tests(argv: "list[str]") -> int:
-    """Run a package's tests, and while only known failures fail, run them again without those.
+    """Run a package's tests, and again without the known failures that it has met.
 
     The exit code is then the binary's own, also with -failfast, a panic or a TestMain.
     """
@@ -102,19 +102,16 @@ def run_go_tests(argv: "list[str]") -> int:
     code, output = run_captured(argv)
     while code:
         failed = innermost_go_failures(output)
-        if not failed or set(failed) & set(skipped):
-            break
-        package = package or go_package()
+        package = package or (go_package() if failed else "")
         known = [name for name in failed if excuses.covers(package + ": " + name)]
-        is_only_known = known == failed
-        for name in known:
-            excuses.record(package + ": " + name, "absent" if is_only_known else "fail")
-        if not is_only_known:
+        if not known or set(known) & set(skipped):
             break
-        skipped += failed
+        for name in known:
+            excuses.record(package + ": " + name, "absent")
+        skipped += known
         code, output = run_captured(with_go_skips(argv, skipped))
     for name in skipped:
-        print("{}, left out of this run: {}".format(REASON, name), flush=True)  # noqa: UP032
+        print(f"{REASON}, left out of this run: {name}", flush=True)
     sys.stdout.buffer.write(output)
     return code
 
