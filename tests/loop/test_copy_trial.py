@@ -57,3 +57,12 @@ def test_a_trial_costs_one_run_and_only_where_it_could_tell(repo, ignored, check
     repo.write(ignored)
     assert repo.wrap(AGENT, "--worktree", "--goal", "Write ok", verify=f"echo >> $OUT/runs; {check}").code == 0
     assert repo.count("runs") == runs
+
+
+def test_a_failure_that_only_the_copy_has_is_not_a_known_failure(repo):
+    repo.commit({"test_a.py": "def test_one(): open('a.local')\ndef test_old(): assert 0\ndef test_two(): pass\n"})
+    repo.write("a.local")
+    how = (AGENT, "--branch", "work", "--goal", "Write ok", "--known-failure", "*")
+    added = offered(repo.wrap(*how, verify="pytest -q"))
+    assert repo.wrap(*how, *added, verify="pytest -q").code == 0
+    assert re.search(r"excused:\n- \S*test_old\n\n", repo.git("log", "-1", "--format=%B", "work"))

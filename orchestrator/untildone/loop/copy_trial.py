@@ -16,11 +16,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from untildone.core.criteria import evidence_of
+from untildone.core.events import Trees
 from untildone.core.gate_report import Check, Tests
 from untildone.core.phrases import listed
 from untildone.core.policies.tasks.board import users_commands
 from untildone.errors import Invalid
 from untildone.gate.checks import run_checks, run_command
+from untildone.gate.context import GateContext
 from untildone.loop.session import Session
 from untildone.system.secrets import redact
 from untildone.workspace import copies, unchecked_paths
@@ -72,7 +74,7 @@ def _compare(trials: "_Trials", paths: list[str], bare: Results, at_home: Result
         return
     name = f"`{gap.worse.command}`" if gap.worse.command else f"The {gap.worse.id} check"
     cause = f"{name} fails in the copy that the work is done in ({_result(gap.worse)})."
-    better = "it passes" if gap.better.status == "pass" else f"it gives {_result(gap.better)}"
+    better = f"it gives {_result(gap.better)}" if _is_red(gap.better) else "it passes"
     if reference is not full:
         raise Invalid(
             redact(f"{cause} In your tree {better}. The copy lacks the ignored {listed(paths)}."),
@@ -139,10 +141,19 @@ class _Trials:
         session.show_activity(f"trying a copy with {listed(paths)}" if paths else "trying a copy")
         copies.mark_stale(copy)
         provision(copy, session.state.trees.disk, settings, session.poll)
-        context = replace(session.context(), workspace=copy, active=lambda _: None)
+        context = self._context()
         checks = [ran.check for ran in run_checks(context)]
         commands = enumerate(_task_commands(session), 1)
         return checks + [run_command(context, f"task.{n}", command) for n, command in commands]
+
+    def _context(self) -> GateContext:
+        """Return a context like a first gate's, which shares no record with the run's gates."""
+        own, copy = self._session.context(), self._copy
+        trees = Trees.at_rest(own.trees.disk)
+        scratch = copy.root.parent
+        return GateContext(
+            own.contract, own.settings, copy, trees, own.logs, scratch, poll=own.poll
+        )
 
     def option_for(self, path: str) -> str:
         flag = "--share" if _is_installed(path) else "--copy"
@@ -192,16 +203,17 @@ def _gap(results: Results, reference: Results) -> _Gap | None:
 
 
 def _is_worse(check: Check, other: Check) -> bool:
-    if check.status == "pass":
+    if not _is_red(check):
         return False
-    if other.status == "pass" or (_cannot_run(check) and not _cannot_run(other)):
+    if not _is_red(other) or (_cannot_run(check) and not _cannot_run(other)):
         return True
     ours, theirs = check.tests or Tests(), other.tests or Tests()
     return ours.passed < theirs.passed or ours.passed + ours.failed < theirs.passed + theirs.failed
 
 
 def _is_red(check: Check) -> bool:
-    return check.status != "pass"
+    """Whether it fails, even if that is excused: a failure may be known only to the copy."""
+    return check.status != "pass" or bool(check.known_failures)
 
 
 def _could_do_worse(check: Check) -> bool:

@@ -85,7 +85,7 @@ def _about_batch(state: State, batch: Batch, shared: Sequence[str]) -> Iterator[
     if gate and len(waiting) == 1 and state.settings.jobs == 1:  # else it saw another tree
         proof += [_check(check) for check in gate.checks if check.status == "pass"]
     yield _section("Proof", proof)
-    yield from _exceptions(state)
+    yield from _exceptions(state, (closed.task for closed in batch.closed))
     if given_up := [each.task for each in waiting if each.given_up and each.turn < batch.turn]:
         yield _paragraph(f"It was checked beside the unfinished task {listed(given_up)}.")
     if shared:
@@ -95,8 +95,8 @@ def _about_batch(state: State, batch: Batch, shared: Sequence[str]) -> Iterator[
 def _about_run(state: State, portion: Portion) -> Iterator[str]:
     is_proved = portion.scope == "all"
     yield _section("Proof" if is_proved else "The last checks", _proof(state, is_proved))
-    yield from _exceptions(state)
     tasks = board_of(state).tasks
+    yield from _exceptions(state, (task.id for task in tasks))
     closed = (task for task in tasks if task.status == "done" and task.evidence)
     yield _section("Closed tasks", (f"{t.id} ({t.title}): {t.evidence}" for t in closed))
     skipped = (task for task in tasks if task.status == "skipped")
@@ -122,19 +122,25 @@ def _proof(state: State, is_proved: bool) -> Iterator[str]:
         yield "the checks are flaky: they have both passed and failed on one tree"
 
 
-def _exceptions(state: State) -> Iterator[str]:
-    """Yield the sections on what the gate let through, and a reviewer should look at."""
-    yield _section("Accepted edits to tests and other guarded files", _accepted_edits(state))
+def _exceptions(state: State, tasks: Iterable[str]) -> Iterator[str]:
+    """Yield the sections on what the checks let through, and a reviewer should look at."""
+    gate, of_tasks = state.progress.gate, board_of(state).known_failures
+    excused = [*(gate.known_failures if gate else ())]
+    excused += (test for task in tasks for test in of_tasks.get(task, ()))
+    yield _section("Known failures, which were excused", dict.fromkeys(excused))
+    yield _section("Edits to tests and other guarded files", _guarded_edits(state))
 
 
-def _accepted_edits(state: State) -> Iterator[str]:
+def _guarded_edits(state: State) -> Iterator[str]:
     gate, verdict = state.progress.gate, state.progress.verdict
     ruling = verdict.ruling(PROOF) if verdict else None
     for finding in gate.findings if gate else ():
         if finding.key and finding.key in state.steering.approved:
-            yield f"by the user: {finding.message}"
+            yield f"accepted by the user: {finding.message}"
         elif finding.weight == "judgeable" and ruling and ruling.passed:
-            yield f"by the judge ({ruling.evidence}): {finding.message}"
+            yield f"accepted by the judge ({ruling.evidence}): {finding.message}"
+        elif finding.weight in ("judgeable", "refused"):
+            yield f"not accepted so far: {finding.message}"
 
 
 def _check(check: Check) -> str:
