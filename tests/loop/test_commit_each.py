@@ -70,9 +70,11 @@ def test_closed_items_are_committed_and_a_given_up_one_never_is(repo, options):
 
 
 def test_a_race_commits_each_item_of_its_winner(repo):
-    assert wrap(repo, EACH, "--commit-each", "--commit", "--race", "2").code == 0
-    assert [(subject, files[0]) for subject, files in commits(repo)] == [(t, f"I{n}") for n, t in enumerate(TITLES, 1)]
-    assert repo.git("status", "--porcelain") == ""
+    assert wrap(repo, GIVES_UP_TWO, "--commit-each", "--commit", "--race", "2").code == 5
+    repo.run("amend", "--skip", "I2")
+    assert repo.run("resume").code == 0
+    assert [(subject, files[0]) for subject, files in commits(repo)] == [("Add one", "I1"), ("Add three", "I3")]
+    assert repo.git("status", "--porcelain") == "" and not repo.has("half")
 
 
 def test_an_item_that_is_taken_up_again_has_its_edits_back(repo):

@@ -186,7 +186,13 @@ def _with_each_progress(state: State, change: Callable[[Progress], Progress]) ->
     return replace(state, progress=change(state.progress), pool=pool)
 
 
-def _revised(state: State, _event: on.Revised) -> State:
+def _revised(state: State, event: on.Revised) -> State:
+    def revised(worker: WorkerState) -> WorkerState:
+        if worker.hired.role != "attempt":  # only an attempt has a copy of all the tasks
+            return worker
+        return replace(worker, policy=worker.policy.apply(event, state))
+
+    state = replace(state, pool=state.pool.with_each(revised))
     amended, old = state.revisions.waiting[0], state.settings
     new = with_settings(old, amended.settings)
     same_checks = amended.contract.checks == state.contract.checks
