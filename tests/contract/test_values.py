@@ -53,7 +53,7 @@ def test_written_yaml_reads_back(fast, text):
 
 def test_every_option_names_its_own_key_and_every_key_a_field():
     assert [key for key in keys.KEYS if key.option and keys.key_named(key.option.usage.split()[0]) is not key] == []
-    fields = {*Contract.__struct_fields__, *Settings.__struct_fields__, "same_model_judge"}
+    fields = {*Contract.__struct_fields__, *Settings.__struct_fields__, "same_model_judge", "ready"}
     assert {key.field for key in keys.KEYS} <= fields
 
 
