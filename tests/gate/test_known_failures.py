@@ -130,6 +130,13 @@ def test_a_checklists_own_commands_are_excused(calc, options):
     assert (ran.ending, ran.json["knownFailures"]) == ((0, "done", 1), [OLD])
 
 
+def test_a_test_that_fails_only_in_a_copy_is_no_known_failure(calc):
+    calc.commit({".gitignore": IGNORED + "data\n", "test_data.py": "def test_data(): open('data').close()\n"})
+    calc.write("data")
+    ran = wrap(calc, FIX, "*", "--worktree", "--goal", "fix add")
+    assert ran.ending == (2, "invalid", 0) and "--copy data" in ran.json["need"]
+
+
 def test_check_excuses_only_what_failed_at_the_base(calc):
     calc.git("tag", "base")
     calc.shell(FIX)

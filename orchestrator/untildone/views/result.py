@@ -4,17 +4,18 @@ Keys are only ever added.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Record
+from untildone.core.accepted_edits import AcceptedEdit, accepted_edits
 from untildone.core.criteria import CriterionStatus, criterion_statuses
 from untildone.core.decide import unaccepted_findings
 from untildone.core.events import Ending
-from untildone.core.gate_report import PROOF, Check, Finding, GateReport
+from untildone.core.gate_report import Check, Finding, GateReport
 from untildone.core.outcome import Outcome
 from untildone.core.parts.pool import WorkerState
 from untildone.core.parts.revisions import Revision
@@ -54,16 +55,6 @@ class WorkerResult(Record, frozen=True):
     task: str | None
     phase: str
     turn: int | None
-
-
-class AcceptedEdit(Record, frozen=True):
-    """A change to guarded files that the judge or the user accepted."""
-
-    by: Literal["judge", "user"]
-    message: str
-    paths: Sequence[str] = ()
-    reason: str = ""
-    diff: str = ""
 
 
 class RunSummary(Record, frozen=True, kw_only=True):
@@ -250,12 +241,17 @@ def _worker_result(name: str, worker: WorkerState) -> WorkerResult:
 
 def _undelivered_work(state: State, folder: RunFolder) -> str:
     """Return a sentence on work that is not in the user's tree, or "" if there is none."""
-    command = "untildone diff" if folder.lane == "main" else f"untildone diff {folder.lane}"
+    lane = "" if folder.lane == "main" else f" {folder.lane}"
+    shows_it = f"`untildone diff{lane}` shows it"
     span = work_span(state)
     if state.settings.worktree and span.before != span.after and not _is_delivered(state):
-        return f"the work was done in an isolated copy. `{command}` shows it."
+        brings_it = "puts it on the branch" if state.settings.branch else "brings it to your tree"
+        return (
+            f"the work was done in an isolated copy. {shows_it}, "
+            f"and `untildone deliver{lane}` {brings_it}, unproved."
+        )
     if workers := unmerged_spans(state):
-        return f"the work of {', '.join(workers)} is not merged. `{command}` shows it."
+        return f"the work of {', '.join(workers)} is not merged. {shows_it}."
     return ""
 
 
@@ -284,18 +280,6 @@ def _gate_fields(
             "flaky": gate.flaky,
             "known_failures": gate.known_failures,
             "verdict": verdict,
-            "accepted_edits": list(_accepted_edits(gate, verdict, approved)),
+            "accepted_edits": list(accepted_edits(gate, verdict, approved)),
         }
     return fields
-
-
-def _accepted_edits(
-    gate: GateReport, verdict: Verdict | None, approved: Sequence[str]
-) -> Iterator[AcceptedEdit]:
-    on_edits = verdict and verdict.ruling(PROOF)
-    for finding in gate.findings:
-        if finding.key and finding.key in approved:
-            yield AcceptedEdit("user", finding.message, finding.paths, "", finding.diff)
-        elif finding.weight == "judgeable" and on_edits and on_edits.passed:
-            reason = on_edits.evidence
-            yield AcceptedEdit("judge", finding.message, finding.paths, reason, finding.diff)

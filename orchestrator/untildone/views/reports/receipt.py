@@ -3,11 +3,11 @@
 import msgspec
 
 from untildone.contract.model import Record, Service
+from untildone.core.accepted_edits import AcceptedEdit
 from untildone.core.parts.revisions import Revision
 from untildone.core.replies import Verdict
 from untildone.store.codec import encode
 from untildone.views import sanitize
-from untildone.views.result import AcceptedEdit
 
 FORMAT = 1
 
