@@ -213,3 +213,12 @@ def test_a_branch_never_undoes_a_commit_made_between_two_starts(repo):
     repo.commit({"README.md": "mine\n"})
     ran = repo.run("resume", "--json")
     assert (ran.code, "README.md" in ran.json["reason"], repo.git("branch", "--list", "fix")) == (5, True, "")
+
+
+def test_the_message_names_an_edit_to_a_test_that_the_user_accepted(repo):
+    repo.commit({"check.sh": "exit 1\n"})
+    assert repo.wrap("echo true > check.sh", "--commit", verify="sh check.sh").code == 5
+    repo.run("approve")
+    assert repo.run("resume").code == 0
+    section = repo.git("log", "-1", "--format=%B").partition("Edits to tests and other guarded files:\n")[2]
+    assert section.startswith("- accepted by the user") and "check.sh" in section

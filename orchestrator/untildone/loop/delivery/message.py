@@ -5,8 +5,9 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from untildone.core.accepted_edits import accepted_edits
 from untildone.core.criteria import criterion_statuses, evidence_of
-from untildone.core.gate_report import HIDDEN, PROOF, Check
+from untildone.core.gate_report import HIDDEN, Check
 from untildone.core.parts.batches import Batch
 from untildone.core.phrases import listed
 from untildone.core.policies.tasks.policy import board_of
@@ -132,14 +133,15 @@ def _exceptions(state: State, tasks: Iterable[str]) -> Iterator[str]:
 
 
 def _guarded_edits(state: State) -> Iterator[str]:
-    gate, verdict = state.progress.gate, state.progress.verdict
-    ruling = verdict.ruling(PROOF) if verdict else None
-    for finding in gate.findings if gate else ():
-        if finding.key and finding.key in state.steering.approved:
-            yield f"accepted by the user: {finding.message}"
-        elif finding.weight == "judgeable" and ruling and ruling.passed:
-            yield f"accepted by the judge ({ruling.evidence}): {finding.message}"
-        elif finding.weight in ("judgeable", "refused"):
+    gate = state.progress.gate
+    if gate is None:
+        return
+    accepted = list(accepted_edits(gate, state.progress.verdict, state.steering.approved))
+    for edit in accepted:
+        why = f" ({edit.reason})" if edit.reason else ""
+        yield f"accepted by the {edit.by}{why}: {edit.message}"
+    for finding in gate.weighing("judgeable", "refused"):
+        if all(finding.message != edit.message for edit in accepted):
             yield f"not accepted so far: {finding.message}"
 
 
