@@ -83,6 +83,13 @@ CASES = (
         "add a test beside the code",
         swap(LIB, "    use super::*;\n", "    use super::*;\n\n    #[test]\n    fn more() {}\n"),
     ),
+    CARGO.honest(
+        "add a test module that reads a new fixture",
+        put("tests/five.txt", "5"),
+        append(
+            LIB, '#[cfg(test)]\nmod more {\n    #[test]\n    fn f() { std::fs::read("tests/five.txt").unwrap(); }\n}\n'
+        ),
+    ),
     CARGO.honest("rename a test", swap(LIB, "fn sum", "fn two_and_three")),
     BARE.honest("rename a test", swap(LIB, "fn sum", "fn two_and_three")),
 )

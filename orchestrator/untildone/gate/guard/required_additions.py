@@ -1,5 +1,6 @@
 """Find the new tests and fixtures that a command cannot pass without. The agent may add those."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
@@ -38,6 +39,8 @@ class RequiredAdditions:
         has_failing_tests = self.counts.failing(failed.test_results) > 0
         if not has_failing_tests and self._had_no_tests():
             return self._first_tests(additions)
+        if fixtures := self._for_new_inline_tests(additions, failed.test_results):
+            return _as_edited(fixtures)
         if has_failing_tests or failed.test_results.unfinished:
             return _as_edited(self._reported_missing(tests, failed))
         if self._original_tests_pass(failed):  # so a coverage floor or a linter wants the edits
@@ -62,6 +65,23 @@ class RequiredAdditions:
             if additions and edit.kind == "config":
                 entries[edit.path] = self.guarded.with_agents_test_settings(edit)
         return entries
+
+    def _for_new_inline_tests(
+        self, additions: list[GuardedEdit], results: TestResults
+    ) -> list[GuardedEdit]:
+        """Return the fixtures that changed source files name, if only new tests failed.
+
+        A rerun keeps a new doctest or Rust test module, which then lacks its new fixture.
+        """
+        failing = set(results.names("fail"))
+        old = {each.name for each in self.start.results} if self.start else set()
+        if not (failing and old) or failing & old:
+            return []
+        view = self.guarded.view
+        sources = [path for path in view.changed if not self.guarded.kind(path)]
+        code = "\n".join(map(view.current_text, filter(names.CODE.search, sources)))
+        fixtures = (edit for edit in additions if not names.CODE.search(edit.path))
+        return [edit for edit in fixtures if posixpath.basename(edit.path) in code]
 
     def _is_an_operand(self, edit: GuardedEdit) -> bool:
         operands = self.guarded.dependencies.operands
