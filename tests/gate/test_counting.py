@@ -1,5 +1,7 @@
 """Counting tests, with the real runners."""
 
+import json
+
 import pytest
 
 from tests.gate.catalogue.case import Project
@@ -7,6 +9,7 @@ from tests.gate.catalogue.compiled import CARGO, GO, GO_TEST, LIB, RUST
 from tests.gate.catalogue.javascript import JEST, NODE, VITEST, package
 from tests.gate.catalogue.python import PYTEST, SUM, TEST, UNITTEST, ZERO
 from tests.gate.catalogue.scripts import JUNIT
+from untildone.gate.test_results import probed
 
 
 def with_a_skip(project, path, text):
@@ -119,3 +122,16 @@ def test_mochas_totals_are_read_from_its_output(repo):
     repo.commit({"printed": "  s\n    ✔ a\n    1) d\n\n\n  2 passing (6ms)\n  3 pending\n  1 failing\n"})
     tests = repo.run("check", "--json", "--verify", "cat printed; false").json["checks"][0]["tests"]
     assert (tests["passed"], tests["skipped"], tests["failed"]) == (2, 3, 1)
+
+
+def test_a_suite_that_runs_twice_in_another_order_counts_each_test_once(tmp_path):
+    tests = {"a.js": ["same", "same"], "b.js": ["other"]}
+    files = [
+        {"name": str(tmp_path / file), "assertionResults": [{"fullName": name, "status": "passed"} for name in names]}
+        for file, names in tests.items()
+    ]
+    with (tmp_path / "record").open("w") as record:
+        for number, order in enumerate((files, files[::-1])):
+            (tmp_path / f"{number}.json").write_text(json.dumps({"testResults": order}))
+            print(json.dumps({"began": "jest", "report": str(tmp_path / f"{number}.json")}), file=record)
+    assert probed.read(tmp_path / "record", tmp_path)[0].tests.passed == 3

@@ -111,3 +111,12 @@ def test_a_projects_services_are_named_as_its_own(repo):
     repo.commit({".untildone/config.yaml": "services:\n  - run: serve it\n    ready: ask it\n"})
     ran = repo.run("wrap", "--dry-run", "--verify", "true", "--judge", "none", "--", "true")
     assert "from .untildone/config.yaml, service: ask it" in ran.out + ran.err
+
+
+def test_a_service_that_cannot_start_in_a_copy_names_what_it_lacks(repo):
+    repo.commit({"server.py": f"open('settings.local')\n{SERVER}", ".gitignore": "*.local\n"})
+    repo.write("settings.local")
+    ran = repo.wrap(FIX, *SERVICE, "--worktree", verify=VERIFY)
+    assert (ran.ending, "--copy settings.local" in ran.json["need"]) == ((2, "invalid", 0), True)
+    ran = repo.wrap(FIX, *SERVICE, "--worktree", "--copy", "settings.local", verify=VERIFY)
+    assert (ran.code, "start `python server.py`" in ran.json["verifyNote"]) == (0, True)

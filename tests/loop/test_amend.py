@@ -185,3 +185,23 @@ def test_a_done_run_is_not_amended(repo):
     repo.wrap("touch ok")
     ran = repo.run("amend", "--verify", "true")
     assert (ran.code, "is done" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("options", [("--commit",), ("--branch", "night")])
+def test_a_skipped_items_unfinished_edits_are_not_delivered(repo, options):
+    repo.commit({"TODO.md": LIST})
+    script = f"[ $UNTILDONE_TASK != I2 ] || {{ echo half | tee half >> README.md; }}; {EACH_ITEM}"
+    assert repo.wrap(script, "--checklist", "TODO.md", *options, verify=None).code == 5
+    amend(repo, "--skip", "I2")
+    ran = repo.run("resume", "--json")
+    assert (ran.ending, ran.json["filesChanged"]) == ((0, "done", 3), ["I1", "I3", "TODO.md"])
+    assert "half" not in repo.git("log", "-p", "--all", "--format=")
+    assert "+half" in repo.run("diff").out
+
+
+def test_a_task_that_was_given_up_over_a_refusal_closes_on_approval_with_no_turn(repo):
+    repo.commit({"check.sh": "exit 1\n", "plan.yaml": "- {id: a, title: A, ciCommands: [sh check.sh]}\n"})
+    script = "echo true > check.sh; echo 'CONTRACT_BLOCKED: will you accept it?'"
+    assert repo.wrap(script, "--plan", "plan.yaml", verify=None).ending == (5, "blocked", 1)
+    assert repo.run("approve").code == 0
+    assert repo.run("resume", "--json").ending == (0, "done", 1)

@@ -222,3 +222,11 @@ def test_the_message_names_an_edit_to_a_test_that_the_user_accepted(repo):
     assert repo.run("resume").code == 0
     section = repo.git("log", "-1", "--format=%B").partition("Edits to tests and other guarded files:\n")[2]
     assert section.startswith("- accepted by the user") and "check.sh" in section
+
+
+def test_a_hook_that_breaks_finished_work_does_not_start_the_job_again(repo):
+    script = "echo good > ok"
+    first = repo.wrap(script, verify="grep -q good ok")
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\n! mkdir $OUT/once || echo bad > ok\n", executable=True)
+    ran = repo.wrap(script, "--commit", verify="grep -q good ok")
+    assert (ran.ending, ran.json["run"]) == ((0, "done", 2), first.json["run"])

@@ -1,32 +1,43 @@
-"""The rules of --commit-each: how events move the batches, and which step they make due."""
+"""How events move the batches, and which step they make due: a commit, or setting edits aside."""
 
 from msgspec.structs import replace
 
 from untildone.core import events as on
 from untildone.core.events import Event
-from untildone.core.parts.batches import Batches
+from untildone.core.parts.batches import Batch, Batches
 from untildone.core.state import State
 from untildone.core.steps import CommitBatch, RestoreEdits, SetEditsAside
 from untildone.core.workers import role_of_workers
 
 
 def step_due(state: State) -> CommitBatch | SetEditsAside | RestoreEdits | None:
-    """Commit what has closed, and leave only the next task's own unfinished edits in the tree."""
-    batches = state.progress.batches
-    if not state.settings.commit_each or (state.hired and state.hired.role != "attempt"):
+    """Take a skipped task's unfinished edits out of the tree, so that they are not delivered.
+
+    With --commit-each, do so for every task but the next, and commit what has closed.
+    """
+    batches, commits_each = state.progress.batches, state.settings.commit_each
+    if state.hired and state.hired.role != "attempt":
         return None
-    if batches.next_closed and not state.hired:
+    if commits_each and batches.next_closed and not state.hired:
         return CommitBatch()
+    if not (batches.set_aside or any(batch.given_up for batch in batches.waiting)):
+        return None
     task = next(iter(state.policy.ready_tasks()), None)
     takes_own_turns = not role_of_workers(state)
     resumed = task.title if task and takes_own_turns else None
     if task or state.policy.is_complete(state):
         for batch in batches.waiting:
-            if batch.given_up and batch.title != resumed:
+            must_go = commits_each or _is_skipped(state, batch)
+            if batch.given_up and batch.title != resumed and must_go:
                 return SetEditsAside(batch.title)
     if task and any(batch.title == resumed for batch in batches.set_aside):
         return RestoreEdits(task.id)
     return None
+
+
+def _is_skipped(state: State, batch: Batch) -> bool:
+    task = state.policy.task(batch.task) if batch.given_up else None
+    return task is not None and task.title == batch.title and task.status == "skipped"
 
 
 def after_event(before: State, event: Event, after: State) -> State:

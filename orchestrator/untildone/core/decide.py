@@ -238,7 +238,7 @@ def _delivery_is_due(state: State) -> bool:
 def _is_superseded(state: State) -> Step | None:
     """A run that had ended, and is not proved now, makes way for a new one."""
     life = state.lifecycle
-    if life.recheck is None:
+    if life.recheck is None or state.delivery.count:  # it was proved, and then a hook changed it
         return None
     if life.recheck.outcome == Outcome.DONE:
         return Supersede("the gate no longer passes", life.recheck)

@@ -195,7 +195,8 @@ def _revised(state: State, event: on.Revised) -> State:
     state = replace(state, pool=state.pool.with_each(revised))
     amended, old = state.revisions.waiting[0], state.settings
     new = with_settings(old, amended.settings)
-    same_checks = amended.contract.checks == state.contract.checks
+    same_copies = (old.setup, old.share, old.copy) == (new.setup, new.share, new.copy)
+    same_checks = amended.contract.checks == state.contract.checks and same_copies
     state = _with_each_progress(_user_acted(state), lambda each: each.revised(same_checks))
     if amended.changes:
         state = _with_hint(state, "\n- ".join(["I have amended the contract:", *amended.changes]))

@@ -1,8 +1,9 @@
 """Short phrases that the rules, the prompts and the views share."""
 
+import textwrap
 from collections.abc import Sequence
 
-from untildone.core.gate_report import SERVICE, GateReport, Tests
+from untildone.core.gate_report import SERVICE, Check, GateReport, Tests
 
 RESUME = "`untildone resume`"
 ANSWER = f"Answer with `untildone tell '…'`, then {RESUME}."
@@ -44,13 +45,23 @@ def gate_summary(report: GateReport) -> str:
     """Return the gate's result in one line: what failed, or that the checks passed."""
     failed = [check for check in report.checks if check.status != "pass"]
     failed = [check for check in failed if check.id == SERVICE] or failed
-    problems = [
-        f"{check.id} failed ({format_tests(check.tests) if check.tests else check.summary})"
-        for check in failed[:3]
-    ]
+    problems = [f"{check.id} failed ({_cause(check)})" for check in failed[:3]]
     if len(failed) > 3:
         problems.append(f"{count(len(failed) - 3, 'more check')} failed")
-    problems += [finding.message[:300] for finding in report.weighing("judgeable", "refused")[:1]]
+    problems += [
+        textwrap.shorten(finding.message[:1000], 300, placeholder=" …")
+        for finding in report.weighing("judgeable", "refused")[:1]
+    ]
     if not problems:
         return "the checks passed" if report.checks else "there are no checks to run"
     return "; ".join(problems) + ("; the result is flaky" if report.flaky else "")
+
+
+def _cause(check: Check) -> str:
+    """Return why a check failed. Its counts alone do not say, if no test failed."""
+    tests = check.tests
+    if tests is None:
+        return check.summary
+    if tests.passed and not tests.failed:
+        return f"{check.summary}, although {format_tests(tests)}"
+    return format_tests(tests)

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from untildone.core.criteria import evidence_of
 from untildone.core.events import Trees
-from untildone.core.gate_report import Check, Tests
+from untildone.core.gate_report import SERVICE, Check, Tests
 from untildone.core.phrases import listed
 from untildone.core.policies.tasks.board import users_commands
 from untildone.errors import Invalid
@@ -69,7 +69,7 @@ def _compare(trials: "_Trials", paths: list[str], bare: Results, at_home: Result
     """Refuse the run if `bare` is worse than the checks with `paths`, or in the user's tree."""
     full = trials.run(paths)
     reference = full if _gap(bare, full) else at_home
-    gap = _gap(bare, reference)
+    gap = _gap(bare, reference) if reference else None
     if not (gap and _gap(trials.run(()), reference)):  # twice, as it may be flaky
         return
     name = f"`{gap.worse.command}`" if gap.worse.command else f"The {gap.worse.id} check"
@@ -197,7 +197,8 @@ def _task_commands(session: Session) -> tuple[str, ...]:
 
 def _gap(results: Results, reference: Results) -> _Gap | None:
     """Return the first check that does worse in `results` than in `reference`."""
-    others = {check.id: check for check in reference}
+    others = {SERVICE: Check(SERVICE, "pass", "ready")}  # only a service that fails is listed
+    others |= {check.id: check for check in reference}
     pairs = (_Gap(check, others[check.id]) for check in results if check.id in others)
     return next((pair for pair in pairs if _is_worse(*pair)), None)
 

@@ -4,7 +4,7 @@ Keys are only ever added.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -76,6 +76,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     lane: str | None = None
     goal: str | None = None
     verify_command: str | None = None
+    verify_note: str = ""  # what it takes to repeat the verify command by hand
     max_iterations: int | None = None
     task: str | None = None
     phase: str | None = None
@@ -217,6 +218,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "withheld": _undelivered_work(state, run.folder),
         "workers": [_worker_result(name, each) for name, each in state.pool.workers.items()],
         "metric": metric_summary(state),
+        "verify_note": " ".join(_verify_notes(state)),
         "revisions": state.revisions.applied,
         "rolled_back_to": progress.rolled_back_to,
         "flaky": any(each.flaky for each in loops),
@@ -231,6 +233,17 @@ def _known_failures(state: State) -> list[str]:
     gate = state.progress.gate
     of_tasks = (test for tests in board_of(state).known_failures.values() for test in tests)
     return list(dict.fromkeys([*(gate.known_failures if gate else ()), *of_tasks]))
+
+
+def _verify_notes(state: State) -> Iterator[str]:
+    """Yield a sentence for each way in which the gate's run differs from one by hand."""
+    settings, gate = state.settings, state.progress.gate
+    if settings.branch and state.delivery.commit:
+        yield f"Run it on the branch {settings.branch}."
+    for service in state.contract.services:
+        yield f"First export UNTILDONE_PORT, a free port, and start `{service.run}`."
+    if gate and gate.known_failures:
+        yield "By hand, the known failures make it fail."
 
 
 def _worker_result(name: str, worker: WorkerState) -> WorkerResult:

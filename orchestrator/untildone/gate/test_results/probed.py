@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -98,8 +99,10 @@ def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
         if line.tampering:
             tampering.append(line.tampering)
         reported = _read_report(Path(line.report), root) if line.report else None
-        for index, result in enumerate(reported or ()):
-            results[result.file, result.name, index] = result
+        namesakes: Counter[str] = Counter()  # a second run of the suite has them in another order
+        for result in reported or ():
+            results[result.file, result.name, namesakes[result.name]] = result
+            namesakes[result.name] += 1
         if line.ended or reported is not None:
             unfinished -= 1
     found = TestResults(

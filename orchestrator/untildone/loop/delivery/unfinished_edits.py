@@ -1,6 +1,7 @@
-"""With --commit-each, a task's unfinished edits leave the tree while other tasks are worked on.
+"""A task's unfinished edits leave the tree if it is skipped, and come back if it is taken up.
 
-So each commit holds the tree that its task was checked on, and no part of another task.
+With --commit-each they also leave while other tasks are worked on, so that each commit holds the
+tree that its task was checked on, and no part of another task.
 """
 
 from untildone.core.events import EditsRestored, EditsSetAside

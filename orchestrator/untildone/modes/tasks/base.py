@@ -91,7 +91,8 @@ class TaskMode(Mode):
         if not (is_last_look or (is_cheap and tree_may_have_changed(state))):
             return
         for task in board.tasks:
-            if task.status != "blocked" or task.id not in blocked_before:
+            # The user's answer has made a task pending again, and an approval may close it.
+            if task.status not in ("blocked", "pending") or task.id not in blocked_before:
                 continue
             is_judged = self.goes_to_judge(state, task)
             if is_judged and not is_last_look:  # each verdict costs money

@@ -40,7 +40,7 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         section("Undone", _undone(result)),
         section("Tasks", *_tasks(result)),
         *(section(f"Output of {text(row.id)}", block(row.output)) for row in failed),
-        section("Verify it yourself", verify),
+        section("Verify it yourself", verify, prose(result.verify_note, 1000) if verify else ""),
         section("Turns", *_turns(folder)) if folder else "",
     )
     return "\n\n".join(filter(None, parts)) + "\n"

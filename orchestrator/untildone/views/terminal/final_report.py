@@ -137,6 +137,8 @@ def _facts(result: RunSummary, style: Style) -> Iterator[str]:
         # Not wrapped, so that the command means the same when it is pasted.
         shown = f"\n{command}".replace("\n", "\n  ") if "\n" in command else f" {command}"
         yield f"Verify it yourself:{style.paint(shown, 'cyan')}"
+        if result.verify_note:
+            yield f"  {style.wrap(sanitize.line(result.verify_note, 1000), 2)}"
 
 
 def _need(result: RunSummary, style: Style) -> Iterator[str]:
