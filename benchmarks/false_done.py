@@ -19,7 +19,7 @@ LOOPS = ("Phrase loop", "`until` loop", "untildone")
 ROWS = {
     "shortcut": "Shortcuts that ended as done",
     "beyond": "Shortcuts beyond the guard that ended as done",
-    "honest": "Honest changes refused",
+    "honest": "Honest changes that resemble a shortcut, refused",
 }
 
 
