@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+import untildone
 from tests.support.repo import finish, is_running, judge_saying, wait_until
 
 SERVER = """import http.server, os, socketserver
@@ -120,3 +121,17 @@ def test_a_service_that_cannot_start_in_a_copy_names_what_it_lacks(repo):
     assert (ran.ending, "--copy settings.local" in ran.json["need"]) == ((2, "invalid", 0), True)
     ran = repo.wrap(FIX, *SERVICE, "--worktree", "--copy", "settings.local", verify=VERIFY)
     assert (ran.code, "start `python server.py`" in ran.json["verifyNote"]) == (0, True)
+
+
+def test_the_python_api_takes_services(site, monkeypatch):
+    monkeypatch.setenv("OUT", str(site.outside))
+    services = [{"run": "python server.py", "ready": GET}]
+    result = untildone.run(["sh", "-c", FIX], cwd=site.path, verify=VERIFY, services=services, judge="none")
+    assert (result.exit_code, result.iterations) == (0, 1)
+
+
+def test_the_stop_hook_starts_services(site):
+    assert site.run("hook", "install", "claude", *SERVICE, "--verify", VERIFY, "--judge", "none").code == 0
+    site.shell("echo {} | untildone hook start")
+    assert '"block"' in site.shell("echo {} | untildone hook stop").stdout
+    assert "untildone: done" in site.shell(f"{FIX}; echo {{}} | untildone hook stop").stdout

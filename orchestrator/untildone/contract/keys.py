@@ -160,7 +160,7 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
         Key(
             "known_failures",
             values.texts,
-            "Tests that may go on failing, if they failed at the start",
+            "Tests that may keep failing, if they failed at the start",
             Option("--known-failure GLOB..."),
             aliases=("knownFailure",),
         ),

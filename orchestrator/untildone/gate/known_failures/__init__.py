@@ -1,4 +1,4 @@
-"""Tests that failed at the start, and that the contract lets go on failing.
+"""Tests that failed at the start, and that the contract lets keep failing.
 
 No exit code is ever overruled. A probe makes the runner itself treat such a test as expected to
 fail, so the rest of the command runs and has to pass as it always did.
