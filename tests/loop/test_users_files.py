@@ -61,7 +61,7 @@ def test_our_own_log_in_the_tree_is_no_work(repo, redirection):
 
 
 def bring_back(repo, ran):
-    [command] = [line.strip() for line in ran.out.splitlines() if "git apply" in line]
+    [command] = [line.strip() for line in ran.out.splitlines() if "git -C" in line]
     subprocess.run(shlex.split(command), cwd=repo.path, check=True)
 
 

@@ -15,6 +15,11 @@ _CACHE = re.compile(
 _NO_INPUT = re.compile(rf"{_CACHE.pattern}|\.idea|\.vscode|.*\.(?:py[co]|log|sw[op])|.*~")
 
 
+def is_cache(path: str) -> bool:
+    """Whether `path` is, or lies in, a tool's cache."""
+    return any(_CACHE.fullmatch(part) for part in path.split("/"))
+
+
 def ignored_inputs(checkpoints: Checkpoints) -> list[str]:
     """Return what a start's checkpoint lacks and a check might read: no cache, log or backup."""
     paths = {path.rstrip("/") for path in (*checkpoints.ignored_whole(), *checkpoints.skipped)}

@@ -60,9 +60,9 @@ class Workspace(Struct, frozen=True):
         return process.run(command, poll=poll, stdout=stdout, stderr=stderr)
 
     def command_to_apply(self, patch: Path) -> str:
-        """Return the command that applies `patch` exactly, from the working folder."""
+        """Return the command that applies `patch` exactly, from any folder."""
         # In a subfolder, `git apply` would silently skip the files outside it.
-        at_root = ["-C", str(self.project.root)] if self.subdir else []
+        at_root = ["-C", str(self.project.root)]
         return shlex.join(["git", *at_root, "apply", "--whitespace=nowarn", str(patch)])
 
     def globs(self, patterns: Iterable[str]) -> Globs:

@@ -59,12 +59,13 @@ def what_the_commit_lacks(session: Session, plan: CommitPlan, noun: str) -> str:
 
 
 def _uncommitted(session: Session, plan: CommitPlan) -> set[str]:
-    """Return what `git status` lists, without byproducts, our logs and what is delivered."""
+    """Return what `git status` lists, without byproducts, caches, our logs and the delivery."""
     root = session.workspace.project.root
     gitlinks = (path for path, entry in plan.entries.items() if entry and entry.mode == GITLINK)
-    return repository.uncommitted(root).difference(
+    paths = repository.uncommitted(root).difference(
         gitlinks, plan.entangled, session.state.progress.byproducts, logs_within(root)
     )
+    return {path for path in paths if not unchecked_paths.is_cache(path)}
 
 
 def _changed_outside_checkpoints(session: Session) -> list[str]:
