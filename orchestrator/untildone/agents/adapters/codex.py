@@ -2,24 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
 
 from untildone.agents.adapter import (
-    Activity,
-    Finished,
-    Identified,
     Job,
     Launch,
     Profile,
-    Said,
-    Signal,
-    Used,
 )
+from untildone.agents.adapters.codex_events import EventReader
 from untildone.agents.ask_hook_config import command_hook, enforceable
-from untildone.agents.faults import classify
 from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
-from untildone.core.replies import Fault, Usage
 
 _SYNTAX = FlagSyntax(
     one="-c --config --enable --disable --env --remote --remote-auth-token-env -i --image -m "
@@ -52,7 +43,6 @@ _RESUME_WARNING = (
     "codex counts the earlier tokens of a conversation that you resume, "
     "so the totals will be too high"
 )
-_ALLOW_EDITS = "Add `-s workspace-write` to the codex command."
 _ISOLATION = "--skip-git-repo-check -s read-only --ephemeral --disable hooks"
 _ISOLATING_SETTINGS = (
     'approval_policy="never"',
@@ -106,7 +96,7 @@ class Codex:
             granted=granted,
             warnings=(_RESUME_WARNING,) if typed_resume else (),
             asks_through="a hook" if uses_hook else "",
-            on_event=_EventReader(job).read,
+            on_event=EventReader(job).read,
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
@@ -121,7 +111,7 @@ class Codex:
         return Launch(
             [*argv, "-"],
             prepare=lambda: empty.mkdir(exist_ok=True),
-            on_event=_EventReader(job).read,
+            on_event=EventReader(job).read,
         )
 
 
@@ -156,47 +146,3 @@ def _hook_setting(job: Job) -> str:
     hook = command_hook(job.ask_before, "hook")
     fields = ",".join(f"{key}={json.dumps(value)}" for key, value in hook.items())
     return f'hooks.PreToolUse=[{{matcher="Bash",hooks=[{{{fields}}}]}}]'
-
-
-class _EventReader:
-    """Turns the JSON events of one call into signals."""
-
-    def __init__(self, job: Job) -> None:
-        self._resumed = job.conversation
-        self._edit_statuses: set[str] = set()
-
-    def read(self, event: dict[str, Any]) -> Iterator[Signal]:
-        match event:
-            case {"type": "thread.started", "thread_id": str(thread)}:
-                if self._resumed and self._resumed.id != thread:
-                    self._resumed = None  # an unknown id starts a new thread
-                yield Identified(thread)
-            case {"type": "item.started", "item": {"type": "command_execution"} as item}:
-                if isinstance(item.get("command"), str):
-                    yield Activity(item["command"])
-            case {"type": "item.completed", "item": {"type": "file_change"} as item}:
-                self._edit_statuses.add(item.get("status", ""))
-                paths = [change.get("path", "") for change in item.get("changes", [])]
-                yield Activity("edit " + ", ".join(paths))
-            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                yield Said(text)
-            case {"type": "error", "message": str(message)}:  # also seen in runs that succeed
-                yield Activity(message)
-                if message.startswith("Reconnecting"):
-                    fault = classify(message)
-                    if fault.is_fatal:
-                        yield Finished(fault)
-            case {"type": "turn.failed"}:
-                error = event.get("error") or {}
-                yield Finished(classify(error.get("message", "")))
-            case {"type": "turn.completed"}:
-                yield from self._read_completion(event.get("usage") or {})
-
-    def _read_completion(self, usage: dict[str, Any]) -> Iterator[Signal]:
-        # The counts include the conversation's earlier calls.
-        total = Usage(None, usage.get("input_tokens", 0) + usage.get("output_tokens", 0))
-        yield Used(total.beyond(self._resumed.usage) if self._resumed else total)
-        if self._edit_statuses == {"failed"}:
-            yield Finished(Fault("denied", "every edit failed", _ALLOW_EDITS))
-        else:
-            yield Finished()

@@ -3,26 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from untildone.agents.adapter import (
-    Activity,
-    Finished,
-    Identified,
     Job,
     Launch,
     Profile,
-    Said,
-    Signal,
-    Used,
 )
+from untildone.agents.adapters.gemini_events import EventReader
 from untildone.agents.command_permissions import allowed_commands
-from untildone.agents.faults import classify
 from untildone.agents.flags import FlagSyntax, prompt_from
-from untildone.agents.tools import describe_tool
-from untildone.core.replies import Fault, Usage
 from untildone.system import git
 from untildone.system.paths import private_dir
 
@@ -39,7 +29,6 @@ _CONVERSATION_FLAGS = ("-r", "--resume", "--session-id", "--session-file")
 _PERMISSION_FLAGS = ("-y", "--yolo", "--approval-mode", "--allowed-tools", "--policy")
 _EDIT_TOOLS = ("write_file", "replace")
 _READ_TOOLS = ("read_file", "list_directory", "glob", "grep_search")
-_DENIAL_ERRORS = ("tool_not_registered", "policy_violation")
 # Its events leave out an API error's status, but it exits with that status modulo 256. It exits
 # with 41 when it has no login.
 _STATUSES = {41: 401, **{status % 256: status for status in (401, 402, 429, 500, 502, 503, 504)}}
@@ -94,7 +83,7 @@ class Gemini:
             granted=tuple(granted),
             statuses=_STATUSES,
             prepare=prepare,
-            on_event=_EventReader(_EDIT_TOOLS).read,
+            on_event=EventReader(_EDIT_TOOLS).read,
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
@@ -121,7 +110,7 @@ class Gemini:
             cwd=folder,
             statuses=_STATUSES,
             prepare=prepare,
-            on_event=_EventReader(edit_tools=()).read,
+            on_event=EventReader(edit_tools=()).read,
         )
 
 
@@ -166,47 +155,3 @@ def _escape_mentions(job: Job) -> None:
         return "\\@" if may_be_file else "@"
 
     job.prompt_file.write_text(_MENTION.sub(escape, prompt), encoding="utf-8")
-
-
-class _EventReader:
-    """Turns the JSON events of one call into signals."""
-
-    def __init__(self, edit_tools: tuple[str, ...]) -> None:
-        self._edit_tools = edit_tools  # those that it should be allowed to use
-        self._text = ""  # the deltas since its last tool call
-        self._last_error = ""
-        self._edit_calls: set[str] = set()
-        self._edit_outcomes: set[str] = set()
-
-    def read(self, event: dict[str, Any]) -> Iterator[Signal]:
-        match event:
-            case {"type": "init"}:
-                yield Identified(event.get("session_id", ""), event.get("model", ""))
-            case {"type": "message", "role": "assistant", "content": str(text)}:
-                self._text = self._text + text if event.get("delta") else text
-                yield Said(self._text)
-            case {"type": "tool_use", "tool_name": str(tool)}:
-                self._text = ""
-                if tool in self._edit_tools:
-                    self._edit_calls.add(event.get("tool_id", ""))
-                yield Activity(describe_tool(tool, event.get("parameters")))
-            case {"type": "tool_result", "tool_id": str(call)} if call in self._edit_calls:
-                error = event.get("error") or {}
-                is_denied = error.get("type") in _DENIAL_ERRORS
-                self._edit_outcomes.add("denied" if is_denied else "allowed")
-            case {"type": "error", "message": str(message)}:
-                self._last_error = message
-                yield Activity(message)
-            case {"type": "result"}:
-                stats = event.get("stats") or {}
-                yield Used(Usage(None, stats.get("total_tokens", 0)))
-                yield Finished(self._fault(event))
-
-    def _fault(self, result: dict[str, Any]) -> Fault | None:
-        if result.get("status") == "error":
-            error = result.get("error") or {}
-            return classify(error.get("message") or self._last_error)
-        if self._edit_outcomes == {"denied"}:
-            remedy = "Add `--approval-mode auto_edit` to its command."
-            return Fault("denied", "gemini was denied every edit", remedy)
-        return None
