@@ -278,9 +278,8 @@ def test_every_byte_of_the_users_is_on_disk_or_named(batch):
     for spare in range(6):
         run_state_machine_as_test(seed(batch + 1000 * spare)(Tree), settings=chosen)
         untried = [name for name in ("swap", "undo", "deliver", "rollback", "refused as a conflict") if not tried[name]]
-        struck = sum(count for name, count in tried.items() if name.startswith("struck"))
-        if not untried and struck > BATCH / 4:
+        if not untried:
             break
     print(dict(sorted(tried.items())))
     assert not untried
-    assert struck > BATCH / 4
+    assert sum(count for name, count in tried.items() if name.startswith("struck")) > BATCH * (spare + 1) / 4
