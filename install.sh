@@ -76,15 +76,15 @@ build() {
   case $installer in
     uv)
       uv venv --quiet --no-project --python "$python" "$environment" &&
-        uv pip install --quiet --compile-bytecode --reinstall-package untildone --python "$environment/bin/python" '.[api]'
+        uv pip install --quiet --compile-bytecode --reinstall-package untildone --python "$environment/bin/python" '.[acp,api]'
       ;;
     pipx)
       PIPX_HOME="$version" PIPX_BIN_DIR="$version/bin" PIPX_MAN_DIR="$version/man" PATH="$version/bin:$PATH" \
-        pipx install --python "$python" '.[api]' >/dev/null
+        pipx install --python "$python" '.[acp,api]' >/dev/null
       ;;
     venv)
       "$python" -I -m venv "$environment" || fail "$python cannot make a virtual environment. On Debian or Ubuntu, install python3-venv."
-      "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check '.[api]'
+      "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check '.[acp,api]'
       ;;
   esac
 }

@@ -236,6 +236,12 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
             "Make locked files and the state read-only to the agent (Linux)",
             Option("--sandbox"),
         ),
+        Key(
+            "acp",
+            values.flag,
+            "Drive the agent over the Agent Client Protocol",
+            Option("--acp"),
+        ),
         Key("pty", values.flag, "Give the agent a terminal", Option("--pty")),
     ),
     "Plans and checklists": (

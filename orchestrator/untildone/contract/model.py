@@ -212,6 +212,7 @@ class Settings(Record, frozen=True):
     skip_if_green: bool = False
     lane: str = "main"
     pty: bool = False
+    acp: bool = False
     sandbox: bool = False
     commit: bool = False
     commit_each: bool = False
