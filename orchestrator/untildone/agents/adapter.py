@@ -43,6 +43,7 @@ class Job(Struct, frozen=True):
     ask_before: tuple[str, ...] = ()
     max_cost: float | None = None
     may_read: bool = True  # whether `consult` may read the tree
+    approved: tuple[str, ...] = ()  # shell commands that the user has granted, exactly as they are
 
     def is_in_tree(self, name: str) -> bool:
         """Whether the agent could have written this file. A judge must not load such a file."""
@@ -78,13 +79,19 @@ class Used(Struct, frozen=True):
     usage: Usage
 
 
+class Denied(Struct, frozen=True):
+    """The CLI did not run this shell command, for lack of a permission that `approve` can give."""
+
+    command: str
+
+
 class Finished(Struct, frozen=True):
     """The CLI's last event. A fatal fault ends the process at once, to cut its retries short."""
 
     fault: Fault | None = None
 
 
-Signal = Activity | Identified | Said | Used | Finished
+Signal = Activity | Identified | Said | Used | Denied | Finished
 
 
 class Launch(Struct, frozen=True):

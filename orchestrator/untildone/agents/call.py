@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from untildone.agents import placeholders
 from untildone.agents.adapter import (
     Activity,
+    Denied,
     Finished,
     Identified,
     Job,
@@ -32,6 +33,8 @@ LINGER_SECONDS = 5.0  # how long a CLI may keep running after its last event
 _FATAL_LINGER_SECONDS = 0.5
 _GAVE_UP = re.compile(r"[*_`]{0,3}CONTRACT_BLOCKED[*_`]{0,3}(?::[*_`]{0,3}\s*(.*?)[*_]{0,3})?")
 _TAIL_BYTES = 256 << 10
+_DENIALS_KEPT = 10
+_LONGEST_DENIED_COMMAND = 2000
 
 
 class Watcher(Struct, frozen=True):
@@ -107,6 +110,7 @@ def call(
         model=output.model,
         blocked=blocked,
         claims_done=claims_done,
+        denied=_denied_commands(output.denied),
     )
     return Answer(reply, _for_the_user(suspected, profile))
 
@@ -126,6 +130,12 @@ def _for_the_user(fault: Fault | None, profile: Profile) -> Fault | None:
         return None
     remedy = profile.login_remedy if fault.kind == "login" else fault.remedy
     return replace(fault, message=redact(fault.message), remedy=remedy)
+
+
+def _denied_commands(commands: list[str]) -> tuple[str, ...]:
+    """Return the last few, without those too long for a person to read and approve."""
+    readable = (redact(each) for each in commands if 0 < len(each) <= _LONGEST_DENIED_COMMAND)
+    return tuple(dict.fromkeys(readable))[-_DENIALS_KEPT:]
 
 
 def _conversation(output: "_OutputReader", job: Job) -> Conversation | None:
@@ -152,6 +162,7 @@ class _OutputReader:
         self.has_events = False
         self.text = self.conversation = self.model = ""
         self.usage = Usage()
+        self.denied: list[str] = []
         self.finished: Finished | None = None
         self.cut: Cut | None = None
 
@@ -197,6 +208,8 @@ class _OutputReader:
                     self.usage += more
                     if more.cost or more.tokens:
                         self._watcher.spent(more)
+                case Denied(command):
+                    self.denied.append(str(command).strip())
                 case Finished():
                     if not self.finished:
                         self._finished_at = time.monotonic()

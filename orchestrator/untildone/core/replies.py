@@ -65,6 +65,7 @@ class Reply(Record, frozen=True):
     model: str = ""
     blocked: str = ""  # the reason it gave up
     claims_done: bool = False
+    denied: tuple[str, ...] = ()  # the last few shell commands that its CLI did not let it run
 
     @property
     def is_clean(self) -> bool:

@@ -1,5 +1,6 @@
 """Finding the simple commands in a shell script, also in lists, pipes, loops and substitutions."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +10,13 @@ from tree_sitter import Language, Node, Parser
 
 _COMMAND_NODES = ("command", "test_command")
 _INPUT_NODES = ("heredoc_body", "herestring_redirect")
+_PLAIN_NODES = frozenset(
+    {"program", "list", "pipeline", "redirected_statement", "command", "command_name", "comment"}
+    | {"word", "number", "string", "string_content", "raw_string", "concatenation"}
+    | {"&&", "||", ";", "|", "|&", '"', "=", "variable_name"}
+)
+_EXIT_STATUS = re.compile(r"\$\?|\$\{(?:\?|PIPESTATUS\[[\d@*]\])\}")
+_HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|[12&]?> ?/dev/null|< ?/dev/null")
 
 
 class SimpleCommand(NamedTuple):
@@ -29,8 +37,7 @@ class Script(NamedTuple):
 
 def parse(script: str) -> Script:
     """Parse a bash script. A syntax error gives a best guess, not an exception."""
-    source = script.replace("\\\n", "").encode(errors="replace")
-    root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+    root = _syntax_tree(script)
     commands = []
     inputs = []
     for node in _walk(root):
@@ -39,6 +46,33 @@ def parse(script: str) -> Script:
         elif node.type in _INPUT_NODES:
             inputs.append(_unquote(_text(node).removeprefix("<<<")))
     return Script([command for command in commands if command.words], inputs, not root.has_error)
+
+
+def is_plain(script: str) -> bool:
+    """Whether the script only runs its simple commands, with the words that are written there.
+
+    They may be joined in lists and pipes, discard or merge their output, and expand `$?`.
+    """
+    if re.search(r"#.*\\\n|\\\\\n|[^\S \t\n]", script):  # bash would split it otherwise
+        return False
+    pending = [_syntax_tree(script)]
+    while pending:
+        node = pending.pop()
+        if node.type == "file_redirect" and _HARMLESS_REDIRECT.fullmatch(_text(node)):
+            continue
+        if node.type.endswith("expansion") and _EXIT_STATUS.fullmatch(_text(node).strip()):
+            continue
+        is_for_one_command = node.parent and node.parent.type == "command"
+        is_assignment = node.type == "variable_assignment" and is_for_one_command
+        if node.has_error or not (node.type in _PLAIN_NODES or is_assignment):
+            return False
+        pending += node.children
+    return True
+
+
+def _syntax_tree(script: str) -> Node:
+    source = script.replace("\\\n", "").encode(errors="replace")
+    return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
 
 
 def _walk(root: Node) -> Iterator[Node]:
