@@ -44,6 +44,7 @@ class Job(Struct, frozen=True):
     max_cost: float | None = None
     may_read: bool = True  # whether `consult` may read the tree
     approved: tuple[str, ...] = ()  # shell commands that the user has granted, exactly as they are
+    is_isolated: bool = False  # the operating system confines it, so it need not ask to run things
 
     def is_in_tree(self, name: str) -> bool:
         """Whether the agent could have written this file. A judge must not load such a file."""

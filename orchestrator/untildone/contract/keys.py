@@ -244,6 +244,33 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
         ),
         Key("pty", values.flag, "Give the agent a terminal", Option("--pty")),
     ),
+    "Isolation": (
+        Key(
+            "isolate",
+            values.flag,
+            "Confine the agent and the checks, and let the agent run any command",
+            Option("--isolate"),
+        ),
+        Key(
+            "allow_host",
+            values.hosts,
+            "Hosts that isolated commands may reach",
+            Option("--allow-host HOST[:PORT]...", "A host that isolated commands may reach"),
+            aliases=("allowHosts",),
+        ),
+        Key(
+            "allow_write",
+            values.texts,
+            "Paths that isolated commands may write",
+            Option("--allow-write PATH...", "A path that isolated commands may write"),
+        ),
+        Key(
+            "allow_env",
+            values.variable_names,
+            "Secret variables that isolated commands get",
+            Option("--allow-env NAME...", "A secret variable that isolated commands get"),
+        ),
+    ),
     "Plans and checklists": (
         Key(
             "mode",

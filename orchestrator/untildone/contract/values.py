@@ -227,6 +227,27 @@ def lane(value: object) -> str:
     return name
 
 
+def hosts(value: object) -> tuple[str, ...]:
+    """Return a list of `HOST` or `HOST:PORT`. A host may start with `*.`."""
+    pattern = r"(?:(?:\*\.(?=.+\.))?[\w-]+(?:\.[\w-]+)*|\[[\dA-Fa-f:]+\])(?::[1-9]\d{0,4})?"
+    remedy = "Write example.com, *.example.com or localhost:5432, with no scheme or path."
+    return _words(value, pattern, remedy)
+
+
+def variable_names(value: object) -> tuple[str, ...]:
+    """Return a list of names of environment variables."""
+    return _words(value, r"[A-Za-z_]\w*", "Give a variable's name alone, without $ or a value.")
+
+
+def _words(value: object, pattern: str, remedy: str) -> tuple[str, ...]:
+    words = tuple(" ".join(texts(value)).replace(",", " ").split())
+    for word in words:
+        if not re.fullmatch(pattern, word, re.ASCII):
+            shown = re.sub(r"=.*", "=…", word[:70])  # the rest may be a secret
+            raise BadValue(f"cannot be {shown!r}", remedy, line_of(value))
+    return words
+
+
 def judge(value: object) -> str:
     """Return `same`, `none` or `PROVIDER/MODEL`, which may be written as a mapping."""
     if isinstance(value, dict):
