@@ -70,6 +70,8 @@ _BY_CONVERTER: dict[object, Schema] = {
     values.text: _TEXT,
     values.command: _TEXT,
     values.texts: _TEXTS,
+    values.hosts: _TEXTS,
+    values.variable_names: _TEXTS,
     values.flag: {"type": "boolean"},
     values.duration: _DURATION,
     values.wait: _DURATION,
