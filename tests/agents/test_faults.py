@@ -46,6 +46,12 @@ def test_an_error_on_the_last_line_of_either_stream(line, kind, exit_code):
         "Not logged in users are sent to /login.",
         "Invalid API key handling is unchanged.",
         "Overloaded operators compile.",
+        "Overloaded errors are now retried.",
+        "You've hit your limit is what the banner says.",
+        "The model is at capacity when the queue is full.",
+        "Login expired sessions are now cleared.",
+        "Connection failed",
+        "1 test timed out",
         "429 tests passed",
         "500 services checked",
         "Error: 500 tests failed",
@@ -86,3 +92,29 @@ def test_a_quota_that_gemini_is_still_retrying_is_not_final():
 )
 def test_an_unknown_message_goes_by_its_status(status, kind):
     assert classify("no", status).kind == kind
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "You've hit your team's monthly usage limit",
+        "You’ve hit your organisation’s (Acme, Inc) $50.00/day limit.",
+        "You hit your Opus 4.5 limit",
+        "You have hit your weekly limits",
+        "You've just hit your 5h limit for gpt-5.5-codex. Try again later.",
+        "Sorry, you've hit your plan's limit of 500 requests",
+        "YOU'VE HIT YOUR LIMIT!",
+    ],
+)
+def test_any_wording_of_hitting_your_limit(line):
+    assert fault_in_output(line, "", 1, "").kind == classify(line, 429).kind == "limit"
+
+
+def test_a_hint_never_outweighs_the_status():
+    assert classify("The session timed out.").kind == "transient"
+    assert classify("The session timed out.", 401).kind == "login"
+
+
+def test_a_limit_on_the_api_names_the_day_that_it_ends():
+    fault = classify("You have reached your API usage limits. You will regain access on 2031-01-01 at 00:00 UTC.")
+    assert (fault.kind, fault.resets_at) == ("limit", 1924992000)

@@ -4,83 +4,41 @@ import json
 import re
 import time
 
+from untildone.agents.fault_phrases import HINTS, PHRASES
 from untildone.agents.resets import reset_time
 from untildone.core.replies import Fault, FaultKind
 from untildone.system.text import one_line
 
-# The first kind that matches wins.
-_PHRASES: dict[FaultKind, str] = {
-    "limit": r"""
-          you(?:['’]ve|\ have)\ (?:hit|reached|exhausted)\ your\ [\w -]{0,40}?
-            (?:limit|capacity|quota)(?:\ on\ this\ model)?
-        | (?:claude\ (?:ai\ )?|the\ )?(?:usage|5-hour|daily|weekly|session|(?:opus|sonnet)\ weekly)
-            [ _]limit[ _](?:has\ been\ )?(?:reached|exceeded)
-        | you['’]re\ out\ of\ extra\ usage
-        | your\ quota\ will\ reset(?:\ after|\ at|\ in)?""",
-    "credit": r"""
-          (?:your\ )?credit\ balance\ is\ too\ low(?:\ to\ access\ [\w ]{1,30})?
-        | insufficient[ _](?:quota|credits?|balance|funds)
-        | you\ exceeded\ your\ current\ quota
-        | quota\ exceeded\.\ check\ your\ plan(?:\ and\ billing\ details)?
-        | billing[ _]error""",
-    "login": r"""
-          (?:you\ are\ )?not\ logged\ in
-        | please\ run\ /login
-        | (?:invalid|incorrect|missing|no)\ (?:x-)?api[ -]key
-            (?:\ provided|\ found(?:\ for\ (?:the\ selected\ model|\S+))?)?
-        | api\ key\ not\ valid
-        | authentication[ _]?(?:error|failed)
-        | oauth\ token\ (?:has\ )?expired
-        | failed\ to\ authenticate
-        | missing\ environment\ variable""",
-    "context": r"""
-          prompt\ is\ too\ long
-        | (?:codex\ )?ran\ out\ of\ room(?:\ in\ the\ model['’]s\ context\ window)?
-        | context[ _]?(?:length|window)[ _]?exceeded
-        | maximum\ context\ length
-        | exceeds\ the\ context\ window
-        | exceeds\ the\ maximum\ number\ of\ tokens""",
-    "transient": r"""
-          rate[ _]?limit[ _]?(?:error|exceeded|reached)
-        | too\ many\ requests
-        | overloaded
-        | internal\ ?server\ ?error
-        | service\ ?unavailable
-        | (?:we['’]re\ currently\ experiencing\ )?high\ demand
-        | stream\ (?:disconnected|ended|closed)(?:\ before\ completion|\ unexpectedly)?
-        | connection\ ?(?:error|refused|reset|closed)
-        | econn(?:reset|refused)
-        | request\ timed\ out
-        | fetch\ failed
-        | socket\ hang\ up
-        | (?:unable\ to|cannot)\ connect(?:\ to\ api)?""",
-}
 _FLAGS = re.IGNORECASE | re.VERBOSE
-_ANY_PHRASE = "|".join(_PHRASES.values())
+_ANY_PHRASE = "|".join(PHRASES.values())
 _CODE = r"(?:40[12]|429|5\d\d)\b"
 _STATUS = re.compile(rf"(?:^|status:? |error:? |HTTP |code\W{{1,3}}|\()({_CODE})", re.IGNORECASE)
-_LABEL = r"""(?:
-      (?:[\w-]{1,30}:\ )?(?:api\ |stream\ |fatal\ )?error(?:\ code)?
-    | (?:litellm|openai|anthropic)\.\w+
+_SDK = r"(?:litellm|openai|anthropic)\."
+_LABEL = rf"""(?:
+      (?:[\w-]{{1,30}}:\ )?(?:api\ |stream\ |fatal\ )?error(?:\ code)?
+    | {_SDK}\w+
     | http
     | unexpected\ status
     | request\ failed\ with\ status(?:\ code)?
-    )\W{1,4}"""
+    )\W{{1,4}}"""
 # A line that is itself an error message: a phrase alone, labels and then a phrase or a status, or a
 # status first. "Not logged in users see a banner" only starts like one. The pattern is not compiled
 # here, because that would slow every start.
 _ERROR_LINE = rf"""[^\w#>"'`/*+-]{{0,6}}(?:\[[\d:.TZ -]+\]\ )?(?:
-      (?:{_ANY_PHRASE})(?!\w|[ -][a-z])
+      (?:{_SDK})?(?:{_ANY_PHRASE})(?!\w|[ -][a-z])
     | (?:{_LABEL}){{1,3}}
-        (?:{_ANY_PHRASE}|(?:request\ rejected\ \()?{_CODE}(?!\ (?:tests?|lines?|files?)))
+        (?:(?:{_SDK})?(?:{_ANY_PHRASE})
+          |(?:request\ rejected\ \()?{_CODE}(?!\ (?:tests?|lines?|files?)))
     | {_CODE}\W{{1,2}}
         (?:\{{|(?:unauthorized|payment\ required|bad\ gateway|{_ANY_PHRASE})(?!\w|\ [a-z]))
     )"""
 _REMEDIES: dict[FaultKind, str] = {
-    "credit": "Add credit to the account, then run the same command again.",
+    "credit": "Add credit to the account or raise its cap, then run the same command again.",
     "context": "Shorten the contract, or choose a model with a larger context.",
 }
 _LINES_READ_AFTER_FAILURE = 4
+# A CLI that is refused once refreshes its login and goes on. The third try comes within seconds.
+TRIES_TO_LOG_IN = 3
 
 
 def classify(message: str, status: int | None = None, kind: FaultKind | None = None) -> Fault:
@@ -89,7 +47,8 @@ def classify(message: str, status: int | None = None, kind: FaultKind | None = N
     Pass the HTTP `status` or the `kind` if the CLI states it.
     """
     text = one_line(message, 2000)
-    kind = kind or _kind_by_phrase(text) or _kind_by_status(status, text)
+    kind = kind or _first_kind(PHRASES, text) or _kind_by_status(status, text)
+    kind = kind or _first_kind(HINTS, text) or "other"
     resets_at = reset_time(text, time.time()) if kind in ("limit", "transient", "credit") else None
     # Google words a quota that refills as OpenAI words an empty account.
     if kind == "credit" and resets_at:
@@ -144,14 +103,14 @@ def _fault_in_event(line: str) -> Fault | None:
     return None if fault.kind == "other" else fault
 
 
-def _kind_by_phrase(text: str) -> FaultKind | None:
-    for kind, phrase in _PHRASES.items():
+def _first_kind(phrases: dict[FaultKind, str], text: str) -> FaultKind | None:
+    for kind, phrase in phrases.items():
         if re.search(phrase, text, _FLAGS):
             return kind
     return None
 
 
-def _kind_by_status(status: int | None, text: str) -> FaultKind:
+def _kind_by_status(status: int | None, text: str) -> FaultKind | None:
     """Classify by the HTTP status, or by one that the text quotes."""
     if status is None:
         quoted = _STATUS.search(text)
@@ -162,4 +121,4 @@ def _kind_by_status(status: int | None, text: str) -> FaultKind:
         return "credit"
     if status and (status in (408, 429) or status >= 500):
         return "transient"
-    return "other"
+    return None

@@ -19,7 +19,7 @@ _UNIT_SECONDS = {
     "s": 1,
 }
 
-_LEAD = r"(?:resets?|again|retry)"
+_LEAD = r"(?:resets?|again|retry|regain\ access)"
 _AMOUNT = rf"(\d{{1,6}}(?:\.\d{{1,12}})?) ?(?!mo)({'|'.join(_UNIT_SECONDS)})[a-z]*"
 # usage limit reached|1760000000
 _EPOCH = re.compile(r"\|(\d{10})(?:\d{3})?\b")
@@ -27,7 +27,8 @@ _EPOCH = re.compile(r"\|(\d{10})(?:\d{3})?\b")
 _RELATIVE = re.compile(rf"{_LEAD} (?:in|after) ~?((?:{_AMOUNT}[ ,]*(?:and )?)+)", re.IGNORECASE)
 # resets at 2026-03-01T09:00Z
 _ISO = re.compile(
-    rf"{_LEAD}(?: at| on)? (\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*\d?)(Z| UTC|[+-]\d\d:?\d\d)?",
+    rf"{_LEAD}(?: at| on)? (\d{{4}}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d[\d:.]*\d?)"
+    r"(Z| UTC|[+-]\d\d:?\d\d)?",
     re.IGNORECASE,
 )
 # resets Mon, Mar 2 at 9:30am (Europe/Paris)
@@ -57,8 +58,8 @@ def reset_time(text: str, now: float) -> float | None:
     # The date or the zone may not exist.
     with contextlib.suppress(ValueError, LookupError, OSError, OverflowError):
         if iso := _ISO.search(text):
-            offset = (iso[2] or "").upper().replace(" UTC", "Z")
-            return datetime.fromisoformat(iso[1].rstrip(".:") + offset).timestamp()
+            offset = (iso[3] or "").upper().replace(" UTC", "Z")
+            return datetime.fromisoformat(f"{iso[1]}T{iso[2].rstrip('.:')}{offset}").timestamp()
         if clock := _CLOCK.search(text):
             return _nearest_moment(clock, now)
     return None
