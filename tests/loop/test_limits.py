@@ -161,6 +161,21 @@ def test_talk_of_a_limit_is_no_limit(repo, agent):
     assert ran.ending == (3, "budget", 1)
 
 
+class TestUnrecognisedFailure:
+    def test_backs_off_briefly_and_ends_with_what_the_command_said(self, repo):
+        ran = repo.wrap("echo 'no such flag' >&2; exit 2")
+        assert ran.ending == (6, "agent_error", 3)
+        assert "no such flag" in ran.json["reason"]
+        starts, ends = repo.events(TurnStarted), repo.events(TurnEnded)
+        assert starts[1].at - ends[0].at >= 0.75
+        assert starts[2].at - ends[1].at >= 1.5
+        assert sum(wait.until - wait.at for wait in repo.events(WaitStarted)) < 4
+
+    def test_is_no_limit_so_neither_max_wait_nor_a_fallback_hides_it(self, repo):
+        assert repo.wrap("exit 2", "--max-wait", "0", "--fallback", "touch ok").ending == (6, "agent_error", 3)
+        assert not repo.events(WaitStarted)
+
+
 class TestJudge:
     def test_limits_are_waited_out_and_are_not_tries(self, repo):
         judge = in_order("exit 1", "exit 1", SOON, judge_saying(), counter="asked")

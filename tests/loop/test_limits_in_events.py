@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.support.fake_cli import arguments_of_call, install, printing, wrap_cli
-from untildone.core.events import TurnEnded
+from untildone.core.events import TurnEnded, TurnStarted
 
 LIMIT = "You've hit your limit · resets 4:50am (Europe/Rome)"
 INIT = {"type": "system", "subtype": "init", "session_id": "s1"}
@@ -100,6 +100,19 @@ def test_login_and_credit_name_the_clis_own_remedy(repo, name, script, remedy):
     assert ran.ending == (6, "agent_error", 0)
     assert remedy in ran.out
     assert repo.count("calls") == 1
+
+
+def test_a_model_at_capacity_costs_no_turn(repo):
+    codex = install(repo, "codex", codex_failed("That model is at capacity for the moment."), "touch ok")
+    assert wrap_cli(repo, codex, "--max-iterations", "1").ending == (0, "done", 1)
+
+
+def test_an_unrecognised_error_backs_off_for_longer_than_a_bare_exit(repo):
+    codex = install(repo, "codex", codex_failed("Something new went wrong."), "touch ok")
+    ran = wrap_cli(repo, codex)
+    assert ran.ending == (0, "done", 2)
+    assert repo.events(TurnStarted)[1].at - repo.events(TurnEnded)[0].at >= 3.75
+    assert "Something new went wrong." in ran.err
 
 
 def test_denied_edits_block_after_one_call(repo):

@@ -8,13 +8,12 @@ from msgspec.structs import replace
 from untildone.contract.model import Settings
 from untildone.core import batching, workers
 from untildone.core import events as on
-from untildone.core.backoff import Backoff, backoff_after
+from untildone.core.backoff import Backoff, backoff_after, backoff_after_instant_failure
 from untildone.core.events import Event, Trees
 from untildone.core.parts.memory import Note
 from untildone.core.parts.pool import WorkerState
 from untildone.core.parts.progress import Progress
 from untildone.core.parts.revisions import with_settings
-from untildone.core.replies import Fault
 from untildone.core.state import State
 
 
@@ -117,10 +116,9 @@ def _agent_backoff(state: State, agent: int, event: on.TurnEnded) -> Backoff | N
     if fault and (fault.passes_with_time or fault.is_fatal):
         earlier = state.memory.agent_backoffs.get(agent) if state.progress.is_free(event) else None
         return backoff_after(earlier, fault, event.at)
-    is_fallback = 0 < agent <= len(state.settings.fallback)
-    if is_fallback and state.progress.failed_at_once(event):  # it is skipped, and ends nothing
-        fault = fault or Fault("other", f"exit {event.reply.exit_code}")
-        return backoff_after(None, fault, event.at)
+    if state.progress.failed_at_once(event):  # a fallback is then skipped, and ends nothing
+        streak = state.progress.instant_failures + 1
+        return backoff_after_instant_failure(event.reply, streak, event.at)
     return None
 
 

@@ -39,7 +39,7 @@ def agent_failure(state: State) -> Ending | None:
     own = state.memory.agent_backoffs.get(_own_agent(state))
     if own and own.fault.is_fatal:
         return endings.agent_cannot_work(own.fault)
-    if own and not _usable_agents(state):
+    if own and own.fault.passes_with_time and not _usable_agents(state):
         return endings.agent_keeps_failing(own)
     if state.progress.instant_failures >= INSTANT_FAILURES and state.last_reply:
         return endings.agent_fails_at_once(state.last_reply, INSTANT_FAILURES)
@@ -48,13 +48,28 @@ def agent_failure(state: State) -> Ending | None:
 
 def turn_or_wait(state: State) -> TakeTurn | Wait | Ending:
     """Give the turn to the first agent that is not in backoff, or wait for the earliest."""
+    own = state.memory.agent_backoffs.get(_own_agent(state))
+    if own and not own.fault.passes_with_time:
+        return _retry_after_instant_failure(state, own)
     backoffs = []
     for agent, backoff in _usable_agents(state).items():
         if backoff is None or backoff.retry_at <= state.budget.now:
-            task = next((task.id for task in state.policy.ready_tasks()), None)
-            return TakeTurn(agent, task, state.policy.wants_fresh_context())
+            return _turn(state, agent)
         backoffs.append(backoff)
     return run_waits_or_ends(state, "the agent", min(backoffs, key=lambda each: each.retry_at))
+
+
+def _retry_after_instant_failure(state: State, backoff: Backoff) -> TakeTurn | Wait:
+    """Try the same agent again. This is no limit, so a wait past --max-wait is left out."""
+    wait = backoff.retry_at - state.budget.now
+    if 0 < wait <= state.settings.max_wait - state.budget.waited:
+        return Wait(backoff.retry_at, f"the agent failed at once: {backoff.fault.message}")
+    return _turn(state, _own_agent(state))
+
+
+def _turn(state: State, agent: int) -> TakeTurn:
+    task = next((task.id for task in state.policy.ready_tasks()), None)
+    return TakeTurn(agent, task, state.policy.wants_fresh_context())
 
 
 def _own_agent(state: State) -> int:

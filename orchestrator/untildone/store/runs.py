@@ -25,7 +25,7 @@ E = TypeVar("E", bound=Event)
 _SHORTCUT_FILE = "state.json"
 _SHORTCUT_EVERY_EVENTS = 200
 # Raise the number whenever the same journal comes to give another state.
-_SHORTCUT_VERSION = f"{__version__}/4"
+_SHORTCUT_VERSION = f"{__version__}/5"
 
 
 class _Header(msgspec.Struct):
