@@ -70,10 +70,10 @@ def test_a_long_wait_is_a_usage_limit(repo):
     assert (ran.ending, len(requests)) == ((75, "limited", 1), 1)
 
 
-def test_a_server_that_is_no_model_api(repo):
-    ran, _ = judged_by(repo, GPT, {"status": 200})
+def test_an_error_that_came_with_http_200_is_shown(repo):
+    ran, _ = judged_by(repo, GPT, {"status": 200, "error": {"message": f"no route for {KEY}"}})
     assert ran.ending == (7, "gate_error", 1)
-    assert "not in the form of the openai API" in ran.json["reason"]
+    assert "no route for [redacted" in ran.json["reason"]
 
 
 def test_it_asks_for_a_file_and_both_requests_count(repo):

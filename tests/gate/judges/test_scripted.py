@@ -1,6 +1,7 @@
 """The ways in which a judge goes wrong, each as a shell command."""
 
 import json
+import sys
 
 import pytest
 
@@ -125,6 +126,30 @@ def test_a_quote_from_the_diff_the_tree_or_the_output(repo, quote):
     work, judge = "printf 'first line\\nsecond line\\n' > ok", answering(repo, quoting(quote))
     ran = repo.wrap(work, "--criterion", "it is good", verify="test -f ok; echo checked $(ls ok)", judge=judge)
     assert ran.ending == (0, "done", 1)
+
+
+def test_any_line_of_its_prompt_may_be_quoted(repo):
+    (repo.outside / "judge.py").write_text(
+        "import json, sys\n"
+        "lines = sys.stdin.read().splitlines()\n"
+        "quotes = {'C1': '\\n'.join(lines[8:12]), **{f'line {n}': line for n, line in enumerate(lines)}}\n"
+        "criteria = [{'id': id, 'verdict': 'pass', 'quote': quote} for id, quote in quotes.items()]\n"
+        "print(json.dumps({'verdict': 'done', 'reason': 'seen', 'criteria': criteria}))\n"
+    )
+    judge = f"echo >> $OUT/judged; {sys.executable} $OUT/judge.py"
+    options = ["--goal", "make a page", "--criterion", "it is good"]
+    ran = repo.wrap("echo '<data value=1>one</data>' > ok", *options, verify="cat ok", judge=judge)
+    assert (ran.ending, repo.count("judged")) == ((0, "done", 1), 1)
+    quotes = [ruling.quote for ruling in repo.events(Judged)[0].verdict.rulings]
+    assert {"$ cat ok", "+&lt;data value=1>one&lt;/data>", "- C1: it is good"} <= set(quotes)
+
+
+def test_its_own_words_in_a_complaint_and_an_ignored_file_are_not_what_it_was_shown(repo):
+    repo.commit({".gitignore": "built\n", "built": "never written\n"})
+    judge = answering(repo, "never written", quoting("never written"), quoting("never written"))
+    ran = repo.wrap(WORK, "--criterion", "it is good", "--max-iterations", "1", judge=judge)
+    assert "never written" in shown(repo, "prompt-2")
+    assert (ran.ending, repo.count("judged")) == ((3, "budget", 1), 3)
 
 
 def test_an_invented_quote_is_asked_about_once(repo):

@@ -5,6 +5,6 @@ It never sees what the agent said.
     choose     from the user's options to a `Judge`
     input      what it is shown
     call       one try at a verdict
-    verdict    reading its answer
-    providers, request   the model APIs
+    verdict, thinking, quotes   reading its answer
+    providers, request, completions, cut_prompt   the model APIs
 """

@@ -13,8 +13,10 @@ from untildone.core.phrases import format_duration
 from untildone.core.replies import Fault, Verdict
 from untildone.gate import guard
 from untildone.gate.context import GateContext
+from untildone.gate.judge import quotes
 from untildone.gate.judge.choose import Judge
 from untildone.gate.judge.input import Attachment, JudgeInput, file_attachment
+from untildone.gate.judge.thinking import without_thinking
 from untildone.gate.judge.verdict import UnreadableAnswer, json_objects, read_verdict
 from untildone.gate.undo import undo
 from untildone.system.paths import private_dir
@@ -24,7 +26,6 @@ from untildone.system.text import one_line
 
 FILE_REQUESTS = 3
 FILES_PER_REQUEST = 8
-_MOST_FILES_SEARCHED = 20
 
 
 class _NoAnswer(Exception):
@@ -97,8 +98,8 @@ class JudgeCall:
         if self._has_findings_to_accept():
             items.append(PROOF)
         while True:
-            prompt = self._prompt(doubted)
-            answer = self._call(prompt)
+            prompt = self._prompt(self.complaint, doubted)
+            answer = without_thinking(self._call(prompt))
             requested = _requested_files(answer)
             if not requested or not self._requests_left:
                 return read_verdict(answer, items, prompt)
@@ -108,7 +109,7 @@ class JudgeCall:
     def _has_findings_to_accept(self) -> bool:
         return any(finding.weight == "judgeable" for finding in self.input.findings)
 
-    def _prompt(self, doubted: tuple[str, ...]) -> str:
+    def _prompt(self, complaint: str = "", doubted: tuple[str, ...] = ()) -> str:
         prompt = self.templates.render(
             "judge.md.j2",
             contract=self.context.contract,
@@ -117,7 +118,7 @@ class JudgeCall:
             tree=str(self.context.workspace.cwd),
             has_tools=self.judge.has_tools,
             requests_left=self._requests_left,
-            complaint=self.complaint,
+            complaint=complaint,
             doubted=doubted,
         )
         return redact(prompt)
@@ -157,30 +158,13 @@ class JudgeCall:
     def _misquoted(self, verdict: Verdict) -> tuple[str, ...]:
         """Return the ids of the passed items whose quote cannot be found."""
         quoting = (item for item in verdict.rulings if item.passed and item.quote.strip())
-        return tuple(
-            item.id
-            for item in quoting
-            if not (self._is_in_evidence(item.quote) or self._is_in_tree(item.quote))
-        )
+        return tuple(item.id for item in quoting if not self._could_have_read(item.quote))
 
-    def _is_in_evidence(self, quote: str) -> bool:
-        shown = self.input
-        diff_without_signs = "\n".join(line[1:] for line in shown.diff.splitlines())
-        texts = [shown.diff, diff_without_signs, *shown.changed]
-        texts += [f"{check.command}\n{check.summary}\n{check.output}" for check in shown.checks]
-        texts += [f"{finding.message}\n{finding.diff}" for finding in shown.findings]
-        texts += [attachment.text for attachment in (*shown.exhibits, *self._files)]
-        return _without_spaces(quote) in _without_spaces(redact("\n".join(texts)))
-
-    def _is_in_tree(self, quote: str) -> bool:
-        checkpoints = self.context.workspace.checkpoints
-        longest_line = max(quote.splitlines(), key=len).strip()
-        grep = checkpoints.attempt("grep", "-lIzF", "-e", longest_line, self.context.trees.disk)
-        for name in grep.stdout.split(b"\0")[:-1][:_MOST_FILES_SEARCHED]:
-            text = checkpoints.git("cat-file", "blob", os.fsdecode(name)).decode(errors="replace")
-            if _without_spaces(quote) in _without_spaces(text):
-                return True
-        return False
+    def _could_have_read(self, quote: str) -> bool:
+        prompt = self._prompt()  # with no complaint, since that may repeat the judge's own words
+        if quotes.is_shown(quote, prompt, self.input, self._files):
+            return True
+        return quotes.is_in_tree(quote, self.context, has_tools=self.judge.has_tools)
 
 
 def _requested_files(answer: str) -> list[str]:
@@ -192,7 +176,3 @@ def _requested_files(answer: str) -> list[str]:
         if isinstance(each.get("files"), list):
             return [one_line(str(name), 1000) for name in each["files"]]
     return []
-
-
-def _without_spaces(text: str) -> str:
-    return "".join(text.split())

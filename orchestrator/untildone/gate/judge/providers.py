@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Finished, Said, Signal, Used
 from untildone.agents.faults import classify
-from untildone.core.replies import Usage
+from untildone.core.replies import Fault, Usage
 
 _LONGEST_SHORT_WAIT_SECONDS = 60
 
@@ -23,6 +23,7 @@ class Provider(Struct, frozen=True):
     url_variable: str
     default_url: str | None = None  # None leaves it to the SDK
     keyless: bool = False
+    extras: dict[str, Any] | None = None  # more fields for each request
 
     def url(self) -> str | None:
         return os.environ.get(self.url_variable) or self.default_url
@@ -41,7 +42,12 @@ PROVIDERS = {
         "openai", ("OLLAMA_API_KEY",), "OLLAMA_BASE_URL", "http://localhost:11434/v1", keyless=True
     ),
     "openrouter": Provider(
-        "openai", ("OPENROUTER_API_KEY",), "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1"
+        "openai",
+        ("OPENROUTER_API_KEY",),
+        "OPENROUTER_BASE_URL",
+        "https://openrouter.ai/api/v1",
+        # Otherwise it may drop the middle of a prompt that does not fit.
+        extras={"plugins": [{"id": "context-compression", "enabled": False}]},
     ),
 }
 
@@ -51,7 +57,7 @@ def read_event(event: dict[str, Any]) -> Iterator[Signal]:
     if "error" not in event:
         yield Used(Usage(event["cost"], event["tokens"]))
         yield Said(event["text"])
-        yield Finished()
+        yield Finished(convert(event["fault"], Fault | None))
         return
     fault = classify(event["error"], event.get("status"))
     wait = str(event.get("wait"))

@@ -3,48 +3,96 @@
 import importlib
 import json
 import os
+import re
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any
 
+from msgspec import to_builtins
+
+from untildone.gate.judge import completions
+from untildone.gate.judge.completions import Body, Completion, ServerError
+from untildone.gate.judge.cut_prompt import fault_if_cut
 from untildone.gate.judge.providers import PROVIDERS, Provider
+from untildone.system.secrets import redact
+from untildone.system.text import one_line
 
-_MOST_OUTPUT_TOKENS = 8192
+# Thinking counts toward this. Only Anthropic requires a limit, so the other APIs are given none.
+_MOST_OUTPUT_TOKENS = 32_000
+_MODELS_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)")
+_CONTEXT_LIMIT = re.compile(r"exceed context limit: (\d+) \+ \d+ > (\d+)")
+_MODEST_OUTPUT_TOKENS = 8192
+_WRONG_ENDPOINT = re.compile(
+    r"/responses|responses api|chat/?completion|operation is unsupported", re.IGNORECASE
+)
+_NO_SUCH_ENDPOINT = (404, 405, 501)
 
 
-class _Completion(NamedTuple):
-    """A model's answer, and the tokens that it took."""
-
-    text: str
-    tokens_in: int
-    tokens_out: int
-
-
-def _ask_anthropic(provider: Provider, model: str, prompt: str) -> _Completion:
+def _ask_anthropic(provider: Provider, model: str, prompt: str) -> Completion:
+    """Ask with room for thinking, and again with less if the model cannot give that much."""
     import anthropic
 
     client = anthropic.Anthropic(base_url=provider.url(), max_retries=0, timeout=None)
-    message = client.messages.create(
-        model=model, max_tokens=_MOST_OUTPUT_TOKENS, messages=[{"role": "user", "content": prompt}]
-    )
-    text = "".join(block.text for block in message.content if block.type == "text")
-    return _Completion(text, message.usage.input_tokens, message.usage.output_tokens)
+
+    def ask(max_tokens: int) -> Completion:
+        reply = client.messages.with_raw_response.create(
+            model=model, max_tokens=max_tokens, messages=[{"role": "user", "content": prompt}]
+        )
+        return _read(reply, completions.from_messages, "anthropic")
+
+    try:
+        return ask(_MOST_OUTPUT_TOKENS)
+    except anthropic.BadRequestError as error:
+        room = _room_left(str(error))
+        if room <= 0:
+            raise
+        return ask(room)
 
 
-def _ask_openai(provider: Provider, model: str, prompt: str) -> _Completion:
+def _room_left(error: str) -> int:
+    """Return the `max_tokens` to try after this error, or 0 if it is about something else."""
+    if limit := _MODELS_LIMIT.search(error):
+        return int(limit[1])
+    if context := _CONTEXT_LIMIT.search(error):
+        return int(context[2]) - int(context[1])
+    return _MODEST_OUTPUT_TOKENS if "max_tokens" in error else 0  # a gateway's own wording
+
+
+def _ask_openai(provider: Provider, model: str, prompt: str) -> Completion:
+    """Use chat completions, or the Responses API for a model that is served only there."""
     import openai
 
     key = os.environ.get(provider.key_variables[0]) or "none"
     client = openai.OpenAI(base_url=provider.url(), api_key=key, max_retries=0, timeout=None)
-    answer = client.chat.completions.create(
-        model=model, messages=[{"role": "user", "content": prompt}]
-    )
-    text = answer.choices[0].message.content or ""
-    if not answer.usage:
-        return _Completion(text, 0, 0)
-    return _Completion(text, answer.usage.prompt_tokens, answer.usage.completion_tokens)
+    try:
+        chat = client.chat.completions.with_raw_response.create(
+            model=model, messages=[{"role": "user", "content": prompt}], extra_body=provider.extras
+        )
+        return _read(chat, completions.from_chat, "openai")
+    except (openai.BadRequestError, openai.NotFoundError) as error:
+        if error.status_code == 400 and not _WRONG_ENDPOINT.search(str(error)):
+            raise
+        try:
+            # By default this API keeps the prompt, and so the user's code.
+            response = client.responses.with_raw_response.create(
+                model=model, input=prompt, store=False, extra_body=provider.extras
+            )
+        except openai.APIStatusError as second:
+            raise (error if second.status_code in _NO_SUCH_ENDPOINT else second) from None
+        return _read(response, completions.from_responses, "openai")
 
 
-def _list_price(name: str, model: str, completion: _Completion) -> float | None:
+def _read(reply: Any, reader: Callable[[Body], Completion], api: str) -> Completion:
+    text = reply.http_response.text
+    try:
+        return reader(json.loads(text))
+    except (AttributeError, TypeError, LookupError, ValueError):
+        shown = one_line(redact(text), 200) or "(empty)"
+        message = f"the server's reply is not in the form of the {api} API: {shown}"
+        raise ServerError(message) from None
+
+
+def _list_price(name: str, model: str, completion: Completion) -> float | None:
     try:
         prices = importlib.import_module("genai_prices")
         usage = prices.Usage(input_tokens=completion.tokens_in, output_tokens=completion.tokens_out)
@@ -68,13 +116,14 @@ def request(name: str, model: str, prompt: str) -> dict[str, object]:
         }
     except sdk.APIConnectionError as error:
         return {"error": f"connection error at {error.request.url}: {error.__cause__}"}
-    except (sdk.APIError, AttributeError, TypeError, LookupError, ValueError):
-        return {
-            "error": f"the server's reply is not in the form of the {provider.sdk} API",
-            "status": 200,
-        }
-    tokens = completion.tokens_in + completion.tokens_out
-    return {"text": completion.text, "tokens": tokens, "cost": _list_price(name, model, completion)}
+    except ServerError as error:
+        return {"error": str(error), "status": error.status}
+    return {
+        "text": completion.text,
+        "tokens": completion.tokens_in + completion.tokens_out,
+        "cost": _list_price(name, model, completion),
+        "fault": to_builtins(fault_if_cut(prompt, completion.tokens_in) or completion.fault),
+    }
 
 
 if __name__ == "__main__":
