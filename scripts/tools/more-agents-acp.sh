@@ -20,4 +20,7 @@ npm install --silent --no-audit --no-fund --ignore-scripts --save-exact --prefix
 for cli in copilot qwen; do
   ln -s "../node_modules/.bin/$cli" "$target/bin/$cli"
 done
+# copilot unpacks 235 MB on its first start. The tests share this copy, so that each need not make its own.
+env -i PATH="$PATH" HOME="$target/home" COPILOT_PKG_CACHE_HOME="$target/unpacked" COPILOT_OFFLINE=true \
+  COPILOT_AUTO_UPDATE=false "$target/bin/copilot" --help >/dev/null
 echo "${PACKAGES[*]}" >"$target/installed"

@@ -105,6 +105,7 @@ class Launch(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     # How it enforces `Job.ask_before` itself, such as "a hook". If empty, it gets PATH shims.
     asks_through: str = ""
+    needs_shims: bool = False  # it gets them even so
     statuses: Mapping[int, int] = {}  # the HTTP status that an exit code stands for
     # Writes the files that it needs. A dry run does not call it.
     prepare: Callable[[], None] = lambda: None

@@ -18,7 +18,7 @@ from untildone.workspace import copies
 def ask_agent(project: Project, run: Run, question: str) -> str:
     """Return the agent's answer to a question about the run's work."""
     state = run.state
-    agent = identify(state.settings.agent)
+    agent = identify(state.settings.agent, acp=state.settings.acp)
     agent.require_installed(project.root / state.start.subdir)
     copy = copies.copy_of(project, f"{run.folder.id}-ask-{os.getpid()}", state.start.subdir)
     with tempfile.TemporaryDirectory() as scratch:

@@ -22,7 +22,7 @@ from untildone.system.paths import private_dir, write_atomically
 def confine(session: Session, inbox: Inbox, job: Job, launch: Launch) -> Launch:
     """Return `launch` with the inbox, and with the shims and the sandbox where they apply."""
     search_path = launch.env.get("PATH") or os.environ.get("PATH", os.defpath)
-    if job.ask_before and not launch.asks_through:
+    if job.ask_before and (launch.needs_shims or not launch.asks_through):
         shims = _shims(session.folder.path / "shims", job.ask_before, search_path, inbox.path)
         search_path = f"{shims}{os.pathsep}{search_path}"
     argv = launch.argv

@@ -81,8 +81,8 @@ def turn_started(state: State, step: TakeTurn) -> TurnStarted:
 
 def agents_of(settings: Settings) -> list[Agent]:
     """Return the agent, its fallbacks and its rivals, as `TurnStarted.agent` numbers them."""
-    commands = (settings.agent, *settings.fallback, *settings.rivals)
-    return [identify(command, settings.pty) for command in commands]
+    others = [identify(command, settings.pty) for command in (*settings.fallback, *settings.rivals)]
+    return [identify(settings.agent, settings.pty, settings.acp), *others]
 
 
 def prepare_turn(

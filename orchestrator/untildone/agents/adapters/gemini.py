@@ -16,7 +16,7 @@ from untildone.agents.flags import FlagSyntax, prompt_from
 from untildone.system import git
 from untildone.system.paths import private_dir
 
-_SYNTAX = FlagSyntax(
+SYNTAX = FlagSyntax(
     one="-m --model -p --prompt -i --prompt-interactive --approval-mode --session-file "
     "--session-id -o --output-format",
     optional="-r --resume -w --worktree",
@@ -51,14 +51,14 @@ class Gemini:
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        given = _SYNTAX.parse(arguments)
+        given = SYNTAX.parse(arguments)
         return prompt_from([*given.values(*_PROMPT_FLAGS), *given.words])
 
     def model_in(self, arguments: list[str]) -> str:
-        return _SYNTAX.parse(arguments).value("-m", "--model")
+        return SYNTAX.parse(arguments).value("-m", "--model")
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        given = _SYNTAX.parse(arguments)
+        given = SYNTAX.parse(arguments)
         policy = job.scratch / "gemini-policy.toml"
         replaced = [*_PROMPT_FLAGS, *_FORMAT_FLAGS]
         if job.conversation:
@@ -91,7 +91,7 @@ class Gemini:
         folder = job.scratch / "empty"  # but for the settings that `prepare` writes
         policy = job.scratch / "gemini-policy.toml"
         rules = _rule("*", "deny", 900)
-        argv = [*launcher, *_SYNTAX.parse(arguments).only("-m", "--model")]
+        argv = [*launcher, *SYNTAX.parse(arguments).only("-m", "--model")]
         argv += ["-o", "stream-json", "-e", "none"]
         argv += ["--approval-mode", "default", "--policy", str(policy)]
         if job.may_read:

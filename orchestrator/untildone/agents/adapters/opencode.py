@@ -22,7 +22,7 @@ from untildone.agents.flags import FlagSyntax, prompt_from
 from untildone.agents.tools import describe_tool
 from untildone.core.replies import Fault, FaultKind, Usage
 
-_SYNTAX = FlagSyntax(
+SYNTAX = FlagSyntax(
     one="--log-level --command -s --session -m --model --agent --format --title --attach -p "
     "--password -u --username --dir --port --variant --prompt",
     many="-f --file",
@@ -61,15 +61,15 @@ class OpenCode:
     )
 
     def prompt_in(self, arguments: list[str]) -> str:
-        given = _SYNTAX.parse(arguments)
+        given = SYNTAX.parse(arguments)
         words = given.words[1:] if given.words[:1] == ("run",) else given.words
         return prompt_from([*given.values("--prompt"), *words])
 
     def model_in(self, arguments: list[str]) -> str:
-        return _SYNTAX.parse(arguments).value("-m", "--model")
+        return SYNTAX.parse(arguments).value("-m", "--model")
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
-        given = _SYNTAX.parse(arguments)
+        given = SYNTAX.parse(arguments)
         replaced = ["--prompt", "--format"]
         if job.conversation:
             replaced += _CONVERSATION_FLAGS
@@ -88,7 +88,7 @@ class OpenCode:
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         """Run in an empty folder: in the tree, reading a file loads the AGENTS.md beside it."""
         empty = job.scratch / "empty"
-        model = _SYNTAX.parse(arguments).only("-m", "--model", "--variant")
+        model = SYNTAX.parse(arguments).only("-m", "--model", "--variant")
         argv = [*launcher, "run", *model, "--agent", _READER_AGENT]
         argv += ["--format", "json", "--title", "untildone"]
         rules = _READ_ONLY_RULES | _allow_folder(job.readable or job.cwd)

@@ -56,13 +56,13 @@ class Drafter:
         self._tell = tell
         self._cwd = drafts.cwd(draft)
         self._workspace = Workspace.in_place(drafts.project, draft.subdir)
-        self._agent = identify(draft.agent)
         self._signals = Signals()
         keys.convert(draft.keys | draft.options)
         options = draft.options | {"verify": "true"}
         for name in _NEED_A_CONTRACT:
             options.pop(name, None)
         _, self._settings = resolve(Request(draft.agent, self._cwd, None, options))
+        self._agent = identify(draft.agent, acp=self._settings.acp)
 
     def ask(self) -> Draft:
         """Return the saved draft, with a contract or with questions. Raises `DraftFailed`."""

@@ -49,8 +49,8 @@ def choose(settings: Settings, cwd: Path) -> Judge | None:
         return _command_judge(settings.judge_cmd, cwd)
     if settings.judge != "same":
         return _api_judge(settings.judge)
-    agent = identify(settings.agent) if settings.agent else None
-    if agent is None or not agent.profile.isolates:
+    agent = identify(settings.agent, acp=settings.acp) if settings.agent else None
+    if agent is None or not agent.can_judge:
         cause = "--judge same needs an agent CLI that untildone knows how to isolate."
         raise Invalid(cause, CHOICES)
     return cli_judge(agent)
@@ -59,8 +59,9 @@ def choose(settings: Settings, cwd: Path) -> Judge | None:
 def cli_judge(agent: Agent) -> Judge:
     """Return a known CLI as a judge, with tools only if the tree cannot instruct it."""
     has_tools = agent.profile.reads_tree and not agent.profile.obeys_tree
+    limit = "read-only" if agent.profile.isolates else "with its requests refused"
     return Judge(
-        name=f"{agent.name}, read-only in a fresh context",
+        name=f"{agent.name}, {limit} in a fresh context",
         profile=agent.profile,
         launch=lambda job: agent.consult(replace(job, may_read=has_tools)),
         has_tools=has_tools,
@@ -99,7 +100,7 @@ def _command_judge(command: str, cwd: Path) -> Judge:
     if not _SHELL_SYNTAX.search(command):
         agent = identify(command)
         _require_installed(agent, cwd)
-        if agent.profile.isolates:
+        if agent.can_judge:
             return cli_judge(agent)
     launch = Launch(["bash", "-c", command])
     return Judge(command, Profile("judge"), lambda _: launch, has_tools=False)

@@ -1,0 +1,1 @@
+"""Driving any agent that speaks the Agent Client Protocol."""
