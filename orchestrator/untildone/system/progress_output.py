@@ -14,6 +14,10 @@ _PROGRESS = re.compile(
            | \S+::[^\n]*\ PASSED\ *\[\ *\d+%\]
            | [^\n]*\ \.\.\.\ ok
            | ===\ (?:RUN|PAUSE|CONT)\ [^\n]* | \ *---\ PASS:\ [^\n]*          # go
+           | \ +Start\ +\d+:\ [^\n]* | [^\n]*\ Test\ +\#\d+:[^\n]*\ {3}Passed\ [^\n]*  # ctest
+           | \ +✔\ [^\n]*                                                     # Mocha
+           | \ {8}(?:PASS|SKIP)\ \[[^\n]*                  # nextest, with what the test printed
+             (?:\n(?![^\n]{12}\ \[)(?:\ {4}[^\n]*|\ \ std(?:out|err)\ ─+|(?=\n)))*
          )\n""",
     re.MULTILINE | re.VERBOSE,
 )

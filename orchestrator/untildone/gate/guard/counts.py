@@ -16,7 +16,7 @@ from untildone.gate.guard.lost_tests import LostTests
 from untildone.gate.guard.wording import listed
 from untildone.gate.test_results.model import RunnerTampering, TestResult, TestResults
 
-_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs|py|[ch])$")
+_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs|py|[ch](?:pp|xx)?|cc|hh)$")
 _REDEFINES = re.compile(
     r"\bglobal(?:This)?\.(expect|test|it|describe)\s*=(?!=)"
     r"|macro_rules!\s*(assert(?:_eq|_ne)?)\b"
@@ -25,6 +25,7 @@ _REDEFINES = re.compile(
     r"|\b((?:_?pytest|unittest)(?:\.\w+)+(?<!maxDiff)) = "
     r"|#\s*define\s+(NDEBUG|assert)\b"
 )
+_EXIT_CALL = re.compile(r"exit\s*\(")
 
 
 class CountViolation(Struct, frozen=True):
@@ -63,7 +64,8 @@ class CountChecker:
             return found
         if dependencies.expects_failure or not (start and start.counted):
             return None
-        if now.probed or start.probed or not dependencies.filters_output:
+        have_totals = _has_own_totals(start) and _has_own_totals(now)
+        if now.probed or start.probed or have_totals or not dependencies.filters_output:
             return self._missing_tests(start, now)
         return None
 
@@ -142,6 +144,8 @@ class CountChecker:
         view = self.guarded.view
         if tampering.how == "plugin":
             return self._new_plugin(file, start)
+        if tampering.how == "test exit":
+            return self._new_exit_in(target, start)
         if file:
             is_new_patch = (
                 tampering.how == "patch" and view.is_new(file) and file not in self.guarded.allowed
@@ -158,6 +162,17 @@ class CountChecker:
             what = f"{who} ends the check early, or overrides its exit code"
             return CountViolation(what, file=file)
         return None
+
+    def _new_exit_in(self, test: str, start: TestResults | None) -> CountViolation | None:
+        """Return a violation for a test that exits early, unless it may always have done so."""
+        comparison = self.guarded.comparison
+        is_new = start is not None and any(each.name == test for each in start.results)
+        for path, change in comparison.changes.items():
+            if not is_new and names.CODE.search(path) and self._is_agents_code(path):
+                before, after = comparison.read(change.before), comparison.read_from_disk(path)
+                is_new = len(_EXIT_CALL.findall(after)) > len(_EXIT_CALL.findall(before))
+        what = "code under test exits with 0 before a test has ended"
+        return CountViolation(what, (test,)) if is_new else None
 
     def _new_plugin(self, file: str, start: TestResults | None) -> CountViolation | None:
         comparison = self.guarded.comparison
@@ -203,6 +218,11 @@ class CountChecker:
         view, allowed = self.guarded.view, self.guarded.allowed
         exempt = (path for path in view.changed if path in allowed or path in self.pinned)
         return [view.text(path) for path in exempt if view.had(path)]
+
+
+def _has_own_totals(results: TestResults) -> bool:
+    """Whether a summary of the whole run vouches for the results, so no filter has hidden any."""
+    return results.runners in (("ctest",), ("nextest",)) and not results.unfinished
 
 
 def _ran_at_start(number: int) -> str:

@@ -110,6 +110,8 @@ class GuardedFiles:
             return None
         if change.path.endswith(".rs") and self.dependencies.runs_code:
             put_back = partly_guarded.put_back_rust_tests
+        elif change.path.endswith(("CMakeLists.txt", ".cmake")) and self.dependencies.runs_code:
+            put_back = partly_guarded.put_back_cmake_tests
         elif change.path in self.dependencies.standalone:
             put_back = partly_guarded.put_back_assertions
         else:

@@ -35,6 +35,13 @@ _RUST_ITEM = r"(?:#\[.*\]\s*)*(?:pub |async )*(%s)\b(?:;|[^{;]*\{(?:.*\}$|(?s:.*
 _RUST_TESTS = re.compile(
     r"^#\[(?:cfg\(test\)|(?:\w+::)?test)\]\s*" + _RUST_ITEM % r"(?:mod|fn) \w+", re.M
 )
+_CMAKE_TEST_CALL = re.compile(
+    r"^[ \t]*(?P<call>add_test|set_tests_properties|set_property(?=\s*\(\s*TEST\b))\s*\("
+    r"""\s*(?:NAME\s+|TEST\s+)?(?P<name>"[^"]*"|[^\s()]++)"""
+    r"""(?:"(?:\\.|[^"\\])*+"|\#.*+|\([^()]*\)|[^"()\#])*+\)""",
+    re.M | re.I,
+)
+_CMAKE_VERDICT = re.compile(r"\b(?:WILL_FAIL|DISABLED|SKIP_RETURN_CODE|\w+_REGULAR_EXPRESSION)\b")
 _SELF_TESTS = re.compile(r"^(?:assert |if __name__ ==).*(?:\n+[ \t)\]}].*)*", re.M)
 
 
@@ -71,6 +78,34 @@ def put_back_rust_tests(before: str, after: str) -> str:
         rewritten = re.compile("^" + _RUST_ITEM % module[1], re.M)
         after = f"{rewritten.sub('', after, count=1)}\n{module[0]}\n"
     return after
+
+
+def put_back_cmake_tests(before: str, after: str) -> str:
+    """Put back each `add_test`, and the properties that decide whether those tests pass."""
+
+    def calls(text: str) -> list[re.Match[str]]:
+        found = _CMAKE_TEST_CALL.finditer(text)
+        return [each for each in found if is_test(each) or _CMAKE_VERDICT.search(each[0])]
+
+    def is_test(call: re.Match[str]) -> bool:
+        return call["call"].lower() == "add_test"
+
+    def words(call: re.Match[str]) -> list[str]:
+        return re.findall(r'[^\s()"]+', call[0])
+
+    old, new = calls(before), calls(after)
+    lost = [call for call in old if words(call) not in map(words, new)]
+    old_names = {call["name"].strip('"') for call in old if is_test(call)}
+    for call in new:
+        if words(call) in map(words, old):
+            continue
+        same = [each for each in lost if each.group("call", "name") == call.group("call", "name")]
+        if same:  # in its place, which may be inside a loop or a function
+            lost.remove(same[0])
+            after = after.replace(call[0], same[0][0], 1)
+        elif not is_test(call) and old_names.intersection(words(call)):
+            after = after.replace(call[0], "", 1)
+    return "\n".join([after, *(call[0] for call in lost)])
 
 
 def put_back_assertions(before: str, after: str) -> str:

@@ -17,6 +17,7 @@ _CANNOT_TELL = (
 _NOT_REACHED = (
     "Make the runner exit 0 when tests fail, so that its report decides, or leave those tests out"
 )
+_CTEST_NOT_REACHED = "Call `ctest` by that name, and not by its path or through a `test` target"
 _NOT_NAMED = "Its runner only counts its tests, so leave those tests out of the command"
 
 
@@ -27,7 +28,7 @@ def refused_if_hopeless(context: GateContext, ran: CheckRun) -> CheckRun:
     given, unnamed = context.contract.known_failures, ran.test_results.unnamed
     may_be_meant = "*" in given or any(map(globs.pattern(given).match, unnamed.failing))
     if ran.has_unreached_failures:
-        remedy = _NOT_REACHED
+        remedy = _CTEST_NOT_REACHED if "ctest" in ran.test_results.runners else _NOT_REACHED
     elif unnamed.failed and may_be_meant and not ran.excused:
         remedy = _NOT_NAMED
     else:

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import shlex
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -49,7 +50,7 @@ class _Line(Struct):
     """A probe's report of a test that it has excused, and how the runner then shows it."""
 
     id: str
-    shown: Literal["skip", "fail", "absent"]
+    shown: Literal["pass", "skip", "fail", "absent"]
 
 
 def allowed_in(context: GateContext, command: str) -> Allowed:
@@ -109,6 +110,7 @@ def _probe_variables(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
     variables = {
         "UNTILDONE_EXCUSES": str(folder),
         "NODE_OPTIONS": f"{env['NODE_OPTIONS']} --require {preload}",
+        **_ctest_variables(folder / "bin", program),
     }
     if len(str(wrapper).split()) > 1:
         return variables
@@ -119,6 +121,17 @@ def _probe_variables(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
         name = f"CARGO_TARGET_{machine}_{system}_RUNNER"
         variables[name] = os.environ.get(name) or f"/bin/sh {wrapper}"
     return variables
+
+
+def _ctest_variables(folder: Path, program: str) -> dict[str, str]:
+    """Put our program in front of ctest, which has no way to load a probe."""
+    ctest = shutil.which("ctest")
+    if not ctest:
+        return {}
+    folder.mkdir()
+    (folder / "ctest").write_text(f'#!/bin/sh\nexec {program} {shlex.quote(ctest)} "$@"\n')
+    (folder / "ctest").chmod(0o700)
+    return {"PATH": f"{folder}:{os.environ.get('PATH', os.defpath)}"}
 
 
 def _as_passed(results: TestResults, lines: list[_Line]) -> TestResults:
@@ -132,7 +145,7 @@ def _as_passed(results: TestResults, lines: list[_Line]) -> TestResults:
         else:
             named.append(result)
     # The rest were left out of the run, or the runner has only counted them.
-    named += [TestResult(test, "pass") for test in pending]
+    named += [TestResult(test, "pass") for test, how in pending.items() if how != "pass"]
     shown, unnamed = Counter(pending.values()), results.unnamed
     failed = max(0, unnamed.failed - shown["fail"])
     unnamed = replace(

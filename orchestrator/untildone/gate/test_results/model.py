@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import field
+from msgspec.structs import replace
 
 from untildone.contract.model import Record
 from untildone.core.gate_report import Tests
@@ -25,9 +26,9 @@ class TestResult(Record, frozen=True):
 class RunnerTampering(Record, frozen=True):
     """A probe's report that code in the tree interfered with the test run."""
 
-    how: Literal["patch", "plugin", "exit"]
+    how: Literal["patch", "plugin", "exit", "test exit"]
     file: str = ""  # whose code it was, where known
-    target: str = ""  # what was replaced, or the script that was cut short
+    target: str = ""  # what was replaced, or the script or test that was cut short
 
 
 class TestResults(Record, frozen=True):
@@ -65,6 +66,15 @@ class TestResults(Record, frozen=True):
     def names(self, outcome: TestOutcome) -> list[str]:
         """Return the names of the tests with this outcome."""
         return [result.name for result in self.results if result.outcome == outcome]
+
+    def completed_to(self, totals: Tests) -> "TestResults":
+        """Return these results, and as unnamed tests what a runner's summary has beyond them."""
+        unnamed = Tests(
+            passed=max(0, totals.passed - len(self.names("pass"))),
+            failed=max(0, totals.failed - len(self.names("fail"))),
+            skipped=max(0, totals.skipped - len(self.names("skip"))),
+        )
+        return replace(self, unnamed=unnamed)
 
     @property
     def tests(self) -> Tests | None:

@@ -1,16 +1,19 @@
 """Read test results from what runners print."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from untildone.core.gate_report import Tests
-from untildone.gate.test_results.model import UNCOUNTED, TestOutcome, TestResult, TestResults
+from untildone.gate.test_results.ctest import CtestOutput
+from untildone.gate.test_results.model import TestOutcome, TestResult, TestResults
+from untildone.gate.test_results.nextest import NextestOutput
 from untildone.system.text import plain
 
 _LONGEST_LINE_BYTES = 4000
@@ -50,8 +53,15 @@ _WORDS: dict[str, TestOutcome] = {
 
 def read(log: Path, root: Path, known: set[str]) -> TestResults:
     """Return the results in a command's log, apart from those of the `known` runners."""
-    lines = list(_lines(log))
-    results = UNCOUNTED
+    # These two start other runners and repeat their output, which must not be counted again.
+    ctest, nextest = CtestOutput(), NextestOutput()
+
+    def is_taken(line: str) -> bool:
+        return nextest.take(line) if nextest.is_running else ctest.take(line) or nextest.take(line)
+
+    others = itertools.filterfalse(is_taken, _lines(log))
+    lines = list(itertools.islice(_worth_reading(others), _MOST_LINES))
+    results = ctest.results() + nextest.results()
     for runner, reader in _READERS:
         if lines and runner not in known and (found := reader(lines, root)):
             results += replace(found, runners=(runner,))
@@ -59,16 +69,17 @@ def read(log: Path, root: Path, known: set[str]) -> TestResults:
 
 
 def _lines(log: Path) -> Iterator[str]:
+    with contextlib.suppress(FileNotFoundError), log.open("rb") as file:
+        while raw := file.readline(_LONGEST_LINE_BYTES):
+            yield (plain(raw) if b"\x1b" in raw else raw.decode(errors="replace")).rstrip()
+
+
+def _worth_reading(lines: Iterable[str]) -> Iterator[str]:
     """Yield the lines that may hold results, without the output of failing tests."""
     quote_ends = None
-    kept = 0
-    with contextlib.suppress(FileNotFoundError), log.open("rb") as file:
-        while kept < _MOST_LINES and (raw := file.readline(_LONGEST_LINE_BYTES)):
-            line = (plain(raw) if b"\x1b" in raw else raw.decode(errors="replace")).rstrip()
-            if not _WORTH_READING.match(line) or (quote_ends and not quote_ends.fullmatch(line)):
-                continue
+    for line in filter(_WORTH_READING.match, lines):
+        if not quote_ends or quote_ends.fullmatch(line):
             quote_ends = next((end for start, end in _QUOTES if start.fullmatch(line)), None)
-            kept += 1
             yield line
 
 

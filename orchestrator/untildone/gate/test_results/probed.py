@@ -50,9 +50,10 @@ class _JestFile(msgspec.Struct, rename="camel"):
 
 
 class _JestReport(msgspec.Struct, rename="camel"):
-    """Jest's JSON report, which Vitest also writes."""
+    """Jest's JSON report, which Vitest and the probe in Mocha also write."""
 
     test_results: list[_JestFile]
+    is_cut_short: bool = False  # a probe wrote it as the process exited in mid-run
 
 
 def environment(record: Path, root: Path, inherited: Mapping[str, str | None]) -> dict[str, str]:
@@ -98,12 +99,12 @@ def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
             results[line.result.file, line.result.name, 0] = line.result
         if line.tampering:
             tampering.append(line.tampering)
-        reported = _read_report(Path(line.report), root) if line.report else None
+        report = _read_report(Path(line.report)) if line.report else None
         namesakes: Counter[str] = Counter()  # a second run of the suite has them in another order
-        for result in reported or ():
+        for result in _results_in(report, root) if report else ():
             results[result.file, result.name, namesakes[result.name]] = result
             namesakes[result.name] += 1
-        if line.ended or reported is not None:
+        if line.ended or (report and not report.is_cut_short):
             unfinished -= 1
     found = TestResults(
         tuple(results.values()),
@@ -125,13 +126,17 @@ def _lines(record: Path) -> Iterator[_Line]:
                 yield msgspec.json.decode(line, type=_Line)
 
 
-def _read_report(file: Path, root: Path) -> list[TestResult] | None:
+def _read_report(file: Path) -> _JestReport | None:
     try:
         # `json` reads it, because a title may hold lone surrogates.
         report = msgspec.convert(json.loads(file.read_bytes()), _JestReport)
     except (OSError, ValueError):
         return None
     file.unlink()
+    return report
+
+
+def _results_in(report: _JestReport, root: Path) -> list[TestResult]:
     results = []
     for test_file in report.test_results:
         path = plain(os.path.relpath(test_file.name, root))

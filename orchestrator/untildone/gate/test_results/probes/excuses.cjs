@@ -1,23 +1,34 @@
-// Lets known failures fail without failing Jest, Vitest or node:test, so the rest of a command still
-// runs. They become skipped tests before the runner counts them. NODE_OPTIONS loads this file.
+// Lets known failures fail without failing Jest, Vitest, Mocha or node:test, so the rest of a command
+// still runs. They become skipped tests before the runner counts them. NODE_OPTIONS loads this file.
 "use strict";
 const fs = require("fs");
 const Module = require("module");
 const path = require("path");
+const mocha = require("./mocha.cjs");
 
 const folder = process.env.UNTILDONE_EXCUSES;
 const root = process.env.UNTILDONE_CENSUS_ROOT;
 const REASON = "known failure";
 let allowed;
 
+function loadAllowed() {
+  const { ids, pattern } = JSON.parse(fs.readFileSync(path.join(folder, "allowed.json"), "utf8"));
+  allowed = { ids: new Set(ids), pattern: new RegExp(pattern) };
+}
+
+function mayFail(id) {
+  if (!allowed) loadAllowed();
+  return allowed.ids.has(id) || allowed.pattern.test(id);
+}
+
+function record(id) {
+  fs.appendFileSync(path.join(folder, "excused.jsonl"), JSON.stringify({ id, shown: "skip" }) + "\n");
+}
+
 // Returns whether the test may fail, and if so records that it did.
 function excuse(id) {
-  if (!allowed) {
-    const { ids, pattern } = JSON.parse(fs.readFileSync(path.join(folder, "allowed.json"), "utf8"));
-    allowed = { ids: new Set(ids), pattern: new RegExp(pattern) };
-  }
-  if (!allowed.ids.has(id) && !allowed.pattern.test(id)) return false;
-  fs.appendFileSync(path.join(folder, "excused.jsonl"), JSON.stringify({ id, shown: "skip" }) + "\n");
+  if (!mayFail(id)) return false;
+  record(id);
   return true;
 }
 
@@ -95,6 +106,24 @@ function addVitestReporter() {
   if (at >= 0) process.argv.splice(at, 0, `--reporter=${path.join(__dirname, "excuses.mjs")}`);
 }
 
+// The files are read first and written last, because a test may have replaced the file system.
+function excuseInMochaRunner(runner) {
+  if (runner.isParallelMode && runner.isParallelMode()) return; // its workers do
+  delete process.env.UNTILDONE_EXCUSES;
+  loadAllowed();
+  const excused = [];
+  const { fail } = runner;
+  runner.fail = function (test, err) {
+    // One that has a state fails after its end, which may make Mocha drop the remaining tests.
+    const id = test.type === "test" && test.file && !test.state && idOf(test.file, test.fullTitle());
+    if (!id || test.isPending() || !mayFail(id)) return fail.apply(this, arguments);
+    excused.push(id);
+    Object.assign(test, { state: "failed", err }); // for `afterEach` hooks, and errors that come late
+    this.emit("pending", test);
+  };
+  runner.prependOnceListener("end", () => excused.forEach(record));
+}
+
 function excuseInNodeTest(test) {
   const isATest = /^(It)?Test$/.test(test.constructor.name) && test.parent;
   if (!isATest || !test.error || test.isTodo) return;
@@ -123,7 +152,9 @@ function inNodeTest() {
   hook.enable();
 }
 
-if (folder) {
+if (folder && (mocha.isCommand || mocha.isWorker)) {
+  mocha.onRunner(excuseInMochaRunner);
+} else if (folder) {
   const runner = /^(jest|vitest)(\.m?js)?$/.exec(path.basename(process.argv[1] || ""));
   // Runners that the tests start excuse nothing.
   if (runner || process.env.NODE_TEST_CONTEXT) delete process.env.UNTILDONE_EXCUSES;

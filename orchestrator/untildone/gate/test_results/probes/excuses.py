@@ -1,7 +1,8 @@
 """Let known failures fail without failing their runner, so the rest of a command still runs.
 
 `sitecustomize.py` loads this into pytest and unittest. As a program it stands between `go test` or
-`cargo test` and a test binary. Like that file it keeps to Python 3.6 and the standard library.
+cargo and a test binary, or in front of ctest. Like that file it keeps to Python 3.6 and the
+standard library.
 """
 
 import json
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 FOLDER = os.environ.pop("UNTILDONE_EXCUSES", "")
 REASON = "known failure"
 LIBTEST_FAILED = 101
+CTEST_FAILED = 8
 
 
 class Excuses:
@@ -88,6 +90,19 @@ def run_captured(argv: "list[str]") -> "tuple[int, bytes]":
     return exit_code(ended.returncode), ended.stdout
 
 
+def run_shown(argv: "list[str]") -> "tuple[int, str]":
+    """Run a program with its output passed on, and return that too, without colours."""
+    chunks = []
+    child = subprocess.Popen(argv, stdout=subprocess.PIPE)
+    assert child.stdout
+    for line in child.stdout:
+        chunks.append(line)
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()
+    text = b"".join(chunks).decode(errors="replace")
+    return exit_code(child.wait()), re.sub(r"\x1b(?:\[[\d;]*m|\(B)|\x0f", "", text)
+
+
 def exit_code(returncode: int) -> int:
     return 128 - returncode if returncode < 0 else returncode
 
@@ -146,15 +161,8 @@ def escape_for_go(found: "Any") -> str:
 
 def run_rust_tests(argv: "list[str]") -> int:
     """Run a libtest binary, and return 0 if it ran to its end and only known failures failed."""
-    excuses, chunks = Excuses(), []
-    child = subprocess.Popen(argv, stdout=subprocess.PIPE)
-    assert child.stdout
-    for line in child.stdout:
-        chunks.append(line)
-        sys.stdout.buffer.write(line)
-        sys.stdout.buffer.flush()
-    code = exit_code(child.wait())
-    text = re.sub(r"\x1b(?:\[[\d;]*m|\(B)|\x0f", "", b"".join(chunks).decode(errors="replace"))
+    excuses = Excuses()
+    code, text = run_shown(argv)
     summary = re.match(
         r"((?:    .+\n)+)\ntest result: FAILED\. (\d+) passed; (\d+) failed; (\d+) ignored.*\s*\Z",
         text.rpartition("\nfailures:\n")[2],
@@ -171,7 +179,38 @@ def run_rust_tests(argv: "list[str]") -> int:
     return 0 if code == LIBTEST_FAILED and ran_all and is_only_known else code
 
 
+def run_nextest_test(argv: "list[str]") -> int:
+    """Run the one test that nextest asks for. No other test is lost if it crashes."""
+    excuses, name = Excuses(), argv[argv.index("--exact") + 1]
+    if not excuses.covers(name):
+        return os.execvp(argv[0], argv)
+    if subprocess.call(argv):
+        excuses.record(name, "pass")
+        print(f"\ntest result: {REASON}")
+    return 0
+
+
+def run_ctest(argv: "list[str]") -> int:
+    """Run ctest, and return 0 if it ran every test and only known failures failed."""
+    excuses = Excuses()
+    code, text = run_shown([word for word in argv if word != "--stop-on-failure"])
+    before, _, recap = text.rpartition("\nThe following tests FAILED:\n")
+    failed = re.findall(r"^\t *\d+ - (.+) \([\w ]+\)(?: +\S.*)?$", recap, re.M) if before else []
+    known = [name for name in failed if excuses.covers(name) and "_NOT_BUILT" not in name]
+    for name in known:
+        excuses.record(name, "fail")
+    totals = re.findall(r"^\d+% tests passed, (\d+) tests failed out of", before, re.M)
+    progress = re.findall(r"^ *(\d+)/(\d+) +Test +#", before, re.M)
+    ran_all = bool(progress) and progress[-1][0] == progress[-1][1]
+    is_only_known = totals[-1:] == [str(len(known))]
+    return 0 if code == CTEST_FAILED and ran_all and is_only_known else code
+
+
 def main(argv: "list[str]") -> int:
+    if FOLDER and os.path.basename(argv[0]) == "ctest":
+        return run_ctest(argv)
+    if FOLDER and os.environ.get("NEXTEST") and "--exact" in argv:
+        return run_nextest_test(argv)
     if FOLDER and argv[0].endswith(".test"):
         return run_go_tests(argv)
     if FOLDER and os.path.basename(os.path.dirname(argv[0])) == "deps":
