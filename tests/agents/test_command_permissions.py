@@ -3,6 +3,7 @@
 import pytest
 
 from untildone.agents.adapter import Job
+from untildone.agents.command_permissions import allows as policy_allows
 from untildone.agents.command_permissions import is_allowed
 
 
@@ -75,6 +76,19 @@ def test_a_check_is_allowed_in_its_usual_spellings(allows, check, script):
 )
 def test_nothing_else_is_allowed(allows, script):
     assert not allows(script, "pytest -q")
+
+
+@pytest.mark.parametrize(
+    ("reader", "is_filter"),
+    [
+        *((each, True) for each in ["tail -n 20", "head -3", "grep -A 3 -E 'a.*b'", "wc -l", "cut -c1-80"]),
+        *((each, False) for each in ["tail notes", "grep a notes", "grep -r a", "grep 1 notes", "grep *"]),
+    ],
+)
+def test_a_hook_leaves_the_reading_of_files_to_the_cli(tmp_path, reader, is_filter):
+    arguments = (["pytest"], [], [str(tmp_path)], f"pytest | {reader}")
+    assert policy_allows(*arguments, reads_files=True)
+    assert policy_allows(*arguments, reads_files=False) is is_filter
 
 
 def test_an_approved_command_is_allowed_with_exactly_its_arguments(allows):

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from untildone.agents.command_permissions import AllowedCommand
 from untildone.core.replies import Conversation, Fault, Usage
 
 LOGIN_REMEDY = "Log the agent in, or check its API key, then run the same command again."
@@ -44,6 +45,8 @@ class Job(Struct, frozen=True):
     max_cost: float | None = None
     may_read: bool = True  # whether `consult` may read the tree
     approved: tuple[str, ...] = ()  # shell commands that the user has granted, exactly as they are
+    # The CLIs' settings files in the tree, with the text that the user left in each.
+    tree_settings: Mapping[Path, str] = {}
     is_isolated: bool = False  # the operating system confines it, so it need not ask to run things
 
     def is_in_tree(self, name: str) -> bool:
@@ -95,6 +98,17 @@ class Finished(Struct, frozen=True):
 Signal = Activity | Identified | Said | Used | Denied | Finished
 
 
+class Limits(Struct, frozen=True):
+    """What a CLI will refuse in a turn, for the prompt: other commands, or leaving a sandbox."""
+
+    commands: tuple[AllowedCommand, ...] = ()
+    approved: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # the user's own for more commands, in the CLI's syntax
+    sandbox: str = ""  # "read-only" or "workspace-write"
+    has_network: bool = False
+    writable: tuple[str, ...] = ()  # folders besides the tree and the temp folder
+
+
 class Launch(Struct, frozen=True):
     """How to start a CLI and how to read its output."""
 
@@ -102,6 +116,7 @@ class Launch(Struct, frozen=True):
     env: Mapping[str, str | None] = {}
     cwd: Path | None = None  # None means the job's
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
+    limits: Limits | None = None
     warnings: tuple[str, ...] = ()
     # How it enforces `Job.ask_before` itself, such as "a hook". If empty, it gets PATH shims.
     asks_through: str = ""

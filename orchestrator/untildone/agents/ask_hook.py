@@ -2,17 +2,19 @@
 
     ask_hook RULES argv WORD...      The command is the words.
     ask_hook RULES hook              The command is in a PreToolUse event on stdin.
-    ask_hook RULES grant CHECK...    Like `hook`. It also lets an approved command, or exactly one
-                                     of the checks, past the CLI's own permission rules, which
-                                     cannot describe every script.
+    ask_hook RULES grant POLICY      Like `hook`. It also lets an approved command, or what POLICY
+                                     allows, past the CLI's own permission rules, which cannot
+                                     describe every script.
 
-RULES is a JSON list. Exit 0 lets the command run. Callers treat any other exit as a refusal, whose
-reason is on stderr. The hook runs before each of the agent's commands, so it imports little.
+RULES is a JSON list, and so is POLICY: the first arguments of `command_permissions.allows`. Exit 0
+lets the command run. Callers treat any other exit as a refusal, whose reason is on stderr. The hook
+runs before each of the agent's commands, so it imports little.
 """
 
 import json
 import sys
 
+from untildone.agents.command_permissions import allows
 from untildone.system import ask_before
 
 # A person may be asked. A CLI's own timeout must be longer, because after it the command runs.
@@ -32,8 +34,9 @@ def main(rules: list[str], mode: str, arguments: list[str]) -> None:
         _require_approval(command, rule)
         approved.append(command)
     if mode == "grant":
-        is_check = script.strip() in arguments
-        if is_check or (approved and _runs_only(script, approved)):
+        checks, granted, folders = json.loads(arguments[0])
+        is_allowed = allows(checks, granted, folders, script, reads_files=False)
+        if is_allowed or (approved and _runs_only(script, approved)):
             print(json.dumps(_GRANTED))
 
 

@@ -34,7 +34,7 @@ _FATAL_LINGER_SECONDS = 0.5
 _GAVE_UP = re.compile(r"[*_`]{0,3}CONTRACT_BLOCKED[*_`]{0,3}(?::[*_`]{0,3}\s*(.*?)[*_]{0,3})?")
 _TAIL_BYTES = 256 << 10
 _DENIALS_KEPT = 10
-_LONGEST_DENIED_COMMAND = 2000
+_LONGEST_DENIED_COMMAND = 900  # reports clip a longer line
 
 
 class Watcher(Struct, frozen=True):
@@ -133,8 +133,9 @@ def _for_the_user(fault: Fault | None, profile: Profile) -> Fault | None:
 
 
 def _denied_commands(commands: list[str]) -> tuple[str, ...]:
-    """Return the last few, without those too long for a person to read and approve."""
-    readable = (redact(each) for each in commands if 0 < len(each) <= _LONGEST_DENIED_COMMAND)
+    """Return the last few, without those that a person could not read whole and as they are."""
+    short = (each for each in commands if 0 < len(each) <= _LONGEST_DENIED_COMMAND)
+    readable = (redact(each) for each in short if re.sub("[\n\t]", "", each).isprintable())
     return tuple(dict.fromkeys(readable))[-_DENIALS_KEPT:]
 
 

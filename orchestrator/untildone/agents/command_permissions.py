@@ -37,6 +37,9 @@ _PACKAGE_SCRIPT = re.compile(r"(npm|pnpm|yarn) (?:run )?((?:test|lint)\S*)")
 # With any arguments, these write no file and start no program.
 _PRINTERS = ("echo", "true", "false", "pwd")
 _READERS = ("cat", "head", "tail", "grep", "wc", "cut", "tr", "ls")
+# Options that name no file or folder.
+_GREP_OPTION = r" -[EFivnoqcw]+| -[ABCm] ?\d+"
+_FILTER_OPTION = r" -[nc] \+?\d+| -\w[\w,+-]*"
 
 
 class AllowedCommand(NamedTuple):
@@ -53,28 +56,41 @@ class AllowedCommand(NamedTuple):
 
 def is_allowed(job: "Job", script: str) -> bool:
     """Whether the agent may run this shell script without asking. `askBefore` is not considered."""
-    folders = [str(folder) for folder in (job.cwd, job.readable) if folder]
-    return allows(job.commands, job.approved, folders, script)
+    return allows(job.commands, job.approved, readable_folders(job), script, reads_files=True)
 
 
-def allows(checks: Iterable[str], approved: Iterable[str], folders: list[str], script: str) -> bool:
+def readable_folders(job: "Job") -> list[str]:
+    """Return the folders in which a filter may read, starting with the working folder."""
+    return [str(folder) for folder in (job.cwd, job.readable) if folder]
+
+
+def allows(
+    checks: Iterable[str],
+    approved: Iterable[str],
+    folders: list[str],
+    script: str,
+    *,
+    reads_files: bool,
+) -> bool:
     """Do the work of `is_allowed` for a caller that has no `Job`.
 
     A check or an approved script is allowed as it is written. Any other script must be a plain list
-    or pipe of allowed commands and of filters such as `tail`, which may read only in `folders`. The
-    first of those is the working folder.
+    or pipe of allowed commands and of filters such as `tail`, which may read only in `folders`.
+    Without `reads_files` they may read only a pipe: the CLI has the user's own rules for files.
     """
+    from untildone.system.secrets import redact
     from untildone.system.shell_syntax import is_plain, parse  # slow to load
 
     checks, approved = tuple(checks), tuple(approved)
-    if script.strip() in map(str.strip, checks + approved):
+    # The journal holds an approved command without the secrets in it.
+    if script.strip() in map(str.strip, checks) or redact(script.strip()) in approved:
         return True
     allowed = list(allowed_commands(checks, approved))
     commands = parse(script).commands if is_plain(script) else []
-    return bool(commands) and all(
-        _only_reads(command, folders) or any(_matches(command, each) for each in allowed)
-        for command in commands
-    )
+    others = [each for each in commands if not any(_matches(each, rule) for rule in allowed)]
+    if not reads_files and any(map(_may_read_a_file, others)):
+        return False
+    return bool(commands) and all(_only_reads(command, folders) for command in others)
 
 
 def allowed_commands(checks: Iterable[str], approved: Iterable[str] = ()) -> list[AllowedCommand]:
@@ -156,6 +172,16 @@ def _only_reads(command: "SimpleCommand", folders: list[str]) -> bool:
     elif program not in _READERS:
         return program in _PRINTERS
     return all(_is_inside(argument, folders) for argument in arguments)
+
+
+def _may_read_a_file(command: "SimpleCommand") -> bool:
+    program = command.words[0]
+    if program not in _READERS or program in ("ls", "tr"):
+        return False
+    options = _GREP_OPTION if program == "grep" else _FILTER_OPTION
+    typed = "".join(f" {word}" for word in command.typed[1:])
+    pattern = r""" (?:'[^']*'|"[^"]*"|\w[\w.:-]*)""" if program == "grep" else ""
+    return not re.fullmatch(f"(?:{options})*{pattern}(?:{options})*", typed)
 
 
 def _is_inside(argument: str, folders: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Proposing test, lint and server commands from a repository's files. Nothing is run."""
 
 import contextlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -19,6 +20,19 @@ class DetectedCommand(NamedTuple):
     is_the_projects_own: bool = False  # it goes through that file, a makefile or a script
 
 
+class ProjectTools(NamedTuple):
+    """The commands that help with work on a project."""
+
+    linters: tuple[str, ...]
+    test_scripts: tuple[str, ...]  # such as `make test`
+    runners: tuple[str, ...]  # what those scripts probably run
+
+    def beside(self, checks: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the linters, and the runners too if a check goes through a test script."""
+        uses_script = any(script in check for script in self.test_scripts for check in checks)
+        return self.linters + (self.runners if uses_script else ())
+
+
 _RUNNERS = {
     "Makefile": "make",
     "makefile": "make",
@@ -28,6 +42,9 @@ _RUNNERS = {
 }
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _NODE_SERVERS = re.compile(r'"(express|fastify|koa|hono|next|@hapi/hapi|@nestjs/core)"\s*:')
+_NODE_RUNNER = re.compile(r"\b(?:jest|vitest|mocha)\b")
+_MOST_TEST_COMMANDS = 10  # each test file yields one
+_PRE_COMMIT = ".pre-commit-config.yaml"
 _PYTHON_LOCKS = {
     "uv.lock": "uv run ",
     "poetry.lock": "poetry run ",
@@ -52,6 +69,25 @@ _PYTHON_TESTS = (
 _PYTHON_TOOLS = {
     "test": {"pytest": "pytest -q"},
     "lint": {"ruff": "ruff check .", "flake8": "flake8"},
+}
+# command: its own settings files. A Python linter also counts where the project's settings name it.
+_PYTHON_LINTERS = {
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "flake8": (".flake8",),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "pyright": ("pyrightconfig.json",),
+    "pylint": ("pylintrc", ".pylintrc"),
+    "black": (),
+    "isort": (".isort.cfg",),
+}
+_OTHER_LINTERS = {
+    "npx eslint": ("eslint.config.*", ".eslintrc*"),
+    "npx prettier": ("prettier.config.*", ".prettierrc*"),
+    "npx biome": ("biome.json*",),
+    "npx tsc": ("tsconfig.json",),
+    "cargo fmt": ("Cargo.toml",),
+    "go fmt": ("go.mod",),
+    "golangci-lint": (".golangci.*",),
 }
 # file: (tests, lint)
 _TOOLCHAINS = {
@@ -85,6 +121,28 @@ def detect_tests(folder: Path) -> DetectedCommand | None:
 def detect_lint(folder: Path) -> DetectedCommand | None:
     """Return the likeliest lint command for a folder."""
     return next(_detected_commands(folder, "lint"), None)
+
+
+def detect_tools(folder: Path) -> ProjectTools:
+    """Return all the linters, test scripts and test runners that a folder's files name."""
+    tests = list(itertools.islice(_detected_commands(folder, "test"), _MOST_TEST_COMMANDS))
+    scripts = [found.command for found in tests if found.is_the_projects_own]
+    runners = [found.command for found in tests if not found.is_the_projects_own][:1]
+    runners += [f"npx {name}" for name in _NODE_RUNNER.findall(_node_script(folder, "test"))]
+    return ProjectTools(tuple(dict.fromkeys(_linters(folder))), tuple(scripts), tuple(runners))
+
+
+def _linters(folder: Path) -> Iterator[str]:
+    for found in _detected_commands(folder, "lint"):
+        if not any(tool in found.command for tool in _PYTHON_LINTERS):
+            yield found.command
+    settings = "\n".join(_text(folder, name) for name in (*_PYTHON_SETTINGS, _PRE_COMMIT))
+    # Comments and ruff's tables name the linters that ruff replaces.
+    words = re.findall(r"[\w-]+", re.sub(r"#.*|(?<=tool\.ruff)\..*", "", settings))
+    for command, files in (_PYTHON_LINTERS | _OTHER_LINTERS).items():
+        is_named = command in _PYTHON_LINTERS and command in words
+        if is_named or any(next(folder.glob(pattern), None) for pattern in files):
+            yield command
 
 
 def detect_server(folder: Path) -> DetectedCommand | None:

@@ -39,7 +39,7 @@ A worker is decided by the same rules, applied to its view of the state (`core.w
 
 from collections.abc import Callable
 
-from untildone.core import batching, done, endings, retries
+from untildone.core import batching, denials, done, endings, retries
 from untildone.core.events import Ending
 from untildone.core.gate_report import PROOF, Finding
 from untildone.core.outcome import Outcome
@@ -273,14 +273,18 @@ def _finding_is_disputed(state: State) -> Step | None:
 
 
 def _with_ways_out(state: State, step: Step) -> Step:
-    """Offer `approve` or `--known-failure` in any ending whose obstacle they would remove."""
+    """Offer `approve` or `--known-failure` in any ending whose obstacle they may remove."""
     if not isinstance(step, Ending) or step.awaits:
         return step
+    answered = state.steering.approved + state.steering.denied
+    findings = [each for each in unaccepted_findings(state) if each.key not in answered]
+    # A task's worker makes way for the next task, and the run asks when none is left.
+    may_ask = not (findings or (state.hired and state.hired.task))
+    if may_ask and (commands := denials.unanswered(state)):
+        return endings.was_denied(step, commands, denials.stood_in_the_way(state, step))
     checks = state.progress.gate.checks if state.progress.gate else ()
     if old_failures := [glob for check in checks for glob in check.old_failures]:
         return endings.with_known_failures(step, old_failures)
-    answered = state.steering.approved + state.steering.denied
-    findings = [each for each in unaccepted_findings(state) if each.key not in answered]
     if not findings:
         return step
     if step.outcome == Outcome.STALLED:

@@ -130,6 +130,20 @@ def needs_approval(command: str) -> Ending:
     return Ending(Outcome.BLOCKED, reason, f"May it run `{command}`? {_APPROVE}", awaits=(command,))
 
 
+def was_denied(ending: Ending, commands: tuple[str, ...], stood_in_the_way: bool) -> Ending:
+    """Add to an ending that the user may approve the commands which the agent's CLI denied."""
+    shown = "\n".join(f"`{command}`" for command in commands)
+    need = f"May the agent run {'all of these' if commands[1:] else 'this'}?\n{shown}\n{_APPROVE}"
+    if ending.outcome == Outcome.BLOCKED or ending.quotes_agent or not stood_in_the_way:
+        need += f" Otherwise:\n{ending.need}"
+    ending = replace(ending, need=need, awaits=commands)
+    if not stood_in_the_way:
+        return ending
+    names = listed([f"`{' '.join(command.split())[:200]}`" for command in commands], limit=2)
+    reason = f"permission was denied for {names}, and {ending.reason}"
+    return replace(ending, outcome=Outcome.BLOCKED, reason=reason)
+
+
 def gave_up(why: str) -> Ending:
     return Ending(Outcome.BLOCKED, f"the agent gave up: {why}", f"{why}\n{ANSWER} {_AMEND}")
 

@@ -102,11 +102,12 @@ def _turn_started(state: State, event: on.TurnStarted) -> State:
 def _turn_ended(state: State, event: on.TurnEnded) -> State:
     progress = state.progress
     agent = progress.history[-1].agent
+    memory = state.memory.with_denials(progress.history[-1].task, event.reply.denied)
     return replace(
         state,
         trees=replace(state.trees, disk=event.tree),
         budget=state.budget.turn_refunded() if progress.is_free(event) else state.budget,
-        memory=state.memory.with_backoff(agent, _agent_backoff(state, agent, event)),
+        memory=memory.with_backoff(agent, _agent_backoff(state, agent, event)),
         progress=progress.turn_ended(event, state.settings.session == "resume"),
     )
 

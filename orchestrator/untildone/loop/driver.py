@@ -44,6 +44,7 @@ from untildone.loop.copy_trial import try_copy
 from untildone.loop.delivery import unfinished_edits
 from untildone.loop.delivery.deliver import commit_last_batches, deliver
 from untildone.loop.delivery.ignored_changes import with_unseen_changes
+from untildone.loop.permissions import note_ending
 from untildone.loop.session import Session
 from untildone.loop.turn import begin_turn, finish_crashed_turn
 from untildone.loop.workers.merge import collect
@@ -138,6 +139,7 @@ def close(session: Session, ending: Ending) -> None:
     if ending.outcome == Outcome.DONE:
         guard.clear_on_done(session.context())
     head = git.head(session.workspace.project.root)
+    note_ending(session)
     session.record(Ended(with_unseen_changes(session, ending), tree, head))
     session.workspace.checkpoints.stop_keeping_out()
 

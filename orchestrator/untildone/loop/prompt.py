@@ -5,7 +5,9 @@ Projects write their own templates, so the names of the variables are public.
 
 from msgspec.structs import replace
 
+from untildone.agents.adapter import Limits
 from untildone.core.criteria import criterion_statuses
+from untildone.core.denials import commands_among
 from untildone.core.gate_report import Check, GateReport
 from untildone.core.parts.progress import Turn
 from untildone.core.phrases import format_duration, format_tests, money
@@ -22,9 +24,12 @@ MOST_FAILURES = 20
 TURNS_SHOWN = 6
 
 
-def render_prompt(templates: Templates, mode: Mode, state: State) -> str:
+def render_prompt(
+    templates: Templates, mode: Mode, state: State, limits: Limits | None = None
+) -> str:
     """Return the prompt, for a `state` in which the turn has started."""
-    return templates.render(mode.template(state), **{**variables(state), **mode.variables(state)})
+    values = {**variables(state), "limits": limits, **mode.variables(state)}
+    return templates.render(mode.template(state), **values)
 
 
 def variables(state: State) -> dict[str, object]:
@@ -58,6 +63,8 @@ def variables(state: State) -> dict[str, object]:
         "told": state.steering.told,
         "approved": state.steering.approved[-MOST_FAILURES:],
         "denied": state.steering.denied[-MOST_FAILURES:],
+        "denied_commands": commands_among(state.steering.denied)[-MOST_FAILURES:],
+        "limits": None,
         "change_approach": _nears_a_stall(state),
         "turns_without_progress": progress.stall.flat,
         "budget": _budget(state),

@@ -17,6 +17,7 @@ from untildone.core.steps import TakeTurn
 from untildone.gate import guard, services
 from untildone.loop.boundaries import confine
 from untildone.loop.inbox import Inbox
+from untildone.loop.permissions import with_permissions
 from untildone.loop.prompt import render_prompt
 from untildone.loop.session import Session
 from untildone.system import diagnostics
@@ -96,6 +97,9 @@ def prepare_turn(
     job = replace(job, prompt_file=folder / "prompt.md", scratch=folder)
     job.prompt_file.write_text(render_prompt(session.templates, mode, state), encoding="utf-8")
     launch = agent.consult(job) if mode.is_read_only(state) else agent.work(job)
+    if launch.limits:  # known only now, since some adapters read the prompt
+        prompt = render_prompt(session.templates, mode, state, launch.limits)
+        job.prompt_file.write_text(prompt, encoding="utf-8")
     env = {
         **launch.env,
         "UNTILDONE_RUN": session.folder.id,
@@ -117,7 +121,7 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
     conversation = None
     if not fresh_context:
         conversation = state.progress.conversations.get(state.progress.history[-1].agent)
-    return Job(
+    job = Job(
         prompt_file=session.folder.path / "prompt.md",
         cwd=session.workspace.cwd,
         scratch=session.folder.path,
@@ -127,6 +131,7 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
         ask_before=contract.ask_before,
         max_cost=cost_cap and cost_cap - (state.budget.spend.usage.cost or 0),
     )
+    return with_permissions(session, job)
 
 
 def turn_outcome(session: Session, reply: Reply, suspected: Fault | None) -> TurnEnded:

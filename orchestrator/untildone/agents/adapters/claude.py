@@ -13,8 +13,7 @@ from untildone.agents.adapter import (
 )
 from untildone.agents.adapters import claude_settings
 from untildone.agents.adapters.claude_events import EventReader
-from untildone.agents.adapters.claude_permissions import least_permissions, read_rules
-from untildone.agents.ask_hook_config import enforceable
+from untildone.agents.adapters.claude_permissions import permissions_for, read_rules
 from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
 from untildone.system.paths import write_atomically
 
@@ -27,12 +26,6 @@ _SYNTAX = FlagSyntax(
     optional="-d --debug --from-pr --prompt-suggestions -r --resume -w --worktree",
     many="--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools "
     "--file --mcp-config --tools",
-)
-_PERMISSION_FLAGS = (
-    "--permission-mode",
-    "--dangerously-skip-permissions",
-    "--allowedTools",
-    "--allowed-tools",
 )
 _CONVERSATION_FLAGS = ("-c", "--continue", "-r", "--resume", "--session-id", "--fork-session")
 _MODEL_FLAGS = ("--model", "--fallback-model", "--effort", "--betas")
@@ -71,17 +64,16 @@ class Claude:
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _SYNTAX.parse(arguments)
-        granted = () if given.has(*_PERMISSION_FLAGS) else least_permissions(job)
-        settings = None
-        if granted or enforceable(job.ask_before):
-            settings = claude_settings.with_ask_hook(given, job, grants=bool(granted))
+        permissions = permissions_for(given, job)
         conversation = _conversation_to_resume(given, job)
 
         replaced = ["-p", "--print"]
         if conversation:
             replaced += _CONVERSATION_FLAGS
-        if settings:
+        if permissions.settings is not None:
             replaced.append("--settings")
+        if "--setting-sources" in permissions.flags:
+            replaced.append("--setting-sources")
         argv = [*launcher, "-p", *given.without(*replaced)]
         argv += given.unless_given("--output-format", "stream-json")
         warnings = _output_warnings(given)
@@ -93,14 +85,15 @@ class Claude:
             # Rounded up, so that when claude stops itself our budget is spent too.
             budget = max(job.max_cost, 0) + 0.00005
             argv += given.unless_given("--max-budget-usd", f"{budget:.4f}")
-        settings_flag, prepare = _settings_flag(settings, job)
-        accepts_edits = bool(granted) or "acceptEdits" in arguments
+        settings_flag, prepare = _settings_flag(permissions.settings, job)
+        accepts_edits = permissions.mode == "acceptEdits"
         return Launch(
-            [*argv, *settings_flag, *granted],
+            [*argv, *settings_flag, *permissions.flags],
             _environment(),
-            granted=granted,
-            warnings=warnings,
-            asks_through="a hook" if settings else "",
+            granted=permissions.granted,
+            limits=permissions.limits,
+            warnings=(*warnings, *permissions.warnings),
+            asks_through="a hook" if permissions.has_hook else "",
             prepare=prepare,
             on_event=EventReader(job, accepts_edits).read,
         )
@@ -113,7 +106,7 @@ class Claude:
         if file and job.is_in_tree(file):
             warnings = (f"the judge does not load --settings {file}, which the agent can edit",)
         else:
-            settings = claude_settings.for_login(given, job)
+            settings = claude_settings.for_login(given, job) or None
         settings_flag, prepare = _settings_flag(settings, job)
 
         argv = [*launcher, "-p", *given.only(*_MODEL_FLAGS)]
@@ -162,7 +155,7 @@ def _settings_flag(
 
     The user's settings may hold a key, and other users can read a command line.
     """
-    if not settings:
+    if settings is None:
         return [], lambda: None
     file = job.scratch / "claude-settings.json"
     return ["--settings", str(file)], lambda: write_atomically(file, json.dumps(settings).encode())

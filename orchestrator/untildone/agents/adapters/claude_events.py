@@ -14,16 +14,14 @@ from untildone.agents.adapter import (
     Signal,
     Used,
 )
+from untildone.agents.adapters.claude_permissions import DenialReader
 from untildone.agents.faults import classify
 from untildone.agents.tools import describe_tool
 from untildone.core.replies import Fault, FaultKind, Usage
 from untildone.system.text import one_line
 
 _EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_ALLOW_EDITS = (
-    "Add `--permission-mode acceptEdits` to the claude command, "
-    "and `--allowedTools` for its commands."
-)
+_ALLOW_EDITS = "Add `--permission-mode acceptEdits` to the claude command."
 _ALLOW_FOLDER = (
     "For a file outside the working folder, add `--add-dir FOLDER` to the claude command."
 )
@@ -42,6 +40,7 @@ class EventReader:
     def __init__(self, job: Job, accepts_edits: bool = False) -> None:
         self._denial_remedy = _ALLOW_FOLDER if accepts_edits else _ALLOW_EDITS
         self._edits_tried = 0
+        self._denials = DenialReader()
         self._earlier_usage = job.conversation.usage if job.conversation else Usage()
         self._usage = Usage()  # the sum of the result events
         self._pending_tokens = 0  # input tokens seen since the last result event
@@ -50,6 +49,7 @@ class EventReader:
         self._resets_at: float | None = None
 
     def read(self, event: dict[str, Any]) -> Iterator[Signal]:
+        yield from self._denials.read(event)
         match event:
             case {"type": "system", "subtype": "init"}:
                 yield Identified(event.get("session_id", ""), event.get("model", ""))

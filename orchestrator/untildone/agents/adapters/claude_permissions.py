@@ -1,15 +1,79 @@
 """The fewest permissions that let Claude Code edit the tree, run the checks and read their logs."""
 
+import json
 import re
+from collections.abc import Iterator
+from typing import Any
 
-from untildone.agents.adapter import Job
-from untildone.agents.command_permissions import AllowedCommand, allowed_commands
+from msgspec import Struct
+
+from untildone.agents.adapter import Denied, Job, Limits
+from untildone.agents.adapters.claude_settings import UNASKING_MODES, UsersSettings
+from untildone.agents.ask_hook_config import command_hook, enforceable
+from untildone.agents.command_permissions import allowed_commands, readable_folders
+from untildone.agents.flags import CommandLine
+from untildone.agents.tree_settings import change_warnings
+
+_EVERY_COMMAND = re.compile(r"(?:^|[\s,])Bash(?:\(:?\*\))?(?:$|[\s,])")
+_BASH_RULE = re.compile(r"\bBash\((?:[^()]|\([^()]*\))*\)")
+_EDIT_RULE = re.compile(r"\b(?:Edit|Write)\b")
+# Neither an allow rule nor a hook lifts a denial for these reasons, or one by a deny rule.
+_FINAL_REASONS = ("rule", "hook", "safetyCheck", "classifier")
+_BY_DENY_RULE = re.compile(r"Permission to use Bash with command .* has been denied\.", re.DOTALL)
 
 
-def least_permissions(job: Job) -> tuple[str, ...]:
-    """Return the permission flags for a user who gave none."""
-    rules = dict.fromkeys(map(_bash_rule, allowed_commands(job.commands)))
-    return ("--permission-mode", "acceptEdits", "--allowedTools", *rules, *read_rules(job))
+class Permissions(Struct, frozen=True):
+    """What a turn's command line needs for its permissions."""
+
+    mode: str  # the one in force
+    flags: list[str]
+    granted: tuple[str, ...]  # `flags`, in short
+    settings: dict[str, Any] | None  # to replace the user's `--settings`
+    has_hook: bool
+    limits: Limits | None
+    warnings: tuple[str, ...]
+
+
+def permissions_for(given: CommandLine, job: Job) -> Permissions:
+    """Return what to add to the user's own permissions. Their mode wins, and their rules add up."""
+    users = UsersSettings(given, job)
+    typed_mode = given.value("--permission-mode")
+    if given.has("--dangerously-skip-permissions"):
+        typed_mode = "bypassPermissions"
+    mode = typed_mode or users.default_mode or "acceptEdits"
+    grants = mode not in ("bypassPermissions", "plan")
+
+    hooked = None
+    if grants or enforceable(job.ask_before):
+        hooked = users.with_hook(command_hook(job.ask_before, *_hook_mode(job, grants)))
+
+    granted = [] if typed_mode or users.default_mode else ["--permission-mode", mode]
+    if users.sources is not None:
+        granted += ["--setting-sources", ",".join(users.sources)]
+    flags = list(granted)
+    if grants:
+        commands = allowed_commands(job.commands)
+        rules = [_bash_rule(text, each.is_prefix) for each in commands for text in each.texts]
+        rules += [] if hooked else _approved_rules(job)
+        flags += ["--allowedTools", *dict.fromkeys(rules), *read_rules(job)]
+        granted += ["--allowedTools", *(_bash_rule(each.text, each.is_prefix) for each in commands)]
+        granted += ["(and other spellings, the checks' logs and what you approve)"]
+
+    users_rules = " ".join([*given.values("--allowedTools", "--allowed-tools"), *users.allow_rules])
+    limits = None
+    if grants and mode not in UNASKING_MODES and not _EVERY_COMMAND.search(users_rules):
+        listed = tuple(allowed_commands(job.commands))
+        limits = Limits(listed, job.approved, tuple(_BASH_RULE.findall(users_rules)))
+
+    warnings = change_warnings(job, users.changed)
+    may_edit = mode in ("acceptEdits", *UNASKING_MODES) or _EDIT_RULE.search(users_rules)
+    if not (typed_mode or may_edit):
+        warnings += (
+            f"your claude settings have defaultMode {mode}, in which it may be denied every edit; "
+            "`--permission-mode acceptEdits` on the claude command outranks them",
+        )
+    settings = hooked or (users.flag if users.must_be_passed else None)
+    return Permissions(mode, flags, tuple(granted), settings, bool(hooked), limits, warnings)
 
 
 def read_rules(job: Job) -> list[str]:
@@ -17,12 +81,51 @@ def read_rules(job: Job) -> list[str]:
     return [f"Read(/{_escape(str(job.readable))}/**)"] if job.readable else []
 
 
-def _bash_rule(command: AllowedCommand) -> str:
-    text = _escape(command.text)
+class DenialReader:
+    """Finds the denied shell commands that `approve` can grant, in the events of one call."""
+
+    def __init__(self) -> None:
+        self._commands: dict[str, str] = {}  # by the id of the tool call
+
+    def read(self, event: dict[str, Any]) -> Iterator[Denied]:
+        match event:
+            case {"type": "assistant", "message": {"content": list(blocks)}}:
+                for block in blocks:
+                    match block:
+                        case {"name": "Bash", "id": str(call), "input": {"command": str(command)}}:
+                            self._commands[call] = command
+            case {"subtype": "permission_denied", "tool_use_id": call} if call in self._commands:
+                is_final = event.get("decision_reason_type") in _FINAL_REASONS
+                if not (is_final or _BY_DENY_RULE.fullmatch(event.get("message", ""))):
+                    yield Denied(self._commands[call])
+            # `--output-format json` prints only this event, which gives no reasons.
+            case {"type": "result", "permission_denials": list(denials)} if not self._commands:
+                for denial in denials:
+                    match denial:
+                        case {"tool_name": "Bash", "tool_input": {"command": str(command)}}:
+                            yield Denied(command)
+
+
+def _hook_mode(job: Job, grants: bool) -> list[str]:
+    if not grants:
+        return ["hook"]
+    return ["grant", json.dumps([job.commands, job.approved, readable_folders(job)])]
+
+
+def _approved_rules(job: Job) -> Iterator[str]:
+    """Yield a rule for each part of the approved commands. Only a hook can allow just the whole."""
+    from untildone.system.shell_syntax import parse  # slow to load
+
+    for script in job.approved:
+        for command in parse(script).commands:
+            text = " ".join([*command.assignments, *command.typed])
+            yield f"Bash({_escape(text)})".replace("*", r"\*")
+
+
+def _bash_rule(text: str, is_prefix: bool) -> str:
     # A `*` in a rule is a wildcard, and cannot be combined with the `:*` for more arguments.
-    if command.is_prefix and "*" not in text:
-        return f"Bash({text}:*)"
-    return f"Bash({text})"
+    suffix = ":*" if is_prefix and "*" not in text else ""
+    return f"Bash({_escape(text)}{suffix})"
 
 
 def _escape(text: str) -> str:

@@ -9,6 +9,7 @@ from untildone.agents.adapter import (
     Profile,
 )
 from untildone.agents.adapters.codex_events import EventReader
+from untildone.agents.adapters.codex_sandbox import sandbox_for
 from untildone.agents.ask_hook_config import command_hook, enforceable
 from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
 
@@ -16,13 +17,6 @@ _SYNTAX = FlagSyntax(
     one="-c --config --enable --disable --env --remote --remote-auth-token-env -i --image -m "
     "--model --local-provider -p --profile -s --sandbox -C --cd --add-dir --thread-source "
     "--output-schema --color -o --output-last-message -a --ask-for-approval"
-)
-_PERMISSION_FLAGS = (
-    "-s",
-    "--sandbox",
-    "--dangerously-bypass-approvals-and-sandbox",
-    "--yolo",
-    "--approve-for-me",
 )
 # `exec` refuses these, so they go before it.
 _TOP_LEVEL_FLAGS = ("-a", "--ask-for-approval", "--search", "--no-alt-screen", "--no-daemon")
@@ -74,13 +68,12 @@ class Codex:
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         given = _SYNTAX.parse(arguments)
-        has_permissions = given.has(*_PERMISSION_FLAGS) or _sets(given, "sandbox_mode")
-        granted = () if has_permissions else ("-s", "workspace-write")
+        sandbox = sandbox_for(given, job)
         uses_hook = bool(enforceable(job.ask_before)) and _runs_our_hooks(given)
         typed_resume, _ = _split_off_resume(given)
 
         argv = [*launcher, *given.only(*_TOP_LEVEL_FLAGS), "exec"]
-        argv += [*given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS), *granted]
+        argv += [*given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS), *sandbox.flags]
         argv += [*given.unless_given("--json"), *given.unless_given("--skip-git-repo-check")]
         # A login shell resets PATH, which takes `untildone` off it.
         if not _sets(given, "allow_login_shell"):
@@ -93,8 +86,9 @@ class Codex:
             argv += typed_resume
         return Launch(
             [*argv, "-"],
-            granted=granted,
-            warnings=(_RESUME_WARNING,) if typed_resume else (),
+            granted=sandbox.flags,
+            limits=sandbox.limits,
+            warnings=sandbox.warnings + ((_RESUME_WARNING,) if typed_resume else ()),
             asks_through="a hook" if uses_hook else "",
             on_event=EventReader(job).read,
         )

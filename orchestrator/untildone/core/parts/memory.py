@@ -18,11 +18,12 @@ class Note(Record, frozen=True):
 
 
 class Memory(Record, frozen=True):
-    """The agent's notes, the judge's verdicts, and which agents are in backoff."""
+    """The agent's notes, the judge's verdicts, the agents in backoff, and denied commands."""
 
     notes: tuple[Note, ...] = ()
     verdicts: dict[str, Verdict] = {}  # noqa: RUF012 (by `Judged.key`; msgspec copies the default)
     agent_backoffs: dict[int, Backoff] = {}  # noqa: RUF012
+    denied_in_task: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (the last denied commands)
 
     def opened(self) -> "Memory":
         return replace(self, agent_backoffs={})
@@ -33,6 +34,11 @@ class Memory(Record, frozen=True):
     def with_verdict(self, key: str, verdict: Verdict) -> "Memory":
         verdicts = list({**self.verdicts, key: verdict}.items())
         return replace(self, verdicts=dict(verdicts[-REMEMBERED_VERDICTS:]))
+
+    def with_denials(self, task: str | None, commands: tuple[str, ...]) -> "Memory":
+        if not (task and commands):
+            return self
+        return replace(self, denied_in_task={**self.denied_in_task, task: commands})
 
     def with_backoff(self, agent: int, backoff: Backoff | None) -> "Memory":
         backoffs = {other: each for other, each in self.agent_backoffs.items() if other != agent}
