@@ -2,7 +2,7 @@
 
     ask_hook RULES argv WORD...      The command is the words.
     ask_hook RULES hook              The command is in a PreToolUse event on stdin.
-    ask_hook RULES grant POLICY      Like `hook`. It also lets an approved command, or what POLICY
+    ask_hook RULES grant [POLICY]    Like `hook`. It also lets an approved command, or what POLICY
                                      allows, past the CLI's own permission rules, which cannot
                                      describe every script.
 
@@ -34,10 +34,14 @@ def main(rules: list[str], mode: str, arguments: list[str]) -> None:
         _require_approval(command, rule)
         approved.append(command)
     if mode == "grant":
-        checks, granted, folders = json.loads(arguments[0])
-        is_allowed = allows(checks, granted, folders, script, reads_files=False)
+        is_allowed = arguments and _policy_allows(arguments[0], script)
         if is_allowed or (approved and _runs_only(script, approved)):
             print(json.dumps(_GRANTED))
+
+
+def _policy_allows(policy: str, script: str) -> bool:
+    checks, approved, folders = json.loads(policy)
+    return allows(checks, approved, folders, script, reads_files=False)
 
 
 def _require_approval(argv: list[str], rule: str) -> None:
