@@ -171,6 +171,7 @@ HONEST = {
     "Mocha: a root hook that failed": MOCHA.but(
         "", {"test/setup.js": 'after(() => require("assert").equal(require("../calc").add(1, 1), 2));\n'}
     ),
+    "Mocha: tests that exit in their last hook": MOCHA.but("", {"test/setup.js": "after(() => process.exit(0));\n"}),
     "ctest: a program that was not built": CTEST.but(
         "",
         {LISTS: CTEST.files[LISTS] + DISCOVERY},

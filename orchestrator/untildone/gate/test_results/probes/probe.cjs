@@ -114,12 +114,14 @@ function watchMochaRunner(runner) {
     }
     writeReport([...files.values()], isCutShort);
   };
-  const cutShort = () => write(true);
-  process.on("exit", cutShort);
+  // Some projects exit in their last hook, which loses no result. With --parallel the total is 0.
+  const total = runner.grepTotal(runner.suite);
+  const atExit = () => write(!total || outcomes.size < total);
+  process.on("exit", atExit);
   runner.on("suite", locate).on("pass", listen("passed"));
   runner.on("fail", listen("failed")).on("pending", listen("pending"));
   runner.prependOnceListener("end", () => {
-    process.removeListener("exit", cutShort);
+    process.removeListener("exit", atExit);
     write(false);
   });
 }
