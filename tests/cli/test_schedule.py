@@ -3,13 +3,18 @@
 import os
 import plistlib
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from tests.support.model_server import ModelServer
+from tests.support.real_agents import KEY, aim, write_in_home
 from tests.support.repo import Repo
+from untildone.commands.job_environment import missing_login
 
 AWKWARD = r"""100% of "it's" $HOME `id` \% a\\b ;#é"""
 WRAP = ("--verify", "test -f ok", "--judge", "none", "--", "my-agent", AWKWARD, "")
@@ -101,3 +106,103 @@ def test_keys_are_named_and_never_printed(project):
     assert "ANTHROPIC_API_KEY" in ran.err
     assert "hunter2" not in ran.out + ran.err
     assert not project.folders()
+
+
+SETTINGS = {
+    "USER": "someone",
+    "https_proxy": "http://127.0.0.1:3128",
+    "NO_PROXY": "localhost,.example",
+    "NODE_EXTRA_CA_CERTS": "/etc/my certs.pem",
+    "SSL_CERT_FILE": "/etc/ca.pem",
+    "CLAUDE_CODE_CLIENT_KEY": "/etc/client.key",
+    "CLAUDE_CODE_USE_BEDROCK": "1",
+    "ANTHROPIC_BEDROCK_BASE_URL": "http://127.0.0.1:4000/bedrock",
+    "ANTHROPIC_DEFAULT_SONNET_MODEL": "arn:aws:bedrock:eu-west-1:1:inference-profile/a",
+    "AWS_REGION": "eu-west-1",
+    "AWS_PROFILE": "work",
+    "CLAUDE_CODE_USE_VERTEX": "1",
+    "ANTHROPIC_VERTEX_PROJECT_ID": "mine",
+    "CLOUD_ML_REGION": "global",
+    "GOOGLE_APPLICATION_CREDENTIALS": "/etc/account.json",
+}
+SECRETS = {
+    "HTTPS_PROXY": "http://me:hunter@127.0.0.1:3128",
+    "HTTP_PROXY": "me:hunter@127.0.0.1:3128",
+    "ALL_PROXY": "socks5://hunter@127.0.0.1",
+    "OLLAMA_BASE_URL": "http://127.0.0.1/v1?key=hunter",
+    "OPENROUTER_BASE_URL": "http://127.0.0.1/hunter2/v1",
+    "CLAUDE_CODE_OAUTH_TOKEN": "hunter",
+    "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE": "hunter's $HOME",
+    "ANTHROPIC_CUSTOM_HEADERS": "X-Key: hunter",
+    "AWS_SECRET_ACCESS_KEY": "hunter",
+    "AWS_BEARER_TOKEN_BEDROCK": "hunter",
+    "UNTILDONE_HOOK_TOKEN": "hunter",
+    "UNTILDONE_NOTIFY": "true http://me:hunter2@127.0.0.1",
+}
+
+
+def follow_the_advice(ran, variables):
+    file = Path(re.search(r"write NAME='value' in (.+), and run", ran.err)[1])
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items()))
+
+
+def run_as_cron(ran):
+    return subprocess.run(["/bin/sh", "-c", ran.out.split(" ", 5)[5].replace(r"\%", "%")], text=True, **bare())
+
+
+def run_as_launchd(ran):
+    job = plistlib.loads(ran.out.encode())
+    return subprocess.run(job["ProgramArguments"], cwd=job["WorkingDirectory"], env=job["EnvironmentVariables"])
+
+
+@pytest.mark.parametrize(("kind", "run"), [("cron", run_as_cron), ("launchd", run_as_launchd)])
+def test_settings_are_carried_and_secrets_are_named_and_read_from_a_file(project, kind, run):
+    wrap = ("--verify", "test -f ok", "--judge", "none", "--", "sh", "-c", "env > ok")
+    ran = project.run("schedule", "--format", kind, *wrap, env=SETTINGS | SECRETS | {"UNRELATED": "1"})
+    assert "hunter" not in ran.out + ran.err
+    assert set(re.search(r"may hold secrets: (.*)\.", ran.err)[1].split(", ")) == set(SECRETS)
+    follow_the_advice(ran, SECRETS)
+    assert run(ran).returncode == 0
+    seen = dict(line.partition("=")[::2] for line in project.read("ok").splitlines())
+    expected = {name: value for name, value in (SETTINGS | SECRETS).items() if not name.startswith("UNTILDONE_")}
+    assert {name: seen.get(name) for name in expected} == expected and "UNRELATED" not in seen
+
+
+def test_a_job_runs_without_the_file_of_secrets(project):
+    ran = project.run("schedule", *WRAP, env={"OTHER_API_KEY": "hunter"})
+    assert run_as_cron(ran).returncode == 0 and project.read("ok") == f"{AWKWARD}||"
+
+
+def test_the_real_claude_works_from_cron_once_it_has_what_was_named(repo):
+    with ModelServer([{"write": "ok", "content": ""}, {"text": "Done."}]) as model:
+        env = aim("claude", model)
+        ran = repo.run("schedule", "--verify", "test -f ok", "--judge", "none", "--", "claude", env=env)
+        named = re.search(r"may hold secrets: (.*)\.", ran.err)[1].split(", ")
+        assert named == ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"] and KEY not in ran.out
+        assert "DISABLE_TELEMETRY=1" in ran.out
+        follow_the_advice(ran, {name: env[name] for name in named})
+        job = run_as_cron(ran)
+    assert (job.returncode, job.stderr) == (0, "") and repo.has("ok")
+
+
+def test_a_secret_in_an_argument_is_refused_and_not_shown(project):
+    ran = project.run("schedule", "--notify", "curl -x http://me:hunter2@127.0.0.1 localhost", *WRAP)
+    assert (ran.code, ran.out) == (2, "") and "schedule.env" in ran.err and "hunter" not in ran.err
+
+
+def test_a_missing_token_is_named(project, monkeypatch):
+    (project.outside / "claude").symlink_to("my-agent")
+    monkeypatch.setattr(sys, "platform", "linux")
+    assert "no saved login" in missing_login("claude", "systemd")
+    assert "CODEX_API_KEY" in missing_login("codex", "cron")
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert "keychain" in missing_login("claude", "cron") and not missing_login("claude", "launchd")
+
+    def warnings(**env):
+        return project.run("schedule", "--verify", "test -f ok", "--judge", "none", "--", "claude", env=env).err
+
+    assert "CLAUDE_CODE_OAUTH_TOKEN, from `claude setup-token`" in warnings()
+    assert "warning" not in warnings(CLAUDE_CODE_USE_BEDROCK="1")
+    write_in_home(".claude/.credentials.json", {})
+    assert "warning" not in warnings()

@@ -1,32 +1,27 @@
 """`untildone schedule`: printing a job that repeats a `wrap` command."""
 
-import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from untildone.agents.registry import identify
 from untildone.commands.console import say
+from untildone.commands.job_environment import job_environment, missing_login
 from untildone.commands.request import resolve
 from untildone.commands.supervise import request_from
 from untildone.contract.values import BadValue, duration
 from untildone.errors import Invalid
 from untildone.store.folders import Project
+from untildone.system.paths import config_dir
 from untildone.system.process import own_module
+from untildone.system.secrets import redact
+from untildone.system.text import one_line
 from untildone.views.terminal.schedule import DAY, FORMATS, HOUR, Schedule
 
-# Where untildone and the agents keep settings and logins. Never a key: a crontab is not secret.
-_COPIED_VARIABLES = (
-    "LANG",
-    "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME",
-    "XDG_DATA_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "PI_CODING_AGENT_DIR",
-)
-_CREDENTIAL_SUFFIXES = ("_API_KEY", "_AUTH_TOKEN", "_BASE_URL")
+# Every scheduler can start this, so the file has one syntax: the shell's.
+_WITH_SECRETS = ("/bin/sh", "-ac", '[ ! -e "$0" ] || . "$0"; exec "$@"')
 _LONGEST_CRON_COMMAND = 998
 _HOW_TO_USE = {
     "cron": "Add this line with `crontab -e`. "
@@ -35,6 +30,9 @@ _HOW_TO_USE = {
     "launchd": "Save this as ~/Library/LaunchAgents/{name}.plist, "
     "then run `launchctl load` on that file.",
 }
+_HOW_TO_ADD = (
+    "To give the job a variable, write NAME='value' in {file}, and run `chmod 600` on that file."
+)
 
 
 def print_schedule(
@@ -51,17 +49,42 @@ def print_schedule(
     times = _times(every, at)
     _, settings = resolve(request_from(agent, cwd, options))  # fail now, and not at night
     name = f"untildone-{Project(cwd).path.name[:-12].strip('-')}-{settings.lane}"
+    secrets, environment = config_dir() / "schedule.env", job_environment()
+    _refuse_secrets([*flags, *agent], secrets)
+    lacks = _lacks(environment.withheld, agent, kind)
     argv = own_module("untildone", "wrap", "--quiet", *flags, "--", *agent)
+    if lacks or secrets.exists():
+        argv = [*_WITH_SECRETS, str(secrets), *argv]
     log = str(Path.home() / f"Library/Logs/{name}.log")
-    text = FORMATS[kind](Schedule(name, str(cwd), _environment(), argv, log, *times))
+    text = FORMATS[kind](Schedule(name, str(cwd), environment.carried, argv, log, *times))
     say(text)
     say(_HOW_TO_USE[kind].format(name=name), sys.stderr)
     if kind == "cron" and len(text.encode()) > _LONGEST_CRON_COMMAND:
         advice = "Use a contract file, or a shorter PATH."
         say(f"warning: some crons refuse a line this long. {advice}", sys.stderr)
-    left_out = ", ".join(sorted(each for each in os.environ if each.endswith(_CREDENTIAL_SUFFIXES)))
-    if left_out:
-        say(f"warning: not in the job, so set them there if it needs them: {left_out}", sys.stderr)
+    for lack in lacks:
+        say(f"warning: {lack}.", sys.stderr)
+    if lacks:
+        say(_HOW_TO_ADD.format(file=secrets), sys.stderr)
+
+
+def _refuse_secrets(words: Sequence[str], secrets: Path) -> None:
+    for word in words:
+        if (shown := redact(word)) != word:
+            cause = f"The job would show the secret in {one_line(shown, 120)!r}."
+            remedy = (
+                f"Write it as NAME='value' in {secrets}, which the job reads, and leave it out "
+                "here. A command in single quotes can use $NAME."
+            )
+            raise Invalid(cause, remedy)
+
+
+def _lacks(withheld: Sequence[str], agent: Sequence[str], kind: str) -> list[str]:
+    """Return what the job may need and does not have."""
+    lacks = [missing_login(identify(agent).name, kind)]
+    if withheld:
+        lacks.append(f"left out of the job, because they may hold secrets: {', '.join(withheld)}")
+    return list(filter(None, lacks))
 
 
 def _times(every: str | None, at: str | None) -> tuple[int, int, int]:
@@ -86,14 +109,3 @@ def _times(every: str | None, at: str | None) -> tuple[int, int, int]:
         cause = "--every must divide an hour into minutes or a day into hours."
         raise Invalid(cause, "Try 15m, 1h, 6h or 24h.")
     return int(minutes), 0, 0
-
-
-def _environment() -> dict[str, str]:
-    """Return the job's variables. All of PATH is kept, for what the agent and the checks start."""
-    folders = [os.path.abspath(each) for each in os.get_exec_path() if each and os.path.isdir(each)]
-    environment = {"PATH": os.pathsep.join(dict.fromkeys(folders))}
-    our_own = [name for name in os.environ if name.startswith("UNTILDONE_")]
-    for name in (*_COPIED_VARIABLES, *our_own):
-        if value := os.environ.get(name):
-            environment[name] = value
-    return environment
