@@ -28,9 +28,10 @@ def _copilot(url, installed):
 
 
 def _qwen(url):
-    # Its memory makes requests of its own, which would take the script's steps.
+    # Its memory and its suggestions make requests of their own, which would take the script's steps.
     memory = {"enableManagedAutoMemory": False, "enableManagedAutoDream": False, "enableAutoSkill": False}
-    write_in_home(".qwen/settings.json", {"memory": memory, "general": {"enableAutoUpdate": False}})
+    settings = {"memory": memory, "ui": {"enableFollowupSuggestions": False}, "general": {"enableAutoUpdate": False}}
+    write_in_home(".qwen/settings.json", settings)
     return {
         "OPENAI_BASE_URL": f"{url}/v1",
         "OPENAI_API_KEY": KEY,

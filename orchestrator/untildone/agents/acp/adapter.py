@@ -43,6 +43,8 @@ class Acp:
     def _launch(self, server: list[str], job: Job, role: Literal["work", "consult"]) -> Launch:
         file = job.scratch / "acp-request.json"
         folder = job.cwd if role == "work" else job.scratch / "empty"
+        # The client has no use for the settings, which may hold a key.
+        job = replace(job, tree_settings={})
         if role == "consult":
             job = replace(job, conversation=None)
 

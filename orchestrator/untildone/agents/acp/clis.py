@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from untildone.agents.acp.adapter import SERVER_FLAGS, Acp
 from untildone.agents.acp.wire import Dialect
-from untildone.agents.adapter import Adapter, Job, Launch, Profile
+from untildone.agents.adapter import Adapter, Job, Launch, Limits, Profile
 from untildone.agents.adapters import gemini, opencode
+from untildone.agents.command_permissions import allowed_commands
 from untildone.agents.flags import FlagSyntax, prompt_from
+from untildone.system import git
 
 _PROMPT_FLAGS = ("-p", "--prompt", "-i", "--interactive", "--prompt-interactive")
 
@@ -43,6 +45,7 @@ class _AcpCli(Acp):
         return replace(
             launch,
             granted=self.asking,
+            limits=_limits(job),
             asks_through="its permission requests and PATH shims",
             needs_shims=True,
         )
@@ -54,7 +57,14 @@ class _AcpCli(Acp):
             program = os.path.join(job.cwd, program)
         model = self.syntax.parse(arguments).only(*self.model_flags)
         launch = self._launch([program, *rest, *model, "--acp", *self.read_only], job, "consult")
-        return replace(launch, cwd=job.scratch / "empty")
+        empty = job.scratch / "empty"
+
+        def prepare() -> None:
+            launch.prepare()
+            # The state folder may be in the tree, and instructions are sought up to git's root.
+            git.read(empty, "init", "--quiet", "--template=")
+
+        return replace(launch, cwd=empty, prepare=prepare)
 
 
 class Copilot(_AcpCli):
@@ -123,13 +133,16 @@ class Qwen(_AcpCli):
         "--openai-base-url",
         "--proxy",
     )
+    # Safe mode ignores --core-tools. A tool that this list misses still has to ask.
     read_only = (
         "--safe-mode",
         "--chat-recording=false",
         *asking,
         "--exclude-tools",
         "agent,ask_user_question,edit,enter_plan_mode,exit_plan_mode,get_goal,list_agents,"
-        "notebook_edit,run_shell_command,skill,tool_call,tool_search,update_goal,write_file",
+        "notebook_edit,run_shell_command,skill,tool_call,tool_search,update_goal,write_file,"
+        "cron_create,cron_delete,cron_list,enter_worktree,exit_worktree,loop_wakeup,send_message,"
+        "read_mcp_resource,record_artifact,report_findings,task_stop,web_fetch,zoom_image",
     )
 
 
@@ -165,8 +178,8 @@ class _OpenCode(_AlsoAcp):
 
     def __init__(self, native: Adapter) -> None:
         super().__init__(native)
-        # A reply has the tokens of the last request only.
-        self.profile = replace(native.profile, reports_tokens=False)
+        # A reply has the tokens of the last request only, and a cost comes only for some models.
+        self.profile = replace(native.profile, reports_tokens=False, reports_cost=False)
 
     def work(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
         flags = opencode.SYNTAX.parse(_without_server(arguments)).without("--prompt")
@@ -179,6 +192,10 @@ def over_acp(native: Adapter) -> Acp | None:
         return native
     kind = {"gemini": _Gemini, "opencode": _OpenCode}.get(native.profile.name)
     return kind(native) if kind else None
+
+
+def _limits(job: Job) -> Limits | None:
+    return None if job.is_isolated else Limits(tuple(allowed_commands(job.commands)), job.approved)
 
 
 def _without_server(arguments: list[str]) -> list[str]:

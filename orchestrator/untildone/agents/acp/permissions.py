@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from untildone.agents.acp.transcript import ToolCall
 from untildone.agents.acp.wire import Request
+from untildone.agents.adapter import Job
 from untildone.agents.ask_hook_config import hook_argv
-from untildone.agents.command_permissions import is_allowed
+from untildone.agents.command_permissions import is_allowed, readable_folders
 from untildone.system import ask_before
 from untildone.system.shell_syntax import SimpleCommand, is_plain, parse
 
@@ -41,7 +42,7 @@ async def refusal_of(call: ToolCall, request: Request) -> Refusal | None:
         may_read = is_read and job.may_read and _may_read(call, request)
         return None if may_read else Refusal(action, "read-only")
     if call.command and ask_before.covered(call.command, job.ask_before):
-        is_granted, message = await _ask_user(call.command, job.ask_before)
+        is_granted, message = await _ask_user(call.command, job)
         if message:
             return Refusal(action, "ask-before", message)
         if is_granted:
@@ -58,14 +59,15 @@ async def refusal_of(call: ToolCall, request: Request) -> Refusal | None:
     return Refusal(action, "tool")
 
 
-async def _ask_user(script: str, rules: tuple[str, ...]) -> tuple[bool, str]:
+async def _ask_user(script: str, job: Job) -> tuple[bool, str]:
     """Run the askBefore hook. Return whether it grants the whole script, and why it refuses.
 
     It is a process so that the agent's updates, and a cancellation, get through while it waits.
     """
     pipe = asyncio.subprocess.PIPE
+    policy = json.dumps([job.commands, job.approved, readable_folders(job)])
     hook = await asyncio.create_subprocess_exec(
-        *hook_argv(rules, "grant"), stdin=pipe, stdout=pipe, stderr=pipe
+        *hook_argv(job.ask_before, "grant", policy), stdin=pipe, stdout=pipe, stderr=pipe
     )
     grant, reason = await hook.communicate(json.dumps({"tool_input": {"command": script}}).encode())
     if hook.returncode:
@@ -74,7 +76,7 @@ async def _ask_user(script: str, rules: tuple[str, ...]) -> tuple[bool, str]:
 
 
 def _may_read(call: ToolCall, request: Request) -> bool:
-    folders = [folder.resolve() for folder in (request.job.cwd, request.job.readable) if folder]
+    folders = list(map(os.path.realpath, readable_folders(request.job)))
     places = [_resolve(path, request) for path in call.paths]
     return bool(places) and all(any(map(place.is_relative_to, folders)) for place in places)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from typing import Any, cast
 
 import acp
@@ -160,7 +161,8 @@ class Session:
 def _model_in(opened: schema.LoadSessionResponse | schema.NewSessionResponse) -> str:
     for option in opened.config_options or ():
         if option.category == "model":
-            return str(option.current_value)
+            # qwen wraps the name, as in `$runtime|openai|NAME(openai)`.
+            return re.sub(r"^\$runtime\|.*\||\([\w-]+\)$", "", str(option.current_value))
     return ""
 
 
