@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from untildone.contract.graph import MOST_TASKS, stages
 from untildone.contract.model import Prerequisite, Reference
-from untildone.contract.readers.plan import read_plan, tasks_from
+from untildone.contract.readers.plan import tasks_from
+from untildone.contract.readers.task_file import read_task_file
 from untildone.contract.readers.yaml_text import read_yaml
 from untildone.errors import Invalid
 
@@ -63,8 +64,8 @@ def read(source):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_of_pi_until_done_loads(tmp_path, encoding):
     (tmp_path / "tasks.yaml").write_bytes(AS_PI_WRITES_IT.replace("\n", "\r\n").encode(encoding))
-    (first, second), goal, verify = read_plan(tmp_path / "tasks.yaml", "tasks.yaml")
-    assert (goal, verify) == ("Cache the lookups", "npm test")
+    (first, second), fields, _ = read_task_file(tmp_path / "tasks.yaml", "tasks.yaml", as_plan=True)
+    assert (fields["goal"], fields["verify_command"]) == ("Cache the lookups", "npm test")
     assert (first.status, first.phase, first.line) == ("done", "analysis", 13)
     assert first.prerequisites == (Prerequisite("the repository is cloned", True),)
     assert first.context == (Reference("src/a.ts", why="the first caller"), Reference(url="https://example.com"))

@@ -35,9 +35,17 @@ def test_a_bad_story_is_named(refusal, old, new, message):
     assert message in str(refusal(SAMPLE.replace(old, new), "prd.json"))
 
 
-def test_given_as_a_plan_it_names_the_right_option(repo):
-    repo.write("prd.json", SAMPLE)
-    assert "--contract prd.json" in repo.wrap("true", "--plan", "prd.json").json["need"]
+@pytest.mark.parametrize("key", ["dependsOn", "dependencies", "depends_on", "blockedBy"])
+def test_a_story_waits_for_what_it_needs(read, key):
+    contract = read(SAMPLE.replace("dependsOn", key), "prd.json").contract
+    assert contract.tasks[1].dependencies == ("US-001",)
+
+
+def test_a_criterion_may_have_a_command_of_its_own(read):
+    own = '{"id": "AC-1", "text": "Typecheck passes", "testCommand": "tsc", "lastRun": "never"}'
+    contract, _, left_out, _ = read(SAMPLE.replace('"Typecheck passes"', own), "prd.json")
+    assert (contract.tasks[1].ci_commands, contract.criteria[-1].check) == (("tsc",), "tsc")
+    assert left_out[-1].endswith(": lastRun")
 
 
 @pytest.mark.parametrize(("ruling", "outcome"), [("pass", "done"), ("fail", "blocked")])

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.repo import finish, judge_saying, wait_until
 from tests.support.tools import need
-from untildone.contract.readers.plan import read_plan
+from untildone.contract.readers.task_file import read_task_file
 from untildone.core.policies.tasks.policy import board_of
 
 TOUCH = "echo $UNTILDONE_TASK >> $OUT/order; touch $UNTILDONE_TASK"
@@ -156,7 +156,7 @@ def test_a_command_that_a_replan_adds_runs_in_the_sandbox(repo, monkeypatch):
 def test_the_export_is_redacted_and_loads_as_a_plan(repo):
     tasks = [task("a", title='say "é": s3cr3t-value\n\u2028next', context=[{"path": "x", "why": "y"}])]
     assert run(repo, tasks, TOUCH, env={"API_TOKEN": "s3cr3t-value"}).code == 0
-    (exported,) = read_plan(repo.path / ".until-done/tasks.yaml", "tasks.yaml").tasks
+    (exported,) = read_task_file(repo.path / ".until-done/tasks.yaml", "tasks.yaml", as_plan=True).tasks
     assert (exported.title, exported.status) == ('say "é": [redacted API_TOKEN]\n\u2028next', "done")
     assert exported.context[0].why == "y"
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from untildone.commands.console import say
 from untildone.contract.files import find_contract
 from untildone.contract.load import load_in_full
+from untildone.contract.task_files import left_out_of_task_file
 from untildone.errors import Invalid
 from untildone.modes.mode import mode_of
 from untildone.store.folders import Project
@@ -27,7 +28,9 @@ def show_contract_file(file: str | None, as_json: bool) -> None:
         remedy = "Name the file, or write one with `untildone init`."
         raise Invalid("There is no CONTRACT.md, *_CONTRACT.md or contract.yaml here.", remedy)
     loaded = load_in_full(cwd, file, {})
-    loaded = loaded._replace(contract=mode_of(loaded.contract).prepare(loaded.contract, cwd))
+    contract = mode_of(loaded.contract).prepare(loaded.contract, cwd)
+    of_tasks = [f"{name}, {part}" for name, part in left_out_of_task_file(contract, cwd)]
+    loaded = loaded._replace(contract=contract, left_out=loaded.left_out + of_tasks)
     say(loaded_json(loaded) if as_json else loaded_text(loaded))
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from untildone.errors import Invalid
 
 LARGEST_FILE_BYTES = 1 << 20
+LARGEST_TRACKER_BYTES = 32 << 20  # a tracker keeps all its closed tasks in the same file
 
 # In order of preference. UTF-16 needs its byte order mark: without one, almost any bytes would fit.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -49,24 +50,35 @@ def decode(raw: bytes, name: str) -> DecodedFile:
     return DecodedFile(text, encoding, match.bom)
 
 
-def read_bytes(path: Path, name: str) -> bytes:
+def read_bytes(path: Path, name: str, limit: int = LARGEST_FILE_BYTES) -> bytes:
     """Return the content of a file that is within the size limit."""
     try:
         with path.open("rb") as file:
-            raw = file.read(LARGEST_FILE_BYTES + 1)
+            raw = file.read(limit + 1)
     except OSError as error:
         remedy = "Check the path and its permissions."
         raise Invalid(f"Cannot read {name}: {error.strerror}.", remedy) from None
-    if len(raw) > LARGEST_FILE_BYTES:
-        remedy = "Move the background into a file that it points to."
-        raise Invalid(f"{name} is over the limit of 1 MiB.", remedy)
+    require_small(len(raw), name, limit)
     return raw
 
 
-def read_text(path: Path, name: str) -> str:
+def require_small(size: int, name: str, limit: int = LARGEST_FILE_BYTES) -> None:
+    """Refuse a file whose size is over the limit."""
+    if size > limit:
+        remedy = "Move the background into a file that it points to."
+        raise Invalid(f"{name} is over the limit of {limit >> 20} MiB.", remedy)
+
+
+def read_text(path: Path, name: str, limit: int = LARGEST_FILE_BYTES) -> str:
     """Return a file's text, with `\\n` line ends and no byte order mark."""
-    text = decode(read_bytes(path, name), name).text
+    text = decode(read_bytes(path, name, limit), name).text
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_task_text(path: Path, name: str) -> str:
+    """Like `read_text`, for a file that may be a tracker's."""
+    may_be_tracker = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    return read_text(path, name, LARGEST_TRACKER_BYTES if may_be_tracker else LARGEST_FILE_BYTES)
 
 
 def contracts_in(directory: Path) -> list[str]:

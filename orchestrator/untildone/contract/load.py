@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from untildone.contract import keys
 from untildone.contract.defaults import sourced_defaults
-from untildone.contract.files import find_contract, read_text
+from untildone.contract.files import find_contract, read_task_text
 from untildone.contract.kinds import KINDS
 from untildone.contract.measuring import check_measuring
 from untildone.contract.model import Contract, Criterion, Service, Settings
@@ -69,20 +69,27 @@ def load_in_full(
     from_file: dict[str, Any] = {}
     left_out: list[str] = []
     if file:
-        text = read_text(cwd / file, file) if source is None else source
-        from_file, left_out = read_contract(text, file)
+        text = read_task_text(cwd / file, file) if source is None else source
+        from_file, left_out = read_contract(text, file, cwd / file)
     explicit = from_file | given
     defaults = dict(sourced_defaults(cwd))
 
     fields = _merged(*defaults.values(), from_file, given)
     if fields.get("mode") == "bughunt" and "verify_command" not in explicit:
         fields.pop("verify_command", None)  # a hunt changes no code, so the default is no use
-    fields["criteria"] = numbered(from_file.get("criteria", ()) + given.get("criteria", ()), file)
+    fields["criteria"] = from_file.get("criteria", ()) + given.get("criteria", ())
     fields["source"] = os.path.relpath(cwd / file, cwd) if file else None
     if prompt:
         fields.setdefault("goal", prompt)
         if fields["goal"] != prompt:
             fields["instructions"] = f"{prompt}\n\n{fields.get('instructions', '')}".strip()
+    if "plan" in fields or "checklist" in fields:
+        from untildone.contract.task_files import add_task_file
+
+        add_task_file(fields, explicit, cwd)
+    fields["criteria"] = numbered(
+        fields["criteria"], file or fields.get("plan") or fields.get("checklist")
+    )
     if "checklist" in fields:
         fields.setdefault("mode", "punchlist")
     choose_judge(fields)
@@ -95,7 +102,7 @@ def load_in_full(
         fields.pop("jobs", None)  # the default is only for runs that have tasks
     _refuse_unused_work(contract)
     check_measuring(contract)
-    _require_something_to_check(contract)
+    _require_something_to_check(contract, left_out)
     return Loaded(contract, _build(Settings, fields), left_out, list(defaults))
 
 
@@ -178,7 +185,7 @@ def _refuse_unused_work(contract: Contract) -> None:
         raise Invalid(f"A plan has no use in {mode} mode.", "Leave out the mode or the plan.")
 
 
-def _require_something_to_check(contract: Contract) -> None:
+def _require_something_to_check(contract: Contract, left_out: list[str]) -> None:
     has_work = contract.mode != "dev" or contract.plan or contract.tasks
     if has_work or contract.criteria or contract.verify_command or contract.hidden_verify:
         return
@@ -192,5 +199,7 @@ def _require_something_to_check(contract: Contract) -> None:
             "Add a line such as Verify: `pytest -q`, "
             "or a list under a heading such as `## Done when`."
         )
+    if left_out:
+        remedy += f" Left out: {'; '.join(left_out[:5])}."
     cause = f"{contract.source}:1: the contract has no criteria and no verify command to check."
     raise Invalid(cause, remedy)

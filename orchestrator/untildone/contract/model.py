@@ -105,6 +105,8 @@ class Task(Record, frozen=True):
     agent_commands: tuple[str, ...] = ()  # those of `ci_commands` that a replan added
     evidence: str = ""  # why it has its status
     marked_by_user: bool = False  # its status is the user's own mark in the checklist
+    has_subtasks: bool = False  # they are among its dependencies, and may leave it nothing to do
+    is_section: bool = False  # a checklist's `Task N` section, with its boxes as the steps
 
 
 class Operation(Record, frozen=True):

@@ -8,51 +8,59 @@ import re
 
 from untildone.contract import keys
 from untildone.contract.facts import CHECK_KEYS
-from untildone.contract.readers.markdown import criteria, labels, tables
+from untildone.contract.readers.left_out import LeftOut
+from untildone.contract.readers.markdown import commands, criteria, labels, tables
 from untildone.contract.readers.markdown.blocks import front_matter
 from untildone.contract.readers.markdown.criteria import RawCriterion
-from untildone.contract.readers.markdown.labels import SectionRole
+from untildone.contract.readers.markdown.keys_in_yaml import keys_in_fence, keys_in_front_matter
+from untildone.contract.readers.markdown.labels import UNUSED_ROLES, SectionRole
 from untildone.contract.readers.markdown.nesting import Node, nested
 from untildone.contract.readers.markdown.sections import Section, sections_of
 from untildone.contract.readers.markdown.statements import Statement, statements_of
 from untildone.contract.readers.raw import RawContract, clean_pasted
-from untildone.contract.readers.yaml_text import read_yaml
 from untildone.contract.values import BadValue, Text, numbered_parts
 from untildone.errors import Invalid
-from untildone.system.text import one_line
 
-_UNUSED_ROLES = ("optional", "excluded")
-_SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session")
-_TOP_KEY = re.compile(r"^(?:[{ ]{0,4}\")?([\w-][\w -]{0,40})\"?:", re.M)
-_CORE_FIELDS = {"goal", "criteria", "verify_command"}
-_DISTINCTIVE_FIELDS = {*_CORE_FIELDS, "max_turns", "allow_edit", "ask_before", "hidden_verify"}
 _GENERIC_TITLE = re.compile(
     r"(?:(?:task|completion|agent) )?contract(?:\.md)?\s*(?:$|[:\u2014-]\s)", re.I
 )
 
 
-def read_markdown(source: str, file: str) -> RawContract:
+def read_markdown(source: str, file: str, left_out: LeftOut) -> RawContract:
     """Return the keys of a Markdown contract. `file` is its name in messages."""
+    source = clean_pasted(source, "markdown", "md")
+    reader = ContractReader(file, left_out)
     try:
-        return _ContractReader(file).read(clean_pasted(source, "markdown", "md"))
+        if front := front_matter(source):
+            if front.body is None:
+                remedy = "End it with a line of ---."
+                raise BadValue("the front matter is never closed", remedy, front.first_line - 1)
+            reader.layers.append(keys_in_front_matter(front, file, left_out))
+            source = front.body
+        return reader.read(sections_of(statements_of(source)))
     except BadValue as bad:
         raise Invalid(f"{file}:{bad.line}: {bad.problem}.", bad.remedy) from None
 
 
-class _ContractReader:
-    def __init__(self, file: str) -> None:
+class ContractReader:
+    """Turns the sections of a document into the keys of a contract."""
+
+    def __init__(self, file: str, left_out: LeftOut) -> None:
+        self.layers: list[dict[str, object]] = []
         self._file = file
-        self._layers: list[dict[str, object]] = []
         self._criteria: list[RawCriterion] = []
         self._commands: list[Text] = []  # under a heading such as "Verification"
         self._constraints: list[str] = []
         self._goal: list[str] = []
         self._background: list[str] = []
-        self._left_out: list[Statement] = []
+        self._left_out = left_out
         self._boxes_are_criteria = False
+        self._boxes_in_background: list[Statement] = []
+        self._examples: list[Statement] = []  # fences that hold neither commands nor keys
+        self._lists_files = False  # the section in hand does
 
-    def read(self, source: str) -> RawContract:
-        sections = sections_of(statements_of(self._read_front_matter(source)))
+    def read(self, sections: list[Section]) -> RawContract:
+        """Return the keys, after any that are in `layers` already."""
         self._boxes_are_criteria = not any(section.role == "done" for section in sections)
         for section in sections:
             self._read_section(section)
@@ -66,36 +74,28 @@ class _ContractReader:
             "constraints": self._constraints,
             "instructions": "\n".join(self._background),
         }
-        self._layers.append({key: value for key, value in body.items() if value})
-        left_out = sorted(self._left_out, key=lambda statement: statement.line)
-        return RawContract(self._layers, [_describe(statement) for statement in left_out])
+        self.layers.append({key: value for key, value in body.items() if value})
+        self._name_in_bulk()
+        return RawContract(self.layers)
 
-    def _read_front_matter(self, source: str) -> str:
-        """Read any front matter, and return the rest of the file."""
-        front = front_matter(source)
-        if front is None:
-            return source
-        if front.body is None:
-            remedy = "End it with a line of ---."
-            raise BadValue("the front matter is never closed", remedy, front.first_line - 1)
-        self._read_keys(front.text, front.first_line)
-        return front.body
-
-    def _read_keys(self, source: str, first_line: int) -> None:
-        raw = read_yaml(source, self._file, first_line)
-        if not isinstance(raw, dict):
-            remedy = "Write `key: value` lines."
-            raise BadValue("this YAML is not a mapping of keys", remedy, first_line)
-        self._layers.append(raw)
+    def _name_in_bulk(self) -> None:
+        """Name the kinds of part that a file may have dozens of, each in one line."""
+        if boxes := self._boxes_in_background:
+            why = "told to the agent, but no criteria; --checklist works through them"
+            self._left_out.add(boxes[0].line, _and_more("a checkbox", boxes), why)
+        if fences := self._examples:
+            first = f"a {fences[0].language or 'code'} fence"
+            self._left_out.add(fences[0].line, _and_more(first, fences))
 
     def _read_section(self, section: Section) -> None:
         heading = section.heading
         nodes = nested(section.statements)
+        self._lists_files = _lists_files(heading, nodes)
         if heading is None or section.is_title:
             self._read_nodes(nodes, section.role)
             return
-        if section.role in _UNUSED_ROLES:
-            self._left_out.append(heading)
+        if section.role in UNUSED_ROLES:
+            self._left_out.add(heading.line, heading.text)
             self._read_nodes(nodes, section.role)
             return
 
@@ -125,7 +125,7 @@ class _ContractReader:
             for node in group:
                 if kind == "field":
                     role = self._read_field(node, role)
-                elif role not in _UNUSED_ROLES:
+                elif role not in UNUSED_ROLES:
                     self._read_node(node, role, has_list)
 
     def _read_node(self, node: Node, role: SectionRole, has_list: bool) -> None:
@@ -135,18 +135,34 @@ class _ContractReader:
             self._read_fence(statement, role)
         elif statement.kind == "item" and _sets_a_key(statement, role):
             self._read_field(node, role)
+        elif statement.boxed and criteria.is_optional(node):
+            self._left_out.add(statement.line, statement.text, "optional")
         elif subsection := _as_section(node):
             self._read_section(subsection)
         elif command := _as_verify_command(node, role):
             self._commands.append(Text.at(command, statement.line))
         elif self._is_criterion(node, role, has_list):
             self._criteria += criteria.criteria_in(node, self._left_out)
+            if role == "verify" and not any(map(criteria.has_check, node.walk())):
+                commands.name_any_command(statement.text, statement.line, self._left_out)
         elif role == "constraints":
             self._constraints.append(node.as_markdown().removeprefix("- "))
         elif role == "goal":
             self._goal.append(node.as_markdown())
         else:
-            self._background.append(node.as_markdown())
+            self._add_background(node)
+
+    def _add_background(self, node: Node) -> None:
+        for each in node.walk():
+            optional = [c for c in each.children if c.statement.boxed and criteria.is_optional(c)]
+            for child in optional:
+                each.children.remove(child)
+                self._left_out.add(child.statement.line, child.statement.text, "optional")
+            if each.statement.boxed:
+                self._boxes_in_background.append(each.statement)
+            if each.statement.kind != "fence":
+                commands.name_unused(each.statement.text, each.statement.line, self._left_out)
+        self._background.append(node.as_markdown())
 
     def _is_criterion(self, node: Node, role: SectionRole, has_list: bool) -> bool:
         if role in ("done", "verify"):
@@ -165,14 +181,21 @@ class _ContractReader:
         label, key, value = labels.field_of(statement.text)
         own_role = labels.role_of(label, loosely=False)
         spans = labels.code_spans(value) if key not in ("", *CHECK_KEYS) else []
-        if key in ("verify", "hiddenVerify"):
+        if key == "verify" and not self._is_verify_command(statement):
+            self._background.append(node.as_markdown())
+            if "`" in value or labels.command_in(value):
+                why = "not plainly a command; write Verify: `COMMAND` on a line of its own"
+                self._left_out.add(line, statement.text, why)
+        elif key == "verify":
+            self._add_verify(labels.required_command(label, value, line), line)
+        elif key == "hiddenVerify":
             self._set(key, labels.required_command(label, value, line), line)
         elif key.startswith("max"):
             self._set(key, value.strip("`."), line)
         elif spans:
-            self._layers.append({Text.at(key, line): spans})
-        elif role == "optional" or own_role in _UNUSED_ROLES:
-            self._left_out.append(statement)
+            self.layers.append({Text.at(key, line): spans})
+        elif role == "optional" or own_role in UNUSED_ROLES:
+            self._left_out.add(line, statement.text)
         elif key in CHECK_KEYS:
             self._criteria += criteria.criteria_in(node, self._left_out)
         elif own_role == "done":
@@ -186,22 +209,33 @@ class _ContractReader:
             self._background.append(statement.text)
         return role
 
+    def _is_verify_command(self, statement: Statement) -> bool:
+        """Whether a label such as `Verify:` is meant to give one. It may also label a file."""
+        label, _, value = labels.field_of(statement.text)
+        is_item = statement.kind == "item"
+        command = commands.after_label(label, value, in_list=is_item)
+        is_the_usual_line = not is_item and labels.words(label) == "verify"
+        if command and self._lists_files and not (is_the_usual_line or "command" in label.lower()):
+            return not commands.is_file_name(command)
+        return command is not None or not (is_item or commands.is_noun(label))
+
+    def _add_verify(self, command: str, line: int) -> None:
+        self._set("verify", command, line)
+
     def _read_fence(self, fence: Statement, role: SectionRole) -> None:
-        is_yaml_list = fence.language in ("yaml", "yml") and fence.text.startswith("- ")
         # After a command, a fence with no language is likely its output.
-        is_script = fence.language in _SHELLS or not (fence.language or self._commands)
-        if _holds_contract_keys(fence):
-            self._read_keys(fence.text, fence.line + 1)
-        elif role == "done" and is_yaml_list:
-            items = read_yaml(fence.text, self._file, fence.line + 1)
-            self._layers.append({Text.at("doneCriteria", fence.line): items})
+        is_script = fence.language in labels.SHELLS or not (fence.language or self._commands)
+        if given := keys_in_fence(fence, role, self._file, self._left_out):
+            self.layers.append(given)
         elif role == "verify" and is_script:
             self._commands.append(criteria.script_of(fence))
+        elif fence.language in (*labels.SHELLS, "yaml", "yml"):
+            self._left_out.add(fence.line, f"a {fence.language} fence")
         else:
-            self._left_out.append(fence)
+            self._examples.append(fence)
 
     def _read_table(self, rows: list[Statement], role: SectionRole) -> None:
-        if role in _UNUSED_ROLES:
+        if role in UNUSED_ROLES:
             return
         text = "\n".join(row.text for row in rows)
         if role in ("done", "verify") or tables.names_criteria(rows[0]):
@@ -223,11 +257,15 @@ class _ContractReader:
             self._set("goal", self._background.pop(0), line=1)
 
     def _set(self, key: str, value: str, line: int) -> None:
-        self._layers.append({Text.at(key, line): Text.at(value, line)})
+        self.layers.append({Text.at(key, line): Text.at(value, line)})
 
     def _has(self, field: str) -> bool:
-        given = (keys.key_named(name) for layer in self._layers for name in layer)
+        given = (keys.key_named(name) for layer in self.layers for name in layer)
         return any(key and key.field == field for key in given)
+
+
+def _and_more(first: str, every: list[Statement]) -> str:
+    return f"{first}, and {len(every) - 1:,} more" if every[1:] else first
 
 
 def _title(sections: list[Section]) -> str:
@@ -265,23 +303,13 @@ def _as_section(node: Node) -> Section | None:
 def _as_verify_command(node: Node, role: SectionRole) -> str | None:
     if role != "verify" or node.children:
         return None
-    return labels.command_in(node.statement.text, bare=False)
+    return commands.under_heading(node.statement.text, boxed=node.statement.boxed)
 
 
-def _holds_contract_keys(fence: Statement) -> bool:
-    """Whether a fence is part of the contract. An example CI file may have a key like ours."""
-    if fence.language not in ("yaml", "yml", "json", ""):
-        return False
-    names = _TOP_KEY.findall(fence.text)[:100]
-    close_keys = (keys.closest_key(name, cutoff=0.85) for name in names)
-    fields = [key.field for key in close_keys if key]
-    if not fence.language:
-        return len(_CORE_FIELDS.intersection(fields)) > 1
-    is_mostly_ours = len(fields) * 2 > len(names) or "criteria" in fields
-    return is_mostly_ours and not _DISTINCTIVE_FIELDS.isdisjoint(fields)
-
-
-def _describe(statement: Statement) -> str:
-    if statement.kind == "fence":
-        return f"line {statement.line}: a {statement.language or 'code'} fence"
-    return f"line {statement.line}: {one_line(statement.text, 70)}"
+def _lists_files(heading: Statement | None, nodes: list[Node]) -> bool:
+    """Whether a section is a list of files, such as "- Modify: `src/app.py`"."""
+    if heading and re.search(r"\bfiles\b|\bfile list\b", labels.words(heading.text)):
+        return True
+    fields = (labels.field_of(node.statement.text) for node in nodes)
+    spans = (labels.code_spans(value) for label, key, value in fields if label and not key)
+    return any(each and all(map(commands.is_file_name, each)) for each in spans)

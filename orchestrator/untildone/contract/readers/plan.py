@@ -3,17 +3,15 @@
 import difflib
 import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from untildone.contract import values
-from untildone.contract.files import read_text
 from untildone.contract.graph import flaw_of
 from untildone.contract.model import Phase, Prerequisite, Reference, Task, TaskStatus
-from untildone.contract.readers.prd import is_prd
-from untildone.contract.readers.yaml_text import read_yaml
+from untildone.contract.readers.foreign_keys import near_miss
+from untildone.contract.readers.left_out import LeftOut
 from untildone.contract.records import record_fields
 from untildone.contract.values import BadValue, line_of, squash
 from untildone.errors import Invalid
@@ -22,45 +20,19 @@ _EXAMPLE = "Write a list of tasks, each with an id and a title."
 _ID = re.compile(r"\w[\w.:/#+-]{0,63}")
 
 
-class PlanFile(NamedTuple):
-    """The tasks of a plan file, and the two contract keys that it may also give."""
-
-    tasks: tuple[Task, ...]
-    goal: str | None = None
-    verify_command: str | None = None
-
-
-def read_plan(path: Path, name: str) -> PlanFile:
-    """Read a plan file. Keys other than the tasks, the goal and the verify command are ignored."""
-    raw = read_yaml(read_text(path, name), name)
-    if isinstance(raw, dict) and "generated" in raw:
-        raw = _allow_folded_lines(raw)
-    if isinstance(raw, dict) and is_prd(raw):
-        cause = f"{name} holds user stories, which are a whole contract."
-        raise Invalid(cause, f"Give it as --contract {name}.")
-    tasks = tasks_from(raw, name)
-    if not isinstance(raw, dict):
-        return PlanFile(tasks)
-    given = {squash(key): value for key, value in raw.items() if value}
-    try:
-        goal = values.text(given["goal"]) if "goal" in given else None
-        verify = values.command(given["verifycommand"]) if "verifycommand" in given else None
-    except BadValue as bad:
-        raise Invalid(f"{name}:{bad.line}: the value {bad.problem}.", bad.remedy) from None
-    return PlanFile(tasks, goal, verify)
-
-
-def tasks_from(raw: object, file: str) -> tuple[Task, ...]:
-    """Return the tasks in YAML that was read from `file`."""
+def tasks_from(raw: object, file: str, left_out: LeftOut | None = None) -> tuple[Task, ...]:
+    """Return the tasks in YAML from `file`. With `left_out`, they may have foreign keys."""
     listed = raw
     if isinstance(raw, dict):
         listed = next((value for key, value in raw.items() if squash(key) == "tasks"), None)
+    if listed and not isinstance(listed, list):
+        raise Invalid(f"{file}:{line_of(listed) or 1}: `tasks` is not a list.", _EXAMPLE)
     if not isinstance(listed, list) or not listed:
         raise Invalid(f"{file}:{line_of(raw) or 1}: the plan has no tasks.", _EXAMPLE)
     drafts = []
     for item in listed:
         try:
-            drafts.append(task_from(item))
+            drafts.append(task_from(_own_keys(item, left_out) if left_out else item))
         except BadValue as bad:
             line = bad.line or line_of(item) or 1
             raise Invalid(f"{file}:{line}: {bad.problem}.", bad.remedy) from None
@@ -91,6 +63,8 @@ def task_from(raw: object) -> tuple[Task, tuple[str, ...]]:
             raise BadValue(f"a task has no {required}", remedy, line_of(raw))
     blocks = fields.pop("blocks", ())
     fields["learnings"] = fields.get("learnings", ()) + fields.pop("notes", ())
+    if description := fields.pop("description", ()):
+        fields["context"] = (Reference(why="\n".join(description)), *fields.get("context", ()))
     return Task(**fields, line=line_of(raw)), blocks
 
 
@@ -110,13 +84,29 @@ def task_ids(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(ids))
 
 
-def _allow_folded_lines(raw: object) -> object:
+def allow_folded_lines(raw: Any) -> Any:
     """Return a copy with no text marked as joined. A program folds long lines on purpose."""
     if isinstance(raw, dict):
-        return {key: _allow_folded_lines(value) for key, value in raw.items()}
+        return {key: allow_folded_lines(value) for key, value in raw.items()}
     if isinstance(raw, list):
-        return [_allow_folded_lines(item) for item in raw]
+        return [allow_folded_lines(item) for item in raw]
     return values.Text.at(str(raw), line_of(raw))
+
+
+def _own_keys(raw: object, left_out: LeftOut) -> object:
+    """Return a task without another tool's keys. A misspelling of ours stays, to be refused."""
+    if not isinstance(raw, dict):
+        return raw
+    if not {"id", "title"} & set(map(squash, raw)):
+        names = ", ".join(name[:30] for name in list(raw)[:8])
+        raise BadValue(f"a task has no id and no title, only {names}", _EXAMPLE, line_of(raw))
+    own = {}
+    for name, value in raw.items():
+        if squash(name) in _FIELD_BY_NAME or near_miss(name, _FIELD_BY_NAME):
+            own[name] = value
+        else:
+            left_out.add_key(name)
+    return own
 
 
 def _with_blocks_as_dependencies(
@@ -189,10 +179,13 @@ _CONVERTERS: dict[str, Callable[[object], object]] = {
     "learnings": _texts,
     "gotchas": _texts,
     "notes": _texts,
+    "description": _texts,
     "context": _context,
     "files": _texts,
 }
 _FIELD_BY_NAME = {squash(field): field for field in _CONVERTERS} | {
     "dependson": "dependencies",
+    "blockedby": "dependencies",
     "check": "ci_commands",
+    "acceptancecriteria": "validation_steps",
 }

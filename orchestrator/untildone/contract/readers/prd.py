@@ -4,14 +4,19 @@ Each story is a task. Its acceptance criteria are also the contract's, because `
 only a claim: the story gets no turn, but the judge still checks it at the end.
 """
 
-import difflib
 import re
+from typing import Any
 
 from untildone.contract import keys, values
+from untildone.contract.readers.foreign_keys import near_miss
+from untildone.contract.readers.left_out import LeftOut
+from untildone.contract.readers.plan import tasks_from
 from untildone.contract.readers.raw import RawContract
+from untildone.contract.readers.yaml_criteria import criterion_from
 from untildone.contract.values import BadValue, Text, line_of
 from untildone.errors import Invalid
 
+_DEPENDENCY_KEYS = ("dependsOn", "dependencies", "blockedBy")
 _STORY_KEYS = (
     "id",
     "title",
@@ -19,7 +24,8 @@ _STORY_KEYS = (
     "acceptanceCriteria",
     "priority",
     "passes",
-    "dependsOn",
+    *_DEPENDENCY_KEYS,
+    "blocks",
     "notes",
 )
 _PRIORITY_WORDS = ("critical", "high", "medium", "low")
@@ -31,9 +37,8 @@ def is_prd(raw: dict[str, object]) -> bool:
     return any(values.squash(name) == "userstories" for name in raw)
 
 
-def read_prd(raw: dict[str, object], file: str) -> RawContract:
+def read_prd(raw: dict[str, object], file: str, left_out: LeftOut) -> RawContract:
     """Return the contract keys that a parsed prd.json stands for."""
-    left_out: list[str] = []
     own = {name: value for name, value in raw.items() if keys.key_named(name)}
     rest = {name: value for name, value in raw.items() if name not in own}
     try:
@@ -44,8 +49,8 @@ def read_prd(raw: dict[str, object], file: str) -> RawContract:
                 "userStories is empty", "Add a story with an id and a title.", line_of(raw)
             )
         stories.sort(key=_priority)
+        tasks = [_task(story) for story in stories]
         imported: dict[str, object] = {
-            "tasks": [_task(story) for story in stories],
             "doneCriteria": [criterion for story in stories for criterion in _criteria(story)],
         }
     except BadValue as bad:
@@ -53,12 +58,10 @@ def read_prd(raw: dict[str, object], file: str) -> RawContract:
     if not any(values.squash(name) == "goal" for name in own):
         descriptions = (given[name] for name in _ABOUT_THE_PROJECT if given.get(name))
         imported["goal"] = next(descriptions, "Complete every user story")
-    return RawContract([own, imported], left_out)
+    return RawContract([own, imported], tasks_from(tasks, file))
 
 
-def _known(
-    raw: dict[str, object], names: tuple[str, ...], left_out: list[str]
-) -> dict[str, object]:
+def _known(raw: dict[str, object], names: tuple[str, ...], left_out: LeftOut) -> dict[str, object]:
     """Return the known keys. Other tools add their own, so only a near miss is an error."""
     squashed = {values.squash(name) for name in names}
     known = {}
@@ -66,15 +69,14 @@ def _known(
         if values.squash(name) in squashed:
             known[name] = value
             continue
-        close = difflib.get_close_matches(name[:60], (*names, "verifyCommand"), n=1, cutoff=0.8)
-        if close:
-            remedy = f"Did you mean {close[0]}?"
+        if meant := near_miss(name, (*names, "verifyCommand")):
+            remedy = f"Did you mean {meant}?"
             raise BadValue(f"{name[:60]} is not a known key", remedy, line_of(name))
-        left_out.append(f"line {line_of(name)}: {name[:60]}")
+        left_out.add_key(name)
     return values.fields_of(known, *names)
 
 
-def _story(raw: object, left_out: list[str]) -> dict[str, object]:
+def _story(raw: object, left_out: LeftOut) -> dict[str, Any]:
     if not isinstance(raw, dict):
         raise BadValue("a story must be an object", "Give it an id and a title.", line_of(raw))
     story = _known(raw, _STORY_KEYS, left_out)
@@ -82,6 +84,7 @@ def _story(raw: object, left_out: list[str]) -> dict[str, object]:
         if not isinstance(story.get(name), str) or not story[name]:
             remedy = "Give each story an id and a title."
             raise BadValue(f"a story has no {name}", remedy, line_of(raw))
+    story["acceptanceCriteria"] = _acceptance_criteria(story, left_out)
     return story
 
 
@@ -98,33 +101,43 @@ def _priority(story: dict[str, object]) -> float:
     raise BadValue("priority must be a number", "The lowest goes first.", line)
 
 
-def _task(story: dict[str, object]) -> dict[str, object]:
+def _task(story: dict[str, Any]) -> dict[str, object]:
     try:
         passes = values.flag(story.get("passes", "false"))
     except BadValue as bad:
         raise BadValue(f"passes {bad.problem}", line=bad.line) from None
+    criteria = story["acceptanceCriteria"]
     task = {
         Text.at("id", line_of(story["id"])): story["id"],
         "title": story["title"],
         "status": "done" if passes else "pending",
-        "dependencies": story.get("dependsOn"),
-        "validationSteps": _acceptance_criteria(story),
+        "dependencies": [
+            each for name in _DEPENDENCY_KEYS for each in values.as_list(story.get(name, []))
+        ],
+        "blocks": story.get("blocks"),
+        "validationSteps": [each["text"] for each in criteria if "text" in each],
+        "ciCommands": [each["check"] for each in criteria if "check" in each],
         "context": [{"why": story["description"]}] if story.get("description") else None,
         "notes": story.get("notes"),
     }
     return {name: value for name, value in task.items() if value}
 
 
-def _acceptance_criteria(story: dict[str, object]) -> list[object]:
+def _acceptance_criteria(story: dict[str, object], left_out: LeftOut) -> list[dict[str, object]]:
+    """Return each criterion as a mapping. Some tools give it a `testCommand` beside its text."""
     given = story.get("acceptanceCriteria") or []
-    return list(values.numbered_parts(given) if isinstance(given, str) else values.as_list(given))
+    listed = values.numbered_parts(given) if isinstance(given, str) else values.as_list(given)
+    criteria = (criterion_from(each, left_out) for each in listed if each)
+    return [each if isinstance(each, dict) else {"text": each} for each in criteria]
 
 
-def _criteria(story: dict[str, object]) -> list[dict[str, str]]:
-    title = str(story["title"])
-    texts = [f"{title}: {each}" for each in _acceptance_criteria(story)] or [title]
-    line = line_of(story["id"])
+def _criteria(story: dict[str, Any]) -> list[dict[str, object]]:
+    title, line = str(story["title"]), line_of(story["id"])
     return [
-        {"id": Text.at(f"{story['id']}.{number}", line), "text": text}
-        for number, text in enumerate(texts, 1)
+        {
+            **criterion,
+            "id": Text.at(f"{story['id']}.{number}", line),
+            "text": f"{title}: {criterion['text']}" if "text" in criterion else title,
+        }
+        for number, criterion in enumerate(story["acceptanceCriteria"] or [{}], 1)
     ]

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from untildone.contract.model import Task
+
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -10,7 +12,7 @@ class RawContract(NamedTuple):
     """The keys of a contract file, before their values are converted."""
 
     layers: list[dict[str, object]]  # one for each place in the file that gives keys
-    left_out: list[str]  # the parts of the file that are not used
+    tasks: tuple[Task, ...] = ()  # those of a format that has its own reader for them
 
 
 def clean_pasted(pasted: str, *languages: str) -> str:

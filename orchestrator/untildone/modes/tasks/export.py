@@ -16,7 +16,7 @@ from untildone.workspace.writer import Exports
 
 HEADER = "# Written by untildone, which never reads it back.\n"
 _FILE = "tasks.yaml"
-_INTERNAL = ("line", "agentCommands", "evidence", "markedByUser")
+_INTERNAL = ("line", "agentCommands", "evidence", "markedByUser", "hasSubtasks", "isSection")
 
 
 def export_tasks(session: ModeContext) -> None:

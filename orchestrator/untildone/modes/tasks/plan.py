@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from untildone.contract.model import DEFAULT_GOAL, Contract, Settings, Task
-from untildone.contract.readers.plan import read_plan
+from untildone.contract.readers.task_file import read_task_file
 from untildone.core.policies.tasks.board import CLOSED, RedSeen, proves_test_first, users_commands
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.policies.tasks.tdd import DEFAULT_PLAN, red_tests_due
@@ -29,12 +29,9 @@ class PlanMode(TaskMode):
                 f"Both {contract.source} and {contract.plan} hold tasks.",
                 "Keep them in one of the two.",
             )
-        goal = None
         if contract.plan:
-            tasks, goal, verify = read_plan(cwd / contract.plan, contract.plan)
-            contract = replace(
-                contract, tasks=tasks, verify_command=contract.verify_command or verify
-            )
+            plan = read_task_file(cwd / contract.plan, contract.plan, as_plan=True)
+            contract = replace(contract, tasks=plan.tasks)
         if contract.tdd and not contract.tasks:
             if contract.goal == DEFAULT_GOAL and not contract.criteria:
                 raise Invalid(
@@ -42,7 +39,7 @@ class PlanMode(TaskMode):
                 )
             return replace(contract, tasks=DEFAULT_PLAN)
         if contract.goal == DEFAULT_GOAL:
-            contract = replace(contract, goal=goal or "Complete every task of the plan")
+            contract = replace(contract, goal="Complete every task of the plan")
         return contract
 
     def require(self, contract: Contract, settings: Settings) -> None:
@@ -90,6 +87,7 @@ class PlanMode(TaskMode):
         for claimed in filter(None, map(board.get, board.claimed)):
             self._try_to_close(session, claimed)
         self.look_at_blocked_tasks(session, blocked)
+        self.look_at_parents(session)
 
         board, gate = board_of(session.state), session.state.progress.gate
         if board.reds and not board.open and gate and gate.checks_pass:

@@ -75,10 +75,11 @@ class Punchlist(TaskMode):
             self._review_item(session, item)
         self.look_at_blocked_tasks(session, blocked)
         self._reopen_what_broke(session, closed)
+        self.look_at_parents(session)
 
     def check(self, session: ModeContext, task: Task) -> TaskCheck:
         checked = try_commands(session, task)
-        return checked if checked.failure else _with_verify(session.state, checked)
+        return checked if checked.failure else _with_verify(session.state, task, checked)
 
     def _review_item(self, session: ModeContext, item: Task) -> None:
         if reason := gave_up(session.state):
@@ -129,14 +130,18 @@ class Punchlist(TaskMode):
             session.record(Marked(marks))
 
 
-def _with_verify(state: State, checked: TaskCheck) -> TaskCheck:
+def _with_verify(state: State, task: Task, checked: TaskCheck) -> TaskCheck:
     """Fail an item if the verify command or the guard fails.
 
-    The contract's criteria may need every item, so they hold no single one back.
+    The contract's criteria may need every item, so they hold no single one back. Only a whole
+    `Task N` section must also pass the file's validation commands, as it must in ralphex.
     """
     gate = state.progress.gate
     assert gate
-    verify = tuple(check for check in gate.checks if check.id in (VERIFY, SERVICE))
+    ids = {VERIFY, SERVICE}
+    if task.is_section:
+        ids.update(each.id for each in state.contract.criteria if each.text == each.check)
+    verify = tuple(check for check in gate.checks if check.id in ids)
     failure = failure_of(replace(gate, checks=verify), state.settings.has_judge)
     return TaskCheck(failure=f"the verify command must pass too: {failure}") if failure else checked
 

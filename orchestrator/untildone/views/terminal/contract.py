@@ -51,10 +51,15 @@ def loaded_text(loaded: Loaded) -> str:
     """Return a contract file as text, with what was left out and where defaults came from."""
     lines = [contract_text(loaded.contract), *_changed_keys(loaded.settings, Settings())]
     if loaded.left_out:
-        lines += ["Left out:", *map(_indented, loaded.left_out)]
+        lines.append(left_out_text(loaded.left_out))
     if loaded.defaults_from:
         lines.append(f"Defaults from: {', '.join(loaded.defaults_from)}")
     return plain("\n".join(lines))
+
+
+def left_out_text(parts: list[str]) -> str:
+    """Return a list of the parts of a file that are not used."""
+    return "\n".join(["Left out:", *map(_indented, parts)])
 
 
 def commands_text(commands: list[tuple[str, str]]) -> str:

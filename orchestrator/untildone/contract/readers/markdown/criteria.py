@@ -4,7 +4,8 @@ import re
 from collections import Counter
 
 from untildone.contract.facts import CHECK_KEYS, FACTS
-from untildone.contract.readers.markdown import labels
+from untildone.contract.readers.left_out import LeftOut
+from untildone.contract.readers.markdown import commands, labels
 from untildone.contract.readers.markdown.nesting import Node
 from untildone.contract.readers.markdown.statements import Statement
 from untildone.contract.values import BadValue, Text
@@ -16,20 +17,16 @@ _ID = re.compile(
     r"[*_\[]{0,2}((?:C|AC|R|REQ|FR|NFR|SC|DOD)-?\d{1,3}(?:\.\d{1,3})?)"
     r"(?:[*_]{0,2}[:.)\]]|\*\*)[*_:]{0,2} +"
 )
-_TRAILING_CHECK = re.compile(
-    rf"(?:[(|;,.\u2013\u2014]| -| (?= )) ?\**({'|'.join(CHECK_KEYS)}):\**\s*(`.*`)\)?\.?$", re.I
-)
-_OPTIONAL = re.compile(r"[*_]{0,2}(?:[(\[]optional[)\]]|optional[*_]{0,2}:)|~~[^~]+~~$", re.I)
 _INTRODUCTION = re.compile(r"\b(?:following|these|below|all of)\b.{0,80}:\W*$", re.I)
 
 
-def criteria_in(node: Node, left_out: list[Statement], prefix: str = "") -> list[RawCriterion]:
+def criteria_in(node: Node, left_out: LeftOut, prefix: str = "") -> list[RawCriterion]:
     """Return the criteria of an item, and add its optional parts to `left_out`.
 
     Plain bullets under prose are its details. Any other nested item is a criterion of its own.
     """
-    if _is_optional(node):
-        left_out.append(node.statement)
+    if is_optional(node):
+        left_out.add(node.statement.line, node.statement.text, "optional")
         return []
     text = node.statement.text
     line = node.statement.line
@@ -39,14 +36,15 @@ def criteria_in(node: Node, left_out: list[Statement], prefix: str = "") -> list
     if own_check:
         key, value = own_check
         return [{"text": Text.at(prefix + value, line), key: value}]
-    text, trailing = _split_trailing_check(text, line)
-    checks = trailing + checks
+    text, trailing = commands.split_checks(text)
+    checks = [(key, Text.at(value, line)) for key, value in trailing] + checks
 
     subitems = [child for child in others if child.statement.kind == "item"]
     if not checks and text and not any(map(_must_stand_alone, subitems)):
         subitems = []
     details = [child for child in others if not subitems or child.statement.kind != "item"]
     text = "\n".join([prefix + text, *(child.as_markdown() for child in details)]).strip()
+    commands.name_unused(text, line, left_out)
 
     is_only_a_title = not text or labels.is_label(node.statement.text)
     if subitems and is_only_a_title and not checks and not details:
@@ -65,15 +63,12 @@ def has_check(node: Node) -> bool:
         return False
     _, key, value = labels.field_of(statement.text)
     is_check = key in CHECK_KEYS and value[:1] in ("`", "")
-    return is_check or _TRAILING_CHECK.search(statement.text) is not None
+    return is_check or bool(commands.split_checks(statement.text)[1])
 
 
 def script_of(fence: Statement) -> Text:
-    """Return the script in a fence. Of a pasted terminal session, that is only the commands."""
-    commands = []
-    if fence.text.lstrip().startswith("$ "):
-        commands = re.findall(r"^\$ ((?:.*\\\n)*.*)", fence.text, re.M)
-    return Text.at("\n".join(commands) or fence.text, fence.line)
+    """Return the script in a fence."""
+    return Text.at(commands.in_session(fence.text), fence.line)
 
 
 def under_topic(
@@ -108,9 +103,7 @@ def with_ids(criteria: list[RawCriterion]) -> list[RawCriterion]:
     return criteria
 
 
-def _criteria_in_all(
-    nodes: list[Node], left_out: list[Statement], prefix: str
-) -> list[RawCriterion]:
+def _criteria_in_all(nodes: list[Node], left_out: LeftOut, prefix: str) -> list[RawCriterion]:
     return [criterion for node in nodes for criterion in criteria_in(node, left_out, prefix)]
 
 
@@ -124,14 +117,6 @@ def _one_for_each_check(text: Text, checks: list[RawCheck]) -> list[RawCriterion
     return criteria
 
 
-def _split_trailing_check(text: str, line: int) -> tuple[str, list[RawCheck]]:
-    match = _TRAILING_CHECK.search(text)
-    spans = labels.code_spans(match[2]) if match else []
-    if not match or len(spans) != 1:
-        return text, []
-    return text[: match.start()].rstrip(), [(match[1].lower(), Text.at(spans[0], line))]
-
-
 def _check_in(node: Node) -> RawCheck | None:
     """Return the check that a node under a criterion is, or None if it is something else."""
     statement = node.statement
@@ -139,7 +124,7 @@ def _check_in(node: Node) -> RawCheck | None:
     if statement.kind == "fence":
         return None
     labels.refuse_misspelt_field(statement.text, line)
-    _, key, value = labels.field_of(statement.text)
+    label, key, value = labels.field_of(statement.text)
     if key in FACTS and value:
         spans = labels.code_spans(value)
         if len(spans) != 1 and re.search(r"[\s`]", value):
@@ -153,8 +138,8 @@ def _check_in(node: Node) -> RawCheck | None:
         return "check", script_of(children[0])
     if statement.boxed and not labels.command_in(value, bare=False):
         return None
-    if key == "verify" and not labels.command_in(value) and not value.startswith("`"):
-        return None  # "Verify: the page loads" is a sentence
+    if key == "verify" and not commands.after_label(label, value, in_list=True):
+        return None  # a sentence, such as "Verify: the page loads", or the name of a file
     if children:
         remedy = "Move it up to the criterion."
         raise BadValue("there is more under this check", remedy, children[0].line)
@@ -163,22 +148,25 @@ def _check_in(node: Node) -> RawCheck | None:
 
 def _is_only_a_check(text: str) -> bool:
     """Whether a criterion's own text is meant as a check. `Check: the page loads` is not."""
-    _, key, value = labels.field_of(text)
+    label, key, value = labels.field_of(text)
+    if key == "verify" and value:
+        return commands.after_label(label, value, in_list=True) is not None
     if key in ("check", "verify"):
         return not value or labels.command_in(value) is not None
     return key in FACTS or bool(labels.misspelt_field(text))
 
 
-def _is_optional(node: Node) -> bool:
-    text = node.statement.text
-    if _OPTIONAL.match(text):
+def is_optional(node: Node) -> bool:
+    """Whether an item is marked as optional, or is a label such as `- Later:` over others."""
+    text, boxed = node.statement.text, node.statement.boxed
+    if labels.is_optional_item(text, boxed=boxed):
         return True
-    return bool(node.children) and labels.role_of(text) in ("optional", "excluded")
+    return bool(node.children) and labels.is_unused_label(text)
 
 
 def _must_stand_alone(node: Node) -> bool:
     """Whether a nested item holds a box, a check or an optional part, and so is no mere detail."""
     return any(
-        each.statement.boxed or _is_optional(each) or has_check(each) or _check_in(each)
+        each.statement.boxed or is_optional(each) or has_check(each) or _check_in(each)
         for each in node.walk()
     )

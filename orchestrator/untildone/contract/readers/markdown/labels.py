@@ -9,22 +9,25 @@ from untildone.contract.facts import CHECK_KEYS, FACTS
 from untildone.contract.values import BadValue
 
 SectionRole = Literal["done", "verify", "goal", "constraints", "background", "excluded", "optional"]
+UNUSED_ROLES = ("optional", "excluded")
+SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session")
 
 _QUALIFIERS = (
     r"(?:(?:the|key|main|core|hard|final|non|functional|technical|business|user|other"
     r"|additional) )*"
 )
 _OPTIONAL = (
-    r"(?:optional(?:ly)?|nice to haves?|stretch|bonus|future|later|follow ups?|could have)"
-    r"(?: (?:items?|goals?|extras?|criteria|tasks?|ideas?|work|requirements|enhancements"
-    r"|improvements|section))?"
+    r"(?:optional(?:ly)?|nice to haves?|stretch|bonus|future|(?:for |maybe )?later|follow ups?"
+    r"|could have|deferred|postponed|someday(?: maybe)?|post (?:completion|mvp))"
+    r"(?: (?:items?|goals?|extras?|criteria|tasks?|steps|ideas?|work|requirements|enhancements"
+    r"|improvements|features|follow ups|considerations|section))?"
 )
 # Patterns for all the words of a label.
 _ROLE_NAMES: dict[SectionRole, str] = {
     "optional": _OPTIONAL,
     "excluded": (
         r"(?:non ?|anti ?|not )goals?|(?:out of|not in|outside) scope|non requirements"
-        r"|not required|(?:won t|will not) (?:do|have|fix)|(?:status )?(?:legend|key)"
+        r"|not required|(?:won t|will not) (?:do|have|fix)|(?:status |marker )?(?:legend|key)"
     ),
     "done": (
         rf"{_QUALIFIERS}(?:done(?: when| means| if)?|definition of done|dod"
@@ -49,7 +52,10 @@ _ROLE_NAMES: dict[SectionRole, str] = {
 }
 # Patterns for a phrase among other words.
 _ROLE_PHRASES: dict[SectionRole, str] = {
-    "excluded": r"\bnon ?goals\b|\bout of scope\b",
+    "excluded": (
+        r"^(?:non ?goals|out of scope)\b"
+        r"|\b(?:non ?goals|out of scope)(?: (?:for|in|and) .*| items| tasks| work)?$"
+    ),
     "done": (
         r"(?<!not )\b(?:done|complete|finished) (?:when|if|means)\b|\bdefinition of done\b"
         r"|\bdone looks? like\b|\b(?:acceptance|success|completion|exit|done) criteria\b"
@@ -64,6 +70,15 @@ _OFTEN_MISSPELT = (
     "success criteria",
     "requirements",
 )
+_TASK_HEADING = re.compile(
+    r"[\W_]{0,8}(?:task|iteration) \d[\w.]{0,8}[*_]{0,2} ?[:.\u2013\u2014-]", re.I
+)
+_OPTIONAL_ITEM = re.compile(
+    r"(?:[*_]{0,2}[A-Z]{0,4}-?\d[\d.]*[*_]{0,2} (?:\[\w{1,4}\] )*)?"  # T010 [P] or 2.1
+    r"(?:[*_]{0,2}(?:[(\[]optional[)\]]|optional[*_]{0,2}:)|~~[^~]+~~$)",
+    re.I,
+)
+_STARRED = re.compile(r"(?:\d[\d.]*)?\\?\*\s")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _DECORATION = re.compile(r":\w+:|</?\w+>|\{#[\w-]+\}")
 _NUMBERING = re.compile(r"^(?:(?:section|part|step) )?(?:(?:\d+|[a-z]|[ivx]+) )+")
@@ -96,7 +111,9 @@ _ONE_COMMAND = re.compile(
 _LOOKS_LIKE_A_COMMAND = re.compile(
     r"(?!make (?:sure|certain)|test (?!-|\"|!)|go (?!test|vet|build|run))"
     r"(?:[.\w]{0,30}/|[!\[] |(?:pytest|python3?|uv|tox|ruff|mypy|npm|npx|pnpm|yarn|bun|node|deno"
-    r"|make|just|cargo|go|mvn|gradle|dotnet|bundle|sh|bash|test|grep|git|true|false)(?: |$))"
+    r"|make|just|cargo|go|mvn|gradle|dotnet|bundle|sh|bash|test|grep|git|true|false"
+    r"|golangci-lint|gofmt|eslint|tsc|jest|vitest|pyright|poetry|mise|nix|rake|rspec|composer"
+    r"|phpunit|ctest|cmake|bazel|swift|flutter|shellcheck|openspec)(?: |$))"
 )
 
 
@@ -118,6 +135,8 @@ def role_of(label: str, *, loosely: bool = True) -> SectionRole | None:
     """Return the role that a label names. `loosely` also accepts a phrase or a misspelling."""
     if loosely and _has_optional_aside(label):
         return "optional"
+    if is_task_heading(label):  # what follows its number says what to do, and names no section
+        return None
     name = _NUMBERING.sub("", words(_ASIDE.sub(" ", label[:200])))
     for role, pattern in _ROLE_NAMES.items():
         if re.fullmatch(pattern, name):
@@ -127,15 +146,38 @@ def role_of(label: str, *, loosely: bool = True) -> SectionRole | None:
     for role, pattern in _ROLE_PHRASES.items():
         if re.search(pattern, name):
             return role
-    if all(_means_optional(part) for part in label.split("/")[:4]):
+    parts = re.split(r"[:/,\u2013\u2014]| - ", label[:200].rstrip(":*_ "))
+    if _means_optional(parts[0]) or (":" in label and _means_optional(parts[-1])):
         return "optional"
+    if (
+        len(parts) > 1
+        and role_of(parts[0], loosely=False) == "excluded"
+        and words(parts[0]) != "key"
+    ):
+        return "excluded"
     return "done" if difflib.get_close_matches(name, _OFTEN_MISSPELT, cutoff=0.88) else None
+
+
+def is_task_heading(label: str) -> bool:
+    """Whether a heading reads like `Task 2: Add the route`, as in a plan of ralphex."""
+    return _TASK_HEADING.match(label) is not None
+
+
+def is_optional_item(text: str, *, boxed: bool) -> bool:
+    """Whether an item is marked as optional or struck out. Kiro's mark is a star after the box."""
+    return bool(_OPTIONAL_ITEM.match(text) or (boxed and _STARRED.match(text)))
+
+
+def is_unused_label(text: str) -> bool:
+    """Whether an item with others under it reads like `Later:` or `Polish (optional)`."""
+    return role_of(text, loosely=False) in UNUSED_ROLES or _has_optional_aside(text)
 
 
 def _has_optional_aside(label: str) -> bool:
     """Whether a label reads like `Polish (optional)` or `Polish - stretch`."""
-    asides = [*_ASIDE.findall(label[:200]), re.split(r" [-\u2014] ", label)[-1]]
-    return any(_means_optional(aside) for aside in asides)
+    asides = [*_ASIDE.findall(label[:200]), re.split(r" [-\u2013\u2014] ", label)[-1]]
+    ends_so = re.search(r"[:\u2013\u2014] ?optional[\W_]*$", label[:200], re.I)
+    return bool(ends_so) or any(_means_optional(aside) for aside in asides)
 
 
 def _means_optional(text: str) -> bool:
@@ -204,6 +246,13 @@ def command_in(value: str, *, bare: bool = True) -> str | None:
     if bare and "`" not in value and _LOOKS_LIKE_A_COMMAND.match(value):
         return value
     return None
+
+
+def starts_like_a_command(text: str) -> bool:
+    """Whether a text starts with a path, or with a program that checks commonly use."""
+    return (
+        _LOOKS_LIKE_A_COMMAND.match(re.sub(r"^(?:cd \S+ && |[A-Z_]+=\S* )+", "", text)) is not None
+    )
 
 
 def required_command(label: str, value: str, line: int) -> str:

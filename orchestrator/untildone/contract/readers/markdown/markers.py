@@ -28,6 +28,7 @@ _BOX = (
     r"|[\u2610-\u2612\u2705\u2b1c]\ufe0f?"
 )
 _BOXED = re.compile(rf"(?P<bullet>(?:{_BULLET}|{_NUMBER}){{0,2}}?)(?:{_BOX})")
+_EXPLAINS = re.compile(r"[*_]{0,2}(?::| (?:=|(?:means|marks|indicates|denotes|tasks)\b))")
 _BULLETED = re.compile(_BULLET)
 _PLAIN_BULLET = re.compile(rf"(?:[{_SYMBOLS}]|\(?\d{{1,9}}[.)])[ \t]+")
 
@@ -50,7 +51,8 @@ class Markers(NamedTuple):
 
 def markers_at(line: str, column: int) -> Markers | None:
     """Return the markers that start at a column, or None if no item starts there."""
-    if boxed := _BOXED.match(line, column):
+    boxed = _BOXED.match(line, column)
+    if boxed and not _is_tag(boxed):
         mark = (boxed["mark"] or "").strip()
         if not boxed["bullet"] and len(mark.removesuffix("\ufe0f")) > 1:
             return None  # such as [...] or [//]
@@ -59,6 +61,14 @@ def markers_at(line: str, column: int) -> Markers | None:
     if bullet := _BULLETED.match(line, column):
         return Markers(bullet[0], None, bullet.end())
     return None
+
+
+def _is_tag(boxed: re.Match[str]) -> bool:
+    """Whether brackets hold a tag, such as spec-kit's `[P]`, or a footnote's number."""
+    mark = (boxed["mark"] or "").strip()
+    if not (mark.isascii() and mark.isalnum()) or mark in "xX":
+        return False
+    return not mark.islower() or _EXPLAINS.match(boxed.string, boxed.end()) is not None
 
 
 def is_plain_bullet(bullet: str) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from untildone.contract.readers.markdown import labels
-from untildone.contract.readers.markdown.labels import SectionRole
+from untildone.contract.readers.markdown.labels import UNUSED_ROLES, SectionRole
 from untildone.contract.readers.markdown.statements import LABEL_LEVEL, Statement
 
 
@@ -17,6 +17,12 @@ class Section:
     has_subsections: bool = False
     statements: list[Statement] = field(default_factory=list)
 
+    @property
+    def line(self) -> int:
+        """Where it starts, or 0 if it is empty."""
+        first = self.heading or next(iter(self.statements), None)
+        return first.line if first else 0
+
 
 def sections_of(statements: list[Statement]) -> list[Section]:
     """Return the sections in order. The first has no heading."""
@@ -24,10 +30,16 @@ def sections_of(statements: list[Statement]) -> list[Section]:
     open_headings: list[tuple[int, SectionRole]] = []  # their levels and roles
     for statement in statements:
         previous = sections[-1]
+        if _ends_a_labelled_list(previous, statement):
+            open_headings.pop()
+            above = open_headings[-1][1] if open_headings else "background"
+            role = above if sections[-2].role in UNUSED_ROLES else sections[-2].role
+            sections.append(Section(None, role, statements=[statement]))
+            continue
         if statement.kind != "heading":
             previous.statements.append(statement)
             continue
-        if len(sections) == 1 and _is_title(statement):
+        if len(sections) == 1 and _is_title(statement, statements):
             sections.append(Section(statement, _title_role(statement), is_title=True))
             continue
         while open_headings and open_headings[-1][0] >= statement.depth:
@@ -41,11 +53,26 @@ def sections_of(statements: list[Statement]) -> list[Section]:
     return sections
 
 
-def _is_title(heading: Statement) -> bool:
+def _ends_a_labelled_list(section: Section, statement: Statement) -> bool:
+    """Whether an item is past a label such as `**Optional**`, which covers only one list."""
+    label = section.heading
+    if not (label and label.depth == LABEL_LEVEL and section.role in UNUSED_ROLES):
+        return False
+    if label.numbered and statement.numbered and statement.kind == "item" and statement.depth < 2:
+        return True  # the label was itself an item of this list
+    is_after_a_box = bool(section.statements) and section.statements[-1].boxed
+    return statement.boxed and is_after_a_box and not statement.continues
+
+
+def _is_title(heading: Statement, statements: list[Statement]) -> bool:
     """Whether the first heading is the file's title, and not the name of a section."""
     if heading.depth == LABEL_LEVEL or labels.field_of(heading.text).key:
         return False
-    return labels.role_of(heading.text, loosely=heading.depth > 1) is None
+    role = labels.role_of(heading.text, loosely=heading.depth > 1)
+    if role == "optional" and heading.depth == 1 and heading is statements[0]:
+        # A file that is called "Follow-ups" has no other work that they could follow.
+        return sum(each.kind == "heading" and each.depth == 1 for each in statements) == 1
+    return role is None
 
 
 def _title_role(title: Statement) -> SectionRole:
@@ -56,6 +83,8 @@ def _title_role(title: Statement) -> SectionRole:
 
 def _role(heading: Statement, inherited: SectionRole, previous: Section) -> SectionRole:
     if inherited == "optional":
+        return inherited
+    if inherited == "excluded" and labels.role_of(heading.text) == "background":
         return inherited
     if own := labels.role_of(heading.text):
         return own

@@ -24,6 +24,8 @@ class Statement:
     boxed: bool = False
     language: str = ""
     cells: tuple[str, ...] = ()
+    numbered: bool = False
+    continues: bool = False  # it is directly under a line of text or an item
 
 
 def statements_of(source: str) -> list[Statement]:
@@ -32,11 +34,16 @@ def statements_of(source: str) -> list[Statement]:
     if unclosed_comment:
         problem = "this comment is never closed, so it hides the rest"
         raise BadValue(problem, "Close it with -->.", unclosed_comment)
+    if unclosed := next((block for block in blocks if not block.closed), None):
+        problem = "this fence is never closed, so it hides the rest"
+        raise BadValue(problem, "Close it.", unclosed.line)
+    return statements_in(blocks)
+
+
+def statements_in(blocks: list[Block]) -> list[Statement]:
+    """Return the statements that parsed blocks make."""
     statements: list[Statement] = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if not block.closed:
-            problem = "this fence is never closed, so it hides the rest"
-            raise BadValue(problem, "Close it.", block.line)
         if block.kind == "rule":
             continue
         above = statements[-1] if block.continues and statements else None
@@ -44,6 +51,8 @@ def statements_of(source: str) -> list[Statement]:
             above = None
         statement = _statement(block, above, following)
         if statement:
+            statement.continues = block.continues
+            statement.numbered = block.bullet[:1].isdigit()
             statements.append(statement)
         elif above:
             above.text = f"{above.text} {block.written}".strip()
@@ -69,7 +78,8 @@ def _statement(block: Block, above: Statement | None, following: Block | None) -
     if level:
         return Statement("heading", line, written, level)
     is_item = block.kind == "item"
-    if indent < 2 and is_label(written, bulleted=is_item, continues=above is not None):
+    may_be_label = indent < 2 and not (block.box and block.box.span)
+    if may_be_label and is_label(written, bulleted=is_item, continues=above is not None):
         return Statement("heading", line, written, LABEL_LEVEL)
     if is_item:
         return Statement("item", line, block.text, indent, boxed=block.box is not None)

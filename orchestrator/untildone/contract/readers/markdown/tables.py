@@ -3,7 +3,7 @@
 import re
 
 from untildone.contract.facts import CHECK_KEYS, FACTS
-from untildone.contract.readers.markdown import labels
+from untildone.contract.readers.markdown import commands, labels
 from untildone.contract.readers.markdown.criteria import RawCriterion
 from untildone.contract.readers.markdown.statements import Statement
 from untildone.contract.values import Text
@@ -50,7 +50,8 @@ def _criterion_of_row(row: Statement, columns: list[tuple[str, str]]) -> RawCrit
         if is_number_or_mark or not re.search(r"\w", cell):
             continue
         spans = labels.code_spans(cell)
-        if kind in CHECK_KEYS and len(spans) == 1 and kind not in criterion:
+        is_one = len(spans) == 1 and (kind != "check" or commands.can_run(spans[0]))
+        if kind in CHECK_KEYS and is_one and kind not in criterion:
             criterion[kind] = Text.at(spans[0], row.line)
         elif kind == "id" and re.fullmatch(r"[\w.-]*\d", cell) and kind not in criterion:
             criterion[kind] = Text.at(cell, row.line)
