@@ -80,7 +80,16 @@ class Copilot(_AcpCli):
         login_remedy="Run `copilot login`, or set a valid COPILOT_GITHUB_TOKEN (for your own "
         "provider, COPILOT_PROVIDER_API_KEY); then run the same command again.",
     )
-    dialect = Dialect(has_notices=True, settings=(".github/hooks", ".github/copilot", ".mcp.json"))
+    dialect = Dialect(
+        has_notices=True,
+        settings=(
+            *(
+                f".github/{each}"
+                for each in ("copilot", "extensions", "hooks", "lsp.json", "mcp.json")
+            ),
+            *(".claude/settings.json", ".claude/settings.local.json", ".mcp.json"),
+        ),
+    )
     syntax = FlagSyntax(
         one="-i --interactive -p --prompt --model --reasoning-effort --context --auto-tier --agent "
         "-n --name --session-id -C --log-dir --extension-sdk-path --log-level --stream "

@@ -21,9 +21,14 @@ from untildone.system.shell_syntax import SimpleCommand, is_plain, parse
 # Besides what we allow it, claude runs these by itself once it accepts edits.
 _FILE_COMMANDS = ("mkdir", "touch", "rm", "rmdir", "mv", "cp")
 _FILE_FLAG = re.compile(r"-[prRfv]+|--")
-_GIT_READERS = ("status", "diff", "log", "show", "ls-files", "blame")
-_GIT_OUTPUT_FLAG = re.compile(r"--(?:ou|no-i|con)")  # git accepts an abbreviation
-_EXPANDS = re.compile(r"^~|[*?[{]")
+_FLAG_OR_GLOB = re.compile(r"^-|[*?[]")
+# These only read, unless an argument matches the pattern. git accepts an abbreviated flag.
+_READERS = {
+    r"git (?:--no-pager )?(?:status|diff|log|show|ls-files|blame) ": r"--(?:ou|no-i|con)",
+    r"find ": r"-(?:exec|ok|delete|fprint|fls|files0|follow|L)",
+    r"rg ": r"--(?:pre|hostname-bin|follow|file=|ignore-file)|-\w*[Lf]",
+}
+_MAY_LEAVE_FOLDER = re.compile(r"^~|\{|(?:^|/)\.[*?[]")
 
 
 class Refusal(Struct, frozen=True):
@@ -104,20 +109,19 @@ def _may_run(call: ToolCall, request: Request) -> bool:
 
 
 def _is_accepted(command: SimpleCommand, request: Request) -> bool:
-    """Whether the command only edits the working folder, or only reads its history."""
+    """Whether the command only edits the working folder, or only reads it and its history."""
     program, *arguments = command.words
-    if any(map(_EXPANDS.search, arguments)) or not is_plain(" ".join(command.typed)):
+    if any(map(_MAY_LEAVE_FOLDER.search, arguments)) or not is_plain(" ".join(command.typed)):
         return False
     if program in _FILE_COMMANDS:
         paths = [word for word in arguments if not _FILE_FLAG.fullmatch(word)]
-        return all(not path.startswith("-") and _may_edit(path, request) for path in paths)
-    if program != "git":
-        return False
-    action, *rest = [word for word in arguments if word != "--no-pager"] or [""]
+        return all(not _FLAG_OR_GLOB.search(path) and _may_edit(path, request) for path in paths)
+    text = " ".join([*command.words, ""])
+    unsafe = next((flags for start, flags in _READERS.items() if re.match(start, text)), None)
     top = request.job.cwd.resolve()
-    return action in _GIT_READERS and all(
-        not _GIT_OUTPUT_FLAG.match(word) and _resolve(word, request).is_relative_to(top)
-        for word in rest
+    return unsafe is not None and all(
+        not re.match(unsafe, word) and _resolve(word, request).is_relative_to(top)
+        for word in arguments
     )
 
 
