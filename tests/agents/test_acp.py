@@ -165,9 +165,10 @@ def test_activity_is_live_and_the_final_text_is_the_last_message(tmp_path):
     transcript.read({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Shell", "kind": "execute"})
     transcript.read({"sessionUpdate": "tool_call_update", "toolCallId": "1", "rawInput": {"command": "make"}})
     assert signals[-1] == Activity("execute make")
-    for chunk in ("Error: 500, retrying", "All ", "done.", "Info: saved"):
+    for chunk in ("Error: 500, retrying", "Key", "Error: 'a' ", "is fixed.", "Info: saved"):
         say(chunk)
-    assert [each.text for each in signals if isinstance(each, Said)] == ["Looking.", "All done."]
+    transcript.end_message()
+    assert [each.text for each in signals if isinstance(each, Said)] == ["Looking.", "KeyError: 'a' is fixed."]
     assert not transcript.error
 
 
@@ -253,6 +254,14 @@ def test_an_interrupt_cancels_the_prompt_and_leaves_no_process(repo, obeys):
     assert [(reply.cut, reply.fault) for reply in replies(repo)] == [("halt", None)]
     assert repo.state().budget.spend.usage.tokens == (10 if obeys else 0)
     assert not is_running((repo.outside / "pid").read_text())
+
+
+def test_streamed_tokens_let_a_cap_cut_the_turn(repo):
+    spent = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": ""}, "_meta": usage(600)}
+    agent = server(repo, [{"update": spent}, {"update": spent}, {"await_cancel": True}])
+    ran = repo.run(*wrap(agent, "--max-tokens", "1000"))
+    assert ran.json["outcome"] == "budget", ran.err
+    assert len(received(repo, "session/cancel")) == 1
 
 
 def test_an_unknown_server_judges_only_when_chosen_and_its_edits_are_undone(repo):

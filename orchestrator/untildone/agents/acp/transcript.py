@@ -42,6 +42,7 @@ class Transcript:
         self._send = send
         self._calls: dict[str, dict[str, Any]] = {}
         self._chunks: list[str] = []
+        self._held = ""  # it reads as a notice, but if the message goes on it was part of that
         self._message_id = None
         self._tokens = 0
         self._streamed_tokens = 0
@@ -88,6 +89,7 @@ class Transcript:
         if text := "".join(self._chunks).strip():
             self._send(Said(text))
         self._chunks.clear()
+        self._held = ""
 
     def count(self, tokens: int) -> None:
         """Take the tokens in the reply to a prompt."""
@@ -96,7 +98,8 @@ class Transcript:
 
     def _read_text(self, text: str, message_id: Any) -> None:
         if notice := self._dialect.has_notices and _NOTICE.match(text):
-            self.end_message()
+            if self._chunks:
+                self._held += text
             if notice[1] == "Error":
                 self.error = notice[2]
             self._send(Activity(notice[2]))
@@ -106,7 +109,8 @@ class Transcript:
             self.end_message()
         if not self._chunks or "\n" in text:
             self._send(Activity(("".join(self._chunks[-50:]) + text).strip().rpartition("\n")[2]))
-        self._chunks.append(text)
+        self._chunks.append(self._held + text)
+        self._held = ""
         self.texts_seen += bool(text.strip())
         self.error = ""
 
