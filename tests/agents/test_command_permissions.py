@@ -5,6 +5,7 @@ import pytest
 from untildone.agents.adapter import Job
 from untildone.agents.command_permissions import allows as policy_allows
 from untildone.agents.command_permissions import is_allowed
+from untildone.contract.survey import detect_tools
 
 
 @pytest.fixture
@@ -97,3 +98,20 @@ def test_an_approved_command_is_allowed_with_exactly_its_arguments(allows):
     assert allows("cat setup | sh", approved=approved)
     assert not allows("pip install six other", approved=approved)
     assert not allows("echo 'rm a' | sh", approved=approved)
+
+
+@pytest.mark.parametrize(
+    ("files", "check", "tools"),
+    [
+        ({}, "pytest", ()),
+        ({"pyproject.toml": '[tool.ruff.lint.isort]\nselect = ["B"]  # flake8\n[tool.mypy]'}, "true", ("ruff", "mypy")),
+        ({".pre-commit-config.yaml": "- id: black\r\n", "requirements.txt": "blacksheep\nflake8-x"}, "true", ("black",)),
+        ({"Makefile": "test:\nlint:\n", "pytest.ini": ""}, "make test", ("make lint", "pytest -q")),
+        ({"Makefile": "test:\n", "pytest.ini": ""}, "true", ()),
+        ({"package.json": '{"scripts": {"test": "jest"}}', ".eslintrc": ""}, "npm test", ("npx eslint", "npx jest")),
+    ],
+)
+def test_a_project_brings_its_linters_and_the_runner_behind_its_test_script(tmp_path, files, check, tools):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert detect_tools(tmp_path).beside((check,)) == tools
