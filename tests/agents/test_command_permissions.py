@@ -105,7 +105,11 @@ def test_an_approved_command_is_allowed_with_exactly_its_arguments(allows):
     [
         ({}, "pytest", ()),
         ({"pyproject.toml": '[tool.ruff.lint.isort]\nselect = ["B"]  # flake8\n[tool.mypy]'}, "true", ("ruff", "mypy")),
-        ({".pre-commit-config.yaml": "- id: black\r\n", "requirements.txt": "blacksheep\nflake8-x"}, "true", ("black",)),
+        (
+            {".pre-commit-config.yaml": "- id: black\r\n", "requirements.txt": "blacksheep\nflake8-x"},
+            "true",
+            ("black",),
+        ),
         ({"Makefile": "test:\nlint:\n", "pytest.ini": ""}, "make test", ("make lint", "pytest -q")),
         ({"Makefile": "test:\n", "pytest.ini": ""}, "true", ()),
         ({"package.json": '{"scripts": {"test": "jest"}}', ".eslintrc": ""}, "npm test", ("npx eslint", "npx jest")),

@@ -23,12 +23,13 @@ _LAUNCHER = re.compile(
     r"|go|make|just|mix|mvn|gradle|dotnet|swift|untildone"
 )
 _LONGEST_RUNNER_WORDS = 5
-_PYTHONS = ("python", "python3", ".venv/bin/python", "uv run python", "poetry run python")
-_AS_MODULE = tuple(f"{python} -m " for python in _PYTHONS)
-# The first pattern that matches a tool gives what may stand before its name.
+_AS_MODULE = ("python -m ", "python3 -m ")
+_IN_ENVIRONMENT = ("uv run ", ".venv/bin/", "poetry run ")
+_AS_MODULE_IN_ENVIRONMENT = tuple(f"{start}python -m " for start in _IN_ENVIRONMENT)
+# The first pattern that matches a tool gives what may stand before its name, the commonest first.
 _SPELLINGS = {
-    "unittest": _AS_MODULE,
-    _PYTHON_TOOL: ("", *_AS_MODULE, ".venv/bin/", "uv run ", "poetry run "),
+    "unittest": (*_AS_MODULE, *_AS_MODULE_IN_ENVIRONMENT),
+    _PYTHON_TOOL: ("", *_AS_MODULE, *_IN_ENVIRONMENT, *_AS_MODULE_IN_ENVIRONMENT),
     _NODE_TOOL: ("", "npx ", "pnpm exec ", "pnpm ", "yarn ", "bunx ", "node_modules/.bin/"),
     _RUBY_TOOL: ("", "bundle exec ", "bin/"),
     "phpunit": ("", "vendor/bin/"),
