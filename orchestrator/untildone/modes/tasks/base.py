@@ -1,6 +1,6 @@
 """What plans and checklists share: one task a turn, closed on the supervisor's own evidence."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -107,13 +107,17 @@ class TaskMode(Mode):
 
     def look_at_parents(self, session: ModeContext) -> None:
         """Check each task whose subtasks this run has closed. One that passes needs no turn."""
-        while parent := next(_finished_parents(session.state, self.goes_to_judge), None):
+        while parents := board_of(session.state).finished_parents:
+            parent = parents[0]
             checked = self.check(session, parent)
-            if checked.failure or not self.goes_to_judge(session.state, parent):
-                is_done, evidence = not checked.failure, checked.failure or checked.evidence
-            else:
+            if checked.failure:
+                is_done, evidence = False, checked.failure
+            elif self.goes_to_judge(session.state, parent):
                 verdict = _ask_judge(session, parent, checked)
                 is_done, evidence = verdict.done, _said(verdict)
+            else:
+                is_done = bool(parent.ci_commands)
+                evidence = checked.evidence or "its subtasks are closed, and it has no check"
             if is_done:
                 _close(session, parent, checked, evidence)
             else:
@@ -139,16 +143,6 @@ class TaskMode(Mode):
 def move(session: ModeContext, task: Task, status: TaskStatus, evidence: str) -> None:
     """Record a task's new status, and why it has it."""
     session.record(TaskMoved(task.id, status, evidence))
-
-
-def _finished_parents(state: State, is_judged: Callable[[State, Task], bool]) -> Iterator[Task]:
-    """Yield the parents that wait for nothing more, can be proved, and have not been tried."""
-    board = board_of(state)
-    for task in board.ready:
-        is_untried = task.has_subtasks and task.status == "pending" and not task.evidence
-        has_new_work = any(each in board.closed_in for each in task.dependencies)
-        if is_untried and has_new_work and (task.ci_commands or is_judged(state, task)):
-            yield task
 
 
 def _close(session: ModeContext, task: Task, checked: TaskCheck, evidence: str) -> None:

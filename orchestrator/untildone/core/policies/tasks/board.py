@@ -141,6 +141,13 @@ class Board(Record, frozen=True):
         return tuple(sorted(ready, key=lambda task: task.status != "in_progress"))
 
     @property
+    def finished_parents(self) -> tuple[Task, ...]:
+        """The tasks whose subtasks this run has closed, and that have not been checked since."""
+        untried = (task for task in self.ready if task.status == "pending" and not task.evidence)
+        parents = (task for task in untried if task.has_subtasks)
+        return tuple(task for task in parents if self.closed_in.keys() & task.dependencies)
+
+    @property
     def proved(self) -> tuple[Task, ...]:
         """The tasks that this run closed by making their commands pass."""
         done = (task for task in self.tasks if task.status == "done")

@@ -133,7 +133,8 @@ class TaskPolicy(Record, Policy, frozen=True):
         return self.board.get(task_id)
 
     def ready_tasks(self) -> tuple[Task, ...]:
-        return self.board.ready
+        for_the_review = self.board.finished_parents  # a worker would see none of their work
+        return tuple(task for task in self.board.ready if task not in for_the_review)
 
     def for_worker(self, hired: Hired) -> Self:
         if task := self.board.get(hired.task):
