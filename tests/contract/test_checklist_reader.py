@@ -115,6 +115,8 @@ def test_nested_items_and_details_go_to_their_own_item():
         (b"- [ ] a\n\n| [ ] | b |\n", "list.md:3: this box cannot be read"),
         (b"- [ ] a\n- **T2** [ ] b\n", "list.md:2: this box cannot be read"),
         (b"- [ ] a\n\x1b[31m- [ ] b\x1b[0m\n", "list.md:2: this box cannot be read"),
+        (b"- [ ] a\n\x1b[31m- [ ]* b\x1b[0m\n", "list.md:2: this box cannot be read"),
+        (b"- [ ] a\n\x1b[31m## Optional\x1b[0m\n", "list.md:2: the line starts with a colour code"),
         ("- [ ] a\n\u200b- [ ] b\n".encode(), "list.md:2: this box cannot be read"),
         (b"- [ ] a\n```\n- [ ] b\n", "list.md:2: this fence is never closed"),
         (b"- [ ] a\0", "not UTF-8"),

@@ -126,6 +126,8 @@ def test_the_same_commands_run(given, use, part, expected):
         ("## Files\n- Validation: `{}`", "src/rules.ts"),
         ("## Files\n- Verify: `{}`", "scripts/verify.sh"),
         ("## Parts\n- Model: `src/a.py`\n- Verification: `{}`", "./check.sh"),
+        ("## Files\n- Check: `{}`", "src/check.ts"),
+        ("- [ ] b\n  - Check: `{}` is called once", "save()"),
         ("## Stack\n- Validation: `{}`", "zod"),
         ("**Validation**: `{}`", "src/rules"),
         ("## Verification\n- `{}` -- expected: fails with exit 2", "make bad"),
@@ -142,7 +144,7 @@ def test_what_is_not_plainly_a_command_is_named_and_not_run(given, use, part, co
     ("part", "named"),
     [
         ("  - check: the page loads", "the page loads"),
-        ("  - Check: `save()` is called once", "save()"),
+        ("- [ ] b (depends on the schema)", "depends on the schema"),
         ("  - chekc: `make a`", "make a"),
         ("  ```sh\n  make a\n  ```", "a sh fence"),
         ("- forgot the box", "forgot the box"),
@@ -169,6 +171,25 @@ def test_front_matter_of_another_tool_is_left_out_and_a_near_miss_is_an_error(gi
     for key, meant in [("verfy", "verifyCommand"), ("gaol", "goal"), ("askBefor", "askBefore")]:
         with pytest.raises(Invalid, match=f"tasks.md:7: {key} is not a known key. Did you mean {meant}"):
             given(use, front.format(f"{key}: x\n"))
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_heading_about_validating_input_gives_no_command(given, use):
+    assert commands(given(use, "- [ ] a\n\n## Validation\n- `email`\n\n```\nname: required\n```\n")[0]) == []
+
+
+@pytest.mark.parametrize("use", USES)
+def test_boundaries_apply_and_keep_their_sense(given, use):
+    text = "- [ ] a\n\n## Do not touch\n- vendor/\n\n## Constraints\n- Add no dependency\n\nProtect: `a.lock`\n"
+    contract, _ = given(use, text)
+    assert (contract.constraints, contract.protect) == (("Do not touch: vendor/", "Add no dependency"), ("a.lock",))
+
+
+def test_a_plan_in_a_file_with_another_suffix(given):
+    assert work(given("plan", "# why\n- {id: a, title: it}\n", "plan.md")[0]) == "it"
+    assert work(given("plan", "- [ ] it\n", "plan.txt")[0]) == "it"
+    with pytest.raises(Invalid, match="no items"):
+        given("plan", "---\nid: 7\n---\n# Story\nSome words.\n", "story.md")
 
 
 def test_a_yaml_contract_may_have_bookkeeping_and_no_other_unknown_key(given):
@@ -291,6 +312,14 @@ def test_beads(given, use):
         "line 3: the link of zoo-2 to zoo-4 (related sets no order)",
         "line 5: zoo-4 Sell tickets (deferred)",
     ]
+
+
+def test_beads_as_one_list_and_taskmaster_with_decimal_ids(given):
+    lines = sample("issues.jsonl")
+    listed = json.dumps([json.loads(line) for line in lines.splitlines()], indent=2)
+    assert order(given("plan", listed, "issues.json")[0]) == order(given("plan", lines, "issues.jsonl")[0])
+    decimal = json.dumps(json.loads(sample("taskmaster.json"), parse_int=float))
+    assert given("plan", decimal, "t.json") == given("plan", sample("taskmaster.json"), "t.json")
 
 
 @pytest.mark.parametrize("use", USES)

@@ -6,8 +6,9 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from untildone.contract.model import Task, TaskStatus
+from untildone.contract.model import TaskStatus
 from untildone.contract.readers.left_out import LeftOut
+from untildone.contract.readers.raw import RawContract
 from untildone.contract.readers.tracker import Entry, tasks_of, text_of
 from untildone.contract.values import as_list
 from untildone.errors import Invalid
@@ -22,11 +23,29 @@ _NOT_WORK = ("message", "event", "molecule", "agent", "role")
 _BLOCKING = ("blocks", "waits-for", "")
 
 
-def read_beads(source: str, file: str, left_out: LeftOut) -> tuple[Task, ...]:
-    """Return the issues as tasks. Of two lines with one id, the later counts."""
+def read_lines(source: str, file: str, left_out: LeftOut) -> RawContract:
+    """Read the text of an issues.jsonl."""
+    lines = enumerate(source.split("\n"), 1)
+    records = [(_parsed(text, line, file), line) for line, text in lines if text.strip()]
+    return _read(records, file, left_out)
+
+
+def is_beads_list(raw: object) -> bool:
+    """Whether a parsed file is what `bd list --json` prints."""
+    first = raw[0] if isinstance(raw, list) and raw else None
+    return isinstance(first, dict) and "issue_type" in first
+
+
+def read_list(raw: list[object], file: str, left_out: LeftOut) -> RawContract:
+    """Read issues that are in one JSON list."""
+    return _read([(record, 0) for record in raw], file, left_out)
+
+
+def _read(records: list[tuple[object, int]], file: str, left_out: LeftOut) -> RawContract:
+    """Return the issues among records with their lines. Of two with one id, the later counts."""
     issues = {}
-    for line, text in enumerate(source.split("\n"), 1):
-        if text.strip() and (issue := _issue(text, line, file)):
+    for record, line in records:
+        if issue := _issue(record, line, file):
             issues[text_of(issue["id"])] = issue, line
     entries = [
         _entry(issue, line, left_out)
@@ -39,22 +58,26 @@ def read_beads(source: str, file: str, left_out: LeftOut) -> tuple[Task, ...]:
     for entry in entries:
         if entry.status == "blocked" and not still_open.isdisjoint(entry.needs):
             entry.status = "pending"  # it is free once those have closed
-    return tasks_of(entries, file, left_out)
+    goal = f"Close every open issue of {file}"
+    return RawContract([{"goal": goal}], tasks_of(entries, file, left_out))
 
 
-def _issue(text: str, line: int, file: str) -> dict[str, Any] | None:
-    """Return the issue on a line, or None for another kind of record, such as a memory."""
+def _parsed(text: str, line: int, file: str) -> object:
     try:
-        issue = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError):
         remedy = "Resolve any merge conflict, or write the file again with `bd export`."
         raise Invalid(f"{file}:{line}: this line is not one JSON object.", remedy) from None
+
+
+def _issue(issue: object, line: int, file: str) -> dict[str, Any] | None:
+    """Return a record if it is an issue, or None for another kind, such as a memory."""
     if isinstance(issue, dict) and issue.get("_type", "issue") != "issue":
         return None
     if not isinstance(issue, dict) or not (
         text_of(issue.get("id")) and text_of(issue.get("title"))
     ):
-        cause = f"{file}:{line}: this is no issue of Beads, which has an id and a title."
+        cause = f"{file}:{line or 1}: this is no issue of Beads, which has an id and a title."
         raise Invalid(cause, "Other JSON Lines are not read: write the tasks as a plan in YAML.")
     return issue
 
@@ -74,7 +97,8 @@ def _entry(issue: dict[str, Any], line: int, left_out: LeftOut) -> Entry:
     )
     for link in as_list(issue.get("dependencies") or []):
         given = link if isinstance(link, dict) else {"depends_on_id": link}
-        kind, other = text_of(given.get("type")), text_of(given.get("depends_on_id"))
+        kind = text_of(given.get("type") or given.get("dependency_type"))
+        other = text_of(given.get("depends_on_id") or given.get("id"))  # as `bd show` has it
         if kind == "parent-child":
             entry.parent = other
         elif kind in _BLOCKING:

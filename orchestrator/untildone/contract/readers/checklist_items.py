@@ -20,7 +20,7 @@ REASON_LABEL = "untildone:"
 
 _CODE = re.compile(r"`[^`]*`")
 _BOX = re.compile(r"\[[ xX~!]\]")
-_STRAY_BOX = re.compile(r"(?:[^\w\[]*|[-*+\d].{0,24}\s|\|.*\|[ \t-]*)\[[ ~!]\](?:\s|$)")
+_STRAY_BOX = re.compile(r"(?:[^\w\[]*|[-*+\d].{0,24}\s|\|.*\|[ \t-]*)\[[ ~!]\](?:\\?\*)?(?:\s|$)")
 _CHECK_LINE = re.compile(r"[*_]{0,2}(check|exists|verify)[*_]{0,2} ?:[*_]{0,2}\s*(.*)", re.I)
 _WITH_ASIDE = re.compile(r"(.*`) (?:\([^`]*\)|<!--.*-->)\.?")
 _HAS_AN_OPTION = re.compile(r"[a-z][\w.-]*(?: [\w./=-]+){0,2} --?\w[^`]*")
@@ -128,6 +128,8 @@ class _ItemReader:
 
     def _read_block(self, block: Block) -> None:
         body = self._lines[block.line][block.column :].rstrip()  # comments stay in a title
+        if body.startswith("\x1b") and not _has_stray_box(body):  # it may hide a heading
+            raise self._invalid(block, "the line starts with a colour code", "Remove it.")
         is_item = _is_item(block)
         bullet = block.bullet if is_plain_bullet(block.bullet) else ""
         starts_something = is_item or bullet or _has_stray_box(body) or _is_label(body)
@@ -183,7 +185,7 @@ class _ItemReader:
             depth=depth - 1 if is_heading else depth,
             under=" > ".join([*titles, *(commands.split_checks(each.text)[0] for each in above)]),
             parent=parent,
-            task_heading=next((h for h in headings if labels.is_task_heading(h.text)), None),
+            task_heading=next(filter(_is_task_heading, headings), None),
             text=text,
         )
         if self._label:
@@ -256,6 +258,7 @@ class _ItemReader:
             self._left_out.add(item.line, item.text, "optional")
         elif command := self._whole_check(item):
             item.checks.insert(0, command)
+            item.text = "" if _is_own_check(item.text) else item.text
         else:
             item.text, checks = commands.split_checks(item.text)
             item.checks[:0] = [_as_command(key, value) for key, value in checks]
@@ -303,6 +306,10 @@ def _is_item(block: Block) -> bool:
     if not block.box or not block.box.span:
         return False
     return bool(block.bullet) or block.kind == "heading" or block.box.mark in ("", *"xX~!")
+
+
+def _is_task_heading(heading: Block) -> bool:
+    return heading.level > 1 and labels.is_task_heading(heading.text)
 
 
 def _has_item(text: str) -> bool:

@@ -19,6 +19,11 @@ _DEPENDS = re.compile(
     rf"(?P<names>(?:{_NAME_OR_RANGE.pattern}(?:,? and |[,&+] ?| & )?)+)",
     re.I,
 )
+_DEPENDS_IN_WORDS = re.compile(
+    r"(?:\((?:depends on|blocked by):? |^[*_]*(?:depends(?: on)?|blocked by)[*_]*:[*_]* )"
+    r"(?!none|nothing|n/a|-)[^)]{1,200}",
+    re.I,
+)
 _SPEC_KIT_TAGS = re.compile(r"[*_]{0,2}T\d{3}\w?[*_]{0,2}((?: \[\w+\])+)")
 
 
@@ -55,7 +60,7 @@ def _stated(items: list[ChecklistItem], left_out: LeftOut) -> Needs:
     named = {name: index for index, name in enumerate(own) if uses[name] == 1}
     needs: Needs = [[] for _ in items]
     for index, item in enumerate(items):
-        for first, last in _names_in(item):
+        for first, last in _names_in(item, left_out):
             start, end = named.get(first.upper()), named.get((last or first).upper())
             if start is None or end is None or start > end:
                 what = f"the dependency on {first}{last and '-'}{last}"
@@ -65,10 +70,13 @@ def _stated(items: list[ChecklistItem], left_out: LeftOut) -> Needs:
     return needs
 
 
-def _names_in(item: ChecklistItem) -> Iterator[tuple[str, str]]:
+def _names_in(item: ChecklistItem, left_out: LeftOut) -> Iterator[tuple[str, str]]:
     for text in (item.text, *item.details):
         for match in _DEPENDS.finditer(text):
             yield from _NAME_OR_RANGE.findall(match["names"])
+        for match in _DEPENDS_IN_WORDS.finditer(text):
+            if not _DEPENDS.search(match[0]):
+                left_out.add(item.line, match[0].lstrip("("), "it names no item by its number")
 
 
 def _in_sequence(items: list[ChecklistItem]) -> Needs:

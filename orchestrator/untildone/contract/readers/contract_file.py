@@ -42,15 +42,16 @@ def read_data(
     source: str, name: str, path: Path | None, left_out: LeftOut, *, for_tasks: bool
 ) -> RawContract:
     """Read YAML, JSON or JSON Lines, with the reader for its shape."""
+    from untildone.contract.readers import beads
     from untildone.contract.readers.prd import is_prd, read_prd
     from untildone.contract.readers.taskmaster import is_taskmaster, read_taskmaster
 
-    if PurePath(name).suffix.lower() in (".jsonl", ".ndjson"):
-        from untildone.contract.readers.beads import read_beads
-
-        tasks = read_beads(clean_pasted(source, "jsonl", "json", ""), name, left_out)
-        return RawContract([{"goal": f"Close every open issue of {name}"}], tasks)
+    is_json_lines = PurePath(name).suffix.lower() in (".jsonl", ".ndjson")
+    if is_json_lines and not source.lstrip().startswith("["):
+        return beads.read_lines(clean_pasted(source, "jsonl", "json", ""), name, left_out)
     raw = _parse(source, name)
+    if isinstance(raw, list) and beads.is_beads_list(raw):
+        return beads.read_list(raw, name, left_out)
     if isinstance(raw, dict) and is_taskmaster(raw):
         tasks = read_taskmaster(raw, name, path, left_out)
         return RawContract([{"goal": f"Complete every task of {name}"}], tasks)
@@ -98,16 +99,22 @@ def _is_data(source: str, name: str) -> bool:
 
 
 def _parse(source: str, name: str) -> object:
-    """Parse a file. Taskmaster's is plain JSON, which may be large and hold any character."""
+    """Parse a file. A tracker's is plain JSON, which may be large and hold any character."""
+    from untildone.contract.readers.beads import is_beads_list
     from untildone.contract.readers.taskmaster import is_taskmaster
     from untildone.contract.readers.yaml_text import read_yaml
 
     with contextlib.suppress(ValueError, RecursionError):
-        raw = json.loads(clean_pasted(source, "json", ""), parse_float=str, strict=False)
-        if is_taskmaster(raw):
+        raw = json.loads(clean_pasted(source, "json", ""), parse_float=_decimal, strict=False)
+        if is_taskmaster(raw) or is_beads_list(raw):
             return raw
     require_small(len(source), name)
     return read_yaml(source, name)
+
+
+def _decimal(written: str) -> str:
+    """Return a number as text, since the id 1.10 is not 1.1. But 3.0 is the id 3."""
+    return written.removesuffix(".0")
 
 
 def _read_own_shape(raw: object, name: str, left_out: LeftOut, for_tasks: bool) -> RawContract:

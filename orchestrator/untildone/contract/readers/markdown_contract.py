@@ -57,7 +57,8 @@ class ContractReader:
         self._boxes_are_criteria = False
         self._boxes_in_background: list[Statement] = []
         self._examples: list[Statement] = []  # fences that hold neither commands nor keys
-        self._lists_files = False  # the section in hand does
+        self._heading = ""  # of the section in hand
+        self._lists_files = False  # that section does
 
     def read(self, sections: list[Section]) -> RawContract:
         """Return the keys, after any that are in `layers` already."""
@@ -90,6 +91,7 @@ class ContractReader:
     def _read_section(self, section: Section) -> None:
         heading = section.heading
         nodes = nested(section.statements)
+        self._heading = heading.text.strip("*_: ") if heading else ""
         self._lists_files = _lists_files(heading, nodes)
         if heading is None or section.is_title:
             self._read_nodes(nodes, section.role)
@@ -139,14 +141,15 @@ class ContractReader:
             self._left_out.add(statement.line, statement.text, "optional")
         elif subsection := _as_section(node):
             self._read_section(subsection)
-        elif command := _as_verify_command(node, role):
+        elif (command := _as_verify_command(node, role)) and self._is_meant_to_run(command):
             self._commands.append(Text.at(command, statement.line))
         elif self._is_criterion(node, role, has_list):
             self._criteria += criteria.criteria_in(node, self._left_out)
             if role == "verify" and not any(map(criteria.has_check, node.walk())):
                 commands.name_any_command(statement.text, statement.line, self._left_out)
         elif role == "constraints":
-            self._constraints.append(node.as_markdown().removeprefix("- "))
+            limit = f"{self._heading}: " if labels.is_limit(self._heading) else ""
+            self._constraints.append(limit + node.as_markdown().removeprefix("- "))
         elif role == "goal":
             self._goal.append(node.as_markdown())
         else:
@@ -219,12 +222,20 @@ class ContractReader:
             return not commands.is_file_name(command)
         return command is not None or not (is_item or commands.is_noun(label))
 
+    def _is_meant_to_run(self, code: str) -> bool:
+        """Whether code is a command. A heading that is just "Validation" may be about input."""
+        is_a_topic = labels.words(self._heading).endswith("validation")
+        return not is_a_topic or labels.starts_like_a_command(code.lstrip("$ \n"))
+
     def _add_verify(self, command: str, line: int) -> None:
         self._set("verify", command, line)
 
     def _read_fence(self, fence: Statement, role: SectionRole) -> None:
         # After a command, a fence with no language is likely its output.
-        is_script = fence.language in labels.SHELLS or not (fence.language or self._commands)
+        is_bare = not (fence.language or self._commands)
+        is_script = fence.language in labels.SHELLS or (
+            is_bare and self._is_meant_to_run(fence.text)
+        )
         if given := keys_in_fence(fence, role, self._file, self._left_out):
             self.layers.append(given)
         elif role == "verify" and is_script:

@@ -62,7 +62,7 @@ def has_check(node: Node) -> bool:
     if statement.kind == "fence":
         return False
     _, key, value = labels.field_of(statement.text)
-    is_check = key in CHECK_KEYS and value[:1] in ("`", "")
+    is_check = key in CHECK_KEYS and value[:1] in ("`", "") and not _labels_a_name(statement.text)
     return is_check or bool(commands.split_checks(statement.text)[1])
 
 
@@ -131,7 +131,7 @@ def _check_in(node: Node) -> RawCheck | None:
             problem = f"`{key}:` is not followed by just one path"
             raise BadValue(problem, "Write one path in backticks.", line)
         return key, Text.at(spans[0] if spans else value, line)
-    if key not in ("check", "verify"):
+    if key not in ("check", "verify") or _labels_a_name(statement.text):
         return None
     children = [child.statement for child in node.children]
     if not value and [child.kind for child in children] == ["fence"]:
@@ -154,6 +154,13 @@ def _is_only_a_check(text: str) -> bool:
     if key in ("check", "verify"):
         return not value or labels.command_in(value) is not None
     return key in FACTS or bool(labels.misspelt_field(text))
+
+
+def _labels_a_name(text: str) -> bool:
+    """Whether a line reads like "Check: `src/check.ts`" or "Check: `save()` is called"."""
+    label, key, value = labels.field_of(text)
+    span = re.match(r"`([^`]+)`", value)
+    return key == "check" and not label.islower() and bool(span and not commands.can_run(span[1]))
 
 
 def is_optional(node: Node) -> bool:

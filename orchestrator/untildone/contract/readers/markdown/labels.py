@@ -22,6 +22,12 @@ _OPTIONAL = (
     r"(?: (?:items?|goals?|extras?|criteria|tasks?|steps|ideas?|work|requirements|enhancements"
     r"|improvements|features|follow ups|considerations|section))?"
 )
+# Headings without which the items under them would mean something else.
+_LIMITS = (
+    r"(?:must not|do not|don t|never)(?: (?:touch|modify|change|edit))?|don ts|off limits"
+    r"|forbidden(?: paths| files)?|(?:allowed|protected) (?:paths|files)|ask (?:first|before)"
+    r"|stop conditions"
+)
 # Patterns for all the words of a label.
 _ROLE_NAMES: dict[SectionRole, str] = {
     "optional": _OPTIONAL,
@@ -43,7 +49,7 @@ _ROLE_NAMES: dict[SectionRole, str] = {
     "goal": rf"{_QUALIFIERS}(?:goal|objective|mission|purpose|task)",
     "constraints": (
         rf"{_QUALIFIERS}(?:constraints?|rules|ground rules|guardrails|restrictions|boundaries"
-        r"|invariants|must not|do not|don t|don ts|never|forbidden)"
+        rf"|invariants|{_LIMITS})"
     ),
     "background": (
         r"notes?|background|context|references?|examples?|hints?|overview|summary|progress"
@@ -156,6 +162,11 @@ def role_of(label: str, *, loosely: bool = True) -> SectionRole | None:
     ):
         return "excluded"
     return "done" if difflib.get_close_matches(name, _OFTEN_MISSPELT, cutoff=0.88) else None
+
+
+def is_limit(label: str) -> bool:
+    """Whether a heading reads like `Never` or `Allowed paths`, which its items depend on."""
+    return re.fullmatch(_LIMITS, _NUMBERING.sub("", words(label))) is not None
 
 
 def is_task_heading(label: str) -> bool:
