@@ -239,7 +239,7 @@ def test_a_crash_keeps_the_work_and_the_next_turn_starts_again(repo):
 
 
 def test_a_command_that_is_no_server_ends_the_run_with_its_words(repo):
-    ran = repo.run(*wrap(["sh", "-c", "echo 'unknown option' >&2; exit 2"]))
+    ran = repo.run(*wrap(["sh", "-c", "printf 'unknown option\\n    at main (a.js)' >&2; exit 2"]))
     assert ran.ending == (6, "agent_error", 0), ran.err
     assert "did not answer as an ACP server (exit 2: unknown option)" in ran.json["reason"]
 

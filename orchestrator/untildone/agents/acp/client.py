@@ -10,6 +10,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -29,7 +30,11 @@ _START_SECONDS = 180  # a launcher such as npx may download the agent first
 _CANCEL_SECONDS = 1.5  # this and the next must fit in the keeper's grace
 _EXIT_SECONDS = 1.0
 _SAVE_SECONDS = 4.0  # to save the session, within the time that a finished CLI may linger
-_NOT_A_SERVER = "Give the command that starts its ACP server, such as `NAME --acp` or `NAME acp`."
+_STACK_FRAME = re.compile(r"^\s+at .*\n?", re.MULTILINE)  # Node prints these after the cause
+_NOT_A_SERVER = (
+    "Check that the agent starts when you run it alone, and that the command starts its ACP "
+    "server, as `NAME --acp` or `NAME acp` often does."
+)
 
 
 class _Client:
@@ -76,7 +81,7 @@ class _Client:
     async def _failure(self, what: str, at_start: bool = False) -> Fault:
         """Return the fault of an agent that broke off, with the last words on its stderr."""
         await self._end_agent(_EXIT_SECONDS)
-        errors = plain(self._errors.value()).strip()
+        errors = _STACK_FRAME.sub("", plain(self._errors.value())).strip()
         if fault := fault_in_output("", errors, 1, ""):
             return fault
         details = [f"exit {self._agent.returncode}", one_line(errors[-300:], 300)]
