@@ -21,7 +21,8 @@ def install(repo, name, *scripts):
     """Outside the tree. Call N keeps its arguments, one a line, in $OUT/arguments-N."""
     program = repo.outside / name
     keep = "printf '%s\\n' \"$@\" > $OUT/arguments-$(($(cat $OUT/calls 2>/dev/null | wc -l) + 1))"
-    program.write_text(f"#!/bin/sh\n{keep}\n{in_order(*scripts)}\n")
+    no_call = 'case "$*" in --version | *"auth status") exit 1;; esac'  # a judge is asked these before the first turn
+    program.write_text(f"#!/bin/sh\n{no_call}\n{keep}\n{in_order(*scripts)}\n")
     program.chmod(0o755)
     return program
 

@@ -44,6 +44,7 @@ from untildone.loop.copy_trial import try_copy
 from untildone.loop.delivery import unfinished_edits
 from untildone.loop.delivery.deliver import commit_last_batches, deliver
 from untildone.loop.delivery.ignored_changes import with_unseen_changes
+from untildone.loop.judge_preflight import ending_if_judge_is_unable
 from untildone.loop.permissions import note_ending
 from untildone.loop.session import Session
 from untildone.loop.turn import begin_turn, finish_crashed_turn
@@ -63,6 +64,7 @@ def drive(
     A stop hook passes `take` to replace running the agent, since there the agent runs us.
     """
     is_copy_untried = session.state.settings.uses_copies and not session.state.budget.calls
+    is_judge_untried = take is None  # a stop hook's turn is already paid for
     with contextlib.closing(WorkerPool(session, begin_step)) as pool:
         while True:
             session.listen()
@@ -72,6 +74,10 @@ def drive(
             # A step that is cut short records nothing, and the core decides again.
             with contextlib.suppress(Halted, Undecided):
                 match step:
+                    case TakeTurn() | Hire() | AskJudge() if is_judge_untried:
+                        if ending := ending_if_judge_is_unable(session):
+                            return ending
+                        is_judge_untried = False
                     case _ if is_copy_untried and _needs_a_working_copy(step):
                         try_copy(session)
                         is_copy_untried = False
@@ -81,6 +87,7 @@ def drive(
                         _wait(session, step)
                     case Revise():
                         _revise(session, pool)
+                        is_judge_untried = take is None
                     case CheckBaseline():
                         session.record(check_baseline(session.context()))
                     case Deliver():

@@ -1,6 +1,7 @@
 """The real CLIs as judge: they read the tree, take nothing else from it, and keep the user's way of logging in."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,20 @@ def test_the_judge_reads_the_tree_and_cannot_write(repo, model, wrap, cli):
     assert wrap(cli, *loose[cli], judge="same", cwd="sub").ending == (0, "done", 1)
     assert ["FAR-AWAY-WORDS" in request.text for request in model.answered(JUDGE)] == [False, True, True, True]
     assert repo.read("far.txt") == "FAR-AWAY-WORDS\n"
+
+
+def test_a_judge_with_tools_may_quote_an_ignored_file_as_its_tool_showed_it(repo, model, wrap):
+    repo.commit({".gitignore": "built\n", "built": "first line\nsecond line\n"})
+
+    def quote_it(request):
+        quote = re.search(r"1\W+first line\n.*second line", request.text)[0]
+        ruling = {"id": "C1", "verdict": "pass", "quote": quote}
+        return {"text": json.dumps({"verdict": "done", "reason": "seen", "criteria": [ruling]})}
+
+    read = {"tool": "Read", "input": {"file_path": str(repo.path / "built")}}
+    model.script(*FIX, {"when": JUDGE, **read}, {"when": JUDGE, "from": quote_it})
+    assert wrap("claude", judge="same", options=["--criterion", "it is built"]).ending == (0, "done", 1)
+    assert len(model.answered(JUDGE)) == 2
 
 
 @pytest.mark.parametrize("where", ["user settings", "--settings"])

@@ -3,6 +3,7 @@
 It never sees what the agent said.
 
     choose     from the user's options to a `Judge`
+    readiness  whether a CLI is new enough, and logged in
     input      what it is shown
     call       one try at a verdict
     verdict, thinking, quotes   reading its answer

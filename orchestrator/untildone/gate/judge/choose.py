@@ -63,10 +63,16 @@ def cli_judge(agent: Agent) -> Judge:
     return Judge(
         name=f"{agent.name}, {limit} in a fresh context",
         profile=agent.profile,
-        launch=lambda job: agent.consult(replace(job, may_read=has_tools)),
+        launch=lambda job: _anchored(agent, job.cwd).consult(replace(job, may_read=has_tools)),
         has_tools=has_tools,
         model=agent.model,
     )
+
+
+def _anchored(agent: Agent, cwd: Path) -> Agent:
+    """Return the command with its path made absolute: some judges start in another folder."""
+    program, *rest = agent.launcher
+    return replace(agent, launcher=[str(cwd / program), *rest]) if "/" in program else agent
 
 
 def provider_of(spec: str) -> Provider:
