@@ -53,7 +53,10 @@ def order(contract):
     "part",
     [
         *(f"## {title}\n- [ ] extra" for title in ("Future Enhancements", "Later", "Bonus", "Follow-ups", "Deferred")),
-        *(f"## {title}\n- [ ] extra" for title in ("Optional: speed", "Phase 4: Nice to have", "Won't do")),
+        *(
+            f"## {title}\n- [ ] extra"
+            for title in ("Optional: speed", "Phase 4: Nice to have", "Polish (optional, if time)")
+        ),
         "## Out of Scope (for now)\n### Notes\n- [ ] extra",
         "**Stretch goals**\n- [ ] extra",
         "- Optional:\n  - [ ] extra",
@@ -97,6 +100,10 @@ def test_an_optional_item_of_a_numbered_list_takes_no_others_with_it(given):
         ("## Validation\n```sh\nmake a\n```", ["make a"]),
         ("## Verification\n**Commands:**\n- `make a` -- expected: no errors\n- Lint: `make b`", ["make a", "make b"]),
         ("## 3. Verification\n- [ ] 3.1 Run `make a`", ["make a"]),
+        ("## Validation Commands\n1. make a\n2. `own --x` - lint", ["make a", "own --x"]),
+        ("## Quality Gates\n- `make a` - types", ["make a"]),
+        ("- [ ] b\n  - Validation: `make a`", ["make a"]),
+        ("## Done when\n```yaml\n- {text: b, verify: make a}\n- {text: c, verify: by eye}\n```", ["make a"]),
         ("Verify: `make a`", ["make a"]),
         ("**Validation**: `make a`", ["make a"]),
         ("```yaml\nexit_criteria:\n  commands_succeed: [make a]\n```", ["make a"]),
@@ -118,6 +125,8 @@ def test_the_same_commands_run(given, use, part, expected):
         ("- [ ] Do a smoke check: `{}` with the sound off", "make a"),
         ("- [ ] Do a smoke check: `{}`\n  with the sound off", "make a"),
         ("- [ ] Manual smoke check: `{}`", "make a"),
+        ("- [ ] Re-check: `{}`", "make a"),
+        ("- [ ] Format check: `{}`", "make format"),
         ("- [ ] Add a health check: `{}`", "GET /up"),
         ("- [ ] Run the migration check: `{}`", "make migrate"),
         ("- [ ] Tidy up, check: `{}` and then rest", "make a"),
@@ -128,6 +137,9 @@ def test_the_same_commands_run(given, use, part, expected):
         ("## Parts\n- Model: `src/a.py`\n- Verification: `{}`", "./check.sh"),
         ("## Files\n- Check: `{}`", "src/check.ts"),
         ("- [ ] b\n  - Check: `{}` is called once", "save()"),
+        ("## Code\n**Verify:** `{}`", "src/verify.ts"),
+        ("## Files\n- Test command: `{}`", "tests/run"),
+        ("## Testing\n- `{}`", "make a"),
         ("## Stack\n- Validation: `{}`", "zod"),
         ("**Validation**: `{}`", "src/rules"),
         ("## Verification\n- `{}` -- expected: fails with exit 2", "make bad"),
@@ -164,10 +176,10 @@ def test_a_checklist_names_what_it_does_not_use(given, part, named):
 
 @pytest.mark.parametrize("use", USES)
 def test_front_matter_of_another_tool_is_left_out_and_a_near_miss_is_an_error(given, use):
-    front = "---\nstatus: new\nmodel: big\nscope: small\nabout: see #12: it\nprotect: [a]\n{}---\n- [ ] needed\n"
+    front = "---\nstatus: new\nmodel: big\nowner: me\nabout: see #12: it\nprotect: [a]\n{}---\n- [ ] needed\n"
     contract, left_out = given(use, front.format(""))
-    assert (contract.protect, contract.scope) == (("a",), ())
-    assert left_out == "line 2: status\nline 3: model\nline 4: scope\nline 5: about"
+    assert contract.protect == ("a",)
+    assert left_out == "line 2: status\nline 3: model\nline 4: owner\nline 5: about"
     for key, meant in [("verfy", "verifyCommand"), ("gaol", "goal"), ("askBefor", "askBefore")]:
         with pytest.raises(Invalid, match=f"tasks.md:7: {key} is not a known key. Did you mean {meant}"):
             given(use, front.format(f"{key}: x\n"))
@@ -192,10 +204,19 @@ def test_a_plan_in_a_file_with_another_suffix(given):
         given("plan", "---\nid: 7\n---\n# Story\nSome words.\n", "story.md")
 
 
+@pytest.mark.parametrize("use", USES)
+def test_words_that_other_tools_use_too_are_theirs_in_their_front_matter(given, use):
+    contract, left_out = given(use, "---\nwave: 1\nplan: 01\nbranch: a/b\nscope: small\nmode: yolo\n---\n- [ ] a\n")
+    assert (contract.scope, left_out.count("line")) == ((), 5)
+    assert given(use, "---\nwave: 1\nscope:\n  - src\n---\n- [ ] a\n")[0].scope == ("src",)
+
+
 def test_a_yaml_contract_may_have_bookkeeping_and_no_other_unknown_key(given):
     assert given("contract", "status: draft\nverify: make\n", "c.yaml")[1] == "line 1: status"
     with pytest.raises(Invalid, match="frobnicate is not a known key"):
         given("contract", "frobnicate: 1\nverify: make\n", "c.yaml")
+    with pytest.raises(Invalid, match="no key of a contract, only stories"):
+        given("contract", "stories: [a]\n", "c.yaml")
 
 
 def test_a_task_file_cannot_choose_the_judge_or_the_mode(given, tmp_path):
@@ -356,6 +377,7 @@ def test_a_task_may_have_another_tools_keys(given):
         ("t.jsonl", '{"role": "user"}', "t.jsonl:1: this is no issue of Beads"),
         ("t.jsonl", '{"id": "a", "title": "t"}\n<<<<<<< HEAD', "t.jsonl:2: this line is not one JSON object"),
         ("t.yaml", "just words", "this is text"),
+        ("t.md", "# App\n## Future work\n- [ ] a", "To work on Future work, rename that section"),
         ("t.md", "# Plan\n1. Do it", "no items"),
     ],
 )

@@ -12,6 +12,7 @@ from untildone.contract.model import Reference, Task, TaskStatus
 from untildone.contract.readers.checklist_items import REASON_LABEL, ChecklistItem, outline_of
 from untildone.contract.readers.checklist_order import needs_of
 from untildone.contract.readers.left_out import LeftOut
+from untildone.contract.readers.markdown.labels import UNUSED_ROLES
 from untildone.errors import Invalid
 from untildone.system.text import one_line
 
@@ -77,6 +78,9 @@ class Checklist:
                 "Write each as `- [ ] text`, outside fences, legends and optional sections. "
                 "A file with criteria and no boxes is for --contract."
             )
+            sections = (each for each in self.outline.sections if each.role in UNUSED_ROLES)
+            if unused := [each.heading.text for each in sections if each.heading]:
+                remedy += f" To work on {one_line(unused[0], 70)}, rename that section."
             raise Invalid(f"{self._name}:1: the checklist has no items.", remedy)
         if len(self._items) > MOST_TASKS:
             remedy = "Split it into several checklists."

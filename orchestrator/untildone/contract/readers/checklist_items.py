@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from untildone.contract.facts import CHECK_KEYS
 from untildone.contract.readers.left_out import LeftOut
 from untildone.contract.readers.markdown import commands, labels
 from untildone.contract.readers.markdown.blocks import Block, FrontMatter, front_matter, parse
@@ -21,7 +22,11 @@ REASON_LABEL = "untildone:"
 _CODE = re.compile(r"`[^`]*`")
 _BOX = re.compile(r"\[[ xX~!]\]")
 _STRAY_BOX = re.compile(r"(?:[^\w\[]*|[-*+\d].{0,24}\s|\|.*\|[ \t-]*)\[[ ~!]\](?:\\?\*)?(?:\s|$)")
-_CHECK_LINE = re.compile(r"[*_]{0,2}(check|exists|verify)[*_]{0,2} ?:[*_]{0,2}\s*(.*)", re.I)
+_CHECK_LINE = re.compile(
+    r"[*_]{0,2}(check|exists|(?:verify|verification|validation)(?: command)?|test command)"
+    r"[*_]{0,2} ?:[*_]{0,2}\s*(.*)",
+    re.I,
+)
 _WITH_ASIDE = re.compile(r"(.*`) (?:\([^`]*\)|<!--.*-->)\.?")
 _HAS_AN_OPTION = re.compile(r"[a-z][\w.-]*(?: [\w./=-]+){0,2} --?\w[^`]*")
 _LABEL = re.compile(r"\*\*[^*]+\*\*:?|__[^_]+__:?|[A-Z][\w -]{0,30}:")
@@ -142,8 +147,7 @@ class _ItemReader:
         depth = len(block.margin.expandtabs(4))
         content = body[len(bullet) :]
         # A check belongs to the item above it, even if it is not indented.
-        check = _CHECK_LINE.match(content)
-        deepest_parent = depth if check and check[1].lower() != "verify" else depth - 1
+        deepest_parent = depth if _is_own_check(content) else depth - 1
         self._parents = [each for each in self._parents if each.depth <= deepest_parent]
 
         if self._label and depth <= self._label.indent:
@@ -229,7 +233,7 @@ class _ItemReader:
             return False
         label, written = match[1], match[2].strip()
         fence = self._fences.get(block.line + 1) or self._fences.get(block.line + 2)
-        if not written and fence and fence.text.strip():
+        if not written and fence and _is_script(fence, label):
             self._item_lines.add(fence.line)
             command: str | None = commands.in_session(fence.text).strip()
         else:
@@ -282,7 +286,7 @@ def _value_of(label: str, written: str) -> str | None:
     """Return the command or path after a label, or None if a sentence follows it."""
     if aside := _WITH_ASIDE.fullmatch(written):
         written = aside[1]
-    if label.lower() == "verify":
+    if label.lower() not in CHECK_KEYS:
         return commands.after_label(label, written, in_list=True)
     if label.lower() == "check":
         is_bare = label.islower() and _HAS_AN_OPTION.fullmatch(written)
@@ -292,13 +296,21 @@ def _value_of(label: str, written: str) -> str | None:
     return paths[0] if len(paths) == 1 else None
 
 
+def _is_script(fence: Block, label: str) -> bool:
+    """Whether the fence under a label holds commands. Under `Validation:` it may hold code."""
+    if label.lower() in CHECK_KEYS:
+        return bool(fence.text.strip())
+    return fence.language in labels.SHELLS and bool(fence.text.strip())
+
+
 def _as_command(key: str, value: str) -> str:
     return f"test -e {shlex.quote(value)}" if key == "exists" else value
 
 
 def _is_own_check(text: str) -> bool:
+    """Whether a line can only be an item's check. `Verify:` may also be the whole file's."""
     match = _CHECK_LINE.match(text)
-    return match is not None and match[1].lower() != "verify"
+    return match is not None and match[1].lower() in CHECK_KEYS
 
 
 def _is_item(block: Block) -> bool:
@@ -329,4 +341,4 @@ def _has_stray_box(text: str) -> bool:
 
 def _is_label(text: str) -> bool:
     """Whether a line is used as a heading, as `**Optional**` and `Legend:` are."""
-    return not _CHECK_LINE.match(text) and _LABEL.fullmatch(text) is not None
+    return not _is_own_check(text) and _LABEL.fullmatch(text) is not None

@@ -130,8 +130,13 @@ def _read_own_shape(raw: object, name: str, left_out: LeftOut, for_tasks: bool) 
         remedy = "Start with `goal:` and `verifyCommand:`. A list of tasks is for --plan."
         raise Invalid(f"{name}:{line}: a contract is a mapping of keys.", remedy)
     fields = {key.field: value for each, value in raw.items() if (key := our_key(each))}
+    names = ", ".join(each[:30] for each in list(raw)[:8])
+    if raw and not (for_tasks or fields) and all(map(is_foreign, raw)):
+        cause = (
+            f"{name}:{line}: this shape is not known: it has no key of a contract, only {names}."
+        )
+        raise Invalid(cause, "`untildone contract schema` lists the keys.")
     if for_tasks and "tasks" not in fields and raw:
-        names = ", ".join(each[:30] for each in list(raw)[:8])
         cause = f"{name}:{line}: this shape is not known: it has no key `tasks`, only {names}."
         raise Invalid(cause, _KNOWN_SHAPES)
     is_exported = "generated" in raw

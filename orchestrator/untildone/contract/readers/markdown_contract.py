@@ -141,7 +141,9 @@ class ContractReader:
             self._left_out.add(statement.line, statement.text, "optional")
         elif subsection := _as_section(node):
             self._read_section(subsection)
-        elif (command := _as_verify_command(node, role)) and self._is_meant_to_run(command):
+        elif (command := _as_verify_command(node, role, self._heading)) and self._is_meant_to_run(
+            command
+        ):
             self._commands.append(Text.at(command, statement.line))
         elif self._is_criterion(node, role, has_list):
             self._criteria += criteria.criteria_in(node, self._left_out)
@@ -165,6 +167,10 @@ class ContractReader:
                 self._boxes_in_background.append(each.statement)
             if each.statement.kind != "fence":
                 commands.name_unused(each.statement.text, each.statement.line, self._left_out)
+        command = commands.under_heading(node.statement.text, boxed=True)
+        if command and not node.statement.boxed:
+            why = "not run, as it stands under no heading such as Verification"
+            self._left_out.add(node.statement.line, f"`{command}`", why)
         self._background.append(node.as_markdown())
 
     def _is_criterion(self, node: Node, role: SectionRole, has_list: bool) -> bool:
@@ -218,9 +224,10 @@ class ContractReader:
         is_item = statement.kind == "item"
         command = commands.after_label(label, value, in_list=is_item)
         is_the_usual_line = not is_item and labels.words(label) == "verify"
-        if command and self._lists_files and not (is_the_usual_line or "command" in label.lower()):
+        if command and self._lists_files and not is_the_usual_line:
             return not commands.is_file_name(command)
-        return command is not None or not (is_item or commands.is_noun(label))
+        is_malformed = labels.command_in(value) is None and not commands.is_noun(label)
+        return command is not None or (is_malformed and not is_item)  # which is then refused
 
     def _is_meant_to_run(self, code: str) -> bool:
         """Whether code is a command. A heading that is just "Validation" may be about input."""
@@ -242,6 +249,8 @@ class ContractReader:
             self._commands.append(criteria.script_of(fence))
         elif fence.language in (*labels.SHELLS, "yaml", "yml"):
             self._left_out.add(fence.line, f"a {fence.language} fence")
+        elif not fence.language and labels.starts_like_a_command(fence.text.lstrip("$ \n")):
+            self._left_out.add(fence.line, "a fence with commands")
         else:
             self._examples.append(fence)
 
@@ -311,10 +320,10 @@ def _as_section(node: Node) -> Section | None:
     return Section(heading, role, statements=statements)
 
 
-def _as_verify_command(node: Node, role: SectionRole) -> str | None:
+def _as_verify_command(node: Node, role: SectionRole, heading: str) -> str | None:
     if role != "verify" or node.children:
         return None
-    return commands.under_heading(node.statement.text, boxed=node.statement.boxed)
+    return commands.under_heading(node.statement.text, boxed=node.statement.boxed, heading=heading)
 
 
 def _lists_files(heading: Statement | None, nodes: list[Node]) -> bool:

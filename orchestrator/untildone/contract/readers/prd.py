@@ -27,6 +27,7 @@ _STORY_KEYS = (
     *_DEPENDENCY_KEYS,
     "blocks",
     "notes",
+    "verifyCommand",
 )
 _PRIORITY_WORDS = ("critical", "high", "medium", "low")
 _ABOUT_THE_PROJECT = ("description", "project", "name", "title")
@@ -127,6 +128,8 @@ def _acceptance_criteria(story: dict[str, object], left_out: LeftOut) -> list[di
     """Return each criterion as a mapping. Some tools give it a `testCommand` beside its text."""
     given = story.get("acceptanceCriteria") or []
     listed = values.numbered_parts(given) if isinstance(given, str) else values.as_list(given)
+    if command := story.get("verifyCommand"):
+        listed = [*(listed or [story["title"]]), {"check": command}]
     criteria = (criterion_from(each, left_out) for each in listed if each)
     return [each if isinstance(each, dict) else {"text": each} for each in criteria]
 

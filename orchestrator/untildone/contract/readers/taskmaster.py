@@ -37,7 +37,10 @@ def is_taskmaster(raw: object) -> bool:
     has_only_tasks = raw.keys() <= {"tasks", "meta", "metadata"}
     has_commands = any(squash(name) in ("cicommands", "check") for task in tasks for name in task)
     has_own_keys = any(name in task for task in tasks for name in _OWN_KEYS)
-    return has_only_tasks and has_own_keys and not has_commands
+    has_own_status = any(
+        task.get("status") in ("deferred", "cancelled", "review") for task in tasks
+    )
+    return has_only_tasks and (has_own_keys or has_own_status) and not has_commands
 
 
 def read_taskmaster(

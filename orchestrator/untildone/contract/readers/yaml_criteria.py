@@ -15,6 +15,7 @@ from untildone.contract import keys, values
 from untildone.contract.facts import CHECK_KEYS
 from untildone.contract.readers.foreign_keys import near_miss
 from untildone.contract.readers.left_out import LeftOut
+from untildone.contract.readers.markdown.labels import starts_like_a_command
 from untildone.contract.values import Text, line_of, squash
 
 _OUR_NAME = {
@@ -34,6 +35,7 @@ _PART_NAMES = {
     "text": r"description|criterion|title|name|statement",
     "check": r"(?:test|check|verify|verification|validation)?(?:command|cmd)|run",
 }
+_COMMAND_OR_PROSE = ("verify", "verification", "validation", "test")
 # A pattern for the name of a list of criteria, and the part that each of its items gives.
 _GROUPS = {
     r"(?:files?|artifacts?|paths?)exists?": "exists",
@@ -93,7 +95,8 @@ def criterion_from(item: object, left_out: LeftOut) -> object:
         return item
     criterion: dict[str, object] = {}
     for name, value in item.items():
-        part = _part_named(name)
+        is_command = isinstance(value, str) and starts_like_a_command(value)
+        part = "check" if squash(name) in _COMMAND_OR_PROSE and is_command else _part_named(name)
         if part == "text" and isinstance(value, str) and part in criterion:
             criterion[part] = Text.at(f"{criterion[part]}: {value}", line_of(value))
         elif part and part not in criterion:

@@ -20,13 +20,16 @@ _SET_OFF = re.compile(r"(?:[(|;,.:!?–—→]| -+| ) $|[(|;,.–—]$")
 _NOTHING_MORE = re.compile(r"[)\s.*_]*(?:<!--.*-->)?")
 _KIND_OF_CHECK = re.compile(
     r"\b(?:smoke|sanity|health|type|lint|spell|spot|manual|quick|final|plain|simple|null|nil"
-    r"|bounds|safety|security|status|version|double|this|that|following|to|and|then)[ -]$",
+    r"|bounds|safety|security|status|version|double|this|that|following|to|and|then) $|\w-$",
     re.I,
 )
-_ARTICLE = re.compile(r"\b(?:an?|the) (?:\S+ ){1,3}$|\S (?:an?|the) $", re.I)
+_BEFORE_A_NOUN = re.compile(r"\b(?i:an?|the) (?:\S+ ){1,3}$|\S (?:an?|the) $|^[A-Z]\w+ $")
 _ONLY_LOOKS = re.compile(r"(?:! )?(?:test|\[\[?|grep|true|false)(?: |$)")
 
 _FILE_NAME = re.compile(r"\S*(?:/\S*|\.[A-Za-z]\w{0,5})(?::[\d-]+)?")
+_NOT_A_PROGRAM = re.compile(
+    r"\S*\.(?:[jt]sx?|go|rs|java|rb|c|h|md|txt|json|ya?ml|toml)(?::[\d-]+)?"
+)
 _SCRIPT = re.compile(r"\S*\.(?:sh|bash)|(?:\./|(?:\./)?(?:scripts?|bin|tools)/)[\w/-]+(?:\.py)?")
 _SOURCE_CODE = re.compile(r"[\w.]+\(.*|(?:GET|POST|PUT|PATCH|DELETE) /.*|[-@<].*", re.S)
 _NOUNS = ("validation", "verification")
@@ -97,7 +100,9 @@ def is_noun(label: str) -> bool:
 def after_label(label: str, value: str, *, in_list: bool) -> str | None:
     """Return the command after a label such as `Verify:` or `Validation:`, if it plainly is one."""
     command = labels.command_in(value, bare=not is_noun(label))
-    if command is None or "command" in label.lower():
+    if command is None or (_NOT_A_PROGRAM.fullmatch(command) and not command.startswith("./")):
+        return None
+    if "command" in label.lower():
         return command
     if is_noun(label):
         is_plain = labels.starts_like_a_command(command) or (" " in command and not in_list)
@@ -105,12 +110,13 @@ def after_label(label: str, value: str, *, in_list: bool) -> str | None:
     return command if can_run(command) or not in_list else None
 
 
-def under_heading(text: str, *, boxed: bool) -> str | None:
+def under_heading(text: str, *, boxed: bool, heading: str = "") -> str | None:
     """Return the command that an item under a heading such as "Validation commands" is.
 
     A command with a name before it or a remark after it counts, unless that says it may not pass.
     """
-    if command := labels.command_in(_NUMBER.sub("", text), bare=False):
+    says_commands = "command" in heading.lower()
+    if command := labels.command_in(_NUMBER.sub("", text), bare=says_commands and not boxed):
         is_a_check = labels.starts_like_a_command(command) and not _NEVER_ENDS.search(command)
         return command if (is_a_check or not boxed) and can_run(command) else None
     match = None if boxed else _WITH_REMARK.fullmatch(text)
@@ -118,7 +124,7 @@ def under_heading(text: str, *, boxed: bool) -> str | None:
         return None
     command = match["code"].strip()
     shows_something = command.startswith(("grep", "git")) and match["remark"].strip(".")
-    is_plain = labels.starts_like_a_command(command) and can_run(command)
+    is_plain = (says_commands or labels.starts_like_a_command(command)) and can_run(command)
     return command if is_plain and not (shows_something or _NEVER_ENDS.search(command)) else None
 
 
@@ -137,4 +143,4 @@ def _is_label(before: str, key: str, code: str) -> bool:
     if key != "check" or not before or _KIND_OF_CHECK.search(before):
         return False
     is_command = labels.starts_like_a_command(code) and can_run(code)
-    return bool(_ONLY_LOOKS.match(code)) or (is_command and not _ARTICLE.search(before))
+    return bool(_ONLY_LOOKS.match(code)) or (is_command and not _BEFORE_A_NOUN.search(before))

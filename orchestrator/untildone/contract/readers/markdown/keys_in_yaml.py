@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from untildone.contract import keys
+from untildone.contract.kinds import MODES
 from untildone.contract.readers import yaml_criteria
 from untildone.contract.readers.foreign_keys import blank_keys, is_foreign, without_keys
 from untildone.contract.readers.left_out import LeftOut
@@ -16,19 +17,31 @@ from untildone.contract.values import BadValue, Text, squash
 _TOP_KEY = re.compile(r"^(?:[{ ]{0,4}\")?([\w-][\w -]{0,40})\"?:", re.M)
 _CORE_FIELDS = {"goal", "criteria", "verify_command"}
 _DISTINCTIVE_FIELDS = {*_CORE_FIELDS, "max_turns", "allow_edit", "ask_before", "hidden_verify"}
-_SIZE_AS_SCOPE = re.compile(r"(?m)^scope: *[\"']?[\w -]+[\"']? *$")
+# Keys of ours that other tools use too, each with any pattern for a value that can only be ours.
+_SHARED_KEYS = {
+    **dict.fromkeys(("branch", "lane", "target", "session", "timeout", "commit", "worktree"), None),
+    "plan": r".*\.ya?ml",
+    "tasks": r"\s*-\s+\{?id:|\[\{",
+    "mode": "|".join(MODES),
+    "scope": r"$|.*[\[/.*]",
+}
 
 
 def keys_in_front_matter(
     front: FrontMatter, file: str, left_out: LeftOut, *, for_tasks: bool = False
 ) -> dict[str, object]:
-    """Return the keys of ours. Among another tool's, `scope: small` is that tool's too."""
-    has_foreign_keys = any(map(_is_foreign, _TOP_KEY.findall(front.text)))
-    has_foreign_scope = has_foreign_keys and _SIZE_AS_SCOPE.search(front.text) is not None
+    """Return the keys of ours. Among another tool's, `branch` or `scope: small` is that tool's."""
+    names = _TOP_KEY.findall(front.text)
+    telling = [name for name in names if name not in _SHARED_KEYS]
+    is_another_tools = bool(telling) and all(map(_is_foreign, telling))
 
     def is_unwanted(name: str) -> bool:
-        is_not_for_this_file = for_tasks and yaml_criteria.is_not_for_tasks(name)
-        return _is_foreign(name) or is_not_for_this_file or (name == "scope" and has_foreign_scope)
+        if _is_foreign(name) or (for_tasks and yaml_criteria.is_not_for_tasks(name)):
+            return True
+        if name not in _SHARED_KEYS or not is_another_tools:
+            return False
+        ours = _SHARED_KEYS[name]
+        return not (ours and re.search(rf"(?m)^{name}: *[\"']?(?:{ours})", front.text))
 
     return _read_keys(front.text, front.first_line, is_unwanted, file, left_out)
 

@@ -43,7 +43,7 @@ _ROLE_NAMES: dict[SectionRole, str] = {
         r"|required|(?:complete|finished) when|end state)"
     ),
     "verify": (
-        r"(?:how to )?verify|verification|validation"
+        r"(?:how to )?verify|verification|validation|quality gates?"
         r"|(?:verify|verification|validation|test) ?commands?"
     ),
     "goal": rf"{_QUALIFIERS}(?:goal|objective|mission|purpose|task)",
@@ -188,7 +188,7 @@ def _has_optional_aside(label: str) -> bool:
     """Whether a label reads like `Polish (optional)` or `Polish - stretch`."""
     asides = [*_ASIDE.findall(label[:200]), re.split(r" [-\u2013\u2014] ", label)[-1]]
     ends_so = re.search(r"[:\u2013\u2014] ?optional[\W_]*$", label[:200], re.I)
-    return bool(ends_so) or any(_means_optional(aside) for aside in asides)
+    return bool(ends_so) or any(_means_optional(aside.split(",")[0]) for aside in asides)
 
 
 def _means_optional(text: str) -> bool:
