@@ -89,6 +89,18 @@ build() {
   esac
 }
 
+# Only --isolate needs it, so a failure is told and stops nothing.
+add_sandbox_runtime() {
+  if ! has node || ! has npm; then
+    echo "--isolate will not work: it needs Node 22.12 or newer. Install that, then run this again."
+    return
+  fi
+  pinned=$(sed -n 's/^VERSION = "\([^"]*\)".*/\1/p' orchestrator/untildone/workspace/isolation/runtime.py)
+  npm install --loglevel error --no-audit --no-fund --ignore-scripts --prefix "$environment/sandbox-runtime" \
+    "@anthropic-ai/sandbox-runtime@$pinned" >/dev/null ||
+    echo "--isolate will not work: npm could not install sandbox-runtime. Its own message is above." >&2
+}
+
 # One real turn in a scratch folder, because a version that installs may still not run.
 works() (
   cd "$scratch" && mkdir tree && cd tree &&
@@ -107,6 +119,7 @@ install_version() {
   trap 'exit 130' INT TERM HUP
   build || fail "$installer could not install untildone. Its own message is above."
   works || fail "the new version does not run. Its own message is above."
+  add_sandbox_runtime
   trap - EXIT INT TERM HUP
   rm -rf "$scratch"
   "$environment/bin/python" -I -m untildone.system.installed_versions "$home" "$bin/untildone" ||

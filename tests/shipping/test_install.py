@@ -68,6 +68,14 @@ def test_install_then_updates_that_fail_and_one_that_works(tmp_path, repo, insta
     upstream.git("clone", "-q", ".", clone)
     if installer != "venv":
         (repo.outside / installer).symlink_to(need(f"installers/bin/{installer}"))
+    for tool in (
+        "agents/bin/node",
+        "agents/bin/npm",
+        "sandbox-runtime/bin/socat",
+        "sandbox-runtime/bin/rg",
+        "bubblewrap/bin/bwrap",
+    ):
+        (repo.outside / Path(tool).name).symlink_to(need(tool))
     env = {"PATH": f"{repo.outside}:/usr/bin:/bin", "PYTHON": PYTHON}
     untildone = Path.home() / ".local/bin/untildone"
     chosen = (
@@ -80,7 +88,8 @@ def test_install_then_updates_that_fail_and_one_that_works(tmp_path, repo, insta
     assert f"{untildone.parent} is not on your PATH" in ran.stdout
     assert run(untildone.resolve().with_name("python"), "-c", "import anthropic, openai").returncode == 0
     run(untildone, "judge", "none")
-    run(untildone, "wrap", "--verify", "test -f ok", "--", "touch", "ok", cwd=repo.path)
+    ran = run(untildone, "wrap", "--isolate", "--verify", "test -f ok", "--", "touch", "ok", cwd=repo.path, **env)
+    assert ran.returncode == 0, ran
 
     source = upstream.read(VERSION_FILE).replace(__version__, "99.0")
     project = upstream.read("pyproject.toml")

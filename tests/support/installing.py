@@ -11,11 +11,23 @@ _SHIPPED = ("orchestrator", "prompts", "contracts", "scripts", "pyproject.toml",
 
 def index_settings():
     """How this machine reaches its package index, and caches that outlast the scratch HOME."""
-    ours = ("PIP_", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_NATIVE_TLS", "SSL_", "REQUESTS_CA")
+    ours = (
+        "PIP_",
+        "UV_INDEX",
+        "UV_DEFAULT_INDEX",
+        "UV_NATIVE_TLS",
+        "SSL_",
+        "REQUESTS_CA",
+        "NODE_EXTRA_CA",
+        "npm_config_registry",
+    )
     settings = {k: v for k, v in OUTER_ENVIRONMENT.items() if k.startswith(ours) or k.upper().endswith("_PROXY")}
     if (config := Path(OUTER_ENVIRONMENT.get("HOME", "/"), ".config/pip/pip.conf")).is_file():
         settings.setdefault("PIP_CONFIG_FILE", str(config))
-    return {**settings, "PIP_CACHE_DIR": str(TOOLS / "pip-cache"), "UV_CACHE_DIR": str(TOOLS / "uv-cache")}
+    if (config := Path(OUTER_ENVIRONMENT.get("HOME", "/"), ".npmrc")).is_file():
+        settings["npm_config_userconfig"] = str(config)
+    caches = {"PIP_CACHE_DIR": "pip-cache", "UV_CACHE_DIR": "uv-cache", "npm_config_cache": "npm-cache"}
+    return {**settings, **{name: str(TOOLS / folder) for name, folder in caches.items()}}
 
 
 def copy_of_checkout(path):

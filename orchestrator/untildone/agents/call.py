@@ -27,6 +27,7 @@ from untildone.core.replies import Conversation, Cut, Fault, Reply, Usage
 from untildone.system.capture import Lines, Tail
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
+from untildone.workspace.isolation.access import Access
 from untildone.workspace.workspace import Workspace
 
 LINGER_SECONDS = 5.0  # how long a CLI may keep running after its last event
@@ -65,7 +66,7 @@ def call(
     prompt = job.prompt_file.read_text(encoding="utf-8")
     argv = placeholders.fill(launch.argv, prompt, job.prompt_file)
     output = _OutputReader(launch, watcher)
-    ended = workspace.run(
+    ended = _with_own_access(workspace, profile, launch.argv, job).run(
         argv,
         log=job.scratch / "output.log",
         timeout=timeout,
@@ -113,6 +114,19 @@ def call(
         denied=_denied_commands(output.denied),
     )
     return Answer(reply, _for_the_user(suspected, profile))
+
+
+def _with_own_access(
+    workspace: Workspace, profile: Profile, argv: list[str], job: Job
+) -> Workspace:
+    """Under --isolate, add the CLI's state, login and model, and the call's own folder."""
+    if workspace.access is None:
+        return workspace
+    from untildone.workspace.isolation import clis
+
+    records = (job.prompt_file, job.scratch / "output.log")
+    own = clis.for_agent(profile.name, argv, [workspace.root, workspace.cwd])
+    return workspace.granting(own + Access(scratch=(job.scratch,), read_only=records))
 
 
 def read_claims(message: str, prompt: str) -> tuple[str, bool]:

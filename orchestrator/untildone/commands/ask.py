@@ -4,6 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from untildone.agents.adapter import Job
 from untildone.agents.call import Watcher, call
 from untildone.agents.registry import identify
@@ -25,12 +27,14 @@ def ask_agent(project: Project, run: Run, question: str) -> str:
         try:
             copies.fill(copy, state.trees.disk, (), ())
             job = Job(Path(scratch, "prompt.md"), copy.cwd, Path(scratch))
+            job = replace(job, is_isolated=state.settings.isolate)
             prompt = Templates(run.folder.templates).render(
                 "ask.md.j2", **variables(state), question=question
             )
             job.prompt_file.write_text(prompt, encoding="utf-8")
             timeout = state.settings.judge_timeout
-            answer = call(copy, agent.profile, agent.consult(job), job, timeout, Watcher())
+            workspace = copy.isolated(state.settings).read_only()
+            answer = call(workspace, agent.profile, agent.consult(job), job, timeout, Watcher())
         finally:
             copies.remove(copy)
     reply = answer.reply

@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
 from untildone.commands import check_base
-from untildone.commands.request import require_judge_for_prose
+from untildone.commands.request import require_isolation, require_judge_for_prose
 from untildone.contract.model import Contract, Settings
 from untildone.core import done, endings, retries
 from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.events import Ending, Trees
 from untildone.core.gate_report import GateReport
 from untildone.core.phrases import format_duration
+from untildone.core.refused import describe_refusals
 from untildone.core.replies import Verdict
 from untildone.core.steps import AskJudge, Wait
 from untildone.errors import Invalid
@@ -28,6 +29,7 @@ from untildone.gate.judge.call import JudgeCall
 from untildone.gate.judge.choose import Judge, choose
 from untildone.gate.judge.input import build_judge_input
 from untildone.gate.run import run_gate
+from untildone.gate.sandboxing import restrictions
 from untildone.loop.delivery.commit import LENT_TREE
 from untildone.loop.signals import Signals
 from untildone.modes.mode import has_gate
@@ -69,6 +71,7 @@ def check(
     require_judge_for_prose(contract, settings)
     _require_something_to_run(contract, settings)
     judge = choose(settings, cwd)
+    require_isolation(settings)
     project = Project(git.tree_root(cwd))
     require_known_format(project)
     commit = None if base is None else check_base.merge_base(project.root, base)
@@ -80,7 +83,7 @@ def check(
         tempfile.TemporaryDirectory(dir=project.path) as folder,
     ):
         scratch = Path(folder)
-        context = GateContext(
+        context: GateContext = GateContext(
             contract,
             settings,
             Workspace(project, checkpoints, project.subdir(cwd)),
@@ -90,6 +93,8 @@ def check(
             poll=signals.poll,
             active=active,
             warn=lambda text: on_wait(f"warning: {text}"),
+            restrictions=lambda workspace: restrictions(context, workspace),
+            refused=lambda refusals: on_wait(f"warning: {describe_refusals(refusals)}"),
         )
         disk = guard.prepare(context)
         baseline = check_base.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk

@@ -26,6 +26,8 @@ from untildone.system.paths import state_dir
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
 from untildone.views import sanitize
+from untildone.workspace.isolation import runtime
+from untildone.workspace.isolation.sandbox import try_one
 
 OLDEST_GIT = (2, 32)  # GIT_CONFIG_GLOBAL keeps the user's settings away from checkpoints
 _LEAST_FREE_MB = 500
@@ -64,6 +66,7 @@ def diagnose(cwd: Path, contract_file: str | None) -> Iterator[Diagnosis]:
         yield Diagnosis("bash", "fail", "not on PATH", "Install bash: checks run in it.")
     yield from _agents()
     yield _state_folder(cwd)
+    yield _isolation()
     yield from _contract_and_judge(cwd, contract_file)
 
 
@@ -84,8 +87,22 @@ def _contract_and_judge(cwd: Path, contract_file: str | None) -> Iterator[Diagno
     except Refusal as refusal:
         subject = "contract" if settings else "defaults"
         yield Diagnosis(subject, "fail", refusal.cause, refusal.remedy)
+    if settings and settings.isolate and (found := _isolation()).status != "ok":
+        yield Diagnosis("defaults", "fail", "they ask for --isolate", found.remedy)
     if settings:
         yield _judge(contract, settings, cwd)
+
+
+def _isolation() -> Diagnosis:
+    """Try a sandbox. Only `--isolate` needs one."""
+    try:
+        version = runtime.find().version
+        try_one()
+    except Refusal as refusal:
+        return Diagnosis("isolate", "absent", refusal.cause, refusal.remedy)
+    except OSError as error:  # the state folder, which has a diagnosis of its own
+        return Diagnosis("isolate", "absent", f"not tried: {error}")
+    return Diagnosis("isolate", "ok", f"sandbox-runtime {version} starts a sandbox")
 
 
 def _git() -> Diagnosis:

@@ -17,6 +17,7 @@ from untildone.gate.judge.choose import choose, default_spec
 from untildone.loop.turn import agents_of
 from untildone.modes.mode import has_gate, mode_of
 from untildone.system import sandbox
+from untildone.workspace.isolation.access import INSIDE
 
 DEFAULT_TURNS = 20
 TURNS_PER_TASK = 3
@@ -107,8 +108,17 @@ def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
     for agent in agents_of(settings):
         agent.require_installed(cwd)
     choose(settings, cwd)
-    if settings.sandbox:
+    if settings.sandbox and not settings.isolate:
         sandbox.require()
+    require_isolation(settings)
+
+
+def require_isolation(settings: Settings) -> None:
+    """Refuse --isolate where a sandbox does not start."""
+    if settings.isolate and INSIDE not in os.environ:
+        from untildone.workspace.isolation.sandbox import try_one
+
+        try_one()
 
 
 def require_judge_for_prose(contract: Contract, settings: Settings) -> None:

@@ -61,16 +61,17 @@ from untildone.core.workers import role_of_workers, view
 
 DISPUTED_AFTER = 2  # turns in a row with one finding, after which the user is asked
 MOST_DELIVERIES = 3  # a hook that changes the work makes another delivery due
+_NO_SHORTFALL = (Outcome.DONE, Outcome.PAUSED, Outcome.STOPPED, Outcome.INTERRUPTED)
 
 
 def next_step(state: State, busy: frozenset[str] = frozenset()) -> Step:
     """Return what to do next. `busy` names the workers that have a step under way."""
     own_step = _apply_rules(state)
     if not (state.pool.workers or role_of_workers(state)):
-        return own_step
+        return _with_refusals(state, own_step)
     idle = (name for name in state.pool.workers if name not in busy)
     worker_steps = {name: _apply_rules(view(state, name)) for name in idle}
-    return schedule(state, own_step, worker_steps)
+    return _with_refusals(state, schedule(state, own_step, worker_steps))
 
 
 def halt_ending(state: State) -> Ending | None:
@@ -290,6 +291,14 @@ def _with_ways_out(state: State, step: Step) -> Step:
     if step.outcome == Outcome.STALLED:
         return endings.disputed(findings)
     return endings.also_disputed(step, findings)
+
+
+def _with_refusals(state: State, step: Step) -> Step:
+    """Offer to allow what the sandbox refused, in a new ending that falls short by itself."""
+    if not isinstance(step, Ending) or step == _has_ended(state) or step.outcome in _NO_SHORTFALL:
+        return step
+    refused = [each for each in state.memory.still_refused(state.settings) if each.option]
+    return endings.with_refusals(step, refused) if refused else step
 
 
 def _mode_cannot_continue(state: State) -> Step | None:

@@ -14,6 +14,7 @@ from untildone.core.events import Ending
 from untildone.core.gate_report import Check, Finding, GateReport
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import ANSWER, RESUME, format_duration, gate_summary, listed
+from untildone.core.refused import Refused, options_that_allow
 from untildone.core.replies import Fault, Reply, Verdict
 from untildone.errors import Refusal
 
@@ -179,6 +180,16 @@ def with_known_failures(ending: Ending, globs: Sequence[str]) -> Ending:
     need = (
         "The tests that still fail have failed since the start. If they are not part of the job:\n"
         f"`untildone amend {options}`\nthen {RESUME}. Otherwise:\n{ending.need}"
+    )
+    return replace(ending, need=need)
+
+
+def with_refusals(ending: Ending, refused: Sequence[Refused]) -> Ending:
+    """Add to an ending the command that allows what the sandbox refused."""
+    need = (
+        f"The sandbox refused to {listed([each.action for each in refused])}. "
+        "Keep only what the job needs of:\n"
+        f"`untildone amend {options_that_allow(refused)}`\nthen {RESUME}. Otherwise:\n{ending.need}"
     )
     return replace(ending, need=need)
 

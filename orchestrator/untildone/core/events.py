@@ -12,6 +12,7 @@ from untildone.contract.model import Contract, Record, Settings
 from untildone.core.gate_report import Finding, GateReport
 from untildone.core.outcome import Outcome
 from untildone.core.parts.batches import Batches, Span
+from untildone.core.refused import Refused
 from untildone.core.replies import Fault, Reply, Usage, Verdict
 
 FORMAT = 1
@@ -213,6 +214,12 @@ class Requested(Event, frozen=True):
 
     command: str
     rule: str
+
+
+class SandboxRefused(Event, frozen=True):
+    """The sandbox of `--isolate` kept a command from doing these things."""
+
+    refusals: tuple[Refused, ...]
 
 
 class Told(Event, frozen=True):

@@ -147,6 +147,10 @@ def _trees_moved(state: State, event: on.TreesMoved) -> State:
     return replace(state, trees=event.trees, progress=state.progress.trees_moved(event))
 
 
+def _sandbox_refused(state: State, event: on.SandboxRefused) -> State:
+    return replace(state, memory=state.memory.with_refusals(event.refusals))
+
+
 def _noted(state: State, event: on.Noted) -> State:
     note = Note(state.budget.spend.turns, event.text)
     return replace(state, memory=state.memory.with_note(note))
@@ -303,6 +307,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Judged: _judged,
     on.TreesMoved: _trees_moved,
     on.Noted: _noted,
+    on.SandboxRefused: _sandbox_refused,
     on.Told: _told,
     on.Answered: _answered,
     on.Revised: _revised,

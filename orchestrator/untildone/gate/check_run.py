@@ -1,7 +1,6 @@
 """Running one command as a check."""
 
 import os
-from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +18,7 @@ from untildone.gate.test_results.probed import with_probe_on_pythonpath
 from untildone.system import process
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
+from untildone.workspace.workspace import Workspace
 
 HIDDEN_FAILED = "a check that the agent is not shown"
 EVIDENCE = "evidence"
@@ -70,10 +70,11 @@ def run_counted(
 
     `allowed` replaces the contract's known failures.
     """
-    logs = context.run_dir / "hidden" if check_id == HIDDEN else context.logs
+    is_hidden = check_id == HIDDEN
+    logs = context.run_dir / "hidden" if is_hidden else context.logs
     try:
-        with services.running(replace(context, logs=logs)) as variables:
-            return run_with_services_up(context, check_id, command, variables, allowed)
+        with services.running(replace(context, logs=logs), for_hidden_check=is_hidden) as workspace:
+            return run_with_services_up(context, check_id, command, workspace, allowed)
     except services.ServiceFailed as failed:
         check = replace(failed.check, summary=str(failed), command=command, exit_code=None)
         return CheckRun(check, command).as_check(check_id)
@@ -83,25 +84,24 @@ def run_with_services_up(
     context: GateContext,
     check_id: str,
     command: str,
-    variables: Mapping[str, str],
+    workspace: Workspace,
     allowed: Allowed | None = None,
 ) -> CheckRun:
-    """Do what `run_counted` does, inside `services.running`, which gives the `variables`."""
-    workspace, is_hidden = context.workspace, check_id == HIDDEN
+    """Do what `run_counted` does, inside `services.running`, which gives the `workspace`."""
+    is_hidden = check_id == HIDDEN
     if is_hidden:  # outside the logs that the agent may read
         log = new_log(context.run_dir / "hidden", context.logs.name)
     else:
         log = new_log(context.logs, check_id)
     context.active("running the hidden check" if is_hidden else f"running {command}")
-    collector = ResultCollector(log, workspace.root)
-    excuser = Excuser(allowed or allowed_in(context, command))
+    temp = workspace.sandbox.temp if workspace.sandbox else None  # all that the probes can write to
+    collector = ResultCollector(log, workspace.root, temp)
+    excuser = Excuser(allowed or allowed_in(context, command), temp)
     argv = shell_argv(context, with_probe_on_pythonpath(command))
     limit = context.time_limit(check_id)
     began_ns = log.stat().st_mtime_ns
     with excuser.environment(collector.environment({**os.environ, **workspace.env})) as env:
-        ended = workspace.run(
-            argv, log=log, timeout=limit, env={**env, **variables}, poll=context.poll
-        )
+        ended = workspace.run(argv, log=log, timeout=limit, env=env, poll=context.poll)
 
     output = output_of(log)
     if ":test UP-TO-DATE" in output or ":test FROM-CACHE" in output:

@@ -70,11 +70,11 @@ def _visible_checks(context: GateContext, known: Mapping[str, CheckRun]) -> list
         return _each_check(context, lambda check_id, command: known[command].as_check(check_id))
     ran, runs = dict(known), []
     try:
-        with services.running(context) as variables:
+        with services.running(context) as workspace:
 
             def run_once(check_id: str, command: str) -> CheckRun:
                 if command not in ran:
-                    ran[command] = run_with_services_up(context, check_id, command, variables)
+                    ran[command] = run_with_services_up(context, check_id, command, workspace)
                 return ran[command].as_check(check_id)
 
             runs = _each_check(context, run_once)

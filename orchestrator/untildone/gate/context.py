@@ -4,14 +4,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Trees
 from untildone.core.gate_report import GateReport
 from untildone.core.parts.memory import Note
+from untildone.core.refused import Refused
 from untildone.gate.shared_runs import SharedRuns
+from untildone.workspace.isolation.access import Access
 from untildone.workspace.objects import Entry
-from untildone.workspace.workspace import Workspace
+from untildone.workspace.workspace import OnRefused, Workspace
 
 FIRST_CHECK_SECONDS = 3600.0
 SHORTEST_CHECK_LIMIT_SECONDS = 600.0
@@ -40,6 +43,22 @@ class GateContext(Struct, frozen=True):
     shared_dir: Path | None = None  # the `run_dir` of the whole run, which its workers share
     shared_runs: SharedRuns = field(default_factory=SharedRuns)  # of this workspace
     may_be_last: bool = False  # the run may end if this gate is red
+    # Under --isolate: what the whole contract locks and hides in a workspace, and who is told of
+    # a refusal.
+    restrictions: Callable[[Workspace], Access] = lambda _: Access()
+    refused: OnRefused = lambda _: None
+
+    def isolated(self, for_hidden_check: bool = False) -> Workspace:
+        """Return the workspace to run commands in, which under --isolate confines them."""
+
+        def on_refused(refusals: list[Refused]) -> None:
+            self.refused([replace(each, by_hidden_check=for_hidden_check) for each in refusals])
+
+        workspace = self.workspace.isolated(self.settings, on_refused)
+        if workspace.access is None:
+            return workspace
+        more = self.restrictions(self.workspace)
+        return workspace.granting(replace(more, hidden=()) if for_hidden_check else more)
 
     @property
     def commands(self) -> list[str]:

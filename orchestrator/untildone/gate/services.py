@@ -18,6 +18,7 @@ from untildone.gate.commands import missing_program, new_log, output_of, shell_a
 from untildone.gate.context import GateContext
 from untildone.system.process import POLL_SECONDS, Exit
 from untildone.system.text import one_line
+from untildone.workspace.workspace import Workspace
 
 PORT = "UNTILDONE_PORT"
 READY_SECONDS = 60.0
@@ -50,23 +51,24 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def running(context: GateContext, env: Mapping[str, str] | None = None) -> Iterator[dict[str, str]]:
-    """Start the services in order, and yield the variables for the commands that use them.
+def running(
+    context: GateContext, env: Mapping[str, str] | None = None, *, for_hidden_check: bool = False
+) -> Iterator[Workspace]:
+    """Start the services in order, and yield the workspace for the commands that use them.
 
     Raises `ServiceFailed` before the block if one is not ready, and after it if one has exited.
     """
-    if not context.contract.services:
-        yield {}
-        return
-    variables = {PORT: str(free_port())}
-    started = []
+    port = {PORT: str(free_port())} if context.contract.services else {}
     with contextlib.ExitStack() as stack:
+        workspace = stack.enter_context(context.isolated(for_hidden_check).in_one_sandbox())
+        workspace = replace(workspace, env={**workspace.env, **(env or {}), **port})
+        started = []
         for service in context.contract.services:
-            process = _ServiceProcess(context, service, {**(env or {}), **variables})
+            process = _ServiceProcess(replace(context, workspace=workspace), service)
             stack.callback(process.stop)
             process.await_ready()
             started.append(process)
-        yield variables
+        yield workspace
         for process in started:
             process.require_survival()
 
@@ -74,10 +76,11 @@ def running(context: GateContext, env: Mapping[str, str] | None = None) -> Itera
 class _ServiceProcess:
     """One service, which a thread follows. Its keeper ends it if the supervisor is killed."""
 
-    def __init__(self, context: GateContext, service: Service, env: Mapping[str, str]) -> None:
+    def __init__(self, context: GateContext, service: Service) -> None:
         self._context = context
         self._service = service
-        self._env = {"PYTHONUNBUFFERED": "1", **env}  # or a stopped one's log would be empty
+        # Or a stopped one's log would be empty.
+        self._env = {"PYTHONUNBUFFERED": "1", **context.workspace.env}
         self._log = new_log(context.logs, "service")
         self._ready_log = self._log.with_suffix(".ready.log")
         self._ready_exit: int | None = None
@@ -135,7 +138,7 @@ class _ServiceProcess:
     def _is_ready(self, seconds_left: float) -> bool:
         context, ready = self._context, self._service.ready
         if not ready:
-            return _accepts_connections(int(self._env[PORT]))
+            return self._accepts_connections()
 
         def has_exited() -> bool:
             context.poll()
@@ -150,6 +153,17 @@ class _ServiceProcess:
         if program := missing_program(said, context.workspace.root):
             raise ServiceFailed(Check(SERVICE, "error", f"{program} is not installed", ready))
         return not (ended.code or ended.timed_out or ended.stopped)
+
+    def _accepts_connections(self) -> bool:
+        workspace, port = self._context.workspace, self._env[PORT]
+        if workspace.sandbox:  # whose loopback we cannot reach
+            argv = ["bash", "-c", f": 3<>/dev/tcp/localhost/{port}"]
+            return not workspace.run(argv, log=self._ready_log, timeout=1).code
+        try:
+            socket.create_connection(("localhost", int(port)), timeout=1).close()
+        except OSError:
+            return False
+        return True
 
     def _not_ready(self, limit: float) -> ServiceFailed:
         late = f"was not ready in {format_duration(limit)}"
@@ -166,11 +180,3 @@ class _ServiceProcess:
         if program := missing_program(check, self._context.workspace.root):
             check = replace(check, status="error", summary=f"{program} is not installed")
         return ServiceFailed(check)
-
-
-def _accepts_connections(port: int) -> bool:
-    try:
-        socket.create_connection(("localhost", port), timeout=1).close()
-    except OSError:
-        return False
-    return True

@@ -40,7 +40,11 @@ def banner(session: Session) -> Iterator[Notice]:
     yield from _judge(session, agents, job)
     if not session.workspace.is_copy:  # else they were named before the copy's set-up ran
         yield from map(Notice, project_commands.describe(state, session.workspace.project.root))
-    if state.settings.sandbox:
+    if state.settings.isolate:
+        from untildone.loop.isolation_notices import notices
+
+        yield from notices(session, agents, job)
+    elif state.settings.sandbox:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.context()))
     yield from map(_warning, copy_preflight.warnings(session.workspace, state))

@@ -17,6 +17,8 @@ from untildone.loop.inbox import Inbox
 from untildone.loop.session import Session
 from untildone.system.ask_before import words_of
 from untildone.system.paths import private_dir, write_atomically
+from untildone.workspace.isolation.access import Access
+from untildone.workspace.workspace import Workspace
 
 
 def confine(session: Session, inbox: Inbox, job: Job, launch: Launch) -> Launch:
@@ -26,9 +28,20 @@ def confine(session: Session, inbox: Inbox, job: Job, launch: Launch) -> Launch:
         shims = _shims(session.folder.path / "shims", job.ask_before, search_path, inbox.path)
         search_path = f"{shims}{os.pathsep}{search_path}"
     argv = launch.argv
-    if session.state.settings.sandbox:
+    if session.state.settings.sandbox and not job.is_isolated:
         argv = [*sandbox_prefix(session.context(), job.scratch), *argv]
     return replace(launch, argv=argv, env={**launch.env, **inbox.open(search_path)})
+
+
+def workspace_for_turn(session: Session, inbox: Inbox) -> Workspace:
+    """Return where the agent runs. Under --isolate it gets its inbox, our shims and the logs."""
+    workspace, folder = session.context().isolated(), session.folder.path
+    if workspace.access is None:
+        return workspace
+    if session.mode.is_read_only(session.state):
+        workspace = workspace.read_only()
+    ours = (private_dir(folder / "checks"), folder / "bin", folder / "shims")
+    return workspace.granting(Access(write=(inbox.path,), read=ours))
 
 
 def describe(rules: tuple[str, ...], launch: Launch, cwd: Path) -> Iterator[str]:

@@ -65,11 +65,24 @@ def variables(state: State) -> dict[str, object]:
         "denied": state.steering.denied[-MOST_FAILURES:],
         "denied_commands": commands_among(state.steering.denied)[-MOST_FAILURES:],
         "limits": None,
+        "isolation": _isolation(state),
         "change_approach": _nears_a_stall(state),
         "turns_without_progress": progress.stall.flat,
         "budget": _budget(state),
         "task": task,
         "known_failures": gate.known_failures if gate else (),
+    }
+
+
+def _isolation(state: State) -> dict[str, object] | None:
+    settings = state.settings
+    if not settings.isolate:
+        return None
+    refused = (each for each in state.memory.still_refused(settings) if not each.by_hidden_check)
+    return {
+        "hosts": settings.allow_host,
+        "writable": settings.allow_write,
+        "refused": [each.action for each in refused],
     }
 
 

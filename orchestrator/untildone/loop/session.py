@@ -17,11 +17,13 @@ from untildone.core.events import (
     Judged,
     Notice,
     Relayed,
+    SandboxRefused,
     Spent,
     Ticked,
     TimeRanOut,
 )
 from untildone.core.gate_report import Check, Finding
+from untildone.core.refused import Refused
 from untildone.core.replies import Verdict
 from untildone.core.stall import IDLE_TURNS
 from untildone.core.state import State
@@ -29,6 +31,7 @@ from untildone.gate.context import GateContext
 from untildone.gate.judge.call import JudgeCall
 from untildone.gate.judge.choose import choose
 from untildone.gate.judge.input import build_judge_input
+from untildone.gate.sandboxing import restrictions
 from untildone.gate.shared_runs import SharedRuns
 from untildone.loop.signals import Signals
 from untildone.modes.mode import Undecided, mode_of
@@ -149,7 +152,13 @@ class Session:
             shared_dir=self.run.folder.path,
             shared_runs=self._shared_runs,
             may_be_last=_may_end_at_next_gate(state),
+            restrictions=lambda workspace: restrictions(self.context(), workspace),
+            refused=self._record_refusals,
         )
+
+    def _record_refusals(self, refusals: list[Refused]) -> None:
+        if new := self.state.memory.new_among(refusals):
+            self.record(SandboxRefused(new))
 
     def ask_judge(
         self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()

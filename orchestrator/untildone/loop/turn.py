@@ -15,7 +15,7 @@ from untildone.core.replies import Cut, Fault, Reply
 from untildone.core.state import State
 from untildone.core.steps import TakeTurn
 from untildone.gate import guard, services
-from untildone.loop.boundaries import confine
+from untildone.loop.boundaries import confine, workspace_for_turn
 from untildone.loop.inbox import Inbox
 from untildone.loop.permissions import with_permissions
 from untildone.loop.prompt import render_prompt
@@ -59,7 +59,8 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
     watcher = Watcher(
         reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity
     )
-    answer = call(session.workspace, agent.profile, launch, job, state.settings.timeout, watcher)
+    workspace = workspace_for_turn(session, inbox)
+    answer = call(workspace, agent.profile, launch, job, state.settings.timeout, watcher)
     inbox.close()
     diagnostics.flush()
     if session.mode.is_read_only(state):
@@ -130,6 +131,7 @@ def job_for(session: Session, state: State, fresh_context: bool = True) -> Job:
         readable=session.folder.path / "checks",
         ask_before=contract.ask_before,
         max_cost=cost_cap and cost_cap - (state.budget.spend.usage.cost or 0),
+        is_isolated=state.settings.isolate,
     )
     return with_permissions(session, job)
 

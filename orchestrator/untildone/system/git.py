@@ -17,6 +17,8 @@ from untildone.system.tree_root import LOCATION_VARIABLES
 from untildone.system.tree_root import tree_root as tree_root
 
 _OPTIONS_WITH_A_VALUE = ("-c", "-C")
+# The monitor is a program that a repository names, and the agent can make a repository.
+_NO_MONITOR = ("-c", "core.fsmonitor=")
 _LONGEST_CAUSE = 600
 # What git prints, and the remedy for it. The first match counts.
 _REMEDIES = {
@@ -75,7 +77,7 @@ def call(
     try:
         # Its own session, so that Ctrl-C does not interrupt a checkpoint.
         return subprocess.run(
-            ["git", *arguments],
+            ["git", *_NO_MONITOR, *arguments],
             cwd=cwd,
             env=environment(env, isolated=isolated),
             input=stdin,

@@ -21,7 +21,7 @@ STOP_GRACE_SECONDS = 3.0
 _LEFTOVER_GRACE_SECONDS = 0.5
 
 
-class _KeeperServer:
+class KeeperServer:
     """Runs the commands that arrive on a socket, one at a time."""
 
     def __init__(self, channel: socket.socket, marker: str) -> None:
@@ -119,5 +119,5 @@ def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
 
 
 if __name__ == "__main__":
-    _KeeperServer(socket.socket(fileno=0), sys.argv[1]).serve()
+    KeeperServer(socket.socket(fileno=0), sys.argv[1]).serve()
     os._exit(0)  # the supervisor waits for us, and there is nothing to flush

@@ -63,8 +63,9 @@ def run(
     poll: Callable[[], bool | None] = lambda: False,
     stdout: Callable[[bytes], None] | None = None,
     stderr: Callable[[bytes], None] | None = None,
+    keeper: "Keeper | None" = None,
 ) -> Exit:
-    """Run a command to its end.
+    """Run a command to its end, through one of our own keepers unless another is given.
 
     `poll` is called ten times a second, and stops the command by returning True or raising.
     Without a `stderr` reader both streams share one pipe, so the log keeps their order.
@@ -82,7 +83,8 @@ def run(
         for descriptor in streams:
             stack.callback(os.close, descriptor)
             os.set_blocking(descriptor, False)
-        keeper = stack.enter_context(_borrow_keeper())
+        keeper = keeper or stack.enter_context(_borrow_keeper())
+        stack.callback(keeper.abort)
         try:
             with open(command.stdin or os.devnull, "rb") as stdin:
                 keeper.start(command, [stdin.fileno(), pipes[0][1], pipes[-1][1]])
@@ -93,7 +95,7 @@ def run(
 
 
 def _follow(
-    keeper: "_Keeper",
+    keeper: "Keeper",
     streams: dict[int, list[Callable[[bytes], None]]],
     timeout: float,
     poll: Callable[[], bool | None],
@@ -142,28 +144,20 @@ def end_leftovers(supervisor_id: str) -> None:
         reaping.sweep(descendants=False, marker=supervisor_id)
 
 
-class _Keeper:
+class Keeper:
     """Our end of `keeper.py`."""
 
-    def __init__(self) -> None:
+    def __init__(self, spawn: Callable[[socket.socket, str], None]) -> None:
+        """`spawn` starts the other end, given its socket and its marker."""
         self._marker = f"{SUPERVISOR_ID}-{os.urandom(4).hex()}"
         self._channel, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(
-                own_module("untildone.system.keeper", self._marker),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                start_new_session=True,
-            )
-        self.busy = False
+            spawn(theirs, self._marker)
+        self._is_busy = False
+        self.is_gone = False
 
     def fileno(self) -> int:
         return self._channel.fileno()
-
-    def alive(self) -> bool:
-        return self._process.poll() is None
 
     def start(self, command: Command, descriptors: list[int]) -> None:
         env = {**os.environ, "PWD": str(command.cwd), **command.env}
@@ -175,7 +169,7 @@ class _Keeper:
         message = json.dumps(request).encode() + b"\n"
         if rest := message[socket.send_fds(self._channel, [message], descriptors) :]:
             self._channel.sendall(rest)
-        self.busy = True
+        self._is_busy = True
 
     def stop(self) -> None:
         with contextlib.suppress(OSError):
@@ -186,47 +180,70 @@ class _Keeper:
         reply = b""
         with contextlib.suppress(ConnectionError):
             reply = self._channel.recv(1 << 16)
-        self.busy = False
+        self._is_busy = False
         if not reply:  # someone killed the keeper, so its sweep falls to us
             reaping.sweep(descendants=False, marker=self._marker)
-            self._process.wait()
+            self.is_gone = True
             return 137, ""
         answer = json.loads(reply)
         code = answer.get("code", 127)
         return (128 - code if code < 0 else code), answer.get("error", "")
 
+    def abort(self) -> None:
+        """End the command, if it still runs."""
+        if self._is_busy:
+            self.stop()
+            self.finish()
+
     def dismiss(self) -> None:
         self._channel.close()
+
+
+class _OwnKeeper(Keeper):
+    """A keeper that is our child."""
+
+    def __init__(self) -> None:
+        super().__init__(self._spawn)
+
+    def _spawn(self, channel: socket.socket, marker: str) -> None:
+        self._process = subprocess.Popen(
+            own_module("untildone.system.keeper", marker),
+            stdin=channel.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    def alive(self) -> bool:
+        return self._process.poll() is None and not self.is_gone
 
     def wait(self) -> None:
         self._process.wait()
 
 
-_idle_keepers: list[_Keeper] = []
+_idle_keepers: list[_OwnKeeper] = []
 
 
 @contextlib.contextmanager
-def _borrow_keeper() -> Iterator[_Keeper]:
+def _borrow_keeper() -> Iterator[Keeper]:
     """Yield an idle keeper. Commands never share one, so no sweep reaches another's children."""
     try:
         keeper = _idle_keepers.pop()
     except IndexError:
-        keeper = _Keeper()
+        keeper = _OwnKeeper()
     if not keeper.alive():
-        keeper = _Keeper()
+        keeper = _OwnKeeper()
     try:
         yield keeper
     finally:
-        if keeper.busy:
-            keeper.stop()
-            keeper.finish()
         _idle_keepers.append(keeper)
 
 
 def expect_a_command() -> None:
     """Start a keeper now, so that it is ready by the time it is needed."""
     if not _idle_keepers:
-        _idle_keepers.append(_Keeper())
+        _idle_keepers.append(_OwnKeeper())
 
 
 @atexit.register

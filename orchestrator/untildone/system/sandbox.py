@@ -47,8 +47,7 @@ def prefix(
     """
     own_folders = filter(Path.is_dir, (state_dir(), config_dir()))
     exceptions = [path for path in (root, *writable) if path.is_relative_to(state_dir())]
-    lockable = {path for path in locked if path.exists() and not path.is_symlink()}
-    paths = _reduce_to_limit(root, lockable)
+    paths = fewest_mounts(root, locked, "--sandbox")
     parents = {folder for path in paths for folder in path.parents if root in folder.parents}
     options = [
         *_BASE,
@@ -69,17 +68,18 @@ def _mounts(option: str, paths: Iterable[Path]) -> list[str]:
     return [word for path in sorted(paths) for word in (option, str(path), str(path))]
 
 
-def _reduce_to_limit(root: Path, paths: set[Path]) -> set[Path]:
+def fewest_mounts(root: Path, locked: Iterable[Path], option: str) -> set[Path]:
     """Return the paths to lock. Over the limit, a folder of only locked paths replaces them."""
+    paths = {path for path in locked if path.exists() and not path.is_symlink()}
     paths = {path for path in paths if paths.isdisjoint(path.parents)}
     while len(paths) > MOST_LOCKED_PATHS:
         parents = {path.parent for path in paths if root in path.parent.parents}
         folders = {folder for folder in parents if _contains_only(folder, paths)}
         if not folders:
             raise Invalid(
-                f"--sandbox can lock {MOST_LOCKED_PATHS:,} separate files or folders, "
+                f"{option} can lock {MOST_LOCKED_PATHS:,} separate files or folders, "
                 f"and there are {len(paths):,}.",
-                f"Protect whole folders. {_WITHOUT}",
+                f"Protect whole folders. {_WITHOUT.replace('--sandbox', option)}",
             )
         paths = folders | {path for path in paths if path.parent not in folders}
     return paths

@@ -69,6 +69,11 @@ def redact(text: str, environ: Mapping[str, str] | None = None) -> str:
     return _ASSIGNMENT.sub(_hide_assigned_secret, text)
 
 
+def holds_a_secret(name: str, value: str) -> bool:
+    """Whether a variable looks secret, by its name or by its value."""
+    return _is_secret(name, value.strip()) or any(each.search(value) for each in _PATTERNS)
+
+
 def _hide(found: re.Match[str]) -> str:
     """Return the match with its last group replaced, or all of it if it has no group."""
     start, end = found.span(found.lastindex or 0)

@@ -57,6 +57,13 @@ class WorkerResult(Record, frozen=True):
     turn: int | None
 
 
+class SandboxRefusal(Record, frozen=True):
+    """What the sandbox refused, and the option that allows it, if one does."""
+
+    action: str
+    option: str
+
+
 class RunSummary(Record, frozen=True, kw_only=True):
     """A run as it is now. One that is live or has crashed has no outcome yet."""
 
@@ -98,6 +105,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     revisions: Sequence[Revision] = ()
     rolled_back_to: int | None = None  # the turn, if no turn has been taken since
     known_failures: Sequence[str] = ()  # the ids of the tests that failed and were excused
+    sandbox_refused: Sequence[SandboxRefusal] = ()
 
     @property
     def condition(self) -> str:
@@ -197,6 +205,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
     board = board_of(state)
     loops = (progress, *(worker.progress for worker in state.pool.workers.values()))
     findings = [*(progress.gate.findings if progress.gate else ()), *unaccepted_findings(state)]
+    refused = state.memory.still_refused(state.settings)
     for name in state.pool.workers:
         findings += unaccepted_findings(view(state, name))
     return {
@@ -223,6 +232,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "rolled_back_to": progress.rolled_back_to,
         "flaky": any(each.flaky for each in loops),
         "known_failures": _known_failures(state),
+        "sandbox_refused": [SandboxRefusal(each.action, each.option) for each in refused],
         "findings": list({each.key or each.message: each for each in findings}.values()),
         "results": measurement_rows(run.folder) if state.contract.measures else (),
     }

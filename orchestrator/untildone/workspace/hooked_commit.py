@@ -18,6 +18,7 @@ from untildone.system.text import one_line
 from untildone.workspace import repository
 from untildone.workspace.git_index import Index, IndexUpdate, ScratchIndex
 from untildone.workspace.objects import Entries, Entry
+from untildone.workspace.workspace import Workspace
 
 _OPTIONS = ("--quiet", "--edit", "--no-status", "--cleanup=whitespace")
 _EDITOR_COMPLAINT = re.compile(r"error: there was a problem with the editor.*", re.I | re.DOTALL)
@@ -27,7 +28,7 @@ _EDITOR_COMPLAINT = re.compile(r"error: there was a problem with the editor.*", 
 class HookedCommit:
     """One attempt to commit, and its result."""
 
-    root: Path
+    workspace: Workspace  # the user's own tree
     scratch: Path
     message: str
     timeout: float
@@ -53,7 +54,7 @@ class HookedCommit:
     def _commit(
         self, parent: str, entries: Entries, options: tuple[str, ...], message_hook: str
     ) -> None:
-        root = self.root
+        root = self.workspace.root
         index = ScratchIndex(root, self.scratch / "commit-index")
         index.fill(parent, entries)
         tree = index.write_tree()
@@ -67,7 +68,7 @@ class HookedCommit:
         env = {**self.env, "GIT_INDEX_FILE": str(index.file), "GIT_EDITOR": editor}
         log = self.scratch / "commit.log"
         try:
-            ended = process.run(process.Command(argv, root, log, self.timeout, env), poll=self.poll)
+            ended = self.workspace.run(argv, log=log, timeout=self.timeout, env=env, poll=self.poll)
         finally:
             self._pre_commit_passed = editor_ran.exists()
             head = git.head(root)

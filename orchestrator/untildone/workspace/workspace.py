@@ -1,16 +1,27 @@
 """The tree that a run works in."""
 
+import contextlib
 import os
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from untildone.contract.model import Settings
+from untildone.core.refused import Refused
 from untildone.store.folders import Project
 from untildone.system import process
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.globs import Globs
+from untildone.workspace.isolation.access import INSIDE, Access
+
+if TYPE_CHECKING:  # a run without --isolate does not load it
+    from untildone.workspace.isolation.sandbox import Sandbox
+
+OnRefused = Callable[[list[Refused]], None]
 
 
 class Workspace(Struct, frozen=True):
@@ -20,6 +31,9 @@ class Workspace(Struct, frozen=True):
     checkpoints: Checkpoints
     subdir: str = ""  # where commands run, below the root; "" for the root itself
     env: Mapping[str, str] = {}  # for every command that runs here
+    access: Access | None = None  # under --isolate, all that those commands may do
+    on_refused: OnRefused = lambda _: None
+    sandbox: "Sandbox | None" = None  # one that they share; otherwise each has its own
 
     @classmethod
     def in_place(cls, project: Project, subdir: str) -> "Workspace":
@@ -37,6 +51,38 @@ class Workspace(Struct, frozen=True):
     @property
     def is_copy(self) -> bool:
         return self.root != self.project.root
+
+    def isolated(self, settings: Settings, on_refused: OnRefused = lambda _: None) -> "Workspace":
+        """Return this workspace with its commands confined, if the settings ask for that."""
+        if not settings.isolate or INSIDE in os.environ:
+            return replace(self, access=None)
+        from untildone.workspace.isolation import policy
+
+        access = policy.for_run(settings, self.root, self.subdir, self.project.root)
+        return replace(self, access=access, on_refused=on_refused)
+
+    def granting(self, more: Access) -> "Workspace":
+        """Return this workspace with more rules, if it is isolated."""
+        return replace(self, access=self.access + more) if self.access else self
+
+    def read_only(self) -> "Workspace":
+        """Return this workspace with its tree read-only, if it is isolated."""
+        return replace(self, access=self.access.without_the_tree()) if self.access else self
+
+    @contextlib.contextmanager
+    def in_one_sandbox(self) -> Iterator["Workspace"]:
+        """Yield this workspace such that its commands share a loopback and a temp folder."""
+        if self.access is None or self.sandbox:
+            yield self
+            return
+        from untildone.workspace.isolation.sandbox import Sandbox
+
+        sandbox = Sandbox(self.access, self.root)
+        try:
+            yield replace(self, sandbox=sandbox)
+        finally:
+            if refused := sandbox.close():
+                self.on_refused(refused)
 
     def run(
         self,
@@ -57,7 +103,9 @@ class Workspace(Struct, frozen=True):
         """
         changes = {**self.env, **(env or {})}
         command = process.Command(argv, cwd or self.cwd, log, timeout, changes, stdin)
-        return process.run(command, poll=poll, stdout=stdout, stderr=stderr)
+        with self.in_one_sandbox() as here:
+            run = here.sandbox.run if here.sandbox else process.run
+            return run(command, poll=poll, stdout=stdout, stderr=stderr)
 
     def command_to_apply(self, patch: Path) -> str:
         """Return the command that applies `patch` exactly, from any folder."""

@@ -38,6 +38,7 @@ _ENV = {
     # Otherwise the process keeps running after its result.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
 }
+_ISOLATED = {"IS_SANDBOX": "1"}  # without it, root may not bypass permissions
 
 
 class Claude:
@@ -89,7 +90,7 @@ class Claude:
         accepts_edits = permissions.mode == "acceptEdits"
         return Launch(
             [*argv, *settings_flag, *permissions.flags],
-            _environment(),
+            {**_environment(), **(_ISOLATED if job.is_isolated else {})},
             granted=permissions.granted,
             limits=permissions.limits,
             warnings=(*warnings, *permissions.warnings),

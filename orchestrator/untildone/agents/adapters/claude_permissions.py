@@ -40,14 +40,15 @@ def permissions_for(given: CommandLine, job: Job) -> Permissions:
     typed_mode = given.value("--permission-mode")
     if given.has("--dangerously-skip-permissions"):
         typed_mode = "bypassPermissions"
-    mode = typed_mode or users.default_mode or "acceptEdits"
+    chosen_mode = typed_mode or ("" if job.is_isolated else users.default_mode)
+    mode = chosen_mode or ("bypassPermissions" if job.is_isolated else "acceptEdits")
     grants = mode not in ("bypassPermissions", "plan")
 
     hooked = None
     if grants or enforceable(job.ask_before):
         hooked = users.with_hook(command_hook(job.ask_before, *_hook_mode(job, grants)))
 
-    granted = [] if typed_mode or users.default_mode else ["--permission-mode", mode]
+    granted = [] if chosen_mode else ["--permission-mode", mode]
     if users.sources is not None:
         granted += ["--setting-sources", ",".join(users.sources)]
     flags = list(granted)
@@ -73,6 +74,8 @@ def permissions_for(given: CommandLine, job: Job) -> Permissions:
             "`--permission-mode acceptEdits` on the claude command outranks them",
         )
     settings = hooked or (users.flag if users.must_be_passed else None)
+    if job.is_isolated and (settings or users.flag is not None):  # sandboxes do not nest
+        settings = {**(settings or users.flag or {}), "sandbox": {"enabled": False}}
     return Permissions(mode, flags, tuple(granted), settings, bool(hooked), limits, warnings)
 
 

@@ -9,7 +9,7 @@ from untildone.agents.adapter import (
     Profile,
 )
 from untildone.agents.adapters.codex_events import EventReader
-from untildone.agents.adapters.codex_sandbox import sandbox_for
+from untildone.agents.adapters.codex_sandbox import NO_SANDBOX, sandbox_for
 from untildone.agents.ask_hook_config import command_hook, enforceable
 from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
 
@@ -37,7 +37,7 @@ _RESUME_WARNING = (
     "codex counts the earlier tokens of a conversation that you resume, "
     "so the totals will be too high"
 )
-_ISOLATION = "--skip-git-repo-check -s read-only --ephemeral --disable hooks"
+_ISOLATION = "--skip-git-repo-check --ephemeral --disable hooks"
 _ISOLATING_SETTINGS = (
     'approval_policy="never"',
     'web_search="disabled"',
@@ -73,7 +73,8 @@ class Codex:
         typed_resume, _ = _split_off_resume(given)
 
         argv = [*launcher, *given.only(*_TOP_LEVEL_FLAGS), "exec"]
-        argv += [*given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS), *sandbox.flags]
+        replaced = ("-s", "--sandbox") if job.is_isolated else ()
+        argv += [*given.without(*_TOP_LEVEL_FLAGS, *_RESUME_FLAGS, *replaced), *sandbox.flags]
         argv += [*given.unless_given("--json"), *given.unless_given("--skip-git-repo-check")]
         # A login shell resets PATH, which takes `untildone` off it.
         if not _sets(given, "allow_login_shell"):
@@ -99,6 +100,7 @@ class Codex:
         empty = job.scratch / "empty"
         argv = [*launcher, "exec", *given.only(*_MODEL_FLAGS)]
         argv += ["--json", "-C", str(empty), *_ISOLATION.split()]
+        argv += NO_SANDBOX if job.is_isolated else ("-s", "read-only")
         model_settings = filter(_MODEL_SETTING.match, given.values("-c", "--config"))
         for setting in (*model_settings, *_ISOLATING_SETTINGS):
             argv += ["-c", setting]

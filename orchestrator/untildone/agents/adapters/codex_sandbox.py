@@ -20,6 +20,7 @@ from untildone.agents.tree_settings import (
     was_written,
 )
 
+NO_SANDBOX = ("-s", "danger-full-access")  # for inside ours, since sandboxes do not nest
 _UNSANDBOXED_FLAGS = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _SYSTEM_CONFIG = Path("/etc/codex/config.toml")
 _BUILT_IN_PROFILES = {
@@ -59,6 +60,8 @@ def sandbox_for(given: CommandLine, job: Job) -> Sandbox:
     warnings = change_warnings(job, changed)
     if given.has(*_UNSANDBOXED_FLAGS, "--approve-for-me"):
         return Sandbox(flags, None, warnings)
+    if job.is_isolated:
+        return Sandbox((*flags, *NO_SANDBOX), None, warnings)
 
     typed_mode = given.value("-s", "--sandbox") or _mode(overrides)
     mode = typed_mode or _mode(merged([own, project]))

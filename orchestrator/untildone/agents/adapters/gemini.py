@@ -68,7 +68,10 @@ class Gemini:
             argv += ["--resume", job.conversation.id]
         granted = given.unless_given("--skip-trust")  # without it, a headless run refuses to start
         argv += granted
-        if not given.has(*_PERMISSION_FLAGS):
+        if job.is_isolated and not given.has("-y", "--yolo", "--approval-mode"):
+            argv.append("--yolo")
+            granted.append("--yolo")
+        elif not given.has(*_PERMISSION_FLAGS):
             auto_edit = ["--approval-mode", "auto_edit"]
             # --policy replaces the user's own rules, so they are named too.
             argv += [*auto_edit, "--policy", str(policy), "--policy", str(_user_policies())]

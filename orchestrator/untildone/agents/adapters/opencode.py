@@ -77,11 +77,13 @@ class OpenCode:
         argv += given.unless_given("--title", "untildone")  # making one up costs a model request
         if job.conversation:
             argv += ["--session", job.conversation.id]
+        auto = given.unless_given("--auto") if job.is_isolated else []
+        argv += auto
         env = {}
-        if job.readable and not given.has("--auto") and "OPENCODE_PERMISSION" not in os.environ:
+        if job.readable and "--auto" not in argv and "OPENCODE_PERMISSION" not in os.environ:
             # Otherwise reading a check's log asks for permission, which ends a headless turn.
             env["OPENCODE_PERMISSION"] = json.dumps(_allow_folder(job.readable))
-        granted = tuple(f"{name}={value}" for name, value in env.items())
+        granted = (*auto, *(f"{name}={value}" for name, value in env.items()))
         reader = _EventReader()
         return Launch(argv, env, granted=granted, on_event=reader.read, on_exit=reader.close)
 

@@ -138,7 +138,9 @@ class Drafter:
             raise DraftFailed(endings.refused(broken), draft.usage) from None
         prompt_file = private_dir(folder) / "prompt.md"
         prompt_file.write_text(redact(prompt), encoding="utf-8")
-        return Job(prompt_file, self._cwd, folder, readable=root)
+        return Job(
+            prompt_file, self._cwd, folder, readable=root, is_isolated=self._settings.isolate
+        )
 
     def _call(self, job: Job) -> str:
         """Call the agent, and return its message. Raises `Invalid` if another try may help."""
@@ -148,7 +150,8 @@ class Drafter:
         with self._signals.handled(), self._read_only() as undone:
             watcher = Watcher(self._poll, self._add_usage)
             launch = self._agent.consult(job)
-            answer = call(self._workspace, self._agent.profile, launch, job, timeout, watcher)
+            workspace = self._workspace.isolated(self._settings).read_only()
+            answer = call(workspace, self._agent.profile, launch, job, timeout, watcher)
         if ending := self._ending_after(answer, timeout):
             raise DraftFailed(ending, self._draft.usage)
         if undone:

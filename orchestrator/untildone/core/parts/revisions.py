@@ -36,7 +36,7 @@ class Revisions(Record, frozen=True):
         event = self.waiting[0]
         revision = Revision(len(self.applied) + 2, turn, event.changes + event.setting_changes)
         commanded = self.commanded or (contract,)
-        replaced = msgspec.to_builtins(settings)
+        replaced = msgspec.json.decode(msgspec.json.encode(settings))  # lists, as when it is stored
         history = {
             name: (*self.settings.get(name, ()), replaced[name], value)
             for name, value in event.settings.items()

@@ -23,6 +23,7 @@ from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
 from untildone.system.templates import Templates
 from untildone.system.text import one_line
+from untildone.workspace.workspace import Workspace
 
 FILE_REQUESTS = 3
 FILES_PER_REQUEST = 8
@@ -126,9 +127,10 @@ class JudgeCall:
     def _call(self, prompt: str) -> str:
         """Run the judge's process once and return its answer, or raise `_NoAnswer`."""
         self._calls += 1
-        workspace = self.context.workspace
+        workspace = self._workspace()
         scratch = private_dir(self.context.logs / f"judge-{self._calls}")
         job = Job(scratch / "prompt.md", workspace.cwd, scratch, readable=workspace.root)
+        job = replace(job, is_isolated=self.context.settings.isolate)
         job.prompt_file.write_text(prompt, encoding="utf-8")
         limit = self.context.settings.judge_timeout
         launch = self.judge.launch(job)
@@ -145,6 +147,12 @@ class JudgeCall:
             message = f"it exited {reply.exit_code}. {one_line(reply.message[-200:])}"
             raise _NoAnswer(Fault("other", message.strip()))
         return reply.message
+
+    def _workspace(self) -> Workspace:
+        if not self.judge.is_local:  # our own request, which runs nothing from the tree
+            return replace(self.context.workspace, access=None)
+        workspace = self.context.isolated()
+        return workspace.read_only() if self.judge.profile.isolates else workspace
 
     def _file(self, name: str) -> Attachment:
         """Return a requested file if the checkpoint holds it, and so never an ignored `.env`."""

@@ -1,6 +1,7 @@
 """What a judge is shown: only what the supervisor saw for itself."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -93,4 +94,13 @@ def _attachment(context: GateContext, evidence: Evidence) -> Attachment:
         output = excerpt(Path(check.log), ATTACHMENT_BYTES)
         return Attachment(f"output of {evidence.run} ({check.summary})", output)
     name = evidence.path or ""
-    return file_attachment(context.workspace.cwd / name, name)
+    path = context.workspace.cwd / name
+    if context.settings.isolate and _leads_out_of_the_tree(path, context.workspace.root):
+        return Attachment(f"file {name}", "[it is a link that leads out of the tree]")
+    return file_attachment(path, name)
+
+
+def _leads_out_of_the_tree(path: Path, root: Path) -> bool:
+    """Whether reading it could bring out a file that the sandbox hides."""
+    is_named_inside = Path(os.path.normpath(path)).is_relative_to(root)
+    return is_named_inside and not Path(os.path.realpath(path)).is_relative_to(root)

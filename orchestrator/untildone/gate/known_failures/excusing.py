@@ -64,8 +64,9 @@ def allowed_in(context: GateContext, command: str) -> Allowed:
 class Excuser:
     """Tells the probes which tests may fail, and reads which of them did."""
 
-    def __init__(self, allowed: Allowed) -> None:
+    def __init__(self, allowed: Allowed, temp: Path | None = None) -> None:
         self._allowed = allowed
+        self._temp = temp
         self._pattern = globs.pattern(allowed.globs)
         self._lines: list[_Line] = []
 
@@ -75,13 +76,14 @@ class Excuser:
         if self._allowed == Allowed():
             yield env
             return
-        with tempfile.TemporaryDirectory(prefix="untildone-known-") as name:
+        with tempfile.TemporaryDirectory(prefix="untildone-known-", dir=self._temp) as name:
             folder = Path(name)
             allowed = {"ids": self._allowed.ids, "pattern": self._pattern.pattern}
             (folder / "allowed.json").write_text(json.dumps(allowed))
             (folder / "excused.jsonl").touch()
             yield {**env, **_probe_variables(folder, env)}
-            for line in (folder / "excused.jsonl").read_bytes().splitlines():
+            excused = folder / "excused.jsonl"
+            for line in excused.read_bytes().splitlines() if excused.is_file() else ():
                 with contextlib.suppress(ValueError):
                     self._lines.append(msgspec.convert(json.loads(line), _Line))
 

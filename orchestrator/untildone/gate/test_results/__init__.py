@@ -15,10 +15,11 @@ class ResultCollector(Struct, frozen=True):
 
     log: Path
     root: Path
+    temp: Path | None = None  # where the probes write, if not beside the log
 
     @property
     def _record(self) -> Path:
-        return self.log.with_name(f"{self.log.name}.tests")
+        return (self.temp or self.log.parent) / f"{self.log.name}.tests"
 
     def environment(self, inherited: Mapping[str, str | None]) -> dict[str, str]:
         """Return the variables that load the probes, and have runners name their tests."""

@@ -99,7 +99,8 @@ def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
             results[line.result.file, line.result.name, 0] = line.result
         if line.tampering:
             tampering.append(line.tampering)
-        report = _read_report(Path(line.report)) if line.report else None
+        file = record.parent / os.path.basename(line.report)  # the tests can write this line too
+        report = _read_report(file) if line.report and file.is_file() else None
         namesakes: Counter[str] = Counter()  # a second run of the suite has them in another order
         for result in _results_in(report, root) if report else ():
             results[result.file, result.name, namesakes[result.name]] = result
@@ -119,7 +120,9 @@ def read(record: Path, root: Path) -> tuple[TestResults, set[str]]:
 
 
 def _lines(record: Path) -> Iterator[_Line]:
-    with contextlib.suppress(FileNotFoundError), record.open("rb") as file:
+    if not record.is_file():
+        return
+    with record.open("rb") as file:
         record.unlink()
         for line in file:
             with contextlib.suppress(msgspec.DecodeError):

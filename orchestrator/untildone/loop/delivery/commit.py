@@ -1,7 +1,10 @@
 """`--commit`: deliver work as a commit on HEAD."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from untildone.core.events import Scope, TreesMoved
 from untildone.core.phrases import RESUME, count, listed
@@ -12,11 +15,14 @@ from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.delivery.portion import Portion, portion_for
 from untildone.loop.session import Session
 from untildone.system import git
+from untildone.system.paths import private_dir
 from untildone.workspace import tracker, writer
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.commit_plan import CommitPlan, are_as_on_disk, plan_commit
 from untildone.workspace.hooked_commit import HookedCommit
+from untildone.workspace.isolation.access import Access
 from untildone.workspace.objects import Change
+from untildone.workspace.workspace import Workspace
 
 LENT_TREE = "UNTILDONE_COMMITTING"  # tells a hook which tree's lock its parent holds
 _HOOK_SECONDS_AFTER_A_HALT = 10.0
@@ -76,9 +82,10 @@ def _commit_through_hooks(
 ) -> Attempt:
     state, project = session.state, session.workspace.project
     is_halting = session.listen()  # what has closed is committed even so, if the hooks are quick
+    scratch = private_dir(session.folder.path / "commit")
     hooked = HookedCommit(
-        root=project.root,
-        scratch=session.folder.path,
+        workspace=_workspace_for_hooks(session, scratch),
+        scratch=scratch,
         message=message(state, portion, plan),
         timeout=_HOOK_SECONDS_AFTER_A_HALT if is_halting else state.settings.timeout,
         env={LENT_TREE: str(project.path)},
@@ -107,6 +114,20 @@ def _commit_through_hooks(
         return Attempt(summary, disk)
     need = f"{git.fix_for(hooked.refusal)}, then {RESUME}; or commit by hand."
     return Attempt("nothing committed", disk, work, obstacle=Obstacle(hooked.refusal, need))
+
+
+def _workspace_for_hooks(session: Session, scratch: Path) -> Workspace:
+    """Return the user's tree. --isolate confines its hooks, which may run the agent's code."""
+    home = Workspace.in_place(session.workspace.project, "")
+    if not session.state.settings.isolate:
+        return home
+    from untildone.workspace.isolation.repositories import has_hooks
+
+    if not has_hooks(home.root):  # so that git can reach a signing key
+        return home
+    subdir = session.workspace.subdir
+    isolated = replace(session.context(), workspace=replace(home, subdir=subdir)).isolated()
+    return replace(isolated, subdir="").granting(Access(scratch=(scratch,)))
 
 
 def _record_hook_changes(

@@ -53,12 +53,11 @@ class Sampler:
         stdout, stderr = Tail(MOST_OUTPUT_BYTES), Tail(MOST_OUTPUT_BYTES)
         try:
             # Afresh for each sample, since the tree may be the other side's by now.
-            with services.running(context, self._env) as variables:
-                ended = context.workspace.run(
+            with services.running(context, self._env) as workspace:
+                ended = workspace.run(
                     argv,
                     log=log,
                     timeout=limit,
-                    env={**self._env, **variables},
                     poll=context.poll,
                     stdout=stdout.write,
                     stderr=stderr.write,

@@ -35,6 +35,7 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         section("To finish", *map(_need, result.need.splitlines())),
         section("Evidence", _evidence_table(rows), evidence.FLAKY if result.flaky else ""),
         section("Known failures, still failing", *_known_failures(result)),
+        section("Refused by the sandbox", _refusals(result)),
         section("Measurements", *_measurements(result)),
         section("Guard findings", *_findings(result)),
         section("Undone", _undone(result)),
@@ -55,6 +56,12 @@ def _known_failures(result: RunSummary) -> Iterator[str]:
         yield block("\n".join(tests[:_TASKS_SHOWN]))
     if len(tests) > _TASKS_SHOWN:
         yield f"And {len(tests) - _TASKS_SHOWN:,} more, which the JSON report lists."
+
+
+def _refusals(result: RunSummary) -> str:
+    refused = result.sandbox_refused
+    rows: list[tuple[str, ...]] = [(text(it.action), text(it.option or "none")) for it in refused]
+    return table(("A command tried to", "The option that allows it"), rows)
 
 
 def _accepted_edits(result: RunSummary) -> Iterator[str]:

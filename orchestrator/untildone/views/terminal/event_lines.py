@@ -10,6 +10,7 @@ from untildone.core.events import Event
 from untildone.core.phrases import count, format_duration, gate_summary, listed
 from untildone.core.policies.measure.events import Scored
 from untildone.core.policies.tasks.board import PhaseSet, Replanned, TaskMoved
+from untildone.core.refused import describe_refusals
 from untildone.core.state import State
 from untildone.store.folders import RunFolder
 from untildone.store.replay import follow, open_at_start
@@ -151,6 +152,8 @@ def _describe_request(event: Event) -> str | None:
             return f"the agent gives up: {event.reason}"
         case on.Requested():
             return f"the agent needs approval for `{event.command}`"
+        case on.SandboxRefused():
+            return describe_refusals(event.refusals)
         case on.Told():
             return f"the user says: {event.text}"
         case on.Answered():

@@ -1,0 +1,154 @@
+"""What every isolated command of a run may do."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import platformdirs
+
+from untildone.contract.model import Settings
+from untildone.system.paths import bundled, config_dir, state_dir
+from untildone.system.secrets import holds_a_secret
+from untildone.workspace import copies
+from untildone.workspace.isolation import clis, repositories, runtime
+from untildone.workspace.isolation.access import Access
+
+_CREDENTIALS = (
+    "~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.oci ~/.kube ~/.docker ~/.netrc ~/.git-credentials ~/.npmrc "
+    "~/.yarnrc.yml ~/.pypirc ~/.pgpass ~/.my.cnf ~/.s3cfg ~/.boto ~/.vault-token ~/.password-store "
+    "~/.terraform.d ~/.terraformrc ~/.gem/credentials ~/.m2/settings.xml ~/.mozilla "
+    "~/.gradle/gradle.properties ~/.cache/huggingface/token ~/.local/share/keyrings "
+    "~/.bash_history ~/.zsh_history ~/Library/Cookies "
+    "{config}/gh {config}/glab-cli {config}/hub {config}/tea {config}/gcloud {config}/doctl "
+    "{config}/op {config}/rclone {config}/sops {config}/git/credentials {config}/github-copilot "
+    "{config}/containers/auth.json {config}/pypoetry/auth.toml {config}/google-chrome "
+    "{config}/chromium {cargo}/credentials {cargo}/credentials.toml"
+)
+# Variables that move one of those elsewhere.
+_CREDENTIAL_VARIABLES = (
+    "AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG "
+    "DOCKER_CONFIG GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS KUBECONFIG NETRC"
+)
+# Read-only even where the home folder is allowed.
+_RUN_LATER = (
+    "~/.gitconfig {config}/git ~/.bashrc ~/.bash_profile ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile "
+    "{config}/fish {config}/systemd {config}/autostart ~/Library/LaunchAgents"
+)
+# By program: the variable that moves a cache, and where it is otherwise.
+_CACHES = {
+    "pip": [("PIP_CACHE_DIR", "{cache}/pip")],
+    "npm": [("", "{npm}/_cacache"), ("", "{npm}/_logs")],
+    "yarn": [("YARN_CACHE_FOLDER", "{cache}/yarn")],
+    "go": [("GOCACHE", "{cache}/go-build"), ("GOMODCACHE", "{go}/pkg/mod"), ("", "{go}/pkg/sumdb")],
+    "cargo": [("", "{cargo}/registry"), ("", "{cargo}/git")],
+    "ccache": [("CCACHE_DIR", "{cache}/ccache")],
+}
+_UNNEEDED = (
+    "{config} {npm}/_update-notifier* {cargo}/.*-cache* */go/telemetry* */.rustup/tmp* */mise/*"
+)
+_KEY_IN_SETTINGS = re.compile(r"api_?key\W?\s*[:=]", re.I)  # as in OPENCODE_CONFIG_CONTENT
+# We run these outside the sandbox, so none may be put in a folder on PATH that it can write.
+_OUR_PROGRAMS = ("git", "bash", "sh", "find", "untildone", *runtime.PROGRAMS)
+
+
+def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Access:
+    """Return the access of any command in the tree at `root`, which may be a copy of `original`."""
+    typed_in = original / subdir
+    allowed = [(typed_in / os.path.expanduser(name)).resolve() for name in settings.allow_write]
+    shared = [original / path for path in copies.matches(original, subdir, settings.share)]
+    # Naming a credential, or the folder of a CLI's login, is how a user hands it over.
+    logins = [login for login in clis.logins() if login.parent not in allowed]
+    credentials = [path for path in _credentials() if path.resolve() not in allowed]
+    folders = list(dict.fromkeys([root, root / subdir]))
+    own_settings = [folder / ".untildone" for folder in folders]
+    access = Access(
+        write=(root, *repositories.git_dirs_outside(root), *(shared if root != original else ())),
+        create=(*_caches(), *allowed),
+        hidden=(state_dir(), *credentials, *logins),
+        read_only=(
+            *own_install(),
+            *_expanded(_RUN_LATER),
+            *_named_files(settings.notify, typed_in),
+        ),
+        reserved=(config_dir(), *own_settings, *_programs_on_path(typed_in)),
+        hosts=settings.allow_host,
+        variables=settings.allow_env,
+        unneeded=tuple(map(str, _expanded(_UNNEEDED))),
+    )
+    return access + clis.protection(folders)
+
+
+def dropped_variables(access: Access) -> list[str]:
+    """Return the names of our variables that a command does not get."""
+    secrets = (
+        name
+        for name, value in os.environ.items()
+        if holds_a_secret(name, value) or _KEY_IN_SETTINGS.search(value)
+    )
+    # The runtime replaces the proxy's address.
+    kept = (*access.variables, *(name for name in os.environ if name.upper().endswith("_PROXY")))
+    return sorted(name for name in secrets if name not in kept)
+
+
+def cache_variables() -> dict[str, str]:
+    """Return the variables that give a tool a cache for sandboxes alone."""
+    # uv's own is hard-linked into the user's environments, and copilot's holds its program.
+    variables = {"UV_CACHE_DIR": str(_own_caches() / "uv")}
+    if "COPILOT_PKG_CACHE_HOME" not in os.environ:
+        variables["COPILOT_PKG_CACHE_HOME"] = str(_own_caches() / "copilot")
+    return variables
+
+
+def _own_caches() -> Path:
+    return state_dir() / "sandboxes" / "caches"
+
+
+def _caches() -> Iterator[Path]:
+    yield _own_caches()
+    for program, caches in _CACHES.items():
+        for variable, default in caches if shutil.which(program) else ():
+            chosen = os.environ.get(variable, "")
+            yield from [Path(chosen)] if os.path.isabs(chosen) else _expanded(default)
+
+
+def _credentials() -> Iterator[Path]:
+    yield from _expanded(_CREDENTIALS)
+    for variable in _CREDENTIAL_VARIABLES.split():
+        paths = map(Path, os.environ.get(variable, "").split(os.pathsep))
+        yield from filter(Path.is_absolute, paths)
+
+
+def _expanded(patterns: str) -> list[Path]:
+    get = os.environ.get
+    folders = {
+        "cache": platformdirs.user_cache_dir(),
+        "config": get("XDG_CONFIG_HOME") or "~/.config",
+        "cargo": get("CARGO_HOME") or "~/.cargo",
+        "go": get("GOPATH", "").partition(os.pathsep)[0] or "~/go",
+        "npm": get("npm_config_cache") or get("NPM_CONFIG_CACHE") or "~/.npm",
+    }
+    return [Path(pattern.format(**folders)).expanduser() for pattern in patterns.split()]
+
+
+def own_install() -> list[Path]:
+    """Return the folders from which the supervisor loads its code and prompts."""
+    package = Path(__file__).resolve().parents[2]
+    return [Path(sys.prefix), Path(sys.base_prefix), package, bundled("prompts")]
+
+
+def _programs_on_path(cwd: Path) -> Iterator[Path]:
+    for folder in os.environ.get("PATH", "").split(os.pathsep):
+        yield from (cwd / folder / program for program in _OUR_PROGRAMS)
+
+
+def _named_files(command: str | None, cwd: Path) -> list[Path]:
+    """Return the files that a command of the user's names, which it may run."""
+    try:
+        words = shlex.split(command or "")
+    except ValueError:
+        return []
+    return [cwd / word for word in words if os.path.isfile(cwd / word)]
