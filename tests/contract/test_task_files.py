@@ -126,7 +126,7 @@ def test_the_same_commands_run(given, use, part, expected):
         ("- [ ] Do a smoke check: `{}`\n  with the sound off", "make a"),
         ("- [ ] Manual smoke check: `{}`", "make a"),
         ("- [ ] Re-check: `{}`", "make a"),
-        ("- [ ] Format check: `{}`", "make format"),
+        ("- [ ] **Format check**: `{}`", "make format"),
         ("- [ ] Add a health check: `{}`", "GET /up"),
         ("- [ ] Run the migration check: `{}`", "make migrate"),
         ("- [ ] Tidy up, check: `{}` and then rest", "make a"),

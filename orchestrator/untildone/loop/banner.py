@@ -13,7 +13,7 @@ from untildone.core.phrases import count, format_duration, listed, money
 from untildone.core.state import State
 from untildone.gate import guard
 from untildone.gate.judge.choose import Judge, choose
-from untildone.loop import boundaries, copy_preflight, project_commands
+from untildone.loop import boundaries, copy_preflight, file_notes, project_commands
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
 from untildone.system import git
@@ -36,6 +36,9 @@ def banner(session: Session) -> Iterator[Notice]:
     state = session.state
     agents, job = agents_of(state.settings), job_for(session, state)
     yield from map(Notice, _goal(state))
+    yield from file_notes.describe(
+        state.contract, session.workspace.project.root / state.start.subdir
+    )
     yield from _agents(agents, job, state)
     yield from _judge(session, agents, job)
     if not session.workspace.is_copy:  # else they were named before the copy's set-up ran

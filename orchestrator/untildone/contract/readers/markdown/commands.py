@@ -23,7 +23,7 @@ _KIND_OF_CHECK = re.compile(
     r"|bounds|safety|security|status|version|double|this|that|following|to|and|then) $|\w-$",
     re.I,
 )
-_BEFORE_A_NOUN = re.compile(r"\b(?i:an?|the) (?:\S+ ){1,3}$|\S (?:an?|the) $|^[A-Z]\w+ $")
+_BEFORE_A_NOUN = re.compile(r"\b(?i:an?|the) (?:\S+ ){1,3}$|\S (?:an?|the) $|^\W*[A-Z]\w+ $")
 _ONLY_LOOKS = re.compile(r"(?:! )?(?:test|\[\[?|grep|true|false)(?: |$)")
 
 _FILE_NAME = re.compile(r"\S*(?:/\S*|\.[A-Za-z]\w{0,5})(?::[\d-]+)?")
