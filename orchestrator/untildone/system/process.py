@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from untildone.system import reaping
 from untildone.system.capture import CappedLog
+from untildone.system.old_bash import stopping_at_failures
 
 POLL_SECONDS = 0.1
 SUPERVISOR_ID = os.urandom(8).hex()  # marks every process that this one starts
@@ -48,7 +49,7 @@ class Exit(Struct, frozen=True):
 
 def shell(script: str) -> list[str]:
     """Return the arguments that run `script` in bash, stopping at its first failure."""
-    return ["bash", "-e", "-o", "pipefail", "-c", script]
+    return ["bash", "-e", "-o", "pipefail", "-c", stopping_at_failures(script)]
 
 
 def own_module(module: str, *arguments: str) -> list[str]:

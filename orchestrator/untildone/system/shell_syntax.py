@@ -40,7 +40,7 @@ def parse(script: str) -> Script:
     root = _syntax_tree(script)
     commands = []
     inputs = []
-    for node in _walk(root):
+    for node in walk(root):
         if node.type in _COMMAND_NODES:
             commands.append(_simple_command(node))
         elif node.type in _INPUT_NODES:
@@ -71,11 +71,15 @@ def is_plain(script: str) -> bool:
 
 
 def _syntax_tree(script: str) -> Node:
-    source = script.replace("\\\n", "").encode(errors="replace")
+    return tree_of(script.replace("\\\n", "").encode(errors="replace"))
+
+
+def tree_of(source: bytes) -> Node:
+    """Return the root of a script's syntax tree, whose positions are those of `source`."""
     return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
 
 
-def _walk(root: Node) -> Iterator[Node]:
+def walk(root: Node) -> Iterator[Node]:
     """Yield every node in source order. It does not recurse, since scripts can nest deeply."""
     pending = [root]
     while pending:
