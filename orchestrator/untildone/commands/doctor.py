@@ -1,7 +1,7 @@
 """`untildone doctor`: whether a run can start here. It calls no model and runs no check."""
 
+import functools
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from untildone.agents.adapter import Profile
-from untildone.agents.registry import ADAPTERS
+from untildone.agents.registry import ADAPTERS, Agent, identify
 from untildone.commands.console import say
 from untildone.commands.request import require_judge_for_prose
 from untildone.contract.files import find_contract
@@ -18,21 +18,24 @@ from untildone.contract.model import Contract, Record, Settings
 from untildone.core.phrases import count
 from untildone.errors import Refusal
 from untildone.gate.judge.choose import choose
+from untildone.gate.judge.readiness import Readiness, can_be_asked, judging_cli
 from untildone.modes.mode import mode_of
 from untildone.store.codec import encode
+from untildone.store.folders import Project
 from untildone.system import process
 from untildone.system.capture import Tail
 from untildone.system.paths import state_dir
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
+from untildone.system.versions import numbers, version_in
 from untildone.views import sanitize
 from untildone.workspace.isolation import runtime
 from untildone.workspace.isolation.sandbox import try_one
+from untildone.workspace.workspace import Workspace
 
 OLDEST_GIT = (2, 32)  # GIT_CONFIG_GLOBAL keeps the user's settings away from checkpoints
 _LEAST_FREE_MB = 500
 _VERSION_SECONDS = 30.0
-_VERSION = re.compile(r"\d+(?:\.\d+)+")
 
 
 class Diagnosis(Record, frozen=True):
@@ -110,7 +113,7 @@ def _git() -> Diagnosis:
     if not version:
         remedy = "Install git: untildone keeps its checkpoints with it."
         return Diagnosis("git", "fail", problem, remedy)
-    if _numbers(version) < OLDEST_GIT:
+    if numbers(version) < OLDEST_GIT:
         remedy = "Install git {}.{} or newer.".format(*OLDEST_GIT)
         return Diagnosis("git", "fail", f"{version} is too old", remedy)
     return Diagnosis("git", "ok", version)
@@ -136,13 +139,14 @@ def _agent(profile: Profile) -> Diagnosis:
         return Diagnosis(name, "warn", problem, remedy)
     if version == tested:
         return Diagnosis(name, "ok", f"{version}, the tested version")
-    if _numbers(version) < _numbers(tested):
+    if numbers(version) < numbers(tested):
         detail = f"{version} is older than the tested {tested}"
         return Diagnosis(name, "warn", detail, f"Upgrade it to {tested}.")
     detail = f"{version} is newer than the tested {tested}"
     return Diagnosis(name, "warn", detail, f"If it misbehaves, try {tested}.")
 
 
+@functools.cache
 def _version_of(program: str) -> tuple[str, str]:
     """Return a program's version, or else "" and why there is none."""
     output, errors = Tail(2000), Tail(2000)
@@ -152,9 +156,9 @@ def _version_of(program: str) -> tuple[str, str]:
         )
         ended = process.run(command, stdout=output.write, stderr=errors.write)
     printed = plain(output.value() + errors.value())
-    found = _VERSION.search(printed)
+    found = version_in(printed)
     if found and not ended.code:
-        return found[0], ""
+        return found, ""
     if ended.start_error:
         why = ended.start_error
     elif ended.timed_out:
@@ -162,10 +166,6 @@ def _version_of(program: str) -> tuple[str, str]:
     else:
         why = one_line(printed) or f"exit {ended.code}"
     return "", f"`{program} --version` failed: {why}"
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d+", version))
 
 
 def _state_folder(cwd: Path) -> Diagnosis:
@@ -188,14 +188,42 @@ def _state_folder(cwd: Path) -> Diagnosis:
 
 def _judge(contract: Contract, settings: Settings, cwd: Path) -> Diagnosis:
     if settings.judge in ("", "same"):
-        return Diagnosis(
-            "judge", "ok", "same: a known agent CLI judges in a fresh context; others need --judge"
-        )
+        return _agents_as_judges(settings, cwd)
     try:
         require_judge_for_prose(contract, settings)
         judge = choose(settings, cwd)
+        if cli := judging_cli(settings, cwd):
+            _require_ready(cli, settings, cwd, is_the_agent=False)
     except Refusal as refusal:
         return Diagnosis("judge", "fail", refusal.cause, refusal.remedy)
     return Diagnosis(
         "judge", "ok", f"{judge.name} (not called)" if judge else "none: the checks alone decide"
     )
+
+
+def _agents_as_judges(settings: Settings, cwd: Path) -> Diagnosis:
+    """Check each installed CLI as its own judge. If one of them can be, a run can start."""
+    names = [each.profile.name for each in ADAPTERS if shutil.which(each.profile.name)]
+    refusals = []
+    for name in names:
+        try:
+            if can_be_asked(cli := identify(name)):
+                _require_ready(cli, settings, cwd, is_the_agent=True)
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if not refusals:
+        detail = "same: a known agent CLI judges in a fresh context; others need --judge"
+        return Diagnosis("judge", "ok", detail)
+    causes = " ".join(each.cause for each in refusals)
+    remedies = " ".join(each.remedy for each in refusals)
+    return Diagnosis("judge", "fail" if len(refusals) == len(names) else "warn", causes, remedies)
+
+
+def _require_ready(cli: Agent, settings: Settings, cwd: Path, *, is_the_agent: bool) -> None:
+    project = Project.around(cwd)
+    workspace = Workspace.in_place(project, project.subdir(cwd)).isolated(settings).read_only()
+    with tempfile.TemporaryDirectory() as scratch:
+        readiness = Readiness(cli, workspace, Path(scratch))
+        version = _version_of(cli.name)[0] if is_the_agent else readiness.version()
+        readiness.require_flags(version)
+        readiness.require_login(is_the_agent=is_the_agent)

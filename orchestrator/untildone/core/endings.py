@@ -86,6 +86,11 @@ def judge_failed(backoff: Backoff, *, can_resume: bool) -> Ending:
     return Ending(Outcome.GATE_ERROR, f"the judge gave no verdict{tries}: {fault.message}", need)
 
 
+def judge_is_unable(refusal: Refusal, *, before_any_turn: bool) -> Ending:
+    outcome = Outcome.INVALID if before_any_turn else Outcome.GATE_ERROR
+    return Ending(outcome, refusal.cause.removesuffix("."), refusal.remedy)
+
+
 def tree_changed_while_waiting() -> Ending:
     """Return the ending of `untildone check` when its checks no longer speak for the tree."""
     reason = "the tree changed during the wait for the judge, after the checks had passed"

@@ -3,7 +3,6 @@
 from untildone.agents.registry import identify
 from untildone.core import endings
 from untildone.core.events import Ending
-from untildone.core.outcome import Outcome
 from untildone.errors import Invalid
 from untildone.gate.judge.readiness import Readiness, judging_cli
 from untildone.loop.session import Session
@@ -16,13 +15,13 @@ def ending_if_judge_is_unable(session: Session) -> Ending | None:
     if judge is None:
         return None
     context, agent = session.context(), identify(state.settings.agent)
-    readiness = Readiness(judge, workspace, context.logs / "judge-readiness", context.poll)
+    confined = context.isolated().read_only()
+    readiness = Readiness(judge, confined, context.logs / "judge-readiness", context.poll)
     try:
         readiness.require_flags_once(workspace.project.path / "judge-program")
         readiness.require_login(is_the_agent=not state.settings.judge_cmd)
     except Invalid as refusal:
-        outcome = Outcome.GATE_ERROR if state.budget.calls else Outcome.INVALID
-        return endings.failed(outcome, refusal.cause.removesuffix("."), refusal.remedy)
+        return endings.judge_is_unable(refusal, before_any_turn=not state.budget.calls)
     if agent.name == judge.name:
         for warning in readiness.warnings():
             context.warn(warning)

@@ -1,6 +1,7 @@
 """A CLI that could not judge is found before the first turn, and finding it calls no model."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -149,3 +150,19 @@ def test_a_login_lost_between_starts_ends_the_run_before_its_next_turn(repo, mod
     ran = repo.run("resume", "--json", env=without_key)
     assert (ran.code, ran.json["outcome"], repo.count("turns")) == (7, "gate_error", 1)
     assert repo.run("resume", env=env).code == 0
+
+
+@pytest.mark.parametrize("judge", ["", "judgeCmd: claude\n"])
+@pytest.mark.parametrize(("is_old", "words"), [(True, "too old to judge"), (False, "has no login")])
+def test_doctor_finds_both(repo, model, judge, is_old, words):
+    env = aim("claude", model)
+    del env["ANTHROPIC_API_KEY"]
+    for tool in ("git", "bash"):
+        (repo.outside / tool).symlink_to(shutil.which(tool))
+    (repo.outside / "claude").symlink_to((old if is_old else program)("claude"))
+    repo.write("contract.yaml", f"verifyCommand: make\n{judge}")
+    repo.write(".claude/settings.local.json", json.dumps({"env": {"ANTHROPIC_API_KEY": KEY}}))
+    ran = repo.run("doctor", "--json", env={**env, "PATH": str(repo.outside)})
+    [found] = [each for each in ran.json["checks"] if each["subject"] == "judge"]
+    assert (ran.code, found["status"], model.requests) == (1, "fail", [])
+    assert words in found["detail"]
