@@ -34,6 +34,7 @@ def test_a_machine_with_no_agent_is_still_ready(doctor, repo):
         "state": "ok",
         "contract": "absent",
         "judge": "ok",
+        "isolate": "absent",
     }
     assert "untildone init" in repo.run("doctor", env={"PATH": str(repo.outside)}).out
 
