@@ -104,6 +104,7 @@ class Limits(Struct, frozen=True):
     commands: tuple[AllowedCommand, ...] = ()
     approved: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()  # the user's own for more commands, in the CLI's syntax
+    has_filters: bool = True  # `| tail` or `; echo $?` may follow a command
     sandbox: str = ""  # "read-only" or "workspace-write"
     has_network: bool = False
     writable: tuple[str, ...] = ()  # folders besides the tree and the temp folder

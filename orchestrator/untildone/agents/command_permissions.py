@@ -110,6 +110,14 @@ def allowed_commands(checks: Iterable[str], approved: Iterable[str] = ()) -> lis
     return list(dict.fromkeys(allowed))
 
 
+def parts_of(approved: Iterable[str]) -> list[AllowedCommand]:
+    """Return a permission for each part of the approved scripts, for a CLI with only such rules."""
+    from untildone.system.shell_syntax import parse  # slow to load
+
+    commands = (command for script in approved for command in parse(script).commands)
+    return [AllowedCommand(_typed(command), is_prefix=False) for command in commands]
+
+
 def _for_check(command: "SimpleCommand") -> AllowedCommand:
     length = _prefix_length(command.words)
     text = _typed(command, length)

@@ -190,6 +190,19 @@ def test_gemini_may_run_the_checks_and_untildone_and_nothing_else(repo, model, w
 
 
 @pytest.mark.slow
+def test_gemini_is_blocked_by_a_denied_command_until_it_is_approved(repo, model, wrap):
+    install = {"shell": "touch ok 2>&1 | tail -1"}
+    model.script(
+        install, {"text": "CONTRACT_BLOCKED: may I?"}, {"shell": "python -m pytest --junitxml=ran"}, install, DONE
+    )
+    assert wrap("gemini", verify="pytest --version && test -f ok").ending == (5, "blocked", 1)
+    assert json.loads(repo.run("approve", "--json").out)["subjects"] == [install["shell"]]
+    assert wrap("gemini", verify="pytest --version && test -f ok").ending == (0, "done", 2)
+    assert repo.has("ran")
+    assert "- `pytest …`" in model.requests[0].text
+
+
+@pytest.mark.slow
 def test_gemini_keeps_the_users_approval_mode_and_is_blocked_by_it(model, wrap):
     model.script(*turn_writing("gemini", "ok"))
     ran = wrap("gemini", arguments=["--approval-mode", "default"])

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from untildone.agents.adapter import Denied, Job, Limits
 from untildone.agents.adapters.claude_settings import UNASKING_MODES, UsersSettings
 from untildone.agents.ask_hook_config import command_hook, enforceable
-from untildone.agents.command_permissions import allowed_commands, readable_folders
+from untildone.agents.command_permissions import allowed_commands, parts_of, readable_folders
 from untildone.agents.flags import CommandLine
 from untildone.agents.tree_settings import change_warnings
 
+_RULE_FLAGS = ("--allowedTools", "--allowed-tools")
 _EVERY_COMMAND = re.compile(r"(?:^|[\s,])Bash(?:\(:?\*\))?(?:$|[\s,])")
 _BASH_RULE = re.compile(r"\bBash\((?:[^()]|\([^()]*\))*\)")
 _EDIT_RULE = re.compile(r"\b(?:Edit|Write)\b")
@@ -43,6 +45,8 @@ def permissions_for(given: CommandLine, job: Job) -> Permissions:
     chosen_mode = typed_mode or ("" if job.is_isolated else users.default_mode)
     mode = chosen_mode or ("bypassPermissions" if job.is_isolated else "acceptEdits")
     grants = mode not in ("bypassPermissions", "plan")
+    if typed_mode not in ("", "acceptEdits") and not given.has(*_RULE_FLAGS):
+        job = replace(job, commands=(), readable=None)  # a strict mode, chosen for this very run
 
     hooked = None
     if grants or enforceable(job.ask_before):
@@ -56,15 +60,18 @@ def permissions_for(given: CommandLine, job: Job) -> Permissions:
         commands = allowed_commands(job.commands)
         rules = [_bash_rule(text, each.is_prefix) for each in commands for text in each.texts]
         rules += [] if hooked else _approved_rules(job)
-        flags += ["--allowedTools", *dict.fromkeys(rules), *read_rules(job)]
-        granted += ["--allowedTools", *(_bash_rule(each.text, each.is_prefix) for each in commands)]
-        granted += ["(and other spellings, the checks' logs and what you approve)"]
+        if rules := [*dict.fromkeys(rules), *read_rules(job)]:
+            flags += ["--allowedTools", *rules]
+        if commands:
+            shown = (_bash_rule(each.text, each.is_prefix) for each in commands)
+            granted += ["--allowedTools", *shown, "(and other spellings, and the logs of checks)"]
 
-    users_rules = " ".join([*given.values("--allowedTools", "--allowed-tools"), *users.allow_rules])
+    users_rules = " ".join([*given.values(*_RULE_FLAGS), *users.allow_rules])
     limits = None
     if grants and mode not in UNASKING_MODES and not _EVERY_COMMAND.search(users_rules):
         listed = tuple(allowed_commands(job.commands))
-        limits = Limits(listed, job.approved, tuple(_BASH_RULE.findall(users_rules)))
+        rules = _BASH_RULE.findall(users_rules)
+        limits = Limits(listed, job.approved, tuple(rules), has_filters=bool(hooked))
 
     warnings = change_warnings(job, users.changed)
     may_edit = mode in ("acceptEdits", *UNASKING_MODES) or _EDIT_RULE.search(users_rules)
@@ -115,14 +122,9 @@ def _hook_mode(job: Job, grants: bool) -> list[str]:
     return ["grant", json.dumps([job.commands, job.approved, readable_folders(job)])]
 
 
-def _approved_rules(job: Job) -> Iterator[str]:
-    """Yield a rule for each part of the approved commands. Only a hook can allow just the whole."""
-    from untildone.system.shell_syntax import parse  # slow to load
-
-    for script in job.approved:
-        for command in parse(script).commands:
-            text = " ".join([*command.assignments, *command.typed])
-            yield f"Bash({_escape(text)})".replace("*", r"\*")
+def _approved_rules(job: Job) -> list[str]:
+    """Return rules for the approved commands, for when no hook can allow just the whole of each."""
+    return [f"Bash({_escape(part.text)})".replace("*", r"\*") for part in parts_of(job.approved)]
 
 
 def _bash_rule(text: str, is_prefix: bool) -> str:

@@ -8,10 +8,11 @@ from pathlib import Path
 from untildone.agents.adapter import (
     Job,
     Launch,
+    Limits,
     Profile,
 )
 from untildone.agents.adapters.gemini_events import EventReader
-from untildone.agents.command_permissions import allowed_commands
+from untildone.agents.command_permissions import allowed_commands, parts_of
 from untildone.agents.flags import FlagSyntax, prompt_from
 from untildone.system import git
 from untildone.system.paths import private_dir
@@ -68,6 +69,7 @@ class Gemini:
             argv += ["--resume", job.conversation.id]
         granted = given.unless_given("--skip-trust")  # without it, a headless run refuses to start
         argv += granted
+        limits = None
         if job.is_isolated and not given.has("-y", "--yolo", "--approval-mode"):
             argv.append("--yolo")
             granted.append("--yolo")
@@ -76,14 +78,16 @@ class Gemini:
             # --policy replaces the user's own rules, so they are named too.
             argv += [*auto_edit, "--policy", str(policy), "--policy", str(_user_policies())]
             granted += [*auto_edit, "--policy", "(may run the checks and untildone agent)"]
+            limits = Limits(tuple(allowed_commands(job.commands)), job.approved, has_filters=False)
 
         def prepare() -> None:
-            policy.write_text(_work_policy(job.commands), encoding="utf-8")
+            policy.write_text(_work_policy(job), encoding="utf-8")
             _escape_mentions(job)
 
         return Launch(
             argv,
             granted=tuple(granted),
+            limits=limits,
             statuses=_STATUSES,
             prepare=prepare,
             on_event=EventReader(_EDIT_TOOLS).read,
@@ -121,21 +125,28 @@ def _user_policies() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini/policies"
 
 
-def _work_policy(commands: tuple[str, ...]) -> str:
+def _work_policy(job: Job) -> str:
     """Return a policy that allows the commands. Its priority is the lowest, so the user's wins."""
     rules = [_rule("enter_plan_mode", "deny", 0)]  # leaving plan mode would turn on yolo
-    for command in allowed_commands(commands):
-        if command.is_prefix:
-            condition = {"commandPrefix": command.text}
-        else:
-            # Gemini matches the command as JSON, from after the opening quote.
-            as_json = json.dumps(command.text, ensure_ascii=False)
-            condition = {"commandRegex": re.escape(as_json[1:])}
-        rules.append(_rule("run_shell_command", "allow", 0, **condition))
+    for command in allowed_commands(job.commands):
+        for text in command.texts:
+            condition = {"commandPrefix": text} if command.is_prefix else _exactly(text)
+            rules.append(_rule("run_shell_command", "allow", 0, **condition))
+    # Gemini tests the whole script and then each part. Only the whole may redirect.
+    as_written = {"allowRedirection": True, "allowCommandSubstitution": True}
+    for script in job.approved:
+        rules.append(_rule("run_shell_command", "allow", 0, **_exactly(script), **as_written))
+    for part in parts_of(job.approved):
+        rules.append(_rule("run_shell_command", "allow", 0, **_exactly(part.text)))
     return "".join(rules)
 
 
-def _rule(tools: str | tuple[str, ...], decision: str, priority: int, **condition: str) -> str:
+def _exactly(command: str) -> dict[str, str]:
+    # Gemini matches the command as JSON, from after the opening quote.
+    return {"commandRegex": re.escape(json.dumps(command, ensure_ascii=False)[1:])}
+
+
+def _rule(tools: str | tuple[str, ...], decision: str, priority: int, **condition: object) -> str:
     """Return one rule of a policy, as TOML."""
     fields = {"toolName": tools, "decision": decision, "priority": priority, **condition}
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items()]

@@ -5,6 +5,7 @@ from typing import Any
 
 from untildone.agents.adapter import (
     Activity,
+    Denied,
     Finished,
     Identified,
     Said,
@@ -27,6 +28,7 @@ class EventReader:
         self._last_error = ""
         self._edit_calls: set[str] = set()
         self._edit_outcomes: set[str] = set()
+        self._commands: dict[str, str] = {}  # by the id of the tool call
 
     def read(self, event: dict[str, Any]) -> Iterator[Signal]:
         match event:
@@ -39,7 +41,12 @@ class EventReader:
                 self._text = ""
                 if tool in self._edit_tools:
                     self._edit_calls.add(event.get("tool_id", ""))
+                elif tool == "run_shell_command":
+                    self._commands[event.get("tool_id", "")] = event["parameters"]["command"]
                 yield Activity(describe_tool(tool, event.get("parameters")))
+            case {"type": "tool_result", "tool_id": str(call)} if call in self._commands:
+                if (event.get("error") or {}).get("type") == "policy_violation":
+                    yield Denied(self._commands[call])
             case {"type": "tool_result", "tool_id": str(call)} if call in self._edit_calls:
                 error = event.get("error") or {}
                 is_denied = error.get("type") in _DENIAL_ERRORS
