@@ -172,8 +172,8 @@ def test_the_banner_says_which_caps_cannot_be_enforced(repo):
     codex = install(repo, "codex", "touch ok")
     banner = wrap_cli(repo, codex, "--max-cost", "5", "--max-tokens", "9", "--fallback", "sh -c true").err
     banner = banner.partition("turn 1/")[0]
-    assert "--max-cost cannot be enforced: codex" in banner
-    assert "--max-tokens cannot be enforced: codex" not in banner
+    assert "--max-cost cannot be enforced: sh" in banner
+    assert "cannot be enforced: codex" not in banner
     assert "--max-tokens cannot be enforced: sh" in banner
 
 

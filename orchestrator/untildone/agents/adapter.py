@@ -11,6 +11,8 @@ from untildone.agents.command_permissions import AllowedCommand
 from untildone.core.replies import Conversation, Fault, Usage
 
 LOGIN_REMEDY = "Log the agent in, or check its API key, then run the same command again."
+# What reading an event of a shape that we do not know raises. It must not end the run.
+UNKNOWN_SHAPE = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
 class Profile(Struct, frozen=True):
@@ -81,6 +83,13 @@ class Used(Struct, frozen=True):
     """The total usage of this call so far."""
 
     usage: Usage
+    is_correction: bool = False  # it replaces an estimate, so it may be less than before
+
+
+class Unpriced(Struct, frozen=True):
+    """A model's price is unknown or assumed. This matters under --max-cost."""
+
+    warning: str
 
 
 class Denied(Struct, frozen=True):
@@ -95,7 +104,7 @@ class Finished(Struct, frozen=True):
     fault: Fault | None = None
 
 
-Signal = Activity | Identified | Said | Used | Denied | Finished
+Signal = Activity | Identified | Said | Used | Unpriced | Denied | Finished
 
 
 class Limits(Struct, frozen=True):
@@ -108,6 +117,15 @@ class Limits(Struct, frozen=True):
     sandbox: str = ""  # "read-only" or "workspace-write"
     has_network: bool = False
     writable: tuple[str, ...] = ()  # folders besides the tree and the temp folder
+
+
+class UsageReader(Protocol):
+    """Finds what a call uses, in its events and in the CLI's own files."""
+
+    def read(self, event: dict[str, Any]) -> Iterable[Signal]: ...
+
+    def poll(self) -> Iterable[Signal]:
+        """Return what is new in the files. Called while the CLI runs, and after its exit."""
 
 
 class Launch(Struct, frozen=True):
@@ -129,6 +147,7 @@ class Launch(Struct, frozen=True):
     on_event: Callable[[dict[str, Any]], Iterable[Signal]] | None = None
     # Called after the exit with the tail of stdout, for a CLI that has no last event.
     on_exit: Callable[[str], Iterable[Signal]] | None = None
+    meter: UsageReader | None = None  # where `on_event` yields no `Used`
 
 
 class Adapter(Protocol):

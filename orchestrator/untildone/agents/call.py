@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from untildone.agents import placeholders
 from untildone.agents.adapter import (
+    UNKNOWN_SHAPE,
     Activity,
     Denied,
     Finished,
@@ -20,6 +21,7 @@ from untildone.agents.adapter import (
     Profile,
     Said,
     Signal,
+    Unpriced,
     Used,
 )
 from untildone.agents.faults import classify, fault_in_output
@@ -32,6 +34,7 @@ from untildone.workspace.workspace import Workspace
 
 LINGER_SECONDS = 5.0  # how long a CLI may keep running after its last event
 _FATAL_LINGER_SECONDS = 0.5
+_METER_SECONDS = 0.5
 _GAVE_UP = re.compile(r"[*_`]{0,3}CONTRACT_BLOCKED[*_`]{0,3}(?::[*_`]{0,3}\s*(.*?)[*_]{0,3})?")
 _TAIL_BYTES = 256 << 10
 _DENIALS_KEPT = 10
@@ -44,6 +47,7 @@ class Watcher(Struct, frozen=True):
     poll: Callable[[], Cut | None] = lambda: None  # returns a reason to end the call early
     spent: Callable[[Usage], None] = lambda _: None
     active: Callable[[str], None] = lambda _: None  # gets a line on what the agent is doing
+    unpriced: Callable[[str], None] = lambda _: None  # gets a warning about a model's price
 
 
 class Answer(Struct, frozen=True):
@@ -90,7 +94,7 @@ def call(
 
     fault = finished.fault if finished else None
     status = launch.statuses.get(code)
-    if status and (fault is None or fault.kind == "other"):
+    if status and (fault is None or fault.kind in ("other", "transient")):
         fault = classify(fault.message if fault else stderr[-2000:], status)
     if ended.start_error:
         cause = f"cannot start {argv[0]}: {ended.start_error}"
@@ -168,6 +172,8 @@ class _OutputReader:
 
     def __init__(self, launch: Launch, watcher: Watcher) -> None:
         self._on_event = launch.on_event
+        self._meter = launch.meter
+        self._metered_at = 0.0
         self._watcher = watcher
         self._lines = Lines(self._on_line)
         self._stdout = Tail(_TAIL_BYTES)
@@ -189,6 +195,7 @@ class _OutputReader:
     def close(self) -> bytes:
         """Read the last line, and return the end of stdout."""
         self._lines.close()
+        self._poll_meter()
         return self._stdout.value()
 
     def poll(self) -> bool:
@@ -197,6 +204,8 @@ class _OutputReader:
             self._bytes_shown = self._stdout.seen
             last_line = plain(self._stdout.value()[-400:]).strip().rpartition("\n")[2]
             self._watcher.active(one_line(last_line))
+        if time.monotonic() - self._metered_at > _METER_SECONDS:
+            self._poll_meter()
         self.cut = self._watcher.poll()
         if self.cut or not self.finished:
             return bool(self.cut)
@@ -218,11 +227,13 @@ class _OutputReader:
                 case Identified(conversation, model):
                     self.conversation = str(conversation or self.conversation)
                     self.model = str(model or self.model)
-                case Used(usage):
-                    more = usage.beyond(self.usage)
+                case Used(usage, is_correction):
+                    more = usage - self.usage if is_correction else usage.beyond(self.usage)
                     self.usage += more
                     if more.cost or more.tokens:
                         self._watcher.spent(more)
+                case Unpriced(warning):
+                    self._watcher.unpriced(warning)
                 case Denied(command):
                     self.denied.append(str(command).strip())
                 case Finished():
@@ -230,14 +241,19 @@ class _OutputReader:
                         self._finished_at = time.monotonic()
                     self.finished = signal
 
+    def _poll_meter(self) -> None:
+        if self._meter:
+            self.take(self._meter.poll())
+            self._metered_at = time.monotonic()
+
     def _on_line(self, line: bytes) -> None:
         if not self._on_event or line[:1] not in b"{[":
             return
         signals: list[Signal] = []
-        # An event of a shape that we do not know must not end the run.
-        unknown_shape = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
-        with contextlib.suppress(*unknown_shape):
+        with contextlib.suppress(*UNKNOWN_SHAPE):
             parsed = json.loads(line.decode(errors="replace"))
             for event in parsed if isinstance(parsed, list) else [parsed]:
+                with contextlib.suppress(*UNKNOWN_SHAPE):
+                    signals.extend(self._meter.read(event) if self._meter else ())
                 signals.extend(self._on_event(event))
         self.take(signals)

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from untildone.agents.prices import own_prices
 from untildone.agents.registry import identify
 from untildone.contract.kinds import KINDS
 from untildone.contract.load import load
@@ -107,6 +108,7 @@ def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
     mode_of(contract).require(contract, settings)
     for agent in agents_of(settings):
         agent.require_installed(cwd)
+    own_prices()
     choose(settings, cwd)
     if settings.sandbox and not settings.isolate:
         sandbox.require()

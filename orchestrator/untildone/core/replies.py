@@ -21,6 +21,9 @@ class Usage(Record, frozen=True):
         cost = None if is_unknown else (self.cost or 0) + (other.cost or 0)
         return Usage(cost, self.tokens + other.tokens)
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(other.cost and -other.cost, -other.tokens)
+
     def beyond(self, earlier: "Usage") -> "Usage":
         """Return what was used since the total was `earlier`."""
         cost = None if self.cost is None else max(0.0, self.cost - (earlier.cost or 0))

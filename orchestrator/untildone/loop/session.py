@@ -76,6 +76,7 @@ class Session:
         self.mode = mode_of(run.state.contract)
         self._recording = threading.RLock()  # workers record from their threads
         self._shared_runs = SharedRuns()
+        self._price_warnings: set[str] = set()
 
     @property
     def state(self) -> State:
@@ -94,6 +95,12 @@ class Session:
 
     def show_activity(self, text: str) -> None:
         self.record(Notice(text, "activity"))
+
+    def warn_of_price(self, warning: str) -> None:
+        """Say once that --max-cost rests on a price that is missing or assumed."""
+        if self.state.settings.max_cost and warning not in self._price_warnings:
+            self._price_warnings.add(warning)
+            self.record(Notice(warning, "warning"))
 
     def listen(self) -> bool:
         """Record signals and the user's commands, and return whether the step must end now."""
@@ -191,6 +198,7 @@ class Session:
         watcher = Watcher(
             lambda: "halt" if self.listen() or self._is_out_of_time() else None,
             lambda usage: self.record(Spent(usage, "judge")),
+            unpriced=self.warn_of_price,
         )
         backoff = state.progress.judge_backoff
         complaint = backoff.complaint if backoff else ""

@@ -57,7 +57,10 @@ def _run_agent(session: Session, inbox: Inbox, agent: Agent, job: Job, launch: L
         return None
 
     watcher = Watcher(
-        reason_to_cut, lambda usage: session.record(Spent(usage, "agent")), session.show_activity
+        reason_to_cut,
+        lambda usage: session.record(Spent(usage, "agent")),
+        session.show_activity,
+        session.warn_of_price,
     )
     workspace = workspace_for_turn(session, inbox)
     answer = call(workspace, agent.profile, launch, job, state.settings.timeout, watcher)

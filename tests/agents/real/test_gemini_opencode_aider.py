@@ -81,7 +81,7 @@ def test_does_the_work_and_judges_it_leaving_only_the_edit(repo, model, wrap, cl
     assert "make the marker file" in model.answered()[0].text
     assert len(model.answered(JUDGE)) == 1
     assert repo.state().budget.spend.usage.tokens == 1100 * len(model.requests)
-    assert ran.json["costUsd"] == (None if cli == "gemini" else pytest.approx(0.0045 * len(model.requests)))
+    assert ran.json["costUsd"] == pytest.approx((0.00055 if cli == "gemini" else 0.0045) * len(model.requests))
     assert repo.git("status", "--porcelain").splitlines() == [" M README.md", "?? ok"]
     assert repo.events(TurnEnded)[0].paths == ("ok",)
     assert git_state(repo) == before

@@ -171,11 +171,6 @@ def test_a_budget_cuts_a_turn_that_would_never_end(repo, model, wrap, cli, cap):
     assert len(model.requests) < 10
 
 
-def test_codex_says_at_the_start_that_it_reports_no_cost(model, wrap):
-    model.script(*FIX)
-    assert "--max-cost cannot be enforced: codex reports no cost" in wrap("codex", options=["--max-cost", "1"]).err
-
-
 @every_cli
 def test_a_file_mention_in_test_output_pulls_in_nothing(repo, model, wrap, cli):
     (repo.outside / "private").write_text("PRIVATE-WORDS")

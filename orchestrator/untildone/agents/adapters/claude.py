@@ -13,6 +13,7 @@ from untildone.agents.adapter import (
 )
 from untildone.agents.adapters import claude_settings
 from untildone.agents.adapters.claude_events import EventReader
+from untildone.agents.adapters.claude_meter import ClaudeMeter
 from untildone.agents.adapters.claude_permissions import permissions_for, read_rules
 from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
 from untildone.system.paths import write_atomically
@@ -96,7 +97,8 @@ class Claude:
             warnings=(*warnings, *permissions.warnings),
             asks_through="a hook" if permissions.has_hook else "",
             prepare=prepare,
-            on_event=EventReader(job, accepts_edits).read,
+            on_event=EventReader(accepts_edits).read,
+            meter=ClaudeMeter(launcher, job),
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
@@ -115,9 +117,13 @@ class Claude:
         argv += [*_ISOLATION.split(), *settings_flag, "--tools", "Read,Grep,Glob"]
         if job.readable:
             argv += ["--allowedTools", *read_rules(job)]
-        reader = EventReader(job)
         return Launch(
-            argv, _environment(), warnings=warnings, prepare=prepare, on_event=reader.read
+            argv,
+            _environment(),
+            warnings=warnings,
+            prepare=prepare,
+            on_event=EventReader().read,
+            meter=ClaudeMeter(launcher, job),
         )
 
 

@@ -9,6 +9,7 @@ from untildone.agents.adapter import (
     Profile,
 )
 from untildone.agents.adapters.codex_events import EventReader
+from untildone.agents.adapters.codex_meter import CodexMeter
 from untildone.agents.adapters.codex_sandbox import NO_SANDBOX, sandbox_for
 from untildone.agents.ask_hook_config import command_hook, enforceable
 from untildone.agents.flags import CommandLine, FlagSyntax, prompt_from
@@ -33,10 +34,6 @@ _MODEL_FLAGS = (
 _MODEL_SETTING = re.compile(
     r"\s*(?:model(?!_instructions)|\w+_base_url|oss_provider|service_tier|\w*(?:auth|login))"
 )
-_RESUME_WARNING = (
-    "codex counts the earlier tokens of a conversation that you resume, "
-    "so the totals will be too high"
-)
 _ISOLATION = "--skip-git-repo-check --ephemeral --disable hooks"
 _ISOLATING_SETTINGS = (
     'approval_policy="never"',
@@ -52,6 +49,7 @@ class Codex:
         "codex",
         programs=("codex", "@openai/codex"),
         tested_version="0.177.3",
+        reports_cost=True,
         reports_tokens=True,
         resumes=True,
         isolates=True,
@@ -89,9 +87,10 @@ class Codex:
             [*argv, "-"],
             granted=sandbox.flags,
             limits=sandbox.limits,
-            warnings=sandbox.warnings + ((_RESUME_WARNING,) if typed_resume else ()),
+            warnings=sandbox.warnings,
             asks_through="a hook" if uses_hook else "",
-            on_event=EventReader(job).read,
+            on_event=EventReader().read,
+            meter=CodexMeter(launcher, given, job),
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
@@ -107,7 +106,8 @@ class Codex:
         return Launch(
             [*argv, "-"],
             prepare=lambda: empty.mkdir(exist_ok=True),
-            on_event=EventReader(job).read,
+            on_event=EventReader().read,
+            meter=CodexMeter(launcher, given, job),
         )
 
 

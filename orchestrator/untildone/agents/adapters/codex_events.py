@@ -1,5 +1,6 @@
 """Reads the events that Codex CLI prints."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,29 +8,25 @@ from untildone.agents.adapter import (
     Activity,
     Finished,
     Identified,
-    Job,
     Said,
     Signal,
-    Used,
 )
-from untildone.agents.faults import classify
-from untildone.core.replies import Fault, Usage
+from untildone.agents.faults import TRIES_TO_LOG_IN, classify
+from untildone.core.replies import Fault
 
 _ALLOW_EDITS = "Add `-s workspace-write` to the codex command."
+_RETRY = re.compile(r"Reconnecting\W+(\d+)/")
 
 
 class EventReader:
     """Turns the JSON events of one call into signals."""
 
-    def __init__(self, job: Job) -> None:
-        self._resumed = job.conversation
+    def __init__(self) -> None:
         self._edit_statuses: set[str] = set()
 
     def read(self, event: dict[str, Any]) -> Iterator[Signal]:
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
-                if self._resumed and self._resumed.id != thread:
-                    self._resumed = None  # an unknown id starts a new thread
                 yield Identified(thread)
             case {"type": "item.started", "item": {"type": "command_execution"} as item}:
                 if isinstance(item.get("command"), str):
@@ -42,7 +39,8 @@ class EventReader:
                 yield Said(text)
             case {"type": "error", "message": str(message)}:  # also seen in runs that succeed
                 yield Activity(message)
-                if message.startswith("Reconnecting"):
+                retry = _RETRY.match(message)
+                if retry and int(retry[1]) >= TRIES_TO_LOG_IN:
                     fault = classify(message)
                     if fault.is_fatal:
                         yield Finished(fault)
@@ -50,13 +48,6 @@ class EventReader:
                 error = event.get("error") or {}
                 yield Finished(classify(error.get("message", "")))
             case {"type": "turn.completed"}:
-                yield from self._read_completion(event.get("usage") or {})
-
-    def _read_completion(self, usage: dict[str, Any]) -> Iterator[Signal]:
-        # The counts include the conversation's earlier calls.
-        total = Usage(None, usage.get("input_tokens", 0) + usage.get("output_tokens", 0))
-        yield Used(total.beyond(self._resumed.usage) if self._resumed else total)
-        if self._edit_statuses == {"failed"}:
-            yield Finished(Fault("denied", "every edit failed", _ALLOW_EDITS))
-        else:
-            yield Finished()
+                is_denied = self._edit_statuses == {"failed"}
+                denial = Fault("denied", "every edit failed", _ALLOW_EDITS)
+                yield Finished(denial if is_denied else None)

@@ -78,9 +78,15 @@ def sandbox_for(given: CommandLine, job: Job) -> Sandbox:
     return Sandbox(flags, _limits(mode, in_force, given), warnings)
 
 
-def _own_config(given: CommandLine) -> dict[str, Any]:
+def chosen_model(given: CommandLine, home: Path) -> str:
+    """Return the model that the arguments or the user's own settings name, or ""."""
+    settings = merged([_own_config(given, home), *map(_override, given.values("-c", "--config"))])
+    return given.value("-m", "--model") or str(settings.get("model", ""))
+
+
+def _own_config(given: CommandLine, home: Path | None = None) -> dict[str, Any]:
     """Return the settings from outside the tree: the system's, the user's and their profile's."""
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    home = home or Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     files = [_SYSTEM_CONFIG]
     if not given.has("--ignore-user-config"):
         files.append(home / "config.toml")

@@ -12,6 +12,7 @@ from untildone.agents.adapter import (
     Profile,
 )
 from untildone.agents.adapters.gemini_events import EventReader
+from untildone.agents.adapters.gemini_meter import GeminiMeter
 from untildone.agents.command_permissions import allowed_commands, parts_of
 from untildone.agents.flags import FlagSyntax, prompt_from
 from untildone.system import git
@@ -43,6 +44,7 @@ class Gemini:
         "gemini",
         programs=("gemini", "@google/gemini-cli"),
         tested_version="0.72.0",
+        reports_cost=True,
         reports_tokens=True,
         resumes=True,
         isolates=True,
@@ -91,6 +93,7 @@ class Gemini:
             statuses=_STATUSES,
             prepare=prepare,
             on_event=EventReader(_EDIT_TOOLS).read,
+            meter=GeminiMeter(launcher, job),
         )
 
     def consult(self, launcher: list[str], arguments: list[str], job: Job) -> Launch:
@@ -118,6 +121,7 @@ class Gemini:
             statuses=_STATUSES,
             prepare=prepare,
             on_event=EventReader(edit_tools=()).read,
+            meter=GeminiMeter(launcher, job),
         )
 
 

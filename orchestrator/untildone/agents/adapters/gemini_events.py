@@ -10,11 +10,10 @@ from untildone.agents.adapter import (
     Identified,
     Said,
     Signal,
-    Used,
 )
 from untildone.agents.faults import classify
 from untildone.agents.tools import describe_tool
-from untildone.core.replies import Fault, Usage
+from untildone.core.replies import Fault
 
 _DENIAL_ERRORS = ("tool_not_registered", "policy_violation")
 
@@ -55,8 +54,6 @@ class EventReader:
                 self._last_error = message
                 yield Activity(message)
             case {"type": "result"}:
-                stats = event.get("stats") or {}
-                yield Used(Usage(None, stats.get("total_tokens", 0)))
                 yield Finished(self._fault(event))
 
     def _fault(self, result: dict[str, Any]) -> Fault | None:

@@ -8,8 +8,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from genai_prices import Usage, calc_price
 from msgspec import to_builtins
 
+from untildone.agents.prices import Tokens, own_price
 from untildone.gate.judge import completions
 from untildone.gate.judge.completions import Body, Completion, ServerError
 from untildone.gate.judge.cut_prompt import fault_if_cut
@@ -92,12 +94,13 @@ def _read(reply: Any, reader: Callable[[Body], Completion], api: str) -> Complet
         raise ServerError(message) from None
 
 
-def _list_price(name: str, model: str, completion: Completion) -> float | None:
+def _cost(name: str, model: str, completion: Completion) -> float | None:
+    if price := own_price(model):
+        return price.cost(Tokens(completion.tokens_in, completion.tokens_out))
+    usage = Usage(input_tokens=completion.tokens_in, output_tokens=completion.tokens_out)
     try:
-        prices = importlib.import_module("genai_prices")
-        usage = prices.Usage(input_tokens=completion.tokens_in, output_tokens=completion.tokens_out)
-        return float(prices.calc_price(usage, model, provider_id=name).total_price)
-    except (ImportError, LookupError):
+        return float(calc_price(usage, model, provider_id=name).total_price)
+    except LookupError:
         return None
 
 
@@ -121,7 +124,7 @@ def request(name: str, model: str, prompt: str) -> dict[str, object]:
     return {
         "text": completion.text,
         "tokens": completion.tokens_in + completion.tokens_out,
-        "cost": _list_price(name, model, completion),
+        "cost": _cost(name, model, completion),
         "fault": to_builtins(fault_if_cut(prompt, completion.tokens_in) or completion.fault),
     }
 
