@@ -1,12 +1,13 @@
 """What the supervisor itself costs, each figure beside its baseline from the same run.
 
-.venv/bin/python benchmarks/overhead.py [turn startup memory drift history start calls jobs]
+.venv/bin/python benchmarks/overhead.py [turn startup memory drift history start calls jobs isolate]
 """
 
 import functools
 import json
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -241,11 +242,24 @@ def jobs():
     )
 
 
+def isolate():
+    def turn_and_check(root, *options):
+        wrap(root, *ENDLESS, *options, "--fresh", "--max-iterations", "9")
+        times = turn_times(root)
+        return (times[-1] - times[0]) / 8
+
+    for files in (1000, 100_000):
+        jobs = (partial(turn_and_check, repository(files), *each) for each in (["--isolate"], []))
+        confined, free = interleaved(3, *jobs)
+        what = f"What `--isolate` adds to a turn or a check, {files:,} files, against the cap"
+        row(what, (confined - free) / 2, 1, 1)
+
+
 def main():
-    everything = {
-        job.__name__: job for job in (turn, startup, memory, drift, history, start, calls, jobs)
-    }
-    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    parts = (turn, startup, memory, drift, history, start, calls, jobs, isolate)
+    everything = {job.__name__: job for job in parts}
+    sandbox_tools = (Path(each).parent for each in map(shutil.which, ("srt", "node")) if each)
+    path = ":".join(map(str, (Path(sys.executable).parent, "/usr/bin", "/bin", *sandbox_tools)))
     os.environ.clear()
     os.environ.update(HOME=str(SCRATCH), PATH=path, UNTILDONE_STATE_DIR=str(SCRATCH / "state"))
     (SCRATCH / ".gitconfig").write_text(

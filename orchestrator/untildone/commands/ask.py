@@ -29,7 +29,7 @@ def ask_agent(project: Project, run: Run, question: str) -> str:
             job = Job(Path(scratch, "prompt.md"), copy.cwd, Path(scratch))
             job = replace(job, is_isolated=state.settings.isolate)
             prompt = Templates(run.folder.templates).render(
-                "ask.md.j2", **variables(state), question=question
+                "ask.md.j2", **variables(state), question=question, tree=str(copy.cwd)
             )
             job.prompt_file.write_text(prompt, encoding="utf-8")
             timeout = state.settings.judge_timeout

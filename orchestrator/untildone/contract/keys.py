@@ -336,7 +336,7 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
             "A named loop with its own runs",
             Option("--lane NAME", default="main"),
         ),
-        Key("worktree", values.flag, "Work in an isolated copy of the tree", Option("--worktree")),
+        Key("worktree", values.flag, "Work in a separate copy of the tree", Option("--worktree")),
         Key("branch", values.text, "Bring the result back as this branch", Option("--branch NAME")),
         Key("setup", values.command, "Makes a new copy usable", Option("--setup CMD")),
         Key(

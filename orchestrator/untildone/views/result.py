@@ -270,7 +270,7 @@ def _undelivered_work(state: State, folder: RunFolder) -> str:
     if state.settings.worktree and span.before != span.after and not _is_delivered(state):
         brings_it = "puts it on the branch" if state.settings.branch else "brings it to your tree"
         return (
-            f"the work was done in an isolated copy. {shows_it}, "
+            f"the work was done in a separate copy. {shows_it}, "
             f"and `untildone deliver{lane}` {brings_it}, unproved."
         )
     if workers := unmerged_spans(state):

@@ -1,4 +1,4 @@
-"""Isolated copies of a tree, made from checkpoints so that the user's repository gets no ref."""
+"""Separate copies of a tree, made from checkpoints so that the user's repository gets no ref."""
 
 import contextlib
 import os

@@ -121,7 +121,7 @@ def _describe_work(event: Event) -> str | None:
         case on.Retired():
             return f"[{event.worker}] {describe_merge(event)}"
         case on.Pulled():
-            return "your own changes are taken into the isolated copy"
+            return "your own changes are taken into the run's copy"
         case on.Delivered(obstacle=obstacle) if obstacle:
             return f"not delivered: {obstacle.reason}"
         case on.Delivered() if event.summary:

@@ -59,7 +59,7 @@ def rollback_message(
     """Say what a rollback changed and what it left, given the state before it."""
     lines = ["No file changed."]
     if changed:
-        where = "" if in_tree else " in the run's isolated copy, and none in your tree"
+        where = "" if in_tree else " in the run's copy, and none in your tree"
         files = count(len(changed), "file")
         lines = [f"{files} changed{where}. `untildone rollback undo` takes this back."]
     if kept:
