@@ -34,6 +34,8 @@ def unanswered(state: State) -> tuple[str, ...]:
 def stood_in_the_way(state: State, ending: Ending) -> bool:
     """Whether the unanswered denials explain the ending. Otherwise the agent worked on without."""
     turn = state.last_turn
+    if ending.outcome == Outcome.BUDGET and turn and turn.reply and turn.reply.cut == "budget":
+        return False  # it was still at work
     if ending.outcome == Outcome.BLOCKED or turn is None or not turn.changed:
         return True
     return ending.outcome == Outcome.STALLED and bool(turn.reply and turn.reply.denied)

@@ -17,7 +17,7 @@ MODELS = {"claude": "claude-haiku-4-5", "codex": "gpt-5", "gemini": "gemini-2.5-
 DOLLARS = {"claude": 0.01 + 0.01 + 0.002, "codex": 0.0125 + 0.02 + 0.0025, "gemini": 0.003 + 0.005 + 0.0006}
 TOKENS = 32_000
 USED = {"usage": [10_000, 2_000]}
-WORK, FIX, DONE = {"shell": "untildone agent --help", **USED}, {"write": "ok", **USED}, {"text": "Done.", **USED}
+WORK, FIX, DONE = {"shell": "ls", **USED}, {"write": "ok", **USED}, {"text": "Done.", **USED}
 HANG = {"text": "Too late.", "delay": PATIENCE * 4}
 REFUSED = {"status": 401, "error": {"type": "authentication_error", "message": "the token has expired"}}
 
@@ -66,7 +66,7 @@ def spent(repo):
 
 @pytest.mark.parametrize("cli", MODELS)
 def test_max_cost_cuts_a_turn_that_never_reaches_its_result(repo, model, start, cli):
-    model.script(WORK, WORK, HANG)
+    model.script(WORK, WORK, HANG)  # gemini is denied this command, which must not hide the cause
     ran = finish(start(cli, "--max-cost", f"{1.9 * DOLLARS[cli]:.4f}"))
     assert ran.ending == (3, "budget", 1)
     assert spent(repo) == (2 * DOLLARS[cli], 2 * TOKENS)
@@ -145,6 +145,13 @@ def test_an_unknown_model_is_named_once_and_takes_the_users_price(repo, model, s
     ran = finish(start("codex", "--max-cost", "5", "--fresh", "--goal", "Make ok.", name="house-model", judge="same"))
     assert (ran.ending, "no price" in ran.err) == ((0, "done", 1), False)
     assert ran.json["costUsd"] == pytest.approx(3 * (0.02 + 0.02 + 0.01))
+
+
+def test_an_api_judge_takes_the_users_price(repo, model):
+    write_in_home(config_dir() / "prices.yaml", "house-model: {input: 2, output: 10}")
+    model.script(judge_step(usage=[5_000, 1_000]))
+    ran = repo.wrap("touch ok", judge="openai/house-model", env={"OPENAI_BASE_URL": f"{model.url}/v1"})
+    assert (ran.ending, ran.json["costUsd"]) == ((0, "done", 1), 0.02)
 
 
 def test_a_home_that_the_command_itself_sets_is_followed(repo, model, start):
