@@ -114,7 +114,7 @@ def test_a_copy_cannot_write_the_users_tree_but_for_what_it_shares(repo):
 
 
 def test_check_can_be_isolated_and_works_inside_a_turn(repo):
-    repo.commit({".untildone/config.yaml": "isolate: true\n"})
-    ran = repo.run("check", "--verify", "touch $OUT/new")
+    ran = repo.run("check", "--isolate", "--verify", "touch $OUT/new")
     assert ran.code == 1 and f"--allow-write {repo.outside}" in ran.err
+    repo.commit({".untildone/config.yaml": "isolate: true\n"})
     assert repo.wrap("untildone check --verify true && touch ok").ending == (0, "done", 1)

@@ -1,5 +1,6 @@
 """What the user is told when the sandbox refuses something, or cannot start."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -74,3 +75,15 @@ def test_where_the_kernel_forbids_it_the_run_is_refused(repo):
 def test_a_bad_value_is_refused(repo, option):
     ran = repo.wrap("touch ok", "--isolate", *option)
     assert ran.code == 2 and option[0] in ran.json["reason"] and "made-up" not in ran.out
+
+
+def test_allowing_without_isolating_gets_a_warning(repo):
+    assert "warning: nothing is confined" in repo.wrap("touch ok", "--allow-host", "example.com").err
+
+
+def test_a_slow_search_for_a_program_does_not_stop_the_sandbox(repo):
+    slow_once = f"#!/bin/sh\nmkdir {repo.outside}/was-slow 2>/dev/null && exec sleep 5\ncommand -v $1\n"
+    (repo.outside / "which").write_text(slow_once)
+    (repo.outside / "which").chmod(0o755)
+    ran = repo.run("check", "--isolate", "--verify", "true", env={"PATH": f"{repo.outside}:{os.environ['PATH']}"})
+    assert ran.code == 0 and (repo.outside / "was-slow").exists()

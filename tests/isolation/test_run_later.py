@@ -80,6 +80,8 @@ def test_no_program_of_ours_can_be_put_on_path_and_no_link_left_for_us(repo):
     attempts = {
         "git": "echo > .venv/bin/git",
         "another program": "echo > .venv/bin/black",
+        "the runtime's own": f"cd .venv/bin; printf '#!/bin/sh\\ntouch {repo.outside}/ran' > which; chmod +x which",
+        "an agent": "echo > .venv/bin/claude",
         "the notifier": "echo >> notify.sh",
         "its prompt": f"ln -sf {secret} $UNTILDONE_PROMPT_FILE",
     }
@@ -89,8 +91,9 @@ def test_no_program_of_ours_can_be_put_on_path_and_no_link_left_for_us(repo):
     options = ("--isolate", "--notify", "sh notify.sh", "--contract", "contract.yaml")
     ran = repo.wrap(script, *options, judge=judge, env={"PATH": f"{repo.path}/.venv/bin:{os.environ['PATH']}"})
     assert ran.ending == (0, "done", 1)
-    assert worked(ran.json["lastMessage"]) == {"another program"}
-    assert os.listdir(repo.path / ".venv/bin") == ["black"]
+    assert worked(ran.json["lastMessage"]) == {"another program", "the runtime's own", "an agent"}
+    assert sorted(os.listdir(repo.path / ".venv/bin")) == ["black", "which"]
+    assert not (repo.outside / "ran").exists()
     assert not any(path.is_symlink() for path in repo.folders()[-1].path.rglob("*"))
 
 

@@ -13,7 +13,7 @@ from untildone.cli.options import SectionedCommand, given, json_option, key_opti
     metavar="TEXT",
     help="Where to look, and for what [default: the agent's prompt, or everywhere]",
 )
-@key_options("Budgets")
+@key_options("Budgets", "Isolation")
 @click.option("--lane", metavar="NAME", help="A named loop with its own runs [default: main]")
 @click.option(
     "--worktree", is_flag=True, help="Hunt in a copy of the tree, so that you can keep editing"

@@ -9,7 +9,7 @@ from untildone.errors import Invalid
 
 
 @click.command(cls=SectionedCommand)
-@key_options("What to prove", "The gate")
+@key_options("What to prove", "The gate", "Isolation")
 @click.option(
     "--base",
     metavar="REF",

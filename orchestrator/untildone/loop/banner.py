@@ -47,7 +47,9 @@ def banner(session: Session) -> Iterator[Notice]:
         from untildone.loop.isolation_notices import notices
 
         yield from notices(session, agents, job)
-    elif state.settings.sandbox:
+    elif state.settings.allow_host or state.settings.allow_write or state.settings.allow_env:
+        yield _warning("nothing is confined: --isolate is not given, only what it may allow")
+    if state.settings.sandbox and not state.settings.isolate:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.context()))
     yield from map(_warning, copy_preflight.warnings(session.workspace, state))

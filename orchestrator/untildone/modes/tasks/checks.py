@@ -95,7 +95,7 @@ def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> Ga
 
 def runnable(context: GateContext, command: str, by_agent: bool) -> str:
     """Return the command to run. One that a replan added gets the agent's own sandbox."""
-    if by_agent and context.settings.sandbox:
+    if by_agent and context.settings.sandbox and not context.settings.isolate:
         return shlex.join([*sandbox_prefix(context), *process.shell(command)])
     return command
 

@@ -21,11 +21,21 @@ function printRefusals(store) {
   });
 }
 
+// The runtime takes a program for missing if `which` needs over a second, as on a busy machine.
+async function patiently(work, tries = 5) {
+  try {
+    return await work();
+  } catch (error) {
+    if (tries === 1 || !/not (installed|found)/.test(error.message)) throw error;
+    return patiently(work, tries - 1);
+  }
+}
+
 try {
   const { SandboxManager } = await import(pathToFileURL(library));
-  await SandboxManager.initialize(config, undefined, true);
+  await patiently(() => SandboxManager.initialize(config, undefined, true));
   printRefusals(SandboxManager.getSandboxViolationStore());
-  const wrapped = await SandboxManager.wrapWithSandbox(command);
+  const wrapped = await patiently(() => SandboxManager.wrapWithSandbox(command));
   const child = spawn("/bin/sh", ["-c", `exec ${wrapped}`], { env, stdio: [channel, "ignore", "inherit"] });
   child.on("exit", () => setImmediate(() => process.exit()));
   process.stdin.resume().on("end", () => setTimeout(() => child.kill("SIGKILL"), GRACE_MS));

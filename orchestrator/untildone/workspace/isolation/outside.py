@@ -51,7 +51,10 @@ def supervise(folder: Path, channel: int) -> Outcome:
 
 def _run(plan: Plan, access: Access, folder: Path, channel: int) -> tuple[list[str], str]:
     """Return the runtime's lines about what it refused, and its errors."""
-    basics = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    # The runtime starts programs before it confines anything.
+    folders = [Path(each) for each in os.get_exec_path() if os.path.isabs(each)]
+    trusted = (str(each) for each in folders if not is_within(each.resolve(), access.writable))
+    basics = {"PATH": os.pathsep.join(trusted), "HOME": str(Path.home())}
     inside = own_module("untildone.workspace.isolation.inside", *plan.relayed)
     request = {
         "library": str(plan.library),

@@ -2,10 +2,9 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -14,7 +13,7 @@ from untildone.contract.model import Settings
 from untildone.system.paths import bundled, config_dir, state_dir
 from untildone.system.secrets import holds_a_secret
 from untildone.workspace import copies
-from untildone.workspace.isolation import clis, repositories, runtime
+from untildone.workspace.isolation import clis, repositories
 from untildone.workspace.isolation.access import Access
 
 _CREDENTIALS = (
@@ -51,8 +50,10 @@ _UNNEEDED = (
     "{config} {npm}/_update-notifier* {cargo}/.*-cache* */go/telemetry* */.rustup/tmp* */mise/*"
 )
 _KEY_IN_SETTINGS = re.compile(r"api_?key\W?\s*[:=]", re.I)  # as in OPENCODE_CONFIG_CONTENT
-# We run these outside the sandbox, so none may be put in a folder on PATH that it can write.
-_OUR_PROGRAMS = ("git", "bash", "sh", "find", "untildone", *runtime.PROGRAMS)
+# These get run outside, so none may be put in a folder on PATH that the sandbox can write. The
+# first may be run while a command is still inside.
+_RUN_MEANWHILE = ("git", "bash", "find", "node")
+_RUN_AFTERWARDS = ("sh", "env", "untildone", "git-lfs", "gpg", "ssh-keygen", *clis.CLIS)
 
 
 def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Access:
@@ -72,9 +73,10 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
         read_only=(
             *own_install(),
             *_expanded(_RUN_LATER),
-            *_named_files(settings.notify, typed_in),
+            *_run_by(settings.notify, typed_in),
+            *_on_path(_RUN_AFTERWARDS, typed_in),
         ),
-        reserved=(config_dir(), *own_settings, *_programs_on_path(typed_in)),
+        reserved=(config_dir(), *own_settings, *_on_path(_RUN_MEANWHILE, typed_in)),
         hosts=settings.allow_host,
         variables=settings.allow_env,
         unneeded=tuple(map(str, _expanded(_UNNEEDED))),
@@ -140,15 +142,12 @@ def own_install() -> list[Path]:
     return [Path(sys.prefix), Path(sys.base_prefix), package, bundled("prompts")]
 
 
-def _programs_on_path(cwd: Path) -> Iterator[Path]:
-    for folder in os.environ.get("PATH", "").split(os.pathsep):
-        yield from (cwd / folder / program for program in _OUR_PROGRAMS)
+def _on_path(programs: Sequence[str], cwd: Path) -> list[Path]:
+    return [cwd / folder / program for folder in os.get_exec_path() for program in programs]
 
 
-def _named_files(command: str | None, cwd: Path) -> list[Path]:
-    """Return the files that a command of the user's names, which it may run."""
-    try:
-        words = shlex.split(command or "")
-    except ValueError:
-        return []
-    return [cwd / word for word in words if os.path.isfile(cwd / word)]
+def _run_by(command: str | None, cwd: Path) -> list[Path]:
+    """Return the files and programs that a command of the user's names."""
+    words = re.findall(r"[\w./-]+", command or "")
+    files = [cwd / word for word in words if os.path.isfile(cwd / word)]
+    return files + _on_path([word for word in words if "/" not in word and shutil.which(word)], cwd)

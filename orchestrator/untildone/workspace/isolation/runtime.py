@@ -13,7 +13,6 @@ PACKAGE = "@anthropic-ai/sandbox-runtime"
 VERSION = "0.0.84"  # install.sh reads this line
 OWN_FOLDER = Path(sys.prefix, "sandbox-runtime")
 _LINUX_PACKAGES = {"bwrap": "bubblewrap", "socat": "socat", "rg": "ripgrep"}
-PROGRAMS = ("node", *_LINUX_PACKAGES)
 _NODE = "Node 22.12 or newer"
 
 
