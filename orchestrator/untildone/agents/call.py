@@ -126,10 +126,10 @@ def _with_own_access(
     """Under --isolate, add the CLI's state, login and model, and the call's own folder."""
     if workspace.access is None:
         return workspace
-    from untildone.workspace.isolation import clis
+    from untildone.workspace.isolation import agent_access
 
     records = (job.prompt_file, job.scratch / "output.log")
-    own = clis.for_agent(profile.name, argv, [workspace.root, workspace.cwd])
+    own = agent_access.for_agent(profile.name, argv, [workspace.root, workspace.cwd])
     return workspace.granting(own + Access(scratch=(job.scratch,), read_only=records))
 
 

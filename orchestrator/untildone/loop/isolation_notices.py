@@ -11,7 +11,7 @@ from untildone.core.phrases import count, listed
 from untildone.gate.guard.hidden_files import hidden_files
 from untildone.loop.session import Session
 from untildone.workspace import nested
-from untildone.workspace.isolation import clis, policy
+from untildone.workspace.isolation import agent_access, policy
 from untildone.workspace.isolation.access import Access, is_within
 
 _NAMES_SHOWN = 12
@@ -26,7 +26,9 @@ def notices(session: Session, agents: list[Agent], job: Job) -> Iterator[Notice]
         return
     own = Access()
     for agent in agents:
-        own += clis.for_agent(agent.profile.name, agent.work(job).argv, [workspace.root, job.cwd])
+        own += agent_access.for_agent(
+            agent.profile.name, agent.work(job).argv, [workspace.root, job.cwd]
+        )
     writable = ", ".join(["the tree", "a temp folder", "tool caches", *settings.allow_write])
     yield Notice(f"isolated: commands write only {writable}; credentials are hidden")
     for_all = listed(access.hosts, _NAMES_SHOWN) or "no host"

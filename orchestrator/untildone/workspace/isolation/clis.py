@@ -1,14 +1,6 @@
 """The files, hosts and keys of each agent CLI, as far as a sandbox must know them."""
 
-import os
-import re
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import NamedTuple
-
-from untildone.workspace.isolation.access import Access
-from untildone.workspace.isolation.hosts import host_of
 
 
 class Provider(NamedTuple):
@@ -41,6 +33,14 @@ _ANY = " ".join(PROVIDERS)
 _OPENCODE_FOLDERS = "node_modules plugin plugins tool tools agent agents command commands skills"
 
 
+class Cloud(NamedTuple):
+    """A provider that takes the user's own cloud login. The fields are written as in `Cli`."""
+
+    hosts: str  # with `{aws}` or `{google}` for the region
+    logins: str
+    keys: str = ""
+
+
 class Cli(NamedTuple):
     """One CLI. Each field is a list, separated by spaces.
 
@@ -55,6 +55,7 @@ class Cli(NamedTuple):
     other_settings: str = ""  # paths elsewhere
     in_tree: str = ""  # a project's settings; reserved
     in_tree_files: str = ""  # those for which it would not take a folder as placeholder
+    names_a_model: str = ""  # files in `in_tree` that may choose its provider
     loads_dotenv: bool = False  # it takes settings from the tree's `.env` too
     providers: str = _ANY
     hosts: str = ""
@@ -73,6 +74,7 @@ CLIS = {
         private="shell-snapshots session-env",
         other_settings="|~|.claude.json",
         in_tree=".claude .mcp.json",
+        names_a_model=".claude/settings.json .claude/settings.local.json",
         providers="anthropic",
         variables="ANTHROPIC_* CLAUDE_CODE_*",
         unneeded="*/.claude.json* */claude-cli-nodejs* */.local/*/claude* */.claude/* "
@@ -111,7 +113,7 @@ CLIS = {
         in_tree=".gemini .agents",
         loads_dotenv=True,
         providers="gemini",
-        variables="GEMINI_* GOOGLE_GEMINI_* GOOGLE_VERTEX_*",
+        variables="GEMINI_* GOOGLE_GEMINI_* GOOGLE_GENAI_* GOOGLE_VERTEX_*",
         unneeded="play.googleapis.com",
     ),
     "opencode": Cli(
@@ -171,143 +173,18 @@ CLIS = {
         unneeded="*/.qwen/* */qwen-socks-* *.rum.aliyuncs.com",
     ),
 }
-# What a variable switches to a cloud's own login: its hosts, its keys and its files.
-_CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": (
-        "bedrock-runtime.{aws}.amazonaws.com bedrock.{aws}.amazonaws.com sts.{aws}.amazonaws.com",
-        "AWS_*",
-        "|~|.aws AWS_SHARED_CREDENTIALS_FILE|| AWS_WEB_IDENTITY_TOKEN_FILE||",
+_VERTEX = Cloud(
+    hosts="aiplatform.googleapis.com {google}-aiplatform.googleapis.com oauth2.googleapis.com",
+    logins="CLOUDSDK_CONFIG|~/.config/gcloud| GOOGLE_APPLICATION_CREDENTIALS||",
+)
+# By the CLI, and the variable that switches it to a cloud.
+CLOUDS = {
+    ("claude", "CLAUDE_CODE_USE_BEDROCK"): Cloud(
+        hosts="bedrock-runtime.{aws}.amazonaws.com bedrock.{aws}.amazonaws.com "
+        "sts.{aws}.amazonaws.com",
+        logins="|~|.aws AWS_SHARED_CREDENTIALS_FILE|| AWS_WEB_IDENTITY_TOKEN_FILE||",
+        keys="AWS_*",
     ),
-    **dict.fromkeys(
-        ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_GENAI_USE_VERTEXAI"),
-        (
-            "aiplatform.googleapis.com {google}-aiplatform.googleapis.com oauth2.googleapis.com",
-            "",
-            "CLOUDSDK_CONFIG|~/.config/gcloud| GOOGLE_APPLICATION_CREDENTIALS||",
-        ),
-    ),
+    ("claude", "CLAUDE_CODE_USE_VERTEX"): _VERTEX,
+    ("gemini", "GOOGLE_GENAI_USE_VERTEXAI"): _VERTEX,
 }
-_BASE_URL = re.compile(r"(?:base[_-]?url|api[_-]?base)\W{1,6}?(https?://[^\s\"'\\,]+)", re.I)
-_KEY_VARIABLE = re.compile(r"(?i:env_?key|api_?key)\W{1,8}(?:env:)?([A-Z][A-Z0-9_]+)\b")
-_LARGEST_SETTINGS_BYTES = 1 << 20
-
-
-def logins() -> Iterator[Path]:
-    """Yield the files in which any CLI keeps its login."""
-    for cli in CLIS.values():
-        yield from _in_homes(cli, cli.logins)
-
-
-def protection(folders: list[Path]) -> Access:
-    """Return the rules that keep every CLI's settings as they are, in the home and in `folders`."""
-    paths = []
-    for cli in CLIS.values():
-        paths += [*_in_homes(cli, cli.settings), *_paths(cli.other_settings)]
-        paths += _below(folders, f"{cli.in_tree} {cli.in_tree_files}")
-    return Access(read_only=tuple(paths))
-
-
-def for_agent(name: str, argv: Sequence[str], folders: list[Path]) -> Access:
-    """Return what the CLI of this name needs, when it is started as `argv` in the `folders`.
-
-    A command that is not known gets only the base URLs that the environment names.
-    """
-    cli = CLIS.get(name) or CLIS.get(os.path.basename(argv[0]))
-    if cli is None:
-        return Access(hosts=_base_urls(_variables(_of_providers(PROVIDERS))))
-    return _files(cli, folders) + _model(cli, argv, folders)
-
-
-def _files(cli: Cli, folders: list[Path]) -> Access:
-    homes = _paths(cli.home)
-    own_logins, private = _in_homes(cli, cli.logins), _in_homes(cli, cli.private)
-    others = (path.name for path in _paths(cli.other_settings))
-    known = " ".join([cli.state, cli.logins, cli.private, cli.settings, *others])
-    entries = (entry for home in homes for entry in home.glob("*"))
-    return Access(
-        create=(*homes, *private),
-        hidden=private,
-        read=own_logins,
-        read_only=_below(folders, ".env") if cli.loads_dotenv else (),
-        unknown=tuple(entry for entry in entries if not _matches(entry.name, known)),
-        reserved=(
-            *_in_homes(cli, cli.settings),
-            *_paths(cli.other_settings),
-            *_below(folders, cli.in_tree),
-        ),
-        logins=own_logins,
-        unneeded=tuple(cli.unneeded.split()),
-    )
-
-
-def _model(cli: Cli, argv: Sequence[str], folders: list[Path]) -> Access:
-    """Return the hosts and keys that the CLI's variables, arguments and settings name."""
-    offered = cli.providers.split()
-    named = {re.split("[/-]", word.rpartition("=")[2])[0] for word in argv[1:]}
-    providers = [name for name in offered if name in named] or offered
-    own_variables = _variables(f"{cli.variables} {_of_providers(providers)}")
-    files = (*_in_homes(cli, cli.settings), *_paths(cli.other_settings))
-    files += _below(
-        folders, f"{cli.in_tree_files} .claude/settings.json .claude/settings.local.json"
-    )
-    text = "\n".join([own_variables, " ".join(argv), *map(_text, files)])
-
-    hosts = " ".join([cli.hosts, *(PROVIDERS[name].hosts for name in providers)]).split()
-    keys = " ".join([cli.variables, *(PROVIDERS[name].keys for name in providers)])
-    variables = (*_names(keys), *_KEY_VARIABLE.findall(text))
-    access = Access(hosts=(*hosts, *_base_urls(text)), variables=variables)
-    for switch, cloud in _CLOUDS.items():
-        if re.search(rf"{switch}\W+(?:1|true)", f"{text}\n{_variables('GOOGLE_GENAI_*')}"):
-            access += _cloud(*cloud)
-    return access
-
-
-def _cloud(hosts: str, keys: str, files: str) -> Access:
-    get = os.environ.get
-    aws = get("AWS_REGION") or get("AWS_DEFAULT_REGION") or "us-east-1"
-    google = get("CLOUD_ML_REGION") or get("GOOGLE_CLOUD_LOCATION") or "us-east5"
-    regional = hosts.format(aws=aws, google=google).split()
-    return Access(hosts=tuple(regional), variables=_names(keys), read=_paths(files))
-
-
-def _of_providers(names: Sequence[str] | dict[str, Provider]) -> str:
-    return " ".join(f"*{name.upper()}_*_{end}" for name in names for end in ("URL", "BASE"))
-
-
-def _base_urls(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(host_of, _BASE_URL.findall(text))))
-
-
-def _names(globs: str) -> tuple[str, ...]:
-    return tuple(name for name in os.environ if _matches(name, globs))
-
-
-def _variables(globs: str) -> str:
-    return "\n".join(f"{name}={os.environ[name]}" for name in _names(globs))
-
-
-def _matches(name: str, globs: str) -> bool:
-    return any(fnmatchcase(name, glob) for glob in globs.split())
-
-
-def _paths(listed: str) -> tuple[Path, ...]:
-    paths = []
-    for variable, default, rest in (each.split("|") for each in listed.split()):
-        if folder := os.environ.get(variable) or default:
-            paths.append(Path(folder, rest).expanduser().absolute())
-    return tuple(paths)
-
-
-def _in_homes(cli: Cli, names: str) -> tuple[Path, ...]:
-    return _below(_paths(cli.home), names)
-
-
-def _below(folders: Sequence[Path], names: str) -> tuple[Path, ...]:
-    return tuple(folder / name for folder in folders for name in names.split())
-
-
-def _text(file: Path) -> str:
-    if not (os.path.isfile(file) and os.access(file, os.R_OK)) or file.suffix == ".md":
-        return ""
-    with file.open(errors="replace") as opened:
-        return opened.read(_LARGEST_SETTINGS_BYTES)

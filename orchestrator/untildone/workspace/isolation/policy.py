@@ -13,7 +13,7 @@ from untildone.contract.model import Settings
 from untildone.system.paths import bundled, config_dir, state_dir
 from untildone.system.secrets import holds_a_secret
 from untildone.workspace import copies
-from untildone.workspace.isolation import clis, repositories
+from untildone.workspace.isolation import agent_access, clis, repositories
 from untildone.workspace.isolation.access import Access
 
 _CREDENTIALS = (
@@ -62,7 +62,7 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
     allowed = [(typed_in / os.path.expanduser(name)).resolve() for name in settings.allow_write]
     shared = [original / path for path in copies.matches(original, subdir, settings.share)]
     # Naming a credential, or the folder of a CLI's login, is how a user hands it over.
-    logins = [login for login in clis.logins() if login.parent not in allowed]
+    logins = [login for login in agent_access.logins() if login.parent not in allowed]
     credentials = [path for path in _credentials() if path.resolve() not in allowed]
     folders = list(dict.fromkeys([root, root / subdir]))
     own_settings = [folder / ".untildone" for folder in folders]
@@ -81,7 +81,7 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
         variables=settings.allow_env,
         unneeded=tuple(map(str, _expanded(_UNNEEDED))),
     )
-    return access + clis.protection(folders)
+    return access + agent_access.protection(folders)
 
 
 def dropped_variables(access: Access) -> list[str]:
