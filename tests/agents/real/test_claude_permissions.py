@@ -164,6 +164,18 @@ def test_what_the_agent_writes_in_the_tree_does_not_widen_its_permissions(repo, 
     assert denied(repo, 3) == tries
 
 
+def test_a_copy_gets_the_permissions_in_settings_that_git_ignores(repo, model, wrap):
+    repo.commit({**INSTALLER, ".gitignore": ".claude/\n", "CLAUDE.md": "PROJECT-NOTES"})
+    hook = {"hooks": [{"type": "command", "command": "python3 .claude/absent_from_the_copy.py"}]}
+    repo.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [hook]}}))
+    repo.write(".claude/settings.local.json", json.dumps({"permissions": {"allow": [f"Bash({INSTALL})"]}}))
+    model.script(*turn(INSTALL))
+    ran = wrap("claude", options=["--worktree"])
+    assert ran.ending == (0, "done", 1)
+    assert "PROJECT-NOTES" in model.requests[0].text
+    assert "changed during the run" not in ran.err
+
+
 def test_a_task_that_needs_a_denied_command_is_asked_about_after_the_others(repo, model, wrap):
     items = "- [ ] Install it (check: `test -f ok`)\n- [ ] Write b (check: `test -f b`)\n"
     repo.commit({**INSTALLER, "TODO.md": items})

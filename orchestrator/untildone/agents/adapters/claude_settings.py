@@ -59,7 +59,8 @@ class UsersSettings:
         self.changed = [file for file in project + local if was_written(job, file)]
         self.sources: list[str] | None = None  # for `--setting-sources`, if one is left out
         if replaced:
-            left_out = ("local",) if replaced == local else ("project", "local")
+            # Leaving out the project costs its CLAUDE.md, and a missing file needs no leaving out.
+            left_out = ["local", *("project" for file in project if was_written(job, file))]
             self.sources = [source for source in sources if source not in left_out]
 
         typed = _given_settings(given, job)
@@ -124,6 +125,8 @@ def _given_settings(given: CommandLine, job: Job) -> dict[str, Any] | None:
 def _from_tree(job: Job, file: Path) -> dict[str, Any]:
     """Return a file's settings, without the permissions that claude does not take from there."""
     settings = _parse(users_text(job, file)) or {}
+    if not file.parent.is_dir():  # as in a copy, if git ignores the folder and the hooks' scripts
+        settings.pop("hooks", None)
     permissions = settings.get("permissions")
     if isinstance(permissions, dict):
         if permissions.get("defaultMode") in UNASKING_MODES:
