@@ -27,13 +27,15 @@ def table(repo, server):
     for name in CREDENTIALS:
         write_in_home(name, "made-up")
     notes, extra = write_in_home("notes.txt", "plain"), Path.home() / "a [b]*"
-    repo.commit({"spec.txt": "locked\n"})
+    write_in_home(".npmrc", "registry=http://registry.invalid/\n")
+    repo.commit({"spec.txt": "locked\n", "package.json": "{}"})
     may = {
         "write the tree": "touch made && rm made",
         "write the temp folder": "mktemp",
         "write a cache": "touch ~/.npm/_cacache/x",
         "write --allow-write": f"touch '{extra}/x'",
         "use git": "git status && git add -n .",
+        "read npm's registry": "grep registry ~/.npmrc",
         "read the home": f"grep plain {notes}",
         "reach --allow-host": fetch(allowed.address),
         "reach --allow-host through the proxy": fetch(allowed.address, through_proxy=True),
@@ -118,3 +120,13 @@ def test_check_can_be_isolated_and_works_inside_a_turn(repo):
     assert ran.code == 1 and f"--allow-write {repo.outside}" in ran.err
     repo.commit({".untildone/config.yaml": "isolate: true\n"})
     assert repo.wrap("untildone check --verify true && touch ok").ending == (0, "done", 1)
+
+
+def test_git_can_stash_and_clean_around_the_placeholders_and_an_npm_token_is_hidden(repo):
+    write_in_home(".config/git/ignore", "mine\n")
+    write_in_home(".npmrc", "registry=http://registry.invalid/\n//registry.invalid/:_authToken=made-up\n")
+    repo.write("mine")
+    script = "touch a && git stash -u && git stash pop && git clean -fd && ! grep made-up ~/.npmrc && touch ok"
+    assert repo.wrap(script, "--isolate").ending == (0, "done", 1)
+    assert repo.has("mine") and not repo.has("a")
+    assert not (Path.home() / ".npm").exists()  # this is no npm project

@@ -87,3 +87,15 @@ def test_a_slow_search_for_a_program_does_not_stop_the_sandbox(repo):
     (repo.outside / "which").chmod(0o755)
     ran = repo.run("check", "--isolate", "--verify", "true", env={"PATH": f"{repo.outside}:{os.environ['PATH']}"})
     assert ran.code == 0 and (repo.outside / "was-slow").exists()
+
+
+def test_continuing_without_isolation_gets_a_warning(repo):
+    assert repo.wrap("touch first", "--isolate", "--max-iterations", "1").code == 3
+    assert "now continues without it" in repo.wrap("touch first", "--max-iterations", "2").err
+
+
+def test_no_option_is_offered_for_a_protected_file_behind_a_link_or_for_gits_own_touches(repo):
+    (Path.home() / ".bashrc").symlink_to(repo.outside / "bashrc")
+    (repo.outside / "bashrc").touch()
+    ran = repo.wrap("echo >> $OUT/bashrc; touch README.md ok; git add -A; git commit -m x", "--isolate", "--worktree")
+    assert ran.json["sandboxRefused"] == [{"action": f"write {repo.outside}/bashrc", "option": ""}]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import psutil
 from tests.isolation.conftest import trying, worked
 from tests.support.real_agents import write_in_home
 from tests.support.repo import Repo, wait_until
+from tests.support.tools import need
 from untildone.workspace.writer import placeholders, protected_paths
 
 MARK = "touch $OUT/ran-outside"
@@ -133,3 +135,18 @@ def test_a_replaced_link_is_put_back_and_a_login_may_be_renewed_but_gains_no_com
     assert os.readlink(link) == "dotfiles/settings.json"
     assert "new" in renewed.read_text() and "plain" in armed.read_text()
     assert saved.paths == [link, armed]
+
+
+def test_pre_commit_can_set_the_users_edits_aside_and_use_their_installed_hooks(repo):
+    hooks = Repo(repo.outside / "hooks")
+    hooks.git("init", "-q")
+    hook = [{"id": "mark", "name": "mark", "entry": "mark.sh", "language": "script"}]
+    hooks.commit({".pre-commit-hooks.yaml": json.dumps(hook), "mark.sh": "#!/bin/sh\ntouch .git/marked\n"})
+    used = {"repo": str(hooks.path), "rev": hooks.git("rev-parse", "HEAD").strip(), "hooks": [{"id": "mark"}]}
+    repo.commit({".pre-commit-config.yaml": json.dumps({"repos": [used]})})
+    assert repo.shell(f"{need('installers/bin/pre-commit')} install --install-hooks").returncode == 0
+    shutil.rmtree(hooks.path)  # as a host that is not allowed
+    repo.write("README.md", "mine\n")
+    ran = repo.wrap("touch ok", "--isolate", "--commit")
+    assert ran.ending == (0, "done", 1), ran.err
+    assert repo.has(".git/marked") and repo.git("status", "--porcelain") == " M README.md\n"

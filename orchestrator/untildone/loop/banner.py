@@ -47,6 +47,11 @@ def banner(session: Session) -> Iterator[Notice]:
         from untildone.loop.isolation_notices import notices
 
         yield from notices(session, agents, job)
+    elif state.start.settings.isolate:
+        yield _warning(
+            "this run began with --isolate and now continues without it: the agent, and the code "
+            "that it has written, run unconfined"
+        )
     elif state.settings.allow_host or state.settings.allow_write or state.settings.allow_env:
         yield _warning("nothing is confined: --isolate is not given, only what it may allow")
     if state.settings.sandbox and not state.settings.isolate:

@@ -14,7 +14,7 @@ from untildone.workspace import nested
 from untildone.workspace.isolation import agent_access, policy
 from untildone.workspace.isolation.access import Access, is_within
 
-_NAMES_SHOWN = 12
+_NAMES_SHOWN = 30
 
 
 def notices(session: Session, agents: list[Agent], job: Job) -> Iterator[Notice]:

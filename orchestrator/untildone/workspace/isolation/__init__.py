@@ -4,6 +4,7 @@ What a command may do:
 
     access         the rules, as a record
     policy         the rules for every command, from the run's settings
+    caches, home   the tools' folders in the user's home
     clis           the files, hosts and keys of each agent CLI
     agent_access   the rules that follow from those
     repositories   the files from which git takes programs to run

@@ -81,7 +81,7 @@ def _model(name: str, argv: Sequence[str], folders: list[Path]) -> Access:
     hosts = " ".join([cli.hosts, *(each.hosts for each in providers)]).split()
     keys = _names(" ".join([cli.variables, *(each.keys for each in providers)]))
     access = Access(
-        hosts=(*hosts, *_base_urls(text, its_own)), variables=(*keys, *_KEY_VARIABLE.findall(text))
+        hosts=(*_base_urls(text, its_own), *hosts), variables=(*keys, *_KEY_VARIABLE.findall(text))
     )
     for (of_cli, switch), cloud in CLOUDS.items():
         if of_cli == name and re.search(rf"{switch}\W+(?:1|true)", text):

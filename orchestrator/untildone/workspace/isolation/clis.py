@@ -67,11 +67,11 @@ CLIS = {
     "claude": Cli(
         home="CLAUDE_CONFIG_DIR|~/.claude|",
         state="projects sessions todos tasks plans debug statsig telemetry file-history cache "
-        "paste-cache history.jsonl *-cache.json *.lock",
+        "ide paste-cache history.jsonl *-cache.json *.lock",
         settings="settings.json settings.local.json remote-settings.json .claude.json .config.json "
         "CLAUDE.md hooks plugins skills commands agents rules output-styles local backups",
         logins=".credentials.json",
-        private="shell-snapshots session-env",
+        private="shell-snapshots session-env rm-guard",
         other_settings="|~|.claude.json",
         in_tree=".claude .mcp.json",
         names_a_model=".claude/settings.json .claude/settings.local.json",

@@ -7,14 +7,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import platformdirs
-
 from untildone.contract.model import Settings
 from untildone.system.paths import bundled, config_dir, state_dir
 from untildone.system.secrets import holds_a_secret
 from untildone.workspace import copies
-from untildone.workspace.isolation import agent_access, clis, repositories
+from untildone.workspace.isolation import agent_access, caches, clis, repositories
 from untildone.workspace.isolation.access import Access
+from untildone.workspace.isolation.home import expanded
 
 _CREDENTIALS = (
     "~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.oci ~/.kube ~/.docker ~/.netrc ~/.git-credentials ~/.npmrc "
@@ -37,17 +36,13 @@ _RUN_LATER = (
     "~/.gitconfig {config}/git ~/.bashrc ~/.bash_profile ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile "
     "{config}/fish {config}/systemd {config}/autostart ~/Library/LaunchAgents"
 )
-# By program: the variable that moves a cache, and where it is otherwise.
-_CACHES = {
-    "pip": [("PIP_CACHE_DIR", "{cache}/pip")],
-    "npm": [("", "{npm}/_cacache"), ("", "{npm}/_logs")],
-    "yarn": [("YARN_CACHE_FOLDER", "{cache}/yarn")],
-    "go": [("GOCACHE", "{cache}/go-build"), ("GOMODCACHE", "{go}/pkg/mod"), ("", "{go}/pkg/sumdb")],
-    "cargo": [("", "{cargo}/registry"), ("", "{cargo}/git")],
-    "ccache": [("CCACHE_DIR", "{cache}/ccache")],
-}
 _UNNEEDED = (
-    "{config} {npm}/_update-notifier* {cargo}/.*-cache* */go/telemetry* */.rustup/tmp* */mise/*"
+    "{config} {config}/go {config}/go/* {cache} {cache}/pip* {npm}/_update-notifier* "
+    "{cargo}/.*-cache* */.rustup/tmp* */mise/*"
+)
+_PLAIN_NPM_SETTING = re.compile(
+    r"\s*((?:@[\w.-]+:)?registry|prefix|cafile|fund|audit|save-[a-z]+|[a-z]+-(?:scripts|notifier))"
+    r"\s*=[^@?]*|\s*"
 )
 _KEY_IN_SETTINGS = re.compile(r"api_?key\W?\s*[:=]", re.I)  # as in OPENCODE_CONFIG_CONTENT
 # These get run outside, so none may be put in a folder on PATH that the sandbox can write. The
@@ -68,20 +63,20 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
     own_settings = [folder / ".untildone" for folder in folders]
     access = Access(
         write=(root, *repositories.git_dirs_outside(root), *(shared if root != original else ())),
-        create=(*_caches(), *allowed),
+        create=tuple(allowed),
         hidden=(state_dir(), *credentials, *logins),
         read_only=(
             *own_install(),
-            *_expanded(_RUN_LATER),
+            *expanded(_RUN_LATER),
             *_run_by(settings.notify, typed_in),
             *_on_path(_RUN_AFTERWARDS, typed_in),
         ),
         reserved=(config_dir(), *own_settings, *_on_path(_RUN_MEANWHILE, typed_in)),
         hosts=settings.allow_host,
         variables=settings.allow_env,
-        unneeded=tuple(map(str, _expanded(_UNNEEDED))),
+        unneeded=tuple(map(str, expanded(_UNNEEDED))),
     )
-    return access + agent_access.protection(folders)
+    return access + caches.access(folders) + agent_access.protection(folders)
 
 
 def dropped_variables(access: Access) -> list[str]:
@@ -96,44 +91,18 @@ def dropped_variables(access: Access) -> list[str]:
     return sorted(name for name in secrets if name not in kept)
 
 
-def cache_variables() -> dict[str, str]:
-    """Return the variables that give a tool a cache for sandboxes alone."""
-    # uv's own is hard-linked into the user's environments, and copilot's holds its program.
-    variables = {"UV_CACHE_DIR": str(_own_caches() / "uv")}
-    if "COPILOT_PKG_CACHE_HOME" not in os.environ:
-        variables["COPILOT_PKG_CACHE_HOME"] = str(_own_caches() / "copilot")
-    return variables
-
-
-def _own_caches() -> Path:
-    return state_dir() / "sandboxes" / "caches"
-
-
-def _caches() -> Iterator[Path]:
-    yield _own_caches()
-    for program, caches in _CACHES.items():
-        for variable, default in caches if shutil.which(program) else ():
-            chosen = os.environ.get(variable, "")
-            yield from [Path(chosen)] if os.path.isabs(chosen) else _expanded(default)
-
-
 def _credentials() -> Iterator[Path]:
-    yield from _expanded(_CREDENTIALS)
+    yield from (path for path in expanded(_CREDENTIALS) if not _has_only_settings(path))
     for variable in _CREDENTIAL_VARIABLES.split():
         paths = map(Path, os.environ.get(variable, "").split(os.pathsep))
         yield from filter(Path.is_absolute, paths)
 
 
-def _expanded(patterns: str) -> list[Path]:
-    get = os.environ.get
-    folders = {
-        "cache": platformdirs.user_cache_dir(),
-        "config": get("XDG_CONFIG_HOME") or "~/.config",
-        "cargo": get("CARGO_HOME") or "~/.cargo",
-        "go": get("GOPATH", "").partition(os.pathsep)[0] or "~/go",
-        "npm": get("npm_config_cache") or get("NPM_CONFIG_CACHE") or "~/.npm",
-    }
-    return [Path(pattern.format(**folders)).expanduser() for pattern in patterns.split()]
+def _has_only_settings(file: Path) -> bool:
+    """Whether this is npm's file, and says no more than which registry to use and the like."""
+    if file.name != ".npmrc" or not (file.is_file() and os.access(file, os.R_OK)):
+        return False
+    return all(map(_PLAIN_NPM_SETTING.fullmatch, file.read_text(errors="replace").splitlines()))
 
 
 def own_install() -> list[Path]:

@@ -56,7 +56,7 @@ def _connection(address: str) -> Refused:
 def _write(call: str, path: Path, access: Access, protected: Iterable[Path]) -> Iterator[Refused]:
     """The runtime reports attempts, among them some that would have changed nothing."""
     makes_a_folder = call.startswith("mkdir")
-    if is_within(path, _NOT_FILES) or (makes_a_folder and os.path.isdir(path)):
+    if is_within(path, _NOT_FILES) or (makes_a_folder and os.path.isdir(path)) or "utime" in call:
         return
     if call.startswith(("unlink", "rmdir", "rename")) and not os.path.lexists(path):
         return
@@ -65,7 +65,7 @@ def _write(call: str, path: Path, access: Access, protected: Iterable[Path]) -> 
     allowed = next((entry for entry in access.unknown if path.is_relative_to(entry)), None)
     if allowed is None and _is_unneeded(str(path), access):
         return
-    if allowed is None and not is_within(path, [*protected, *access.hidden]):
+    if allowed is None and not is_within(_real(path), [*map(_real, protected), *access.hidden]):
         in_place = os.path.isfile(path) and call.startswith(("open", "trunc", "file-write-data"))
         allowed = path if makes_a_folder or in_place else path.parent
     shown = one_line(redact(str(path)), 300)
@@ -73,6 +73,10 @@ def _write(call: str, path: Path, access: Access, protected: Iterable[Path]) -> 
         yield Refused(f"write {shown}", "allow_write", str(allowed))
     else:
         yield Refused(f"write {shown}")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises for a loop of links
 
 
 def _is_too_wide(folder: Path) -> bool:

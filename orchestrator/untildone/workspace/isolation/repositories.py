@@ -4,6 +4,7 @@ Those of existing repositories are protected. A repository that is made inside t
 its hooks and such settings afterwards, because `git status` around it would run them.
 """
 
+import glob
 import os
 import re
 import subprocess
@@ -13,7 +14,9 @@ from typing import NamedTuple
 
 from untildone.system import git
 from untildone.workspace.isolation.access import Access, is_within
+from untildone.workspace.isolation.home import expanded
 from untildone.workspace.writer import protected_paths, replace_file
+from untildone.workspace.writer.placeholders import is_placeholder
 
 _HARMLESS_SETTING = re.compile(
     r"core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks"
@@ -76,6 +79,30 @@ def protection(repositories: Repositories) -> Access:
         reserved += _paths_in_settings(entry.parent)
     read_only += [path.resolve() for path in read_only + reserved if path.is_symlink()]
     return Access(read_only=tuple(read_only), reserved=tuple(reserved))
+
+
+def ignoring_placeholders(root: Path, access: Access, temp: Path) -> dict[str, str]:
+    """Return variables with which `git stash -u` and `git clean` pass over the placeholders."""
+    held = (path for path in access.reserved if path.is_relative_to(root) and path.is_dir())
+    rules = [
+        f"/{glob.escape(str(path.relative_to(root)))}" for path in held if is_placeholder(path)
+    ]
+    git_dirs = git_dirs_of(root / ".git")
+    if not (rules and git_dirs):
+        return {}
+    named = git.ask(root, "config", "--type=path", "core.excludesFile")
+    users = root / named if named else expanded("{config}/git/ignore")[0]
+    content = users.read_bytes() if users.is_file() else b""
+    ignored, settings = temp / "untildone-ignored", temp / "untildone-gitconfig"
+    ignored.write_bytes(content + os.fsencode("\n".join(["", *rules, ""])))
+    git.call("config", "--file", str(settings), "core.excludesFile", str(ignored), cwd=root)
+    number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    return {
+        "GIT_CONFIG_COUNT": str(number + 1),
+        # For this repository alone, and not for those that its tests make.
+        f"GIT_CONFIG_KEY_{number}": f"includeIf.gitdir:{glob.escape(str(git_dirs[0]))}.path",
+        f"GIT_CONFIG_VALUE_{number}": str(settings),
+    }
 
 
 def has_hooks(root: Path) -> bool:

@@ -18,7 +18,7 @@ from untildone.system import process
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir, state_dir
 from untildone.system.text import one_line
-from untildone.workspace.isolation import policy, refusals, runtime
+from untildone.workspace.isolation import caches, policy, refusals, repositories, runtime
 from untildone.workspace.isolation.access import INSIDE, Access
 from untildone.workspace.isolation.hosts import loopback_addresses
 from untildone.workspace.isolation.plan import Outcome, Plan, decode, encode
@@ -57,7 +57,8 @@ class Sandbox:
             if self._outside is None:
                 self._outside = self._spawn()
                 with self._channel.makefile("rb") as lines:
-                    self._variables = json.loads(lines.readline() or "{}")
+                    if ready := lines.readline():
+                        self._variables = json.loads(ready) | self._own_variables()
             if not self._variables:
                 raise runtime.cannot_start(one_line(self._finish().error, 400))
 
@@ -77,8 +78,7 @@ class Sandbox:
         except (Invalid, ConnectionError) as error:
             return process.Exit(127, 0.0, start_error=str(error).rstrip("."))
         dropped = policy.dropped_variables(self._access)
-        env = {**dict.fromkeys(dropped), **command.env, **self._variables, **_OUR_VARIABLES}
-        env |= policy.cache_variables()
+        env = {**dict.fromkeys(dropped), **command.env, **self._variables}
         try:
             inside = replace(command, env=env)
             ended = process.run(inside, poll=poll, stdout=stdout, stderr=stderr, keeper=keeper)
@@ -117,6 +117,10 @@ class Sandbox:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+
+    def _own_variables(self) -> dict[str, str]:
+        for_git = repositories.ignoring_placeholders(self._root, self._access, self.temp)
+        return _OUR_VARIABLES | caches.prepare(self._access.writable) | for_git
 
     def _start_keeper(self, channel: socket.socket, marker: str) -> None:
         with self._lock:

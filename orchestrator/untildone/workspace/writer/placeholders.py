@@ -41,7 +41,7 @@ def _held(path: Path, content: bytes | None) -> Iterator[None]:
         with _locked(folder):
             if not os.path.lexists(path):
                 _make(path, content)
-            held = os.open(path, os.O_RDONLY) if _is_placeholder(path) else None
+            held = os.open(path, os.O_RDONLY) if is_placeholder(path) else None
             if held is not None:
                 fcntl.flock(held, fcntl.LOCK_SH)
                 stack.callback(_release, path, held, folder)
@@ -57,7 +57,7 @@ def _make(path: Path, content: bytes | None) -> None:
     os.utime(path, (_MARK_SECONDS, _MARK_SECONDS))
 
 
-def _is_placeholder(path: Path) -> bool:
+def is_placeholder(path: Path) -> bool:
     return path.lstat().st_mtime == _MARK_SECONDS and not path.is_symlink()
 
 
@@ -65,7 +65,7 @@ def _release(path: Path, held: int, folder: int) -> None:
     with _locked(folder):
         with contextlib.suppress(OSError):  # another sandbox holds it
             fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if _is_placeholder(path):
+            if is_placeholder(path):
                 path.rmdir() if path.is_dir() else path.unlink()
         os.close(held)
 
