@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from untildone.agents import placeholders
+from untildone.agents import placeholders, prices
 from untildone.agents.adapter import (
     UNKNOWN_SHAPE,
     Activity,
@@ -67,6 +67,8 @@ def call(
 ) -> Answer:
     """Run an agent CLI once in `workspace`, and return what it answered."""
     launch.prepare()
+    if launch.meter:
+        prices.load_list()
     prompt = job.prompt_file.read_text(encoding="utf-8")
     argv = placeholders.fill(launch.argv, prompt, job.prompt_file)
     output = _OutputReader(launch, watcher)

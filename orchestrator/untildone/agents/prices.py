@@ -1,7 +1,7 @@
 """What a model's tokens cost: the user's own price, or else the list price in `genai-prices`.
 
-That package is slow to import, so it is loaded at the first look-up. Its table is part of the
-package, and nothing is fetched.
+That package is slow to import, so it is loaded for the first call that needs it. Its table is part
+of the package, and nothing is fetched.
 """
 
 import functools
@@ -72,6 +72,12 @@ def _prices_in(file: Path) -> dict[str, dict[str, "Decimal"]]:
     from untildone.agents.price_file import read_prices
 
     return read_prices(file)
+
+
+def load_list() -> None:
+    """Import all that a look-up needs now. In mid-turn, an upgrade may have taken it away."""
+    if price := _list_price("gpt-5"):
+        price.cost(Tokens(input=1))
 
 
 def own_price(model: str) -> Price | None:
