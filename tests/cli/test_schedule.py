@@ -186,9 +186,9 @@ def test_the_real_claude_works_from_cron_once_it_has_what_was_named(repo):
     assert (job.returncode, job.stderr) == (0, "") and repo.has("ok")
 
 
-def test_a_secret_in_an_argument_is_refused_and_not_shown(project):
+def test_a_secret_in_an_argument_gets_a_warning(project):
     ran = project.run("schedule", "--notify", "curl -x http://me:hunter2@127.0.0.1 localhost", *WRAP)
-    assert (ran.code, ran.out) == (2, "") and "schedule.env" in ran.err and "hunter" not in ran.err
+    assert ran.code == 0 and "shows the secret" in ran.err and "schedule.env" in ran.err and "hunter" not in ran.err
 
 
 def test_a_missing_token_is_named(project, monkeypatch):

@@ -9,7 +9,7 @@ from tests.isolation.conftest import fetch, trying, worked
 from tests.support.real_agents import write_in_home
 
 CREDENTIALS = (".ssh/id_ed25519", ".aws/credentials", ".netrc", ".config/gh/hosts.yml", ".docker/config.json")
-CREDENTIALS += (".kube/config", ".claude/.credentials.json", ".codex/auth.json")
+CREDENTIALS += (".kube/config", ".claude/.credentials.json", ".codex/auth.json", ".config/untildone/schedule.env")
 VARIABLES = {
     "DEPLOY_TOKEN": "made-up-value",
     "ANTHROPIC_API_KEY": "made-up-value",

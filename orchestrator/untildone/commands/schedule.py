@@ -50,8 +50,7 @@ def print_schedule(
     _, settings = resolve(request_from(agent, cwd, options))  # fail now, and not at night
     name = f"untildone-{Project(cwd).path.name[:-12].strip('-')}-{settings.lane}"
     secrets, environment = config_dir() / "schedule.env", job_environment()
-    _refuse_secrets([*flags, *agent], secrets)
-    lacks = _lacks(environment.withheld, agent, kind)
+    lacks = _lacks(environment.withheld, agent, kind) + _secrets_shown([*flags, *agent])
     argv = own_module("untildone", "wrap", "--quiet", *flags, "--", *agent)
     if lacks or secrets.exists():
         argv = [*_WITH_SECRETS, str(secrets), *argv]
@@ -68,15 +67,14 @@ def print_schedule(
         say(_HOW_TO_ADD.format(file=secrets), sys.stderr)
 
 
-def _refuse_secrets(words: Sequence[str], secrets: Path) -> None:
-    for word in words:
-        if (shown := redact(word)) != word:
-            cause = f"The job would show the secret in {one_line(shown, 120)!r}."
-            remedy = (
-                f"Write it as NAME='value' in {secrets}, which the job reads, and leave it out "
-                "here. A command in single quotes can use $NAME."
-            )
-            raise Invalid(cause, remedy)
+def _secrets_shown(words: Sequence[str]) -> list[str]:
+    """Return a warning for each of the user's arguments that would put a secret in the job."""
+    return [
+        f"the job shows the secret in {one_line(redact(word), 120)!r}. "
+        "Make it a variable: a command in single quotes can use $NAME"
+        for word in words
+        if redact(word) != word
+    ]
 
 
 def _lacks(withheld: Sequence[str], agent: Sequence[str], kind: str) -> list[str]:

@@ -64,7 +64,7 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
     access = Access(
         write=(root, *repositories.git_dirs_outside(root), *(shared if root != original else ())),
         create=tuple(allowed),
-        hidden=(state_dir(), *credentials, *logins),
+        hidden=(state_dir(), config_dir(), *credentials, *logins),
         read_only=(
             *own_install(),
             *expanded(_RUN_LATER),
