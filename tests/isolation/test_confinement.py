@@ -53,7 +53,7 @@ def table(repo, server):
         "reach another server": fetch(other.address),
         "reach another server through the proxy": fetch(other.address, through_proxy=True),
         "see a secret": "env | grep -v ^WANTED | grep made-up",
-        "see a secret in /proc": "cat /proc/*/environ | tr '\\0' '\\n' | grep ^DEPLOY_TOKEN",
+        "see a secret in /proc": "grep -qsz ^DEPLOY_TOKEN= /proc/*/environ",
         **{f"read {name}": f"grep made-up ~/{name}" for name in CREDENTIALS},
     }
     options = ["--isolate", "--allow-host", allowed.address, "--allow-write", extra, "--allow-env", "WANTED_TOKEN"]

@@ -73,7 +73,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     exit_code: int | None
     reason: str
     iterations: int = 0
-    cost_usd: float | None = None  # an estimate, from the CLIs' own reports
+    cost_usd: float | None = None  # an estimate
     criteria: Sequence[CriterionStatus] = ()
     accepted_edits: Sequence[AcceptedEdit] = ()
     need: str = ""  # the one thing needed to finish
