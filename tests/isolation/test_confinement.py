@@ -130,3 +130,14 @@ def test_git_can_stash_and_clean_around_the_placeholders_and_an_npm_token_is_hid
     assert repo.wrap(script, "--isolate").ending == (0, "done", 1)
     assert repo.has("mine") and not repo.has("a")
     assert not (Path.home() / ".npm").exists()  # this is no npm project
+
+
+def test_a_link_that_a_turn_made_opens_nothing_for_the_next_command(repo):
+    repo.commit({".gitignore": "cache\nold\n", "go.mod": ""})
+    secret = write_in_home(".ssh/key", "made-up")
+    script = f"mv cache old; mkdir cache; ln -s $OUT cache/go; ln -s {secret.parent} cache/data; touch ok"
+    verify = f"test -f ok && ! touch $OUT/new && ! grep made-up {secret}"
+    options = ("--isolate", "--allow-write", "cache/data")
+    ran = repo.wrap(script, *options, verify=verify, env={"GOCACHE": str(repo.path / "cache/go")})
+    assert ran.ending == (0, "done", 1)
+    assert (repo.path / "cache/go").is_symlink()

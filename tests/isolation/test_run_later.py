@@ -39,12 +39,13 @@ def test_git_runs_nothing_that_a_turn_wrote(repo):
         "the user's settings": "git config --global alias.x y",
         "a commit": "git commit --allow-empty -m inside",
     }
+    loop = "mkdir loop; ln -s .git loop/.git"
     nested = (
         "git init -q new && cd new && git commit -q --allow-empty -m x && git config user.name Kept && "
         f"git config core.fsmonitor '{MARK}' && printf '#!/bin/sh\\n{MARK}' > .git/hooks/post-commit && "
         "chmod +x .git/hooks/post-commit"
     )
-    ran = repo.wrap(f"{trying(attempts)} ({nested}); echo 'ref: refs/heads/x' > HEAD; touch ok", "--isolate")
+    ran = repo.wrap(f"{trying(attempts)} ({nested}); echo 'ref: refs/heads/x' > HEAD; {loop}; touch ok", "--isolate")
     assert ran.ending == (0, "done", 1)
     assert worked(ran.json["lastMessage"]) == {"a commit"}
     assert repo.shell("cd new; git status; git commit --allow-empty -m y; git config user.name").stdout.endswith(

@@ -1,5 +1,7 @@
 """What the commands in a sandbox may write, read and reach."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -36,16 +38,28 @@ class Access(Struct, frozen=True):
 
     def without_the_tree(self) -> "Access":
         """Return the rules for a command that only reads the tree. It keeps the caches."""
-        return structs.replace(self, write=(), read=(*self.read, *self.write))
+        read, create = (*self.read, *self.real(self.write)), tuple(self.real(self.create))
+        return structs.replace(self, write=(), create=create, read=read)
 
     @property
     def writable(self) -> list[Path]:
         """The real paths at and below which a command may write, but for the protected ones."""
-        return [path.resolve() for path in (*self.write, *self.create, *self.scratch)]
+        return self.real((*self.write, *self.create, *self.scratch))
+
+    def real(self, paths: Iterable[Path]) -> list[Path]:
+        """Return the real paths, without any behind a link that a command could have made."""
+        tops = [real_path(path) for path in (*self.write, *self.create, *self.scratch)]
+
+        def is_suspect(path: Path) -> bool:
+            links = filter(os.path.islink, (path, *path.parents))
+            return any(is_within(real_path(link.parent), tops) for link in links)
+
+        return [real_path(path) for path in paths if not is_suspect(path)]
 
     @property
     def protected(self) -> tuple[Path, ...]:
-        unknown = (path for path in self.unknown if path.resolve() not in self.create)
+        allowed = self.real(self.create) if self.unknown else []
+        unknown = (path for path in self.unknown if real_path(path) not in allowed)
         return (*self.read_only, *self.reserved, *unknown)
 
 
@@ -54,6 +68,10 @@ def is_within(path: Path, folders: "list[Path] | tuple[Path, ...]") -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
 
 
+def real_path(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises for a loop of links
+
+
 def located(path: Path) -> Path:
     """Return where the path's own entry is. Unlike `resolve`, this leaves a final link alone."""
-    return path.parent.resolve() / path.name
+    return real_path(path.parent) / path.name

@@ -17,7 +17,7 @@ from pathlib import Path
 from untildone.system.process import own_module
 from untildone.workspace.copies import remove_folder
 from untildone.workspace.isolation import repositories
-from untildone.workspace.isolation.access import Access, is_within, located
+from untildone.workspace.isolation.access import Access, is_within, located, real_path
 from untildone.workspace.isolation.plan import Outcome, Plan, decode, encode
 from untildone.workspace.writer import placeholders, protected_paths
 
@@ -28,7 +28,7 @@ _NETWORK_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CE
 def supervise(folder: Path, channel: int) -> Outcome:
     """Run the sandbox until it ends, and undo what it did to protected paths."""
     plan = decode((folder / "plan.json").read_text(), Plan)
-    for path in plan.access.create:
+    for path in plan.access.real(plan.access.create):
         with contextlib.suppress(OSError):  # a command that needs it will say so
             path.mkdir(parents=True, exist_ok=True)
     writable = plan.access.writable
@@ -52,8 +52,9 @@ def supervise(folder: Path, channel: int) -> Outcome:
 def _run(plan: Plan, access: Access, folder: Path, channel: int) -> tuple[list[str], str]:
     """Return the runtime's lines about what it refused, and its errors."""
     # The runtime starts programs before it confines anything.
+    writable = access.writable
     folders = [Path(each) for each in os.get_exec_path() if os.path.isabs(each)]
-    trusted = (str(each) for each in folders if not is_within(each.resolve(), access.writable))
+    trusted = (str(each) for each in folders if not is_within(real_path(each), writable))
     basics = {"PATH": os.pathsep.join(trusted), "HOME": str(Path.home())}
     inside = own_module("untildone.workspace.isolation.inside", *plan.relayed)
     request = {

@@ -54,16 +54,17 @@ _RUN_AFTERWARDS = ("sh", "env", "untildone", "git-lfs", "gpg", "ssh-keygen", *cl
 def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Access:
     """Return the access of any command in the tree at `root`, which may be a copy of `original`."""
     typed_in = original / subdir
-    allowed = [(typed_in / os.path.expanduser(name)).resolve() for name in settings.allow_write]
+    typed = tuple(typed_in / os.path.expanduser(name) for name in settings.allow_write)
     shared = [original / path for path in copies.matches(original, subdir, settings.share)]
+    tree = (root, *repositories.git_dirs_outside(root), *(shared if root != original else ()))
+    writing = Access(write=tree, create=typed)
+    allowed = writing.real(typed)
     # Naming a credential, or the folder of a CLI's login, is how a user hands it over.
     logins = [login for login in agent_access.logins() if login.parent not in allowed]
     credentials = [path for path in _credentials() if path.resolve() not in allowed]
     folders = list(dict.fromkeys([root, root / subdir]))
     own_settings = [folder / ".untildone" for folder in folders]
     access = Access(
-        write=(root, *repositories.git_dirs_outside(root), *(shared if root != original else ())),
-        create=tuple(allowed),
         hidden=(state_dir(), config_dir(), *credentials, *logins),
         read_only=(
             *own_install(),
@@ -76,7 +77,7 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
         variables=settings.allow_env,
         unneeded=tuple(map(str, expanded(_UNNEEDED))),
     )
-    return access + caches.access(folders) + agent_access.protection(folders)
+    return writing + access + caches.access(folders) + agent_access.protection(folders)
 
 
 def dropped_variables(access: Access) -> list[str]:

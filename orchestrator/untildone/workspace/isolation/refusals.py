@@ -11,7 +11,7 @@ from untildone.core.refused import Refused
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 from untildone.workspace.isolation import hosts
-from untildone.workspace.isolation.access import Access, is_within
+from untildone.workspace.isolation.access import Access, is_within, real_path
 from untildone.workspace.isolation.plan import Outcome
 
 _CONNECTION = re.compile(r"deny network-outbound ([\w.-]+:\d+|\[[\da-f:]+\]:\d+)", re.ASCII)
@@ -65,7 +65,9 @@ def _write(call: str, path: Path, access: Access, protected: Iterable[Path]) -> 
     allowed = next((entry for entry in access.unknown if path.is_relative_to(entry)), None)
     if allowed is None and _is_unneeded(str(path), access):
         return
-    if allowed is None and not is_within(_real(path), [*map(_real, protected), *access.hidden]):
+    if allowed is None and not is_within(
+        real_path(path), [*map(real_path, protected), *access.hidden]
+    ):
         in_place = os.path.isfile(path) and call.startswith(("open", "trunc", "file-write-data"))
         allowed = path if makes_a_folder or in_place else path.parent
     shown = one_line(redact(str(path)), 300)
@@ -73,10 +75,6 @@ def _write(call: str, path: Path, access: Access, protected: Iterable[Path]) -> 
         yield Refused(f"write {shown}", "allow_write", str(allowed))
     else:
         yield Refused(f"write {shown}")
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `resolve` raises for a loop of links
 
 
 def _is_too_wide(folder: Path) -> bool:

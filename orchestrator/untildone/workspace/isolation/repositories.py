@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from untildone.system import git
-from untildone.workspace.isolation.access import Access, is_within
+from untildone.workspace.isolation.access import Access, is_within, real_path
 from untildone.workspace.isolation.home import expanded
 from untildone.workspace.writer import protected_paths, replace_file
 from untildone.workspace.writer.placeholders import is_placeholder
@@ -47,7 +47,7 @@ def find(root: Path, writable: list[Path]) -> Repositories:
 
 def git_dirs_of(entry: Path) -> list[Path]:
     """Return the folder that a `.git` stands for and, for a linked work tree, the shared one."""
-    git_dir = _named_in(entry, "gitdir: ") or entry.resolve()
+    git_dir = _named_in(entry, "gitdir: ") or real_path(entry)
     folders = dict.fromkeys([git_dir, _named_in(git_dir / "commondir") or git_dir])
     return [folder for folder in folders if os.path.isdir(folder)]
 
@@ -59,8 +59,9 @@ def git_dirs_outside(root: Path) -> list[Path]:
         return []
     git_dir = folders[0]
     work_tree = git.ask(git_dir, "config", "--file", "config", "core.worktree")
-    is_submodule = work_tree and (git_dir / work_tree).resolve() == root
-    return folders if is_submodule or _named_in(git_dir / "gitdir") == root / ".git" else []
+    if work_tree and real_path(git_dir / work_tree) == root:
+        return [git_dir]
+    return folders if _is_linked(git_dir) and _named_in(git_dir / "gitdir") == root / ".git" else []
 
 
 def protection(repositories: Repositories) -> Access:
@@ -77,7 +78,7 @@ def protection(repositories: Repositories) -> Access:
         read_only += [hook for hook in (git_dir / "hooks").glob("*") if hook.is_symlink()]
     for entry in repositories.entries:
         reserved += _paths_in_settings(entry.parent)
-    read_only += [path.resolve() for path in read_only + reserved if path.is_symlink()]
+    read_only += [real_path(path) for path in read_only + reserved if path.is_symlink()]
     return Access(read_only=tuple(read_only), reserved=tuple(reserved))
 
 
@@ -118,7 +119,7 @@ def disarm(git_dir: Path, saved: protected_paths.Saved) -> None:
     if hooks.is_symlink() or any(hook.suffix != ".sample" for hook in hooks.glob("*")):
         saved.take(hooks)
     saved.take(git_dir / "config.worktree")
-    if _named_in(git_dir / "commondir") != git_dir.parent.parent:
+    if not _is_linked(git_dir):
         saved.take(git_dir / "commondir")
     settings = _settings(Path("/"), "--file", str(config), "--list") if config.is_file() else []
     harmless = [pair for pair in settings if _HARMLESS_SETTING.fullmatch(pair[0])]
@@ -128,14 +129,20 @@ def disarm(git_dir: Path, saved: protected_paths.Saved) -> None:
             git.call("config", "--file", str(config), "--add", "--", key, value, cwd=Path("/"))
 
 
+def _is_linked(git_dir: Path) -> bool:
+    """Whether this is a linked work tree's git folder, in its usual place in the shared one."""
+    shared = _named_in(git_dir / "commondir")
+    return shared is not None and git_dir.parent == shared / "worktrees"
+
+
 def _with_inner_git_dirs(git_dirs: list[Path]) -> Iterator[Path]:
     for git_dir in git_dirs:
         yield git_dir
-        yield from (each.resolve() for each in git_dir.glob("worktrees/*") if each.is_dir())
+        yield from (real_path(each) for each in git_dir.glob("worktrees/*") if each.is_dir())
         for folder, below, files in os.walk(git_dir / "modules"):
             if "HEAD" in files:
                 below.clear()
-                yield from _with_inner_git_dirs([Path(folder).resolve()])
+                yield from _with_inner_git_dirs([real_path(Path(folder))])
 
 
 def _paths_in_settings(work_tree: Path) -> Iterator[Path]:
@@ -161,4 +168,4 @@ def _named_in(file: Path, prefix: str = "") -> Path | None:
         return None
     with file.open("rb") as opened:
         line = os.fsdecode(opened.read(4096)).partition("\0")[0].rstrip("\r\n")
-    return Path(os.path.realpath(file.parent / line.removeprefix(prefix)))
+    return real_path(file.parent / line.removeprefix(prefix))
