@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from untildone.errors import Invalid
+from untildone.system.versions import numbers, version_in
 
 PACKAGE = "@anthropic-ai/sandbox-runtime"
 VERSION = "0.0.84"  # install.sh reads this line
@@ -64,10 +65,7 @@ def _usable_version(folder: Path) -> str:
     try:
         manifest = json.loads((folder / "package.json").read_bytes())
         name, version = manifest["name"], str(manifest["version"])
-        return version if name == PACKAGE and _numbers(version) >= _numbers(VERSION) else ""
+        is_a_release = name == PACKAGE and version == version_in(version)
+        return version if is_a_release and numbers(version) >= numbers(VERSION) else ""
     except (OSError, ValueError, LookupError):
         return ""
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")]
