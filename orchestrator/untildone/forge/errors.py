@@ -1,0 +1,37 @@
+"""How a call of a forge can fail. No message holds the token."""
+
+from untildone.errors import Refusal
+
+
+class ForgeError(Refusal):
+    """The forge refused a request, and will refuse it again."""
+
+
+class Denied(ForgeError):
+    """The token is missing, wrong, or lacks a permission."""
+
+
+class NotFound(ForgeError):
+    """There is no such thing, or the token may not see it."""
+
+
+class TooLong(ForgeError):
+    """A text is over the forge's limit."""
+
+
+class Unavailable(ForgeError):
+    """The forge did not answer, or kept failing. A write may or may not have happened."""
+
+    outcome = "blocked"
+
+
+class RateLimited(Unavailable):
+    """The rate limit lasts longer than we may wait."""
+
+    outcome = "limited"
+
+
+class Interrupted(Unavailable):
+    """A wait for the forge was ended by `stop`."""
+
+    outcome = "interrupted"
