@@ -96,6 +96,12 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
             "Any command as judge: prompt on stdin, verdict on stdout",
             Option("--judge-cmd CMD"),
         ),
+        Key(
+            "judge_runs",
+            values.flag,
+            "Let the judge try the work, with commands in a disposable copy",
+            Option("--judge-runs"),
+        ),
         Key("instructions", values.text, "Background and guidance for the agent and the judge"),
         Key("evidence", _record("evidence"), "Files and command output that the judge is shown"),
         Key("constraints", values.texts, "Rules for the agent, which the judge also holds it to"),

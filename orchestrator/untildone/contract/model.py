@@ -201,6 +201,7 @@ class Settings(Record, frozen=True):
     fallback: tuple[str, ...] = ()
     judge: str = ""  # same, none, command or PROVIDER/MODEL; "" until chosen
     judge_cmd: str | None = None
+    judge_runs: bool = False
     max_turns: int = 0  # 0 until the default is worked out from the tasks
     max_time: float = 8 * 3600.0
     max_cost: float | None = None
@@ -236,6 +237,11 @@ class Settings(Record, frozen=True):
     def has_judge(self) -> bool:
         """Whether a judge is used."""
         return self.judge != "none"
+
+    @property
+    def judge_may_run(self) -> bool:
+        """Whether the judge may have commands run in a copy of the tree."""
+        return self.has_judge and (self.judge_runs or self.isolate)
 
     @property
     def uses_copies(self) -> bool:

@@ -76,6 +76,21 @@ class Reply(Record, frozen=True):
         return not (self.exit_code or self.fault or self.cut or self.blocked)
 
 
+class Trial(Record, frozen=True):
+    """A command of the judge's, and what came of it in a disposable copy of the tree."""
+
+    command: str
+    summary: str  # one line: "exit 1", "timed out after 2m", "not run: it needs approval"
+    exit_code: int | None = None  # None if it did not run to its end
+    output: str = ""  # head and tail, without secrets
+    seconds: float = 0.0
+    images: tuple[str, ...] = ()  # the paths of those that it wrote, as kept with the run's logs
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
 class Ruling(Record, frozen=True):
     """The judge's answer on one criterion."""
 
@@ -83,6 +98,7 @@ class Ruling(Record, frozen=True):
     passed: bool
     evidence: str = ""
     quote: str = ""
+    tried: tuple[int, ...] = ()  # those of `Verdict.tried` that are its evidence, counted from 1
 
 
 class Verdict(Record, frozen=True):
@@ -91,6 +107,13 @@ class Verdict(Record, frozen=True):
     done: bool
     reason: str
     rulings: tuple[Ruling, ...] = ()
+    tried: tuple[Trial, ...] = ()  # what the judge had run before it ruled, in order
+    counterexample: Trial | None = None  # of a refusal: a command that was seen to fail
 
     def ruling(self, item: str) -> Ruling | None:
         return next((ruling for ruling in self.rulings if ruling.id == item), None)
+
+    def tried_for(self, item: str) -> tuple[Trial, ...]:
+        """Return the commands that are the evidence for one criterion."""
+        ruling = self.ruling(item)
+        return tuple(self.tried[number - 1] for number in ruling.tried) if ruling else ()
