@@ -73,3 +73,9 @@ def test_our_own_bug_is_exit_70_with_a_log_and_no_traceback(repo, scratch_enviro
 def test_every_command_has_help(repo, command):
     ran = repo.run(command, "--help")
     assert (ran.code, ran.out.startswith(f"Usage: untildone {command}")) == (0, True)
+
+
+def test_help_leads_with_what_a_newcomer_needs_and_lists_each_option_once(repo):
+    flags = [line.split()[0] for line in repo.run("wrap", "--help").out.splitlines() if line.startswith("  --")]
+    assert flags[:6] == ["--verify", "--goal", "--max-cost", "--branch", "--isolate", "--dry-run"]
+    assert len(flags) == len(set(flags)) > 50

@@ -13,6 +13,7 @@ from untildone.errors import Invalid
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_FIRST_SECTION = "Start here"
 _OTHER_SECTION = "Other options"
 
 
@@ -33,6 +34,11 @@ OPTIONS = {title: _options_in(rows) for title, rows in SECTIONS.items()}
 class SectionedCommand(click.Command):
     """A command whose help groups the options under the table's section titles."""
 
+    def __init__(self, *args: Any, leading: tuple[str, ...] = (), **kwargs: Any) -> None:
+        """The flags in `leading` leave their sections, and head the help in that order."""
+        super().__init__(*args, **kwargs)
+        self._leading = leading
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         typed = list(args)
         rest = super().parse_args(ctx, args)
@@ -45,16 +51,19 @@ class SectionedCommand(click.Command):
         section_of = {
             option.usage.split()[0]: title for title in OPTIONS for option in OPTIONS[title]
         }
-        sections: dict[str, list[tuple[str, str]]] = {
-            title: [] for title in (*OPTIONS, _OTHER_SECTION)
+        records = {
+            parameter.opts[0]: record
+            for parameter in self.get_params(ctx)
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx))
         }
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                sections[section_of.get(parameter.opts[0], _OTHER_SECTION)].append(record)
-        for title, records in sections.items():
-            if records:
+        sections = {_FIRST_SECTION: [records.pop(flag) for flag in self._leading]}
+        sections |= {title: [] for title in (*OPTIONS, _OTHER_SECTION)}
+        for flag, record in records.items():
+            sections[section_of.get(flag, _OTHER_SECTION)].append(record)
+        for title, rows in sections.items():
+            if rows:
                 with formatter.section(title):
-                    formatter.write_dl(records)
+                    formatter.write_dl(rows)
 
 
 def _paired_services(order: list[str | None], options: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,11 @@ from untildone.cli.options import (
 )
 
 
-@click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
+@click.command(
+    cls=SectionedCommand,
+    leading=("--verify", "--goal", "--max-cost", "--branch", "--isolate", "--dry-run"),
+    context_settings={"allow_interspersed_args": False},
+)
 @key_options(*OPTIONS)
 @click.option("--fresh", is_flag=True, help="Start a new run even if this command has one")
 @click.option(
