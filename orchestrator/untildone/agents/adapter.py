@@ -30,6 +30,7 @@ class Profile(Struct, frozen=True):
     reads_tree: bool = True
     # With those tools it loads the tree's instructions, so a judge does not get them.
     obeys_tree: bool = False
+    takes_images: bool = False  # `consult` sends the job's images with the prompt
     key_variables: tuple[str, ...] = ()  # these override a subscription login
     login_remedy: str = LOGIN_REMEDY
 
@@ -50,6 +51,7 @@ class Job(Struct, frozen=True):
     # The CLIs' settings files in the tree, with the text that the user left in each.
     tree_settings: Mapping[Path, str] = {}
     is_isolated: bool = False  # the operating system confines it, so it need not ask to run things
+    images: tuple[Path, ...] = ()  # files in `scratch`, for `consult`
 
     def is_in_tree(self, name: str) -> bool:
         """Whether the agent could have written this file. A judge must not load such a file."""
@@ -134,6 +136,7 @@ class Launch(Struct, frozen=True):
     argv: list[str]  # `{prompt}` and `{prompt_file}` are filled in later
     env: Mapping[str, str | None] = {}
     cwd: Path | None = None  # None means the job's
+    stdin: Path | None = None  # in place of the prompt file
     granted: tuple[str, ...] = ()  # the permission flags that were added, for the banner
     limits: Limits | None = None
     warnings: tuple[str, ...] = ()

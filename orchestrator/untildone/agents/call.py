@@ -77,7 +77,7 @@ def call(
         log=job.scratch / "output.log",
         timeout=timeout,
         env=launch.env,
-        stdin=job.prompt_file if argv == launch.argv else None,
+        stdin=launch.stdin or (job.prompt_file if argv == launch.argv else None),
         cwd=launch.cwd or job.cwd,
         poll=output.poll,
         stdout=output.on_stdout,

@@ -6,6 +6,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
+from untildone.agents import images
 from untildone.agents.adapter import (
     Job,
     Launch,
@@ -53,6 +56,7 @@ class Claude:
         reports_tokens=True,
         resumes=True,
         isolates=True,
+        takes_images=True,
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         login_remedy="Run `claude` and /login, or set a valid ANTHROPIC_API_KEY; "
         "then run the same command again.",
@@ -117,7 +121,7 @@ class Claude:
         argv += [*_ISOLATION.split(), *settings_flag, "--tools", "Read,Grep,Glob"]
         if job.readable:
             argv += ["--allowedTools", *read_rules(job)]
-        return Launch(
+        launch = Launch(
             argv,
             _environment(),
             warnings=warnings,
@@ -125,6 +129,21 @@ class Claude:
             on_event=EventReader().read,
             meter=ClaudeMeter(launcher, job),
         )
+        return _with_images(launch, job) if job.images else launch
+
+
+def _with_images(launch: Launch, job: Job) -> Launch:
+    """Send the prompt as a JSON message, the only form of input that can hold an image."""
+    file = job.scratch / "message.jsonl"
+
+    def prepare() -> None:
+        launch.prepare()
+        content = images.for_messages(job.prompt_file.read_text(encoding="utf-8"), job.images)
+        message = {"type": "user", "message": {"role": "user", "content": content}}
+        write_atomically(file, f"{json.dumps(message)}\n".encode())
+
+    argv = [*launch.argv, "--input-format", "stream-json"]
+    return replace(launch, argv=argv, stdin=file, prepare=prepare)
 
 
 def _environment() -> dict[str, str]:

@@ -53,6 +53,7 @@ class Codex:
         reports_tokens=True,
         resumes=True,
         isolates=True,
+        takes_images=True,
         key_variables=("CODEX_API_KEY",),
         login_remedy="Run `codex login`, or set a valid API key; then run the same command again.",
     )
@@ -98,6 +99,7 @@ class Codex:
         given = _SYNTAX.parse(arguments)
         empty = job.scratch / "empty"
         argv = [*launcher, "exec", *given.only(*_MODEL_FLAGS)]
+        argv += [f"--image={image}" for image in job.images]
         argv += ["--json", "-C", str(empty), *_ISOLATION.split()]
         argv += NO_SANDBOX if job.is_isolated else ("-s", "read-only")
         model_settings = filter(_MODEL_SETTING.match, given.values("-c", "--config"))

@@ -56,6 +56,7 @@ class OpenCode:
         reports_tokens=True,
         resumes=True,
         isolates=True,
+        takes_images=True,
         login_remedy="Run `opencode auth login`, or set the provider's API key; "
         "then run the same command again.",
     )
@@ -92,6 +93,7 @@ class OpenCode:
         empty = job.scratch / "empty"
         model = SYNTAX.parse(arguments).only("-m", "--model", "--variant")
         argv = [*launcher, "run", *model, "--agent", _READER_AGENT]
+        argv += [f"--file={image}" for image in job.images]
         argv += ["--format", "json", "--title", "untildone"]
         rules = _READ_ONLY_RULES | _allow_folder(job.readable or job.cwd)
         # The rules are given twice. An agent's own outrank the user's settings, but if our agent

@@ -57,6 +57,7 @@ class Pi:
         reports_tokens=True,
         resumes=True,
         isolates=True,
+        takes_images=True,
         login_remedy="Run `pi` and /login, or set the provider's API key; "
         "then run the same command again.",
     )
@@ -95,7 +96,7 @@ class Pi:
                 )
             else:
                 argv += ["-e", extension]
-        argv += ["--tools", "read,grep,find,ls"]
+        argv += ["--tools", "read,grep,find,ls", *(f"@{image}" for image in job.images)]
         return Launch(argv, warnings=tuple(warnings), on_event=_EventReader().read)
 
 

@@ -1,10 +1,11 @@
 """Call the judge: ask, send the files that it wants, check its quotes, and detect any edit."""
 
-import os
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import replace
 
+from untildone.agents import images
 from untildone.agents.adapter import Job
 from untildone.agents.call import Watcher, call
 from untildone.core.events import Judged
@@ -13,9 +14,10 @@ from untildone.core.phrases import format_duration
 from untildone.core.replies import Fault, Verdict
 from untildone.gate import guard
 from untildone.gate.context import GateContext
-from untildone.gate.judge import quotes
+from untildone.gate.judge import lookups, quotes
+from untildone.gate.judge.attachments import Attachment, images_to_send, refuses_images
 from untildone.gate.judge.choose import Judge
-from untildone.gate.judge.input import Attachment, JudgeInput, file_attachment
+from untildone.gate.judge.input import JudgeInput
 from untildone.gate.judge.thinking import without_thinking
 from untildone.gate.judge.verdict import UnreadableAnswer, json_objects, read_verdict
 from untildone.gate.undo import undo
@@ -24,9 +26,6 @@ from untildone.system.secrets import redact
 from untildone.system.templates import Templates
 from untildone.system.text import one_line
 from untildone.workspace.workspace import Workspace
-
-FILE_REQUESTS = 3
-FILES_PER_REQUEST = 8
 
 
 class _NoAnswer(Exception):
@@ -46,9 +45,12 @@ class JudgeCall:
     input: JudgeInput
     watcher: Watcher
     complaint: str = ""  # what was wrong with its last answer
-    _files: list[Attachment] = field(default_factory=list)
-    _requests_left: int = FILE_REQUESTS
+    _lookups: lookups.Lookups = field(init=False)
+    _has_refused_images: bool = False
     _calls: int = 0
+
+    def __post_init__(self) -> None:
+        self._lookups = lookups.Lookups(self.context)
 
     def run(self) -> Judged:
         """Ask the judge, and return its verdict or its fault. A changed tree is a fault."""
@@ -94,18 +96,29 @@ class JudgeCall:
         return Verdict(False, f"{', '.join(misquoted)} could not be confirmed: {why}", items)
 
     def _ask(self, doubted: tuple[str, ...] = ()) -> Verdict:
-        """Prompt the judge until it answers with something other than a request for files."""
+        """Prompt the judge until it answers with something other than a request."""
         items = [question.id for question in self.input.questions]
         if self._has_findings_to_accept():
             items.append(PROOF)
         while True:
             prompt = self._prompt(self.complaint, doubted)
-            answer = without_thinking(self._call(prompt))
-            requested = _requested_files(answer)
-            if not requested or not self._requests_left:
+            try:
+                answer = without_thinking(self._call(prompt))
+            except _NoAnswer as error:
+                if not (self._images() and refuses_images(error.fault)):
+                    raise
+                self._has_refused_images = True
+                continue
+            if not self._lookups.answer(_request_in(answer)):
                 return read_verdict(answer, items, prompt)
-            self._requests_left -= 1
-            self._files += map(self._file, requested[:FILES_PER_REQUEST])
+
+    def _attachments(self) -> list[Attachment]:
+        """Return all that the prompt attaches, in order."""
+        return [*self.input.exhibits, *self._lookups.shown]
+
+    def _images(self) -> list[bytes]:
+        can_see = self.judge.profile.takes_images and not self._has_refused_images
+        return images_to_send(self._attachments()) if can_see else []
 
     def _has_findings_to_accept(self) -> bool:
         return any(finding.weight == "judgeable" for finding in self.input.findings)
@@ -115,10 +128,11 @@ class JudgeCall:
             "judge.md.j2",
             contract=self.context.contract,
             case=self.input,
-            files=self._files,
+            files=self._lookups.shown,
+            images=self._images(),
             tree=str(self.context.workspace.cwd),
             has_tools=self.judge.has_tools,
-            requests_left=self._requests_left,
+            requests_left=self._lookups.left,
             complaint=complaint,
             doubted=doubted,
         )
@@ -131,6 +145,7 @@ class JudgeCall:
         scratch = private_dir(self.context.logs / f"judge-{self._calls}")
         job = Job(scratch / "prompt.md", workspace.cwd, scratch, readable=workspace.root)
         job = replace(job, is_isolated=self.context.settings.isolate)
+        job = replace(job, images=images.save(self._images(), scratch))
         job.prompt_file.write_text(prompt, encoding="utf-8")
         limit = self.context.settings.judge_timeout
         launch = self.judge.launch(job)
@@ -154,15 +169,6 @@ class JudgeCall:
         workspace = self.context.isolated()
         return workspace.read_only() if self.judge.profile.isolates else workspace
 
-    def _file(self, name: str) -> Attachment:
-        """Return a requested file if the checkpoint holds it, and so never an ignored `.env`."""
-        workspace = self.context.workspace
-        path = os.path.relpath(os.path.realpath(workspace.cwd / name), workspace.root)
-        is_outside = path.startswith("..")
-        if is_outside or not workspace.checkpoints.entries(self.context.trees.disk, path):
-            return Attachment(f"file {name}", "[there is no such file in the tree]")
-        return file_attachment(workspace.root / path, name)
-
     def _misquoted(self, verdict: Verdict) -> tuple[str, ...]:
         """Return the ids of the passed items whose quote cannot be found."""
         quoting = (item for item in verdict.rulings if item.passed and item.quote.strip())
@@ -170,17 +176,14 @@ class JudgeCall:
 
     def _could_have_read(self, quote: str) -> bool:
         prompt = self._prompt()  # with no complaint, since that may repeat the judge's own words
-        if quotes.is_shown(quote, prompt, self.input, self._files):
+        if quotes.is_shown(quote, prompt, self.input, self._lookups.shown):
             return True
         return quotes.is_in_tree(quote, self.context, has_tools=self.judge.has_tools)
 
 
-def _requested_files(answer: str) -> list[str]:
-    """Return the files that an answer asks for, unless it also holds a verdict."""
+def _request_in(answer: str) -> dict[str, Any]:
+    """Return what an answer asks for, or nothing if it also holds a verdict."""
     objects = list(json_objects(answer))
     if any("verdict" in each for each in objects):
-        return []
-    for each in objects:
-        if isinstance(each.get("files"), list):
-            return [one_line(str(name), 1000) for name in each["files"]]
-    return []
+        return {}
+    return next((each for each in objects if each.keys() & lookups.KEYS), {})

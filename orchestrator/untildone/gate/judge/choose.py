@@ -128,10 +128,11 @@ def _api_judge(spec: str) -> Judge:
     name, _, model = spec.partition("/")
     # A separate process keeps the SDK out of the supervisor's memory, and a timeout can end it.
     argv = process.own_module("untildone.gate.judge.request", name.lower(), model)
+    remedy = f"Check {provider_of(spec).key_variables[0]}."
     return Judge(
         name=spec,
-        profile=Profile(spec, login_remedy=f"Check {provider_of(spec).key_variables[0]}."),
-        launch=lambda _: Launch(argv, on_event=read_event),
+        profile=Profile(spec, takes_images=True, login_remedy=remedy),
+        launch=lambda job: Launch([*argv, *map(str, job.images)], on_event=read_event),
         has_tools=False,
         is_local=False,
         model=model,

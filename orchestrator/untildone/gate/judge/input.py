@@ -11,21 +11,13 @@ from untildone.core.gate_report import Check, Finding
 from untildone.core.parts.memory import Note
 from untildone.gate.checks import run_evidence
 from untildone.gate.context import GateContext
+from untildone.gate.judge.attachments import ATTACHMENT_BYTES, Attachment, file_attachment
 from untildone.system.capture import excerpt
 from untildone.system.paths import private_dir
 from untildone.system.text import stable
 
 DIFF_BYTES = 120_000
-ATTACHMENT_BYTES = 40_000
 _MOST_FILES_LISTED = 300
-_MOST_NAMES_IN_A_FOLDER = 500
-
-
-class Attachment(Struct, frozen=True):
-    """A file, a folder's listing or a command's output."""
-
-    name: str
-    text: str
 
 
 class JudgeInput(Struct, frozen=True):
@@ -63,6 +55,7 @@ def build_judge_input(
     identity += [note.text for note in context.told]
     identity += [finding.key for finding in findings]
     identity += [stable(attachment.text) for attachment in attachments]
+    identity += [hashlib.sha256(each.image).hexdigest() for each in attachments if each.image]
     return JudgeInput(
         key=hashlib.sha256("\0".join(identity).encode(errors="replace")).hexdigest()[:24],
         goal=goal,
@@ -74,18 +67,6 @@ def build_judge_input(
         diff=excerpt(diff_file, DIFF_BYTES),
         told=context.told,
     )
-
-
-def file_attachment(path: Path, name: str) -> Attachment:
-    """Return a file's head and tail, a folder's listing, or why there is neither."""
-    try:
-        if path.is_dir():
-            listing = sorted(each.name for each in path.iterdir())[:_MOST_NAMES_IN_A_FOLDER]
-            return Attachment(f"folder {name}", "\n".join(listing))
-        text = excerpt(path, ATTACHMENT_BYTES) if path.is_file() else "[there is no such file]"
-    except OSError as error:
-        text = f"[it cannot be read: {error.strerror}]"
-    return Attachment(f"file {name}", text)
 
 
 def _attachment(context: GateContext, evidence: Evidence) -> Attachment:

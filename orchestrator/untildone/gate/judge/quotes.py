@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from untildone.gate.context import GateContext
-from untildone.gate.judge.input import Attachment, JudgeInput
+from untildone.gate.judge.attachments import Attachment
+from untildone.gate.judge.input import JudgeInput
 from untildone.system.secrets import redact
 
 _MOST_FILES_SEARCHED = 20

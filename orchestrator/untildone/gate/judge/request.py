@@ -1,16 +1,21 @@
-"""One request to a model API, as a program: the prompt on stdin, one JSON line on stdout."""
+"""One request to a model API, as a program: the prompt on stdin, one JSON line on stdout.
+
+Its arguments are the provider, the model, and the files of any images.
+"""
 
 import importlib
 import json
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from genai_prices import Usage, calc_price
 from msgspec import to_builtins
 
+from untildone.agents import images
 from untildone.agents.prices import Tokens, own_price
 from untildone.gate.judge import completions
 from untildone.gate.judge.completions import Body, Completion, ServerError
@@ -30,15 +35,18 @@ _WRONG_ENDPOINT = re.compile(
 _NO_SUCH_ENDPOINT = (404, 405, 501)
 
 
-def _ask_anthropic(provider: Provider, model: str, prompt: str) -> Completion:
+def _ask_anthropic(
+    provider: Provider, model: str, prompt: str, files: Sequence[Path]
+) -> Completion:
     """Ask with room for thinking, and again with less if the model cannot give that much."""
     import anthropic
 
     client = anthropic.Anthropic(base_url=provider.url(), max_retries=0, timeout=None)
+    content = images.for_messages(prompt, files)
 
     def ask(max_tokens: int) -> Completion:
         reply = client.messages.with_raw_response.create(
-            model=model, max_tokens=max_tokens, messages=[{"role": "user", "content": prompt}]
+            model=model, max_tokens=max_tokens, messages=[{"role": "user", "content": content}]
         )
         return _read(reply, completions.from_messages, "anthropic")
 
@@ -60,15 +68,16 @@ def _room_left(error: str) -> int:
     return _MODEST_OUTPUT_TOKENS if "max_tokens" in error else 0  # a gateway's own wording
 
 
-def _ask_openai(provider: Provider, model: str, prompt: str) -> Completion:
+def _ask_openai(provider: Provider, model: str, prompt: str, files: Sequence[Path]) -> Completion:
     """Use chat completions, or the Responses API for a model that is served only there."""
     import openai
 
     key = os.environ.get(provider.key_variables[0]) or "none"
     client = openai.OpenAI(base_url=provider.url(), api_key=key, max_retries=0, timeout=None)
+    content = images.for_chat(prompt, files)
     try:
         chat = client.chat.completions.with_raw_response.create(
-            model=model, messages=[{"role": "user", "content": prompt}], extra_body=provider.extras
+            model=model, messages=[{"role": "user", "content": content}], extra_body=provider.extras
         )
         return _read(chat, completions.from_chat, "openai")
     except (openai.BadRequestError, openai.NotFoundError) as error:
@@ -77,7 +86,10 @@ def _ask_openai(provider: Provider, model: str, prompt: str) -> Completion:
         try:
             # By default this API keeps the prompt, and so the user's code.
             response = client.responses.with_raw_response.create(
-                model=model, input=prompt, store=False, extra_body=provider.extras
+                model=model,
+                input=images.for_responses(prompt, files),
+                store=False,
+                extra_body=provider.extras,
             )
         except openai.APIStatusError as second:
             raise (error if second.status_code in _NO_SUCH_ENDPOINT else second) from None
@@ -104,13 +116,13 @@ def _cost(name: str, model: str, completion: Completion) -> float | None:
         return None
 
 
-def request(name: str, model: str, prompt: str) -> dict[str, object]:
+def request(name: str, model: str, prompt: str, files: Sequence[Path] = ()) -> dict[str, object]:
     """Return the answer or the error. The supervisor retries and times out, so the SDK does not."""
     provider = PROVIDERS[name]
     sdk = importlib.import_module(provider.sdk)
     ask = _ask_anthropic if provider.sdk == "anthropic" else _ask_openai
     try:
-        completion = ask(provider, model, prompt)
+        completion = ask(provider, model, prompt, files)
     except sdk.APIStatusError as error:
         return {
             "error": str(error),
@@ -130,4 +142,5 @@ def request(name: str, model: str, prompt: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(request(sys.argv[1], sys.argv[2], sys.stdin.buffer.read().decode())))
+    text, image_files = sys.stdin.buffer.read().decode(), list(map(Path, sys.argv[3:]))
+    print(json.dumps(request(sys.argv[1], sys.argv[2], text, image_files)))
