@@ -1,0 +1,57 @@
+"""What all workers know about one issue. It is kept on the remote, as JSON.
+
+Every release must read the records of earlier ones: add fields with defaults, and rename none.
+Raise `FORMAT` when an older release would misread a record, since that makes it refuse.
+"""
+
+import msgspec
+
+from untildone.contract.model import Record
+from untildone.core.parts.budget import Spend
+from untildone.errors import Invalid
+from untildone.store.codec import encode
+
+FORMAT = 1
+
+
+class Holder(Record, frozen=True):
+    """The worker that has claimed an issue."""
+
+    id: str
+    expires: float  # on the forge's clock
+
+
+class IssueRecord(Record, frozen=True):
+    """The claim on an issue, and what has been spent on it and answered."""
+
+    format: int = FORMAT
+    holder: Holder | None = None
+    spend: Spend = Spend()  # by all workers, ever
+    granted_turns: int = 0  # the turns spent when a person last asked for more
+    rounds: int = 0  # on the pull request, since the count last started
+    answered: tuple[str, ...] = ()  # the keys of labellings, comments, reviews and CI failures
+    tip: str = ""  # the commit that we last pushed
+    pull_request: int | None = None
+    outcome: str = ""  # of the last work; "" while it is under way, and after a crash
+    reason: str = ""
+
+
+class _Version(Record, frozen=True):
+    format: int
+
+
+def to_text(record: IssueRecord) -> str:
+    return encode(record).decode()
+
+
+def from_text(text: str, ref: str) -> IssueRecord:
+    """Return the record that the remote's `ref` holds, or raise `Invalid`."""
+    try:
+        if msgspec.json.decode(text, type=_Version).format > FORMAT:
+            raise Invalid(f"A newer untildone wrote {ref} on the remote.", "Upgrade untildone.")
+        return msgspec.json.decode(text, type=IssueRecord)
+    except msgspec.DecodeError as error:
+        raise Invalid(
+            f"The remote's {ref} holds no record of untildone's: {error}.",
+            f"`git push origin :{ref}` deletes it, and so forgets what was spent and answered.",
+        ) from None
