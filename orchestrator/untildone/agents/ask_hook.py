@@ -1,6 +1,7 @@
 """The askBefore hook: it stops a command until the user approves it.
 
     ask_hook RULES argv WORD...      The command is the words.
+    ask_hook RULES refuse WORD...    Like `argv`, where nobody can be asked.
     ask_hook RULES hook              The command is in a PreToolUse event on stdin.
     ask_hook RULES grant [POLICY]    Like `hook`. It also lets an approved command, or what POLICY
                                      allows, past the CLI's own permission rules, which cannot
@@ -27,6 +28,10 @@ def main(rules: list[str], mode: str, arguments: list[str]) -> None:
     if mode == "argv":
         if rule := ask_before.rule_for(arguments, rules):
             _require_approval(arguments, rule)
+        return
+    if mode == "refuse":
+        if rule := ask_before.rule_for(arguments, rules):
+            _refuse(f"untildone: `{rule}` needs the user's approval, so it was not run.")
         return
     script = json.load(sys.stdin.buffer)["tool_input"].get("command", "")
     approved = []

@@ -2,23 +2,25 @@
 
 import functools
 import os
-import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Job, Launch
-from untildone.agents.ask_hook_config import enforceable, hook_argv
+from untildone.agents.ask_hook_config import enforceable
+from untildone.agents.ask_shims import write_shims
 from untildone.contract.model import DEFAULT_ASK_BEFORE
 from untildone.gate.sandboxing import sandbox_prefix
 from untildone.loop.inbox import Inbox
 from untildone.loop.session import Session
 from untildone.system.ask_before import words_of
-from untildone.system.paths import private_dir, write_atomically
+from untildone.system.paths import private_dir
 from untildone.workspace.isolation.access import Access
 from untildone.workspace.workspace import Workspace
+
+_shims = functools.cache(write_shims)  # once for each start
 
 
 def confine(session: Session, inbox: Inbox, job: Job, launch: Launch) -> Launch:
@@ -59,37 +61,3 @@ def _can_be_stopped(rule: str, launch: Launch, cwd: Path) -> bool:
     if "/" in program or (cwd / program).is_file():  # a shim only replaces a program on PATH
         return bool(launch.asks_through)
     return rule in DEFAULT_ASK_BEFORE or shutil.which(program) is not None
-
-
-@functools.cache
-def _shims(folder: Path, rules: tuple[str, ...], search_path: str, inbox: Path) -> Path:
-    """Write a shim for each program of `rules`, once for each start, and return their folder."""
-    shutil.rmtree(folder, ignore_errors=True)
-    private_dir(folder)
-    programs = {words_of(rule)[0] for rule in enforceable(rules)}
-    for program in programs:
-        real = None if "/" in program else shutil.which(program, path=search_path)
-        if real:  # a shim for a missing program would make it look installed
-            script = _shim_script(program, os.path.abspath(real), rules, inbox)
-            write_atomically(folder / program, os.fsencode(script))
-            (folder / program).chmod(0o700)
-    return folder
-
-
-def _shim_script(program: str, real: str, rules: tuple[str, ...], inbox: Path) -> str:
-    # Python starts only for a call with a rule's first operand, which keeps `git status` quick.
-    commands = [words_of(rule) for rule in enforceable(rules)]
-    operands = [_first_operand(words) for words in commands if words[0] == program]
-    patterns = "|".join(f"*{shlex.quote(operand)}*" for operand in operands)
-    hook = shlex.join([*hook_argv(rules, "argv"), program])
-    return (
-        "#!/bin/sh\n"
-        f'case "$*" in {patterns})\n'
-        f'  UNTILDONE_INBOX={shlex.quote(str(inbox))} {hook} "$@" </dev/null || exit 1\n'
-        "esac\n"
-        f'exec {shlex.quote(real)} "$@"\n'
-    )
-
-
-def _first_operand(words: Sequence[str]) -> str:
-    return next((word for word in words[1:] if not word.startswith("-")), "")

@@ -17,7 +17,7 @@ from untildone.store.runs import Run, require_known_format
 from untildone.system import git
 from untildone.system.paths import state_dir
 from untildone.system.process import end_leftovers
-from untildone.workspace import copies, writer
+from untildone.workspace import copies, disposable, writer
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.history import has_switched_branch, is_of_another_history
 from untildone.workspace.provision import workspace_of
@@ -30,6 +30,7 @@ def recover_crashed_runs(project: Project) -> None:
     Call it before reading the contract, which a crashed turn may have changed.
     """
     require_known_format(project)
+    disposable.remove_leftovers(project)
     newest = {folder.lane: folder for folder in project.runs()}
     for folder in newest.values():
         run = None if folder.is_live() or folder.is_hook else _readable(folder)

@@ -50,7 +50,7 @@ def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[s
     repositories = Checkpoints(copy.project.shadow, original).inventory().repositories
     for folder in ("", *sorted(repositories)):
         if not folder or copy.checkpoints.entries(tree, f"{folder}/"):
-            _lend_history(original / folder, copy.root / folder)
+            lend_history(original / folder, copy.root / folder)
     linked = matches(original, copy.subdir, share)
     copied = matches(original, copy.subdir, duplicate)
     copy.checkpoints.prepare(also_ignore=[*linked, *copied])
@@ -97,7 +97,7 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _lend_history(original: Path, copy: Path) -> None:
+def lend_history(original: Path, copy: Path) -> None:
     """Give the copy a repository of its own, so that git works there. It has no remote."""
     if not nested.is_repository(original):
         return
