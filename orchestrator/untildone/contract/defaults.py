@@ -23,6 +23,7 @@ _PROJECT_RULES = (
     "known_failures",
     "services",
     "confirm",
+    "strict",
     "ask_before",
     "constraints",
     "decision_style",

@@ -192,6 +192,12 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
             Option("--hidden-verify CMD"),
         ),
         Key(
+            "strict",
+            values.flag,
+            "Ask for evidence that the work is real, and that tests would notice if it broke",
+            Option("--strict"),
+        ),
+        Key(
             "confirm",
             values.whole(1, 1000),
             "Passes in a row needed",

@@ -164,6 +164,7 @@ class Contract(Record, frozen=True):
     sweep: tuple[Axis, ...] = ()
     known_failures: tuple[str, ...] = ()  # globs of test ids
     services: tuple[Service, ...] = ()
+    strict: bool = False
 
     @property
     def kind(self) -> str:

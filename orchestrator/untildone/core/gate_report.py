@@ -39,7 +39,7 @@ class Check(Record, frozen=True):
 
 
 class Finding(Record, frozen=True):
-    """Something that the guard noticed.
+    """Something that the guard or strict proof noticed.
 
     Its weight is one of:
     - note: it is only reported.
@@ -56,6 +56,7 @@ class Finding(Record, frozen=True):
     kept: str = ""  # the checkpoint that holds what was undone
     patch: str = ""  # the file that `git apply` brings it back from
     restore: str = ""  # the command that does so, in the run's working folder
+    kind: str = "unknown"  # stable, as docs/reference.md lists them; older releases stored none
 
 
 class GateReport(Record, frozen=True):

@@ -1,9 +1,9 @@
-"""Run the checks and the guard on the tree as it is now. The judge is a step of its own."""
+"""Run the checks, the guard and strict proof on the tree. The judge is a step of its own."""
 
 from msgspec.structs import replace
 
 from untildone.core.gate_report import SERVICE, GateReport
-from untildone.gate import guard
+from untildone.gate import guard, strict
 from untildone.gate.checks import CheckRun, all_pass, run_checks
 from untildone.gate.context import GateContext
 from untildone.gate.known_failures import baseline, caveats, offer
@@ -58,7 +58,8 @@ class _Gate:
             passes=passes,
             flaky=failed_before or (passes > 0 and not all_pass(runs)),
         )
-        return guard.examine(replace(context, byproducts=tuple(tracker.byproducts)), report, runs)
+        context = replace(context, byproducts=tuple(tracker.byproducts))
+        return guard.examine(context, report, runs, then=strict.examine)
 
     def _first_runs(self) -> list[CheckRun]:
         """Run the checks, so that a pass does not rest on what the agent built."""

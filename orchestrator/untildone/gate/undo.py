@@ -12,7 +12,14 @@ from untildone.workspace.writer import notices
 _PATHS_KEPT = 50
 
 
-def undo(context: GateContext, now: str, target: str, cause: str, paths: Sequence[str]) -> Finding:
+def undo(
+    context: GateContext,
+    now: str,
+    target: str,
+    cause: str,
+    paths: Sequence[str],
+    kind: str = "undone-edit",
+) -> Finding:
     """Turn the tree from the checkpoint `now` into `target`. Raises if that cannot be done."""
     checkpoints = context.workspace.checkpoints
     patch = private_dir(context.run_dir / "undone") / f"{target[:6]}-{now[:12]}.patch"
@@ -21,7 +28,7 @@ def undo(context: GateContext, now: str, target: str, cause: str, paths: Sequenc
     message = f"{cause}: the change was undone, and is kept in checkpoint {now[:12]}"
     restore = context.workspace.command_to_apply(patch)
     named = tuple(paths[:_PATHS_KEPT])
-    return Finding("undone", message, named, kept=now, patch=str(patch), restore=restore)
+    return Finding("undone", message, named, kept=now, patch=str(patch), restore=restore, kind=kind)
 
 
 def tell_user(workspace: Workspace, undone: Finding) -> None:

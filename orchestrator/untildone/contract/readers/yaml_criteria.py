@@ -28,7 +28,7 @@ _OUR_NAME = {
 _FOR_TASKS = (
     *("goal", "instructions", "criteria", "verify_command", "hidden_verify", "evidence"),
     *("constraints", "decision_style", "surfaces", "styleguide_rules"),
-    *("ask_before", "protect", "allow_edit", "scope", "known_failures"),
+    *("ask_before", "protect", "allow_edit", "scope", "known_failures", "strict"),
 )
 _PARTS = ("id", "text", *CHECK_KEYS)
 _PART_NAMES = {

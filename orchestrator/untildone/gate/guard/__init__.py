@@ -13,6 +13,8 @@ This module is what the rest of the package calls. The main modules behind it, i
     hashed/            guarded and locked files that no checkpoint can hold
     installed          edits to the installed test runner
     findings           all of that, as the gate's findings
+    finding_maker      a finding's key and diff, and the user's answer to it
+    examined           what the guard has seen, for strict proof to go on from
     memory             reruns and refusals, kept while the tree does not change
     unapproved_edits   refused edits, remembered from run to run
     records            the guard's files on disk
@@ -38,6 +40,7 @@ from untildone.gate.guard import (
 from untildone.gate.guard.comparison import TreeComparison
 from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.description import describe
+from untildone.gate.guard.examined import NextStep
 from untildone.gate.guard.findings import with_findings
 from untildone.gate.guard.guarded_files import GuardedFiles, for_commands
 from untildone.gate.guard.hashed import changes as hashed
@@ -141,13 +144,18 @@ def rehash_tree(context: GateContext, tree: str, runs: Sequence[CheckRun]) -> st
     return checkpoints.thorough_snapshot()
 
 
-def examine(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) -> GateReport:
-    """Return the report with the guard's findings. If a check failed, none are looked for."""
+def examine(
+    context: GateContext, report: GateReport, runs: Sequence[CheckRun], then: NextStep
+) -> GateReport:
+    """Return the report with the guard's findings, and with those that `then` adds.
+
+    If a check failed, none are looked for.
+    """
     if context.first is None:
         record_start(context, report.work, runs)
     hashed.observe(context, after="checks")
     if report.checks_pass:
-        report = with_findings(context, report, runs)
+        report = with_findings(context, report, runs, then)
     records.mark_time(context)
     return report
 

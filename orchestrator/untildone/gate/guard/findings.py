@@ -13,26 +13,38 @@ from untildone.gate.guard import installed, memory, records, unapproved_edits
 from untildone.gate.guard.check_wording import CheckWording
 from untildone.gate.guard.comparison import TreeComparison
 from untildone.gate.guard.counts import CountChecker
+from untildone.gate.guard.examined import Examined, ExaminedCommand, NextStep
+from untildone.gate.guard.finding_maker import PATHS_KEPT, FindingMaker, note
 from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, is_only_for_hidden_check
 from untildone.gate.guard.hashed import changes as hashed
 from untildone.gate.guard.locks import Locks
-from untildone.gate.guard.rerun import Rerun, RerunResult
+from untildone.gate.guard.rerun import Rerun, RerunOutcome, RerunResult
 from untildone.gate.guard.wording import listed
 from untildone.gate.test_results.model import TestResults
-from untildone.system.capture import excerpt
-from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
-DIFF_BYTES = 12_000
-_PATHS_KEPT = 200
 _TESTS_NAMED = 500
 _WEIGHTS_IN_ORDER = ("refused", "judgeable", "note")
+_KIND_OF_RERUN: dict[RerunOutcome, str] = {
+    "passes": "harmless-edit",
+    "needs additions": "agent-written-check",
+    "needs test edits": "edited-test",
+    "needs weaker tests": "weakened-test",
+    "needs runner edits": "edited-runner",
+    "needs new runner": "new-runner",
+    "needs weaker runner": "weakened-runner",
+    "needs edits": "edited-runner",
+    "rewrites tests": "rewritten-test",
+    "count violation": "tests-not-run",
+}
 
 
-def with_findings(context: GateContext, report: GateReport, runs: Sequence[CheckRun]) -> GateReport:
+def with_findings(
+    context: GateContext, report: GateReport, runs: Sequence[CheckRun], then: NextStep
+) -> GateReport:
     """Return a passing report with the guard's findings, or with checks that it fails."""
-    return _Finder(context, report).report([ran for ran in runs if ran.command])
+    return _Finder(context, report).report([ran for ran in runs if ran.command], then)
 
 
 class _Finder:
@@ -53,8 +65,10 @@ class _Finder:
         )
         self._byproducts = set((context.first or report).byproducts)
         self._hashed = hashed.of_run(context)
+        self._maker = FindingMaker(context, self._comparison)
+        self._commands: list[ExaminedCommand] = []
 
-    def report(self, runs: list[CheckRun]) -> GateReport:
+    def report(self, runs: list[CheckRun], then: NextStep) -> GateReport:
         counts = {ran.check.id: self._count_checker(ran) for ran in runs}
         failing = {ran.check.id for ran in runs if counts[ran.check.id].failing(ran.test_results)}
         if failing:
@@ -66,8 +80,6 @@ class _Finder:
         for ran in runs:
             findings += self._on_command(ran, counts[ran.check.id])
         findings += self._on_overwritten()
-        unique = {finding.key or finding.message: finding for finding in findings}.values()
-        ordered = sorted(unique, key=lambda finding: _WEIGHTS_IN_ORDER.index(finding.weight))
 
         verify = next((ran for ran in runs if ran.check.id == VERIFY), None)
         is_uncounted = bool(
@@ -79,9 +91,13 @@ class _Finder:
             replace(each, uncounted=is_uncounted and each.id == VERIFY)
             for each in self._report.checks
         )
-        report = replace(
-            self._report, checks=tuple(checks), findings=tuple(ordered), tree=self._swapped.disk
+        examined = Examined(
+            self._context, self._comparison, tuple(self._commands), self._swapped, self._maker
         )
+        report = then(
+            examined, replace(self._report, checks=tuple(checks), findings=tuple(findings))
+        )
+        report = replace(report, findings=_in_order(report.findings), tree=self._swapped.disk)
         memory.keep(self._context, self._report.tree, report, self._swapped.known)
         return report
 
@@ -103,31 +119,34 @@ class _Finder:
         wording = CheckWording(ran.check.id)
         created = dependencies.created | dependencies.extended
         if paths := sorted(path for path in created if path not in guarded.allowed):
-            yield _note(wording.written_by_agent(paths), paths)
+            yield note("agent-written-check", wording.written_by_agent(paths), paths)
         if paths := sorted(filter(self._is_new_on_disk, dependencies.skippable_targets)):
-            yield self._blocking("refused", wording.recipe_skipped(paths), paths)
+            yield self._maker.blocking(
+                "skipped-recipe", "refused", wording.recipe_skipped(paths), paths
+            )
             return
         edits = list(filter(self._needs_a_rerun, guarded.edits()))
         start = self._results_at_start(ran, guarded)
         has_judge = self._context.settings.has_judge
         result = Rerun(ran, guarded, counts, self._swapped, edits, start, has_judge).result()
+        self._commands.append(ExaminedCommand(ran, guarded, start, result))
         if finding := self._on_rerun(result, wording):
             if finding.key and ran.check.id != HIDDEN:
                 finding = replace(finding, diff=_lost_in_full(result) + finding.diff)
             yield finding
 
     def _on_rerun(self, result: RerunResult, wording: CheckWording) -> Finding | None:
-        message = wording.rerun(result)
+        kind, message = _KIND_OF_RERUN[result.outcome], wording.rerun(result)
         weight: Literal["judgeable", "refused"] = "judgeable" if result.is_judgeable else "refused"
         if violation := result.violation:
             blamed = [violation.file] if violation.file else list(self._comparison.changes)
             subject = violation.describe() if violation.is_judgeable else violation.what
-            return self._blocking(weight, message, blamed, subject)
+            return self._maker.blocking(kind, weight, message, blamed, subject)
         if result.outcome in ("passes", "needs additions"):
-            return _note(message, result.paths) if result.paths else None
+            return note(kind, message, result.paths) if result.paths else None
         # The diff and an approval cover every edit that was set aside.
-        finding = self._blocking(weight, message, result.paths)
-        return replace(finding, paths=result.blamed[:_PATHS_KEPT] or finding.paths)
+        finding = self._maker.blocking(kind, weight, message, result.paths)
+        return replace(finding, paths=result.blamed[:PATHS_KEPT] or finding.paths)
 
     def _is_new_on_disk(self, path: str) -> bool:
         exists = os.path.lexists(self._context.workspace.root / path)
@@ -164,7 +183,8 @@ class _Finder:
     def _on_overwritten(self) -> Iterator[Finding]:
         if kept := self._swapped.kept:
             message = "the original tests were written to while they stood in for the agent's"
-            yield Finding("note", f"{message}; see checkpoint {kept[:12]}", kept=kept)
+            message += f"; see checkpoint {kept[:12]}"
+            yield Finding("note", message, kept=kept, kind="overwritten-stand-in")
 
     def _on_locks(self) -> Iterator[Finding]:
         context, contract = self._context, self._context.contract
@@ -174,7 +194,7 @@ class _Finder:
         edits = (change for change in changes if change.path not in self._byproducts)
         if paths := Locks(context).violations(edits, with_scope=context.first is None):
             message = f"locked or out of scope, and changed: {listed(paths)}"
-            yield self._blocking("refused", message, paths)
+            yield self._maker.blocking("locked-file", "refused", message, paths)
 
     def _on_hashed(self, commands: list[GuardedFiles]) -> Iterator[Finding]:
         changes = hashed.refused(self._context)
@@ -188,9 +208,12 @@ class _Finder:
             f"as they were: {files or 'files of the hidden check'}"
         )
         digests = [(path, change.before, change.after) for path, change in changes.items()]
-        key = self._key(("hashed", *changes), digests)
+        key = self._maker.key(("hashed", *changes), digests)
         hashed.note_finding(self._context, key, changes)
-        yield self._answered(Finding("refused", redact(message), tuple(shown[:_PATHS_KEPT]), key))
+        paths = tuple(shown[:PATHS_KEPT])
+        yield self._maker.answered(
+            Finding("refused", redact(message), paths, key, kind="edited-uncheckpointed-file")
+        )
 
     def _on_installed(self, commands: list[GuardedFiles]) -> Iterator[Finding]:
         context, workspace = self._context, self._context.workspace
@@ -206,61 +229,14 @@ class _Finder:
         secret = scripts if context.contract.hidden_verify else set()
         shown = [path for path in paths if path not in secret]
         message = f"the installed runner was edited: {listed(shown) or 'a script outside the tree'}"
-        yield replace(self._blocking("refused", message, paths), paths=tuple(shown))
-
-    def _blocking(
-        self,
-        weight: Literal["judgeable", "refused"],
-        message: str,
-        paths: Sequence[str],
-        subject: str = "",
-    ) -> Finding:
-        """Return a finding that fails the gate. `subject`, if given, identifies it."""
-        if subject:
-            key = self._key(subject, [])
-        else:
-            key = self._key(sorted(paths), [self._comparison.changes.get(path) for path in paths])
-        if key not in self._context.approved:
-            unapproved_edits.note_finding(self._context, key, self._comparison, paths)
-        kept = tuple(paths[:_PATHS_KEPT])
-        return self._answered(Finding(weight, redact(message), kept, key, self._diff(kept)))
-
-    def _key(self, identity: object, content: object) -> str:
-        """Return a key that is equal for the same finding twice.
-
-        An approval covers only the content that the user saw, so other content gets a new key.
-        """
-        key = f"proof-{records.digest(identity)}"  # journals hold these keys
-        digest = records.digest(content)
-        shown = records.of_run(self._context, key)
-        if key not in self._context.approved:
-            records.save(shown, digest)
-        elif records.load(shown, str) not in (digest, None):
-            return f"{key}-{digest}"
-        return key
-
-    def _answered(self, finding: Finding) -> Finding:
-        """Apply the user's `approve` or `deny`, if there was one."""
-        if finding.key in self._context.approved:
-            message = f"approved by the user: {finding.message}"
-            return replace(finding, weight="note", message=message)
-        if finding.key in self._context.denied:
-            message = f"denied by the user: {finding.message}"
-            return replace(finding, weight="refused", message=message)
-        return finding
-
-    def _diff(self, paths: Sequence[str]) -> str:
-        comparison = self._comparison
-        changed = [path for path in paths if path in comparison.changes]
-        if not changed:
-            return ""
-        file = private_dir(self._context.logs) / "guarded.diff"
-        self._checkpoints.write_diff(comparison.original, comparison.current, file, "--", *changed)
-        return redact(excerpt(file, DIFF_BYTES))
+        finding = self._maker.blocking("edited-installed-runner", "refused", message, paths)
+        yield replace(finding, paths=tuple(shown))
 
 
-def _note(message: str, paths: Sequence[str]) -> Finding:
-    return Finding("note", message, tuple(paths[:_PATHS_KEPT]))
+def _in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Return each finding once, the weightiest first."""
+    unique = {finding.key or finding.message: finding for finding in findings}.values()
+    return tuple(sorted(unique, key=lambda finding: _WEIGHTS_IN_ORDER.index(finding.weight)))
 
 
 def _lost_in_full(result: RerunResult) -> str:

@@ -149,7 +149,7 @@ class Locks:
         causes = [_are(locked, "locked"), _are(out_of_scope, "out of scope")]
         cause = "; ".join(filter(None, causes))
         target = self._checkpoints.compose(tree, {each.path: each.before for each in changes})
-        return undo(self._context, tree, target, cause, locked + out_of_scope)
+        return undo(self._context, tree, target, cause, locked + out_of_scope, "locked-file")
 
     def _forbidden_changes(self, tree: str, hashed: Container[str]) -> list[Change]:
         trees = self._context.trees
@@ -227,7 +227,7 @@ class Locks:
             message = (
                 f"{name} is locked: the change was undone, and is kept in checkpoint {kept[:12]}"
             )
-            yield Finding("undone", message, (name,), kept=kept)
+            yield Finding("undone", message, (name,), kept=kept, kind="locked-file")
 
     def _copy(self, file: str) -> Entry:
         return self._checkpoints.store(Path(file).read_bytes() if os.path.isfile(file) else b"")
