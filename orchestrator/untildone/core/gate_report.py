@@ -3,6 +3,7 @@
 from typing import Literal
 
 from untildone.contract.model import Record
+from untildone.core.sensitivity import Sensitivity
 
 Status = Literal["pass", "fail", "error"]
 VERIFY, HIDDEN, PROOF = "verify", "hidden", "PROOF"
@@ -69,6 +70,7 @@ class GateReport(Record, frozen=True):
     byproducts: tuple[str, ...] = ()  # paths newly seen to be written by the checks
     passes: int = 0  # in a row
     flaky: bool = False
+    sensitivity: Sensitivity | None = None  # under --strict, once nothing else fails the gate
 
     @property
     def checks_pass(self) -> bool:
