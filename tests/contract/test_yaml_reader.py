@@ -114,7 +114,7 @@ def test_tasks_in_place_make_a_plan(read):
         ("verify: " + "[" * 30 + "]" * 30, 2, "nested more than 20 deep"),
         ("verify: " + "[" * 5000, 2, "nest"),
         (BOMB, 7, "aliases expand too far"),
-        ("maxTurns: 3", 1, "no criteria"),
+        ("judge: none", 1, "no criteria"),
     ],
     ids=lambda value: str(value)[:30],
 )

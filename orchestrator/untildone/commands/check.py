@@ -66,8 +66,7 @@ def check(
     With `base`, the guard compares the tree with the commit where the branch left that ref.
     `active` is told of each command, and `on_wait` of each backoff and warning.
     """
-    if settings.judge in ("", "same") and not settings.agent:
-        settings = replace(settings, judge="none")
+    settings = without_agents_judge(settings)
     require_judge_for_prose(contract, settings)
     _require_something_to_run(contract, settings)
     judge = choose(settings, cwd)
@@ -103,6 +102,12 @@ def check(
         signals.poll()  # a signal to the whole process group may be why a check failed
         return checked
     return Checked(contract, endings.command_interrupted(signals.received), GateReport("", ""))
+
+
+def without_agents_judge(settings: Settings) -> Settings:
+    """Return the settings with no judge, if it would be an agent and there is none."""
+    is_missing = settings.judge in ("", "same") and not settings.agent
+    return replace(settings, judge="none") if is_missing else settings
 
 
 def _require_something_to_run(contract: Contract, settings: Settings) -> None:

@@ -29,6 +29,7 @@ from untildone.views.terminal.contract import loaded_text
 from untildone.views.terminal.draft import guard_text
 
 _DEFAULT_KIND = "fix-tests"
+_KIND_WITHOUT_TESTS = "feature"  # a judge can decide it
 
 
 def list_kinds(as_json: bool) -> None:
@@ -46,8 +47,11 @@ def write_contract(
     _require_free_name(cwd, output)
     if kind:
         kind = starter_named(kind)
+    elif is_interactive:
+        kind = _ask_for_kind()
     else:
-        kind = _ask_for_kind() if is_interactive else _DEFAULT_KIND
+        has_tests = options["verify"] or _detect_tests_or_default(cwd)
+        kind = _KIND_WITHOUT_TESTS if options["goal"] and not has_tests else _DEFAULT_KIND
     _refuse_unused_options(kind, options)
 
     values = dict(options)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from untildone.agents.prices import own_prices
 from untildone.agents.registry import identify
 from untildone.contract.kinds import KINDS
-from untildone.contract.load import load
+from untildone.contract.load import load, nothing_to_check
 from untildone.contract.model import Contract, Settings
 from untildone.core.policy import policy_class
 from untildone.errors import Invalid
@@ -100,10 +100,8 @@ def _require_paths_for_copies(settings: Settings, cwd: Path) -> None:
 
 def require_ready(contract: Contract, settings: Settings, cwd: Path) -> None:
     """Refuse a run that could not be proved, or whose programs are not installed."""
-    if not (has_gate(contract) or policy_class(contract.kind).has_own_evidence):
-        raise Invalid(
-            "There is nothing to check.", "Give --verify CMD, --criterion TEXT or --contract FILE."
-        )
+    if not policy_class(contract.kind).has_own_evidence:
+        require_gate(contract, settings)
     require_judge_for_prose(contract, settings)
     mode_of(contract).require(contract, settings)
     for agent in agents_of(settings):
@@ -121,6 +119,12 @@ def require_isolation(settings: Settings) -> None:
         from untildone.workspace.isolation.sandbox import try_one
 
         try_one()
+
+
+def require_gate(contract: Contract, settings: Settings) -> None:
+    """Refuse a contract that has no check, unless it has a goal and a judge to decide it."""
+    if not (has_gate(contract) or (contract.goes_beyond_checks and settings.has_judge)):
+        raise nothing_to_check()
 
 
 def require_judge_for_prose(contract: Contract, settings: Settings) -> None:

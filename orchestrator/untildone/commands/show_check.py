@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from untildone.commands.announce import report_to_actions
-from untildone.commands.check import check
+from untildone.commands.check import check, without_agents_judge
 from untildone.commands.check_receipt import check_receipt
 from untildone.commands.console import say, show_result
+from untildone.commands.request import require_gate
 from untildone.contract.load import load
 from untildone.views import sanitize
 from untildone.views.result import result_of_gate
@@ -19,6 +20,8 @@ def show_check(options: Mapping[str, Any], base: str | None, *, as_json: bool, q
     cwd = Path.cwd()
     keys = dict(options)
     contract, settings = load(cwd, keys.pop("contract", None), keys)
+    if contract.kind == "dev":
+        require_gate(contract, without_agents_judge(settings))
     tell = _progress_printer(quiet)
     checked = check(
         cwd,

@@ -102,8 +102,12 @@ def load_in_full(
         fields.pop("jobs", None)  # the default is only for runs that have tasks
     _refuse_unused_work(contract)
     check_measuring(contract)
-    _require_something_to_check(contract, left_out)
-    return Loaded(contract, _build(Settings, fields), left_out, list(defaults))
+    settings = _build(Settings, fields)
+    # A part that was left out may be a misspelt check, which a default judge must not replace.
+    names_a_judge = any(explicit.get(field) for field in _JUDGE_FIELDS)
+    if not (contract.goes_beyond_checks and settings.has_judge and (names_a_judge or not left_out)):
+        _require_something_to_check(contract, left_out)
+    return Loaded(contract, settings, left_out, list(defaults))
 
 
 def _convert_options(options: Mapping[str, object]) -> dict[str, Any]:
@@ -185,13 +189,18 @@ def _refuse_unused_work(contract: Contract) -> None:
         raise Invalid(f"A plan has no use in {mode} mode.", "Leave out the mode or the plan.")
 
 
+def nothing_to_check() -> Invalid:
+    """Return the error for a contract that neither a check nor a judge can decide."""
+    remedy = "Give --verify CMD, --criterion TEXT, --contract FILE, or --goal TEXT and a judge."
+    return Invalid("There is nothing to check.", remedy)
+
+
 def _require_something_to_check(contract: Contract, left_out: list[str]) -> None:
     has_work = contract.mode != "dev" or contract.plan or contract.tasks
     if has_work or contract.criteria or contract.verify_command or contract.hidden_verify:
         return
     if not contract.source:
-        remedy = "Give --verify CMD, --criterion TEXT or --contract FILE."
-        raise Invalid("There is nothing to check.", remedy)
+        raise nothing_to_check()
     if contract.source.lower().endswith((".yaml", ".yml", ".json")):
         remedy = "Add `verifyCommand` or `doneCriteria`."
     else:
@@ -199,6 +208,8 @@ def _require_something_to_check(contract: Contract, left_out: list[str]) -> None
             "Add a line such as Verify: `pytest -q`, "
             "or a list under a heading such as `## Done when`."
         )
+    if contract.goes_beyond_checks:
+        remedy += " Or choose a judge, to decide the goal alone."
     if left_out:
         remedy += f" Left out: {'; '.join(left_out[:5])}."
     cause = f"{contract.source}:1: the contract has no criteria and no verify command to check."

@@ -57,6 +57,7 @@ def variables(state: State) -> dict[str, object]:
         "same_failure": bool(earlier) and _fail_alike(gate, progress.earlier_gate),
         "flaky": bool(gate and gate.flaky),
         "green_at_start": state.green_at_start,
+        "has_checks": gate is None or bool(gate.checks),
         "verdict": verdict if verdict and not verdict.done else None,
         "history": [_past(turn) for turn in earlier[-TURNS_SHOWN:]],
         "notes": state.memory.notes,

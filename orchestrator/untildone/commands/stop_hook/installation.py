@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from untildone.commands.request import DEFAULT_TURNS, require_judge_for_prose
+from untildone.commands.request import DEFAULT_TURNS, require_gate, require_judge_for_prose
 from untildone.contract.load import load
 from untildone.contract.model import Contract, Settings
 from untildone.errors import Invalid
@@ -94,6 +94,7 @@ class Hook:
             skip_if_green=settings.skip_if_green,
             notify=settings.notify,
         )
+        require_gate(contract, settings)
         require_judge_for_prose(contract, settings)
         choose(settings, self.cwd)
         return contract, settings

@@ -19,6 +19,8 @@ from untildone.modes.tasks.checks import TaskCheck, failures_among, try_commands
 from untildone.modes.tasks.red_tests import red_commands, see_red, still_red
 from untildone.workspace.objects import Entry
 
+_PLAN_GOAL = "Complete every task of the plan"
+
 
 class PlanMode(TaskMode):
     """Reads a plan, and closes each task on its commands, its red tests or the judge."""
@@ -39,17 +41,18 @@ class PlanMode(TaskMode):
                 )
             return replace(contract, tasks=DEFAULT_PLAN)
         if contract.goal == DEFAULT_GOAL:
-            contract = replace(contract, goal="Complete every task of the plan")
+            contract = replace(contract, goal=_PLAN_GOAL)
         return contract
 
     def require(self, contract: Contract, settings: Settings) -> None:
         todo = [task for task in contract.tasks if task.status not in CLOSED]
         has_task_checks = any(task.ci_commands or _is_judged(task, settings) for task in todo)
-        if not (has_gate(contract) or has_task_checks):
+        has_judged_goal = settings.has_judge and contract.goal not in (DEFAULT_GOAL, _PLAN_GOAL)
+        if not (has_gate(contract) or has_task_checks or has_judged_goal):
             raise Invalid(
                 "The plan has nothing to check.",
                 "Give --verify CMD, or give an open task ciCommands, "
-                "or validationSteps and a judge.",
+                "or choose a judge and give --goal or validationSteps.",
             )
         if contract.tdd:
             phases.require_provable(contract, settings)

@@ -60,6 +60,8 @@ def describe_gate(event: on.Gated, state: State) -> str:
     is_green_baseline = state.budget.calls == 0 and state.green_at_start
     if not (is_green_baseline and state.contract.goes_beyond_checks):
         return summary
+    if not event.report.checks:
+        return f"{summary}: the judge alone decides"
     summary += ". Checks that are green at the start cannot show that the goal is met"
     if state.settings.has_judge:
         return f"{summary}: the judge decides"
