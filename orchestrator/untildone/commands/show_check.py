@@ -12,6 +12,7 @@ from untildone.commands.console import say, show_result
 from untildone.commands.request import require_gate
 from untildone.contract.load import load
 from untildone.views import sanitize
+from untildone.views.proof import Work
 from untildone.views.result import result_of_gate
 
 
@@ -31,7 +32,8 @@ def show_check(options: Mapping[str, Any], base: str | None, *, as_json: bool, q
         base=base,
         on_wait=lambda text: tell(sanitize.line(text, 600)),
     )
-    result = result_of_gate(checked.ending, checked.contract, checked.report, checked.verdict)
+    work: Work = "unknown" if base is None else "changed"
+    result = result_of_gate(checked.ending, checked.contract, checked.report, checked.verdict, work)
     report_to_actions(result)
     return show_result(result, as_json=as_json, quiet=quiet)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from untildone.contract.model import Record
-from untildone.core.gate_report import PROOF, GateReport
+from untildone.core.gate_report import PROOF, Finding, GateReport
 from untildone.core.replies import Verdict
 
 
@@ -16,6 +16,7 @@ class AcceptedEdit(Record, frozen=True):
     paths: Sequence[str] = ()
     reason: str = ""
     diff: str = ""
+    kind: str = "unknown"  # of the finding
 
 
 def accepted_edits(
@@ -25,7 +26,10 @@ def accepted_edits(
     on_edits = verdict and verdict.ruling(PROOF)
     for finding in gate.findings:
         if finding.key and finding.key in approved:
-            yield AcceptedEdit("user", finding.message, finding.paths, "", finding.diff)
+            yield _accepted(finding, "user", "")
         elif finding.weight == "judgeable" and on_edits and on_edits.passed:
-            reason = on_edits.evidence
-            yield AcceptedEdit("judge", finding.message, finding.paths, reason, finding.diff)
+            yield _accepted(finding, "judge", on_edits.evidence)
+
+
+def _accepted(finding: Finding, by: Literal["judge", "user"], reason: str) -> AcceptedEdit:
+    return AcceptedEdit(by, finding.message, finding.paths, reason, finding.diff, finding.kind)

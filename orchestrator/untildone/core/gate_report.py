@@ -20,6 +20,22 @@ class Tests(Record, frozen=True):
     excused: int = 0  # known failures, which none of the other counts includes
 
 
+class NamedTests(Record, frozen=True):
+    """A number of tests, and the first few of their ids."""
+
+    count: int = 0
+    names: tuple[str, ...] = ()
+
+
+class TestChanges(Record, frozen=True):
+    """The tests that a check passes, by how each came out at the start. None is in two groups."""
+
+    fixed: NamedTests = NamedTests()  # it failed, or its file did not load
+    kept: int = 0  # it passed
+    added: NamedTests = NamedTests()  # it did not run: it is new, or was skipped or not reached
+    edited: NamedTests = NamedTests()  # it ran, but is not known to pass now as it was written
+
+
 class Check(Record, frozen=True):
     """One command or file test. The hidden check has no command, output or log here."""
 
@@ -37,6 +53,10 @@ class Check(Record, frozen=True):
     # Globs for --known-failure, if only tests that failed at the start keep this check red.
     old_failures: tuple[str, ...] = ()
     known_failures: tuple[str, ...] = ()  # the ids of the tests that failed and were excused
+    # Where they are known, once every check passes:
+    at_start: "Check | None" = None  # the same check before the work
+    on_originals: "Check | None" = None  # its rerun with the original guarded files, if that failed
+    changes: TestChanges | None = None
 
 
 class Finding(Record, frozen=True):

@@ -6,7 +6,9 @@ from untildone.core.gate_report import SERVICE, GateReport
 from untildone.gate import guard, strict
 from untildone.gate.checks import CheckRun, all_pass, run_checks
 from untildone.gate.context import GateContext
+from untildone.gate.guard.examined import Examined
 from untildone.gate.known_failures import baseline, caveats, offer
+from untildone.gate.since_start import with_start
 from untildone.workspace.tracker import CheckTracker
 
 FLAKY_PASSES = 3  # passes in a row that are needed of work that has failed the checks before
@@ -28,6 +30,10 @@ def run_gate(context: GateContext, *, continues: bool = False) -> GateReport:
         context.shared_runs.clear()
         report = gate.report()
     return report
+
+
+def _after_guard(examined: Examined, report: GateReport) -> GateReport:
+    return strict.examine(examined, with_start(examined, report))
 
 
 class _Gate:
@@ -59,7 +65,7 @@ class _Gate:
             flaky=failed_before or (passes > 0 and not all_pass(runs)),
         )
         context = replace(context, byproducts=tuple(tracker.byproducts))
-        return guard.examine(context, report, runs, then=strict.examine)
+        return guard.examine(context, report, runs, then=_after_guard)
 
     def _first_runs(self) -> list[CheckRun]:
         """Run the checks, so that a pass does not rest on what the agent built."""

@@ -30,6 +30,7 @@ from untildone.store.runs import Run
 from untildone.system.secrets import redact
 from untildone.views import sanitize
 from untildone.views.measurements import MetricSummary, measurement_rows, metric_summary
+from untildone.views.proof import Strength, Work, strength_of, strength_of_gate
 from untildone.views.status.cache import WAITING_FOR_THE_AGENT
 from untildone.views.work_spans import unmerged_spans, work_span
 from untildone.workspace.diffs import changed_paths
@@ -106,6 +107,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     rolled_back_to: int | None = None  # the turn, if no turn has been taken since
     known_failures: Sequence[str] = ()  # the ids of the tests that failed and were excused
     sandbox_refused: Sequence[SandboxRefusal] = ()
+    proof: Strength | None = None  # only if it is done
 
     @property
     def condition(self) -> str:
@@ -140,14 +142,22 @@ def result_of_run(run: Run) -> Result:
     assert ending
     if run.folder.lane != "main":  # otherwise the commands could reach another lane's run
         ending = replace(ending, need=_RUN_COMMAND.sub(rf"\g<0> {run.folder.lane}", ending.need))
-    return redacted(Result(**_ending_fields(ending), **_run_fields(run)))
+    proof = strength_of(run.state) if ending.outcome == Outcome.DONE else None
+    return redacted(Result(**_ending_fields(ending), **_run_fields(run), proof=proof))
 
 
 def result_of_gate(
-    ending: Ending, contract: Contract, report: GateReport, verdict: Verdict | None
+    ending: Ending,
+    contract: Contract,
+    report: GateReport,
+    verdict: Verdict | None,
+    work: Work | None = None,
 ) -> Result:
-    """Return the result of a gate that ran with no agent."""
-    return redacted(Result(**_ending_fields(ending), **_gate_fields(contract, report, verdict)))
+    """Return the result of a gate that ran with no agent. `work` adds the proof's strength."""
+    fields = _ending_fields(ending) | _gate_fields(contract, report, verdict)
+    if work and ending.outcome == Outcome.DONE:
+        fields["proof"] = strength_of_gate(contract, report, verdict, work)
+    return redacted(Result(**fields))
 
 
 def summarize(folder: RunFolder) -> tuple[Run, RunSummary]:

@@ -69,13 +69,13 @@ def with_later_results(start: TestResults | None, later: TestResults) -> TestRes
     known = [
         replace(each, outcome="pass") if each.outcome == "fail" and each.name in fixed else each
         for each in start.results
-        if not (each.whole_file and _within(each, later.results))
+        if not (each.whole_file and within(each, later.results))
     ]
     seen = {each.name for each in known}
     unseen = [
         each
         for each in later.results
-        if each.name not in seen and not (each.whole_file and _within(each, known))
+        if each.name not in seen and not (each.whole_file and within(each, known))
     ]
     return replace(start, results=(*known, *unseen))
 
@@ -171,7 +171,7 @@ def _place(test: TestResult) -> str:
     return test.file or (parts[0] if len(parts) > 1 else "")
 
 
-def _within(group: TestResult, results: Iterable[TestResult]) -> list[TestResult]:
+def within(group: TestResult, results: Iterable[TestResult]) -> list[TestResult]:
     """Return the tests that belong to a file, a package, a class or a suite."""
     stand_in = _STAND_IN.fullmatch(group.name)
     name = stand_in[stand_in.lastindex or 0] if stand_in else group.name
@@ -185,7 +185,7 @@ def _skipped_among(gone: list[TestResult], skips: list[TestResult]) -> list[Test
         return []
     titles = {title_of(each.name) for each in skips if not each.whole_file}
     names = {each.name for each in skips}
-    names.update(test.name for each in skips for test in _within(each, gone))
+    names.update(test.name for each in skips for test in within(each, gone))
     return [each for each in gone if each.name in names or title_of(each.name) in titles]
 
 
@@ -196,10 +196,10 @@ def _unloaded_and_gone(
     ran = [each for each in now.results if each.outcome != "skip"]
     names = {each.name for each in ran}
     unloaded = [each for each in before.results if each.whole_file and each.outcome == "fail"]
-    gone = [each for each in unloaded if each.name not in names and not _within(each, ran)]
+    gone = [each for each in unloaded if each.name not in names and not within(each, ran)]
     if not gone:
         return []
     old_places = set(map(_place, before.results))
-    old_places.update(_place(test) for each in unloaded for test in _within(each, ran))
+    old_places.update(_place(test) for each in unloaded for test in within(each, ran))
     new_places = set(map(_place, new)) - old_places
     return gone[len(new_places) :]

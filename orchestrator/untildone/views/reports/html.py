@@ -19,7 +19,7 @@ from untildone.store.folders import RunFolder
 from untildone.store.runs import Run
 from untildone.system.capture import excerpt
 from untildone.system.text import clip
-from untildone.views import evidence, sanitize
+from untildone.views import evidence, proof_text, sanitize
 from untildone.views.measurements import measurement_table
 from untildone.views.reports import charts
 from untildone.views.reports.charts import Chart, ChartPoint, chart
@@ -60,6 +60,7 @@ def html_report(run: Run, summary: RunSummary) -> str:
         result=summary,
         state=run.state,
         shared=evidence,
+        proof_text=proof_text,
         listed=listed,
         findings=_findings(summary, entries),
         frame=charts,

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from untildone.core.phrases import count, listed
 from untildone.store.folders import RunFolder
-from untildone.views import evidence
+from untildone.views import evidence, proof_text
 from untildone.views.evidence import EvidenceRow
 from untildone.views.measurements import measurement_table
+from untildone.views.proof import Strength
 from untildone.views.reports.markdown_syntax import block, bullets, prose, section, table, text
 from untildone.views.result import RunSummary
 from untildone.views.timeline import turns_of
@@ -34,6 +35,7 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         ),
         section("To finish", *map(_need, result.need.splitlines())),
         section("Evidence", _evidence_table(rows), evidence.FLAKY if result.flaky else ""),
+        section(proof_text.HEADING, strength_list(result.proof)),
         section("Known failures, still failing", *_known_failures(result)),
         section("Refused by the sandbox", _refusals(result)),
         section("Measurements", *_measurements(result)),
@@ -45,6 +47,14 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         section("Turns", *_turns(folder)) if folder else "",
     )
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def strength_list(strength: Strength | None) -> str:
+    """Return the strength of a proof as a list, or "" if nothing is proved."""
+    lines = proof_text.proof_lines(strength)
+    return bullets(
+        [f"**{label}:** {prose(words, proof_text.LONGEST_LINE)}" for label, words in lines]
+    )
 
 
 def _need(line: str) -> str:

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import count, listed
-from untildone.views import evidence, sanitize
+from untildone.views import evidence, proof_text, sanitize
 from untildone.views.evidence import EvidenceRow
 from untildone.views.measurements import table_lines
 from untildone.views.result import RunSummary
@@ -27,6 +27,7 @@ def final_report(result: RunSummary, stream: TextIO | None = None) -> str:
         _headline(result, style),
         _accepted_edits(result, style),
         _evidence(result, style),
+        _strength(result, style),
         _measurements(result, style),
         _failing_output(result, style),
         _edit_to_approve(result),
@@ -76,6 +77,17 @@ def _evidence(result: RunSummary, style: Style) -> Iterator[str]:
         yield f"  … and {count(left_out, 'more task')}: `untildone tasks` lists them all"
     if result.flaky:
         yield f"  {style.paint(evidence.FLAKY, 'yellow')}"
+
+
+def _strength(result: RunSummary, style: Style) -> Iterator[str]:
+    lines = proof_text.proof_lines(result.proof)
+    if lines:
+        yield style.paint(f"{proof_text.HEADING}:", "bold")
+    width = max((len(line.label) for line in lines), default=0)
+    for label, text in lines:
+        yield _labelled(
+            style, f"  {label.ljust(width)} ", sanitize.line(text, proof_text.LONGEST_LINE)
+        )
 
 
 def _measurements(result: RunSummary, style: Style) -> Iterator[str]:
