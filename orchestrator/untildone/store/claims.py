@@ -121,6 +121,7 @@ class Claim:
         self._commit, self._stored = seen.commit, seen.record
         self._spend = self._stored.spend
         self._stored_at = 0.0
+        self._last_changes: dict[str, Any] = {}
         self._storing = threading.Lock()
         self._charging = threading.Lock()
         self._released = threading.Event()
@@ -153,10 +154,7 @@ class Claim:
     def charge(self, more: Spend) -> None:
         """Add to the issue's spend. It is stored with the next renewal."""
         with self._charging:
-            spend = self._spend
-            self._spend = Spend(
-                spend.turns + more.turns, spend.seconds + more.seconds, spend.usage + more.usage
-            )
+            self._spend = total_spend(self._spend, more)
 
     def watching(self, observe: Observe) -> Observe:
         """Return an observer's callback that also charges what the runs that it sees spend."""
@@ -166,11 +164,14 @@ class Claim:
             now = state.budget.spend
             before = totals.get(state.start.run, now)  # earlier starts were charged in their time
             totals[state.start.run] = now
-            usage = now.usage.beyond(before.usage)
-            self.charge(Spend(now.turns - before.turns, now.seconds - before.seconds, usage))
+            self.charge(spent_since(before, now))
             observe(event, state)
 
         return charge_and_observe
+
+    def leave(self, **changes: Any) -> None:
+        """Have these fields of the record changed by the push that releases the claim."""
+        self._last_changes |= changes
 
     def release(self) -> bool:
         """Give the issue up. Return False if the remote may still name us as its holder."""
@@ -178,7 +179,7 @@ class Claim:
         if self._renewer.ident:
             self._renewer.join()
             with contextlib.suppress(Refusal):  # the claim then expires
-                return self._store({"holder": None})
+                return self._store({**self._last_changes, "holder": None})
         return self.is_lost
 
     def _store(self, changes: dict[str, Any], *moves: Move) -> bool:
@@ -218,6 +219,15 @@ class Claim:
         if not self.is_lost:
             self.is_lost = True
             self.on_lost()
+
+
+def total_spend(one: Spend, other: Spend) -> Spend:
+    return Spend(one.turns + other.turns, one.seconds + other.seconds, one.usage + other.usage)
+
+
+def spent_since(before: Spend, now: Spend) -> Spend:
+    usage = now.usage.beyond(before.usage)
+    return Spend(now.turns - before.turns, now.seconds - before.seconds, usage)
 
 
 def _taken(number: int, seconds: float) -> Busy:

@@ -21,15 +21,25 @@ class Holder(Record, frozen=True):
     expires: float  # on the forge's clock
 
 
+class Attempt(Record, frozen=True):
+    """Work that was begun, and that no ending of its own has closed yet."""
+
+    keys: tuple[str, ...]  # of what it is to answer
+    tip: str  # the record's tip when it began
+
+
 class IssueRecord(Record, frozen=True):
     """The claim on an issue, and what has been spent on it and answered."""
 
     format: int = FORMAT
     holder: Holder | None = None
     spend: Spend = Spend()  # by all workers, ever
-    granted_turns: int = 0  # the turns spent when a person last asked for more
+    granted_turns: int = 0  # the turns spent when the last attempt began
     rounds: int = 0  # on the pull request, since the count last started
     answered: tuple[str, ...] = ()  # the keys of labellings, comments, reviews and CI failures
+    unresolved: tuple[str, ...] = ()  # those that work was tried on, and fell short
+    attempt: Attempt | None = None
+    is_proved: bool = False  # proved work has been published
     tip: str = ""  # the commit that we last pushed
     pull_request: int | None = None
     outcome: str = ""  # of the last work; "" while it is under way, and after a crash

@@ -34,6 +34,10 @@ _SETTINGS = (
     "user.name=untildone",
     "user.email=untildone@localhost",
 )
+_NOISE = re.compile(
+    r"^(To \S+$|error: (failed to push some|atomic push failed).*|((remote|error|fatal): *)+)",
+    re.MULTILINE,
+)
 _TRANSIENT = re.compile(
     r"error: (5\d\d|429)|HTTP (5\d\d|429)|could not resolve|failed to connect|timed out|too slow"
     r"|connection (reset|refused)|empty reply|hung up|early EOF|unexpected disconnect"
@@ -131,6 +135,12 @@ class Remote:
         with self.scratch(borrows="read") as scratch:
             return scratch.push(moves)
 
+    def merges_cleanly(self, ref: str, other: str) -> bool:
+        """Whether two refs of the remote can be merged without a conflict. Nothing is kept."""
+        with self.scratch(borrows="read") as scratch:
+            scratch.fetch([ref, other], *(["--unshallow"] if self._shallow.exists() else []))
+            return scratch.succeeds("merge-tree", "--write-tree", ref, other)
+
     @contextlib.contextmanager
     def scratch(self, *, borrows: Literal["read", "write"] | None = None) -> Iterator["Scratch"]:
         """Yield an empty repository. It can borrow the local one's objects, to read or write."""
@@ -169,6 +179,10 @@ class Scratch:
     def read(self, *arguments: str, stdin: str = "") -> str:
         """Return the output of a local command."""
         return git.output(self._call(*arguments, stdin=stdin)).decode(errors="replace").strip()
+
+    def succeeds(self, *arguments: str) -> bool:
+        """Whether a local command exits 0."""
+        return not self._call(*arguments).returncode
 
     def tips(self, refs: Sequence[str]) -> dict[str, str]:
         listing = self._transfer("ls-remote", "--refs", "--", self._url, *refs)
@@ -227,7 +241,7 @@ class Scratch:
 
     def _error_of(self, action: str, done: "subprocess.CompletedProcess[bytes]") -> RemoteError:
         said = done.stderr.decode(errors="replace")
-        cause = f"Cannot {action} {self._url}: {one_line(said, 600).rstrip('.')}."
+        cause = f"Cannot {action} {self._url}: {one_line(_NOISE.sub('', said), 600).rstrip('.')}."
         said = said.replace(self._url, "")  # a repository's name is no symptom
         if _TRANSIENT.search(said):
             return RemoteUnavailable(cause, "Run the same command again when the forge is back.")
