@@ -63,13 +63,12 @@ def environment(record: Path, root: Path, inherited: Mapping[str, str | None]) -
         return separator.join(filter(None, parts))
 
     preload = f"--require {json.dumps(str(_PROBES / 'probe.cjs'), ensure_ascii=False)}"
-    go_flags = inherited.get("GOFLAGS") or _saved_go_flags(inherited)
     return {
         "UNTILDONE_CENSUS": str(record),
         "UNTILDONE_CENSUS_ROOT": str(root),
         "PYTHONPATH": joined(os.pathsep, str(_PROBES), inherited.get("PYTHONPATH")),
         "NODE_OPTIONS": joined(" ", preload, inherited.get("NODE_OPTIONS")),
-        "GOFLAGS": joined(" ", go_flags, "-test.v=true"),
+        "GOFLAGS": joined(" ", go_flags(inherited), "-test.v=true"),
     }
 
 
@@ -152,8 +151,10 @@ def _results_in(report: _JestReport, root: Path) -> list[TestResult]:
     return results
 
 
-def _saved_go_flags(inherited: Mapping[str, str | None]) -> str:
-    """Return the GOFLAGS that `go env -w` saved, which our variable would override."""
+def go_flags(inherited: Mapping[str, str | None]) -> str:
+    """Return GOFLAGS, or else what `go env -w` saved, which our variable would override."""
+    if flags := inherited.get("GOFLAGS"):
+        return flags
     home = os.path.expanduser("~")
     config_home = inherited.get("XDG_CONFIG_HOME") or f"{home}/.config"
     files = (
