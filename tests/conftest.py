@@ -15,6 +15,8 @@ from untildone.errors import Refusal
 from untildone.store.folders import RunFolder
 from untildone.store.runs import Run
 
+pytest_plugins = ["tests.support.forges"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 

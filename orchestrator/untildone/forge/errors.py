@@ -15,20 +15,22 @@ class NotFound(ForgeError):
     """There is no such thing, or the token may not see it."""
 
 
-class TooLong(ForgeError):
+class Rejected(ForgeError):
+    """The forge does not accept what was sent."""
+
+
+class TooLong(Rejected):
     """A text is over the forge's limit."""
 
 
 class Unavailable(ForgeError):
     """The forge did not answer, or kept failing. A write may or may not have happened."""
 
-    outcome = "blocked"
+    outcome = "limited"
 
 
 class RateLimited(Unavailable):
     """The rate limit lasts longer than we may wait."""
-
-    outcome = "limited"
 
 
 class Interrupted(Unavailable):

@@ -43,7 +43,7 @@ class Forge(Protocol):
     def git_environment(self) -> dict[str, str]:
         """Return the variables with which git can fetch from and push to `Repository.git_url`.
 
-        They hold the token, so they are for those two commands only. They turn git's hooks off.
+        They hold the token, so give them only to `system.git_remote`, which runs no hooks.
         """
 
     def token_environment(self) -> dict[str, str]:
@@ -63,7 +63,10 @@ class Forge(Protocol):
     def edit_comment(self, comment_id: int, body: str) -> Comment: ...
 
     def pull_requests(self, branch: str) -> list[PullRequest]:
-        """Return those from this branch, in any state, newest first. A fork's are left out."""
+        """Return the open ones from this branch and our closed ones, newest first. No fork's.
+
+        Anyone who can read the repository can open one from its branches: look at the author.
+        """
 
     def open_pull_requests(self) -> list[PullRequest]:
         """Return all open ones, oldest first, perhaps without `has_conflicts`. No fork's."""
@@ -77,7 +80,8 @@ class Forge(Protocol):
 
     def update_pull_request(
         self, number: int, *, title: str, body: str, is_draft: bool
-    ) -> PullRequest: ...
+    ) -> PullRequest:
+        """Change one. A draft stays one if the forge gives this token no way to mark it ready."""
 
     def reviews(self, number: int) -> list[Review]:
         """Return a pull request's submitted reviews, oldest first."""

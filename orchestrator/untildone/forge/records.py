@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 State = Literal["pending", "success", "failure", "error"]
+Verdict = Literal["approved", "changes_requested", "commented", "dismissed"]
 
 
 class Repository(Struct, frozen=True, kw_only=True):
@@ -17,7 +18,7 @@ class Repository(Struct, frozen=True, kw_only=True):
     url: str
     git_url: str  # what `Forge.git_environment` authenticates; it holds no secret
     default_branch: str
-    login: str  # the author of what we write
+    login: str  # the author of what we write; "" with no token
 
 
 class Labelling(Struct, frozen=True, kw_only=True):
@@ -47,6 +48,8 @@ class ListedIssue(Struct, frozen=True, kw_only=True):
     title: str
     url: str
     created_at: float
+    updated_at: float = 0
+    comment_count: int = 0
 
 
 class Issue(Struct, frozen=True, kw_only=True):
@@ -73,7 +76,12 @@ class Issue(Struct, frozen=True, kw_only=True):
 
     def edits_since(self, labelling: Labelling) -> tuple[Edit, ...]:
         """Return the edits that the labeller may not have seen. Clocks count whole seconds."""
-        return tuple(edit for edit in self.edits if edit.at >= labelling.at)
+        return tuple(
+            edit
+            for edit in self.edits
+            # An uncertain edit in the same second is the labelling itself.
+            if edit.at > labelling.at or (edit.at == labelling.at and edit.is_certain)
+        )
 
 
 class Comment(Struct, frozen=True, kw_only=True):
@@ -98,7 +106,9 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     branch: str
     head: str  # the commit; for a moment after a push, the one before
     base: str  # the branch that it would be merged into
-    has_conflicts: bool | None  # None if the forge does not know, or does not say
+    # None if the forge does not say. Gitea also says True while it checks: confirm it with git.
+    has_conflicts: bool | None
+    updated_at: float = 0
 
 
 class LineComment(Struct, frozen=True, kw_only=True):
@@ -113,7 +123,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
     id: int
     author: str
-    verdict: Literal["approved", "changes_requested", "commented", "dismissed"]
+    verdict: Verdict
     body: str
     commit: str
     at: float
@@ -121,7 +131,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
 
 class Check(Struct, frozen=True, kw_only=True):
-    """The latest commit status or check run of one name. What was skipped counts as a success."""
+    """A commit status or a check run, at its last attempt. What was skipped counts as a success."""
 
     name: str
     state: State  # "error": it did not run to its end, so it says nothing about the code
