@@ -28,6 +28,7 @@ from untildone.gate.context import GateContext
 from untildone.gate.judge.call import JudgeCall
 from untildone.gate.judge.choose import Judge, choose
 from untildone.gate.judge.input import build_judge_input
+from untildone.gate.judge.trials import UNCONFINED
 from untildone.gate.run import run_gate
 from untildone.gate.sandboxing import restrictions
 from untildone.loop.delivery.commit import LENT_TREE
@@ -38,7 +39,7 @@ from untildone.store.runs import require_known_format
 from untildone.system import git
 from untildone.system.process import POLL_SECONDS, Halted
 from untildone.system.templates import OVERRIDES, Templates
-from untildone.workspace import tracker, writer
+from untildone.workspace import disposable, tracker, writer
 from untildone.workspace.checkpoints import Checkpoints
 from untildone.workspace.home import users_tree
 from untildone.workspace.workspace import Workspace
@@ -73,6 +74,9 @@ def check(
     require_isolation(settings)
     project = Project(git.tree_root(cwd))
     require_known_format(project)
+    disposable.remove_leftovers(project)
+    if settings.judge_may_run and not settings.isolate:
+        on_wait(f"warning: {UNCONFINED}")
     commit = None if base is None else check_base.merge_base(project.root, base)
     signals = Signals()
     with (
@@ -143,14 +147,21 @@ def _decide(
     decision = done.decide_gate(report, verdict, has_judge=judge is not None)
     if judge and isinstance(decision, AskJudge):
         trees = tracker.with_byproducts(context.trees, report.tree)
-        context = replace(context, trees=trees, byproducts=report.byproducts)
+        context = replace(context, trees=trees, byproducts=report.byproducts, previous=report)
         answer = _ask_judge(context, judge, report, signals, on_wait)
         if isinstance(answer, Ending):
             return Checked(contract, answer, report)
-        verdict = answer
+        verdict = _without_images(answer)
         decision = done.decide_gate(report, verdict, has_judge=True)
     ending = decision if isinstance(decision, Ending) else endings.not_done(report, verdict)
     return Checked(contract, ending, report, verdict)
+
+
+def _without_images(verdict: Verdict) -> Verdict:
+    """Drop the paths of images, which are deleted with the logs."""
+    example = verdict.counterexample and replace(verdict.counterexample, images=())
+    tried = tuple(replace(trial, images=()) for trial in verdict.tried)
+    return replace(verdict, tried=tried, counterexample=example)
 
 
 def _ask_judge(

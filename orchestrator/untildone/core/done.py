@@ -5,7 +5,7 @@ mode's work is complete, and that the gate's report is of the tree as it is now.
 withhold "done" through `Policy.is_complete`, and has no way to grant it.
 """
 
-from untildone.core import endings
+from untildone.core import endings, refutation
 from untildone.core.events import Ending
 from untildone.core.gate_report import GateReport
 from untildone.core.outcome import Outcome
@@ -40,7 +40,8 @@ def decide_gate(
 def decide_run(state: State) -> Ending | AskJudge | RunGate | None:
     """Return "done" if the run's work is proved, the step that may prove it, or None."""
     gate = state.progress.gate
-    if gate is None or state.progress.gave_up or not _work_is_complete(state):
+    gave_up = state.progress.gave_up and not refutation.is_disputed(state)
+    if gate is None or gave_up or not _work_is_complete(state):
         return None
     if gate.tree != state.trees.disk:
         return RunGate()

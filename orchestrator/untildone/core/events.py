@@ -13,7 +13,7 @@ from untildone.core.gate_report import Finding, GateReport
 from untildone.core.outcome import Outcome
 from untildone.core.parts.batches import Batches, Span
 from untildone.core.refused import Refused
-from untildone.core.replies import Fault, Reply, Usage, Verdict
+from untildone.core.replies import Fault, Reply, Trial, Usage, Verdict
 
 FORMAT = 1
 
@@ -156,6 +156,14 @@ class Judged(Event, frozen=True):
     recalled: bool = False
     moved_to: str = ""  # the disk changed meanwhile
     undone: tuple[Finding, ...] = ()
+    task: str | None = None  # if the question was whether this task is done
+
+
+class CounterexamplesRun(Event, frozen=True):
+    """The judge's counterexamples were run again, on the checkpoint `work`."""
+
+    trials: tuple[Trial, ...]
+    work: str
 
 
 class Reviewed(Event, frozen=True):

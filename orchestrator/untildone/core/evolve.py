@@ -138,9 +138,10 @@ def _baseline_checked(state: State, event: on.BaselineChecked) -> State:
 def _judged(state: State, event: on.Judged) -> State:
     if event.moved_to:
         state = replace(state, trees=replace(state.trees, disk=event.moved_to))
-    if event.verdict and not event.fault:
+    # A refusal with a counterexample lasts as long as that fails, whatever the tree.
+    if event.verdict and not (event.fault or event.verdict.counterexample):
         state = replace(state, memory=state.memory.with_verdict(event.key, event.verdict))
-    return replace(state, progress=state.progress.judged(event))
+    return replace(state, progress=state.progress.judged(event, state.trees.work))
 
 
 def _trees_moved(state: State, event: on.TreesMoved) -> State:
@@ -175,7 +176,7 @@ def _user_acted(state: State) -> State:
 
 
 def _told(state: State, event: on.Told) -> State:
-    return _with_hint(_user_acted(state), event.text)
+    return _with_hint(_with_each_progress(_user_acted(state), Progress.user_spoke), event.text)
 
 
 def _with_hint(state: State, text: str) -> State:
@@ -202,6 +203,7 @@ def _revised(state: State, event: on.Revised) -> State:
     same_checks = amended.contract.checks == state.contract.checks and same_copies
     state = _with_each_progress(_user_acted(state), lambda each: each.revised(same_checks))
     if amended.changes:
+        state = _with_each_progress(state, Progress.user_spoke)
         state = _with_hint(state, "\n- ".join(["I have amended the contract:", *amended.changes]))
     return replace(
         state,
@@ -281,6 +283,9 @@ def _retired(state: State, event: on.Retired) -> State:
     state = batching.before_merge(state, event)
     state = replace(state, trees=event.trees or state.trees, pool=state.pool.retired(event))
     turns = worker.progress.history
+    if worker.hired.role != "candidate":  # which is never judged in its copy
+        progress = state.progress.with_counterexamples_from(worker.progress, worker.hired.task)
+        state = replace(state, progress=progress)
     match worker.hired.role:
         case "candidate":  # its turn becomes the run's own last turn
             history = (*state.progress.history, *turns[-1:])
@@ -305,6 +310,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Gated: _gated,
     on.BaselineChecked: _baseline_checked,
     on.Judged: _judged,
+    on.CounterexamplesRun: lambda s, e: replace(s, progress=s.progress.counterexamples_run(e)),
     on.TreesMoved: _trees_moved,
     on.Noted: _noted,
     on.SandboxRefused: _sandbox_refused,

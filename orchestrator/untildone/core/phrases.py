@@ -41,6 +41,12 @@ def format_tests(tests: Tests) -> str:
     return ", ".join(f"{number:,} {word}" for number, word in parts if number) or "no tests ran"
 
 
+def brief_command(command: str, width: int = 120) -> str:
+    """Return a command on one short line, to stand between backticks."""
+    line = " ".join(command[: width * 20].replace("`", "'").split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
 def gate_summary(report: GateReport) -> str:
     """Return the gate's result in one line: what failed, or that the checks passed."""
     failed = [check for check in report.checks if check.status != "pass"]

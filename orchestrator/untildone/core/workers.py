@@ -49,7 +49,8 @@ def with_view(state: State, seen: State) -> State:
 def new_worker(state: State, hired: Hired) -> WorkerState:
     """Return a new worker's initial state."""
     if hired.task:
-        progress = state.progress.for_task(state.trees.work, _to_keep_green(state, hired.task))
+        must_keep = _to_keep_green(state, hired.task)
+        progress = state.progress.for_task(hired.task, state.trees.work, must_keep)
     else:
         progress = state.progress.for_worker()
     return WorkerState(hired, state.trees, progress, state.policy.for_worker(hired))

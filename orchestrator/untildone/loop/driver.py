@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 
+from untildone.core import refutation
 from untildone.core.decide import next_step
 from untildone.core.events import (
     Ended,
@@ -123,7 +124,7 @@ def begin_step(session: Session, step: LoopStep) -> Callable[[], None]:
         case FinishTurn():
             return lambda: finish_crashed_turn(session)
         case RunGate():
-            return lambda: session.record(Gated(run_gate(session.context())))
+            return lambda: _gate(session)
         case Review():
             return lambda: _review(session)
         case AskJudge():
@@ -159,6 +160,11 @@ def _revise(session: Session, pool: WorkerPool) -> None:
     if trees != before:
         session.record(TreesMoved(trees))
     pool.prepare_again()
+
+
+def _gate(session: Session) -> None:
+    session.record(Gated(run_gate(session.context())))
+    session.run_counterexamples(refutation.in_force(session.state))
 
 
 def _review(session: Session) -> None:

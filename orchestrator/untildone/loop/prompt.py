@@ -6,6 +6,7 @@ Projects write their own templates, so the names of the variables are public.
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Limits
+from untildone.core import refutation
 from untildone.core.criteria import criterion_statuses
 from untildone.core.denials import commands_among
 from untildone.core.gate_report import Check, GateReport
@@ -59,6 +60,7 @@ def variables(state: State) -> dict[str, object]:
         "green_at_start": state.green_at_start,
         "has_checks": gate is None or bool(gate.checks),
         "verdict": verdict if verdict and not verdict.done else None,
+        "counterexamples": refutation.in_force(state, task.id if task else None),
         "history": [_past(turn) for turn in earlier[-TURNS_SHOWN:]],
         "notes": state.memory.notes,
         "told": state.steering.told,

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec import Struct, field
@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from untildone.agents.call import Watcher
 from untildone.contract.model import Criterion, Task
+from untildone.core import refutation
 from untildone.core.events import (
+    CounterexamplesRun,
     Event,
     HaltAsked,
     Judged,
@@ -23,6 +25,7 @@ from untildone.core.events import (
     TimeRanOut,
 )
 from untildone.core.gate_report import Check, Finding
+from untildone.core.parts.counterexamples import Counterexample
 from untildone.core.refused import Refused
 from untildone.core.replies import Verdict
 from untildone.core.stall import IDLE_TURNS
@@ -31,6 +34,7 @@ from untildone.gate.context import GateContext
 from untildone.gate.judge.call import JudgeCall
 from untildone.gate.judge.choose import choose
 from untildone.gate.judge.input import build_judge_input
+from untildone.gate.judge.trials import Trials
 from untildone.gate.sandboxing import restrictions
 from untildone.gate.shared_runs import SharedRuns
 from untildone.loop.signals import Signals
@@ -168,10 +172,14 @@ class Session:
             self.record(SandboxRefused(new))
 
     def ask_judge(
-        self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()
+        self,
+        goal: str,
+        questions: tuple[Criterion, ...],
+        checks: tuple[Check, ...] = (),
+        task: str | None = None,
     ) -> Verdict:
         """Return the verdict on a mode's own question. Raises `Undecided`."""
-        judged = replace(self.call_judge(goal, questions, checks, ()), final=False)
+        judged = replace(self.call_judge(goal, questions, checks, (), task), final=False, task=task)
         self.record(judged)
         if judged.verdict is None:
             raise Undecided
@@ -183,16 +191,29 @@ class Session:
         questions: tuple[Criterion, ...],
         checks: tuple[Check, ...],
         findings: tuple[Finding, ...],
+        task: str | None = None,
     ) -> Judged:
-        """Try once for a verdict. The same question on the same tree is answered from memory."""
+        """Try once for a verdict, on the whole work or on one task.
+
+        The same question on the same tree is answered from memory, and so is any question while a
+        counterexample fails.
+        """
+        examples = refutation.in_force(self.state, task)
+        self.run_counterexamples([each for each in examples if each.work != self.state.trees.work])
         state, context = self.state, self.context()
         # The judge is not to ask for a task that the user has skipped.
         tasks = tuple(_if_skipped(state, task) for task in state.contract.tasks)
         context = replace(context, contract=replace(context.contract, tasks=tasks))
         judge = choose(state.settings, self.workspace.cwd)
         assert judge
+        if refusal := refutation.standing_refusal(state, task):
+            return Judged("", judge.name, refusal, recalled=True)
         case = build_judge_input(context, goal, questions, checks, findings)
-        if verdict := state.memory.verdicts.get(case.key):
+        if state.settings.judge_may_run:  # a verdict from reading alone will not do
+            case = replace(case, key=f"{case.key}-runs")
+        examples = refutation.in_force(state, task)
+        verdict = state.memory.verdicts.get(case.key)
+        if verdict and not any(each.fails for each in examples):
             return Judged(case.key, judge.name, verdict, recalled=True)
         self.show_activity("asking the judge")
         watcher = Watcher(
@@ -202,7 +223,21 @@ class Session:
         )
         backoff = state.progress.judge_backoff
         complaint = backoff.complaint if backoff else ""
-        return JudgeCall(judge, context, self.templates, case, watcher, complaint).run()
+        return JudgeCall(
+            judge, context, self.templates, case, watcher, complaint, examples, self._is_overspent
+        ).run()
+
+    def _is_overspent(self) -> bool:
+        return self.state.budget.overspent(self.state.settings) is not None
+
+    def run_counterexamples(self, examples: Sequence[Counterexample]) -> None:
+        """Run each on the tree as it is, and record the results."""
+        if not examples:
+            return
+        commands = dict.fromkeys(each.trial.command for each in examples)
+        with Trials(self.context()) as trials:
+            results = tuple(map(trials.run_afresh, commands))
+        self.record(CounterexamplesRun(results, self.state.trees.work))
 
 
 def _may_end_at_next_gate(state: State) -> bool:

@@ -43,7 +43,11 @@ class ModeContext(Protocol):
         """Return what is needed to run commands on the tree as the state knows it."""
 
     def ask_judge(
-        self, goal: str, questions: tuple[Criterion, ...], checks: tuple[Check, ...] = ()
+        self,
+        goal: str,
+        questions: tuple[Criterion, ...],
+        checks: tuple[Check, ...] = (),
+        task: str | None = None,
     ) -> Verdict:
         """Return the judge's verdict, asking once for each tree. Raises `Undecided`."""
 

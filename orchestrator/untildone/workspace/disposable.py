@@ -61,6 +61,7 @@ class DisposableCopy:
         changed = {**source.env, **environment_for_copy(source.project.root, root)}
         # Left to itself, git would look for a repository above a copy that has none.
         changed["GIT_CEILING_DIRECTORIES"] = str(root.parent)
+        changed["MISE_TRUSTED_CONFIG_PATHS"] = str(root)  # mise trusts a project by its path
         for name, value in {**os.environ, **changed}.items():
             moved = self.relocation.in_text(value)
             is_ours = name == "PWD" or name.startswith("UNTILDONE_")

@@ -10,6 +10,7 @@ from untildone.commands.stop_hook.installation import Hook
 from untildone.commands.stop_hook.turns import baseline, set_aside
 from untildone.core.phrases import count, format_duration, gate_summary
 from untildone.gate import guard
+from untildone.gate.judge.trials import UNCONFINED
 from untildone.loop.session import Observer
 from untildone.system.paths import state_dir
 from untildone.system.process import own_module
@@ -40,6 +41,8 @@ def install_hook(agent: str, options: Mapping[str, Any]) -> None:
         ]
     budget = f"{count(settings.max_turns, 'turn')}, {format_duration(settings.max_time)}"
     lines.append(f"budget for each of your prompts: {budget}")
+    if settings.judge_may_run:
+        lines.append(f"warning: {UNCONFINED}")
     if settings.max_cost or settings.max_tokens:
         lines.append(
             "warning: a hook is not told what the agent spends, "

@@ -85,6 +85,7 @@ class Hook:
             max_turns=settings.max_turns or DEFAULT_TURNS,
             max_wait=min(settings.max_wait, _LONGEST_WAIT_SECONDS),
             judge_cmd=settings.judge_cmd,
+            judge_runs=settings.judge_runs,
             max_time=settings.max_time,
             max_cost=settings.max_cost,
             max_tokens=settings.max_tokens,

@@ -9,6 +9,7 @@ from untildone.core import events as on
 from untildone.core.backoff import Backoff, backoff_after
 from untildone.core.gate_report import Finding, GateReport
 from untildone.core.parts.batches import Batches
+from untildone.core.parts.counterexamples import Counterexamples
 from untildone.core.phrases import gate_summary
 from untildone.core.replies import Conversation, Reply, Verdict
 from untildone.core.stall import StallCounter
@@ -53,6 +54,7 @@ class Progress(Record, frozen=True):
     finding_counts: dict[str, int] = {}  # noqa: RUF012 (turns in a row, by key)
     verdict: Verdict | None = None  # on `gate`
     judge_backoff: Backoff | None = None
+    counterexamples: Counterexamples = Counterexamples()
     stall: StallCounter = StallCounter()
     flaky: bool = False  # the checks have both passed and failed on some tree
     rolled_back_to: int | None = None  # the turn, if no turn has been taken since
@@ -80,6 +82,9 @@ class Progress(Record, frozen=True):
 
     def user_acted(self) -> "Progress":
         return replace(self, answered=True, stall=self.stall.restarted(), finding_counts={})
+
+    def user_spoke(self) -> "Progress":
+        return replace(self, counterexamples=self.counterexamples.user_spoke())
 
     def revised(self, same_checks: bool) -> "Progress":
         """Look at the tree again under a new contract, and forget what other checks showed."""
@@ -194,6 +199,9 @@ class Progress(Record, frozen=True):
             undone=event.undone,
             counts=not (is_free or is_instant or reply.cut in ("halt", "crash")),
         )
+        if turn.counts:
+            aged = self.counterexamples.turn_ended(turn.task, progress.gave_up)
+            progress = replace(progress, counterexamples=aged)
         return replace(progress, stage="gate", review_due=True, history=(*self.history[:-1], turn))
 
     # The gate and the judge.
@@ -218,7 +226,7 @@ class Progress(Record, frozen=True):
             finding_counts={key: self.finding_counts.get(key, 0) + counts for key in keys},
         )
 
-    def judged(self, event: on.Judged) -> "Progress":
+    def judged(self, event: on.Judged, work: str) -> "Progress":
         backoff = event.fault and backoff_after(self.judge_backoff, event.fault, event.at)
         progress = replace(
             self,
@@ -227,13 +235,29 @@ class Progress(Record, frozen=True):
             judge_backoff=backoff,
         )
         verdict = event.verdict
-        if event.fault or verdict is None or not event.final:
+        if event.fault or verdict is None:
+            return progress
+        if not event.recalled:
+            progress = progress._with_counterexamples_of(verdict, event.task, work)
+        if not event.final:
             return progress
         if self.history and not verdict.done:
             refusal = f"the checks passed, but the judge refused: {verdict.reason[:300]}"
             progress = progress._with_result(refusal)
         passed = (ruling.id for ruling in verdict.rulings if ruling.passed)
         return replace(progress, verdict=verdict, stall=self.stall.closing(passed))
+
+    def _with_counterexamples_of(self, verdict: Verdict, task: str | None, work: str) -> "Progress":
+        before = self.counterexamples
+        # An agent that gave up over a counterexample now has its answer.
+        is_answered = any(each.is_disputed for each in before.of_task(task).kept)
+        after = before.judged(verdict, task, work)
+        return replace(self, counterexamples=after, gave_up="" if is_answered else self.gave_up)
+
+    def counterexamples_run(self, event: on.CounterexamplesRun) -> "Progress":
+        passed = (f"counterexample {trial.command}" for trial in event.trials if trial.passed)
+        after = self.counterexamples.ran(event.trials, event.work)
+        return replace(self, counterexamples=after, stall=self.stall.closing(passed))
 
     def trees_moved(self, event: on.TreesMoved) -> "Progress":
         byproducts = (*self.byproducts, *event.byproducts)[-REMEMBERED_BYPRODUCTS:]
@@ -251,10 +275,19 @@ class Progress(Record, frozen=True):
             self, stage="rest", review_due=False, conversations={}, gave_up="", request=None
         )
 
-    def for_task(self, work: str, must_keep: tuple[str, ...]) -> "Progress":
+    def for_task(self, task: str, work: str, must_keep: tuple[str, ...]) -> "Progress":
         """Return the progress of a new worker that has one task, and so no past turns."""
-        stall = StallCounter(seen=(work,))
-        return replace(self.for_worker(), history=(), stall=stall, merged_meanwhile=must_keep)
+        return replace(
+            self.for_worker(),
+            history=(),
+            stall=StallCounter(seen=(work,)),
+            merged_meanwhile=must_keep,
+            counterexamples=self.counterexamples.of_task(task),
+        )
+
+    def with_counterexamples_from(self, worker: "Progress", task: str | None) -> "Progress":
+        merged = self.counterexamples.merged(task, worker.counterexamples)
+        return replace(self, counterexamples=merged)
 
     def task_merged(self, task: str) -> "Progress":
         return replace(self, merged_meanwhile=(*self.merged_meanwhile, task))

@@ -1,5 +1,6 @@
-"""Call the judge: ask, send the files that it wants, check its quotes, and detect any edit."""
+"""Call the judge: ask, answer its requests, check its quotes, and detect any edit."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,16 +11,19 @@ from untildone.agents.adapter import Job
 from untildone.agents.call import Watcher, call
 from untildone.core.events import Judged
 from untildone.core.gate_report import PROOF
+from untildone.core.parts.counterexamples import Counterexample
 from untildone.core.phrases import format_duration
 from untildone.core.replies import Fault, Verdict
 from untildone.gate import guard
 from untildone.gate.context import GateContext
-from untildone.gate.judge import lookups, quotes
+from untildone.gate.judge import lookups, quotes, runs
 from untildone.gate.judge.attachments import Attachment, images_to_send, refuses_images
 from untildone.gate.judge.choose import Judge
 from untildone.gate.judge.input import JudgeInput
 from untildone.gate.judge.thinking import without_thinking
+from untildone.gate.judge.trials import Trials
 from untildone.gate.judge.verdict import UnreadableAnswer, json_objects, read_verdict
+from untildone.gate.services import ServiceFailed
 from untildone.gate.undo import undo
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
@@ -45,12 +49,18 @@ class JudgeCall:
     input: JudgeInput
     watcher: Watcher
     complaint: str = ""  # what was wrong with its last answer
+    counterexamples: Sequence[Counterexample] = ()  # from its earlier refusals, as they ran last
+    is_overspent: Callable[[], bool] = lambda: False
     _lookups: lookups.Lookups = field(init=False)
+    _trials: Trials = field(init=False)
+    _runs: runs.Runs = field(init=False)
     _has_refused_images: bool = False
     _calls: int = 0
 
     def __post_init__(self) -> None:
         self._lookups = lookups.Lookups(self.context)
+        self._trials = Trials(self.context)
+        self._runs = runs.Runs(self.context, self._trials, self.counterexamples, self.is_overspent)
 
     def run(self) -> Judged:
         """Ask the judge, and return its verdict or its fault. A changed tree is a fault."""
@@ -58,11 +68,14 @@ class JudgeCall:
         before = checkpoints.snapshot()  # so that only changes during the call are the judge's
         judged = Judged(self.input.key, self.judge.name)
         try:
-            judged = replace(judged, verdict=self._verdict())
+            with self._trials:
+                judged = replace(judged, verdict=self._tested_verdict())
         except UnreadableAnswer as error:
             judged = replace(judged, fault=Fault("other", str(error)))
         except _NoAnswer as error:
             judged = replace(judged, fault=error.fault)
+        except ServiceFailed as error:
+            judged = replace(judged, fault=_cannot_serve(error))
         if judged.verdict and not judged.verdict.done and self._has_findings_to_accept():
             guard.note_judges_refusal(self.context)
         after = checkpoints.snapshot()
@@ -75,10 +88,16 @@ class JudgeCall:
         judged = Judged(self.input.key, self.judge.name)
         message = f"the tree changed while it was judging ({', '.join(paths[:3])})"
         can_write = self.judge.is_local and not self.judge.profile.isolates
-        if not can_write:
+        ran_unconfined = self._trials.has_run and not self.context.settings.isolate
+        if not (can_write or ran_unconfined):
             return replace(judged, fault=Fault("other", message), moved_to=after)
         undone = undo(self.context, after, before, message, paths)
         return replace(judged, fault=Fault("other", undone.message), undone=(undone,))
+
+    def _tested_verdict(self) -> Verdict:
+        """Return the verdict. One whose counterexample shows nothing is asked for once more."""
+        verdict = self._runs.concluded(self._verdict())
+        return self._runs.concluded(self._verdict()) if self._runs.unusable else verdict
 
     def _verdict(self) -> Verdict:
         """Return the verdict. An item whose quote cannot be found is asked again, then fails."""
@@ -93,7 +112,9 @@ class JudgeCall:
             replace(item, passed=False, evidence=why) if item.id in misquoted else item
             for item in verdict.rulings
         )
-        return Verdict(False, f"{', '.join(misquoted)} could not be confirmed: {why}", items)
+        reason = f"{', '.join(misquoted)} could not be confirmed: {why}"
+        withdraws = verdict.done or verdict.withdraws
+        return replace(verdict, done=False, reason=reason, rulings=items, withdraws=withdraws)
 
     def _ask(self, doubted: tuple[str, ...] = ()) -> Verdict:
         """Prompt the judge until it answers with something other than a request."""
@@ -109,16 +130,21 @@ class JudgeCall:
                     raise
                 self._has_refused_images = True
                 continue
-            if not self._lookups.answer(_request_in(answer)):
-                return read_verdict(answer, items, prompt)
+            request = _request_in(answer)
+            answered = [self._lookups.answer(request), self._runs.answer(request)]
+            if not any(answered):
+                return read_verdict(answer, items, prompt, len(self._runs.tried))
 
     def _attachments(self) -> list[Attachment]:
         """Return all that the prompt attaches, in order."""
-        return [*self.input.exhibits, *self._lookups.shown]
+        return [*self.input.exhibits, *self._lookups.shown, *self._runs.images()]
+
+    @property
+    def _takes_images(self) -> bool:
+        return self.judge.profile.takes_images and not self._has_refused_images
 
     def _images(self) -> list[bytes]:
-        can_see = self.judge.profile.takes_images and not self._has_refused_images
-        return images_to_send(self._attachments()) if can_see else []
+        return images_to_send(self._attachments()) if self._takes_images else []
 
     def _has_findings_to_accept(self) -> bool:
         return any(finding.weight == "judgeable" for finding in self.input.findings)
@@ -136,6 +162,15 @@ class JudgeCall:
             complaint=complaint,
             doubted=doubted,
         )
+        if self.context.settings.judge_may_run:  # apart, so that a project's own template has it
+            prompt += "\n" + self.templates.render(
+                "judge_runs.md.j2",
+                contract=self.context.contract,
+                images=self._images(),
+                takes_images=self._takes_images,
+                has_tools=False,  # with which it could open an image in the logs
+                **self._runs.variables(),
+            )
         return redact(prompt)
 
     def _call(self, prompt: str) -> str:
@@ -181,9 +216,15 @@ class JudgeCall:
         return quotes.is_in_tree(quote, self.context, has_tools=self.judge.has_tools)
 
 
+def _cannot_serve(failed: ServiceFailed) -> Fault:
+    said = one_line(failed.check.output[-300:], 300)
+    remedy = "Make the service start from any folder, or do without --judge-runs and --isolate."
+    return Fault("missing", f"in the copy for its commands, {failed}. {said}".strip(), remedy)
+
+
 def _request_in(answer: str) -> dict[str, Any]:
     """Return what an answer asks for, or nothing if it also holds a verdict."""
     objects = list(json_objects(answer))
     if any("verdict" in each for each in objects):
         return {}
-    return next((each for each in objects if each.keys() & lookups.KEYS), {})
+    return next((each for each in objects if each.keys() & {*lookups.KEYS, runs.KEY}), {})

@@ -32,7 +32,7 @@ class ShownTree:
 
     def is_hidden(self, path: str) -> bool:
         """Whether only the hidden check needs the file."""
-        return bool(self._hidden) and not self._hidden.isdisjoint([path, *parents_of(path)])
+        return bool(self.hidden) and not self.hidden.isdisjoint([path, *parents_of(path)])
 
     def find(self, name: str) -> str | None:
         """Return the path of a file or folder that is named from the working folder or the root."""
@@ -48,7 +48,8 @@ class ShownTree:
         return [path for path in self.paths if path.startswith(prefix)]
 
     @cached_property
-    def _hidden(self) -> frozenset[str]:
+    def hidden(self) -> frozenset[str]:
+        """The files and folders that only the hidden check needs."""
         contract = self._context.contract
         visible = (contract.verify_command, *(each.check for each in contract.criteria))
         return frozenset(() if contract.hidden_verify in visible else hidden_files(self._context))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from untildone.core.replies import Ruling, Verdict
+from untildone.core.replies import Ruling, Trial, Verdict
 from untildone.system.text import one_line, plain
 
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -15,11 +15,11 @@ class UnreadableAnswer(Exception):
     """A model's answer is not in the form that it was asked for. The message says how."""
 
 
-def read_verdict(answer: str, items: Sequence[str], shown: str = "") -> Verdict:
+def read_verdict(answer: str, items: Sequence[str], shown: str = "", ran: int = 0) -> Verdict:
     """Return the verdict in `answer`, which must cover each of `items`.
 
     `shown` is the judge's prompt. A passing verdict that occurs in it does not count, because the
-    agent may have planted it.
+    agent may have planted it. `ran` is the number of commands that the judge has had run.
     """
     objects = [found for found in json_objects(answer) if "verdict" in found and "id" not in found]
     if not objects:
@@ -27,7 +27,7 @@ def read_verdict(answer: str, items: Sequence[str], shown: str = "") -> Verdict:
         raise UnreadableAnswer(f"its answer holds no verdict object: {quoted}")
     evidence = _skeleton(shown)
     verdicts = [
-        _verdict(found, items)
+        _verdict(found, items, ran)
         for found in objects
         if found["verdict"] == "continue" or _skeleton(json.dumps(found)) not in evidence
     ]
@@ -73,7 +73,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _verdict(found: dict[str, Any], items: Sequence[str]) -> Verdict:
+def _verdict(found: dict[str, Any], items: Sequence[str], ran: int) -> Verdict:
     done = _says(found, "done", "continue")
     answers = found.get("criteria") or []
     if not isinstance(answers, list) or not all(isinstance(answer, dict) for answer in answers):
@@ -87,13 +87,33 @@ def _verdict(found: dict[str, Any], items: Sequence[str]) -> Verdict:
             raise UnreadableAnswer(f"it answers {one_line(item, 40)} twice")
         evidence = one_line(str(answer.get("evidence") or ""), 1000)
         quote = plain(str(answer.get("quote") or "")[:2000])
-        by_item[item] = Ruling(item, _says(answer, "pass", "fail"), evidence, quote)
+        passed = _says(answer, "pass", "fail")
+        by_item[item] = Ruling(item, passed, evidence, quote, _cited(answer.get("ran"), ran))
     if missing := [item for item in items if item not in by_item]:
         raise UnreadableAnswer(f"it does not answer {', '.join(missing)}")
     if done and not all(each.passed for each in by_item.values()):
         raise UnreadableAnswer("it says done and also fails an item")
     reason = one_line(str(found.get("reason") or "no reason given"), 2000)
-    return Verdict(done, reason, tuple(by_item.values()))
+    claimed = [] if done else commands_in(found.get("counterexample"))
+    return Verdict(
+        done,
+        reason,
+        tuple(by_item.values()),
+        counterexample=Trial("\n".join(claimed), "not run") if claimed else None,
+        withdraws=str(found.get("stands")).lower() == "false",
+    )
+
+
+def commands_in(value: object) -> list[str]:
+    """Return the commands in a value of an answer. A lone string counts as a list of one."""
+    values = value if isinstance(value, list) else [value]
+    return list(filter(None, (plain(each).strip() for each in values if isinstance(each, str))))
+
+
+def _cited(numbers: object, ran: int) -> tuple[int, ...]:
+    """Return the commands that a ruling rests on: those that it names, or else all."""
+    named = set(map(str, numbers)) if isinstance(numbers, list) else None
+    return tuple(number for number in range(1, ran + 1) if named is None or str(number) in named)
 
 
 def _says(found: dict[str, Any], yes: str, no: str) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from untildone.contract.model import Task, TaskStatus
 from untildone.contract.readers.checklist import Checklist
+from untildone.core import refutation
 from untildone.core.parts.progress import Turn
 from untildone.core.policies.tasks.board import TaskMoved, users_commands
 from untildone.core.policies.tasks.policy import board_of
@@ -79,6 +80,9 @@ class TaskMode(Mode):
         fail, or if the judge decides it.
         """
         checked = self.check(session, task)
+        if not checked.failure and refutation.is_disputed(session.state, task.id):
+            self.settle(session, task, checked)  # the judge is heard before the user is
+            return
         may_recover = bool(checked.failure) or self.goes_to_judge(session.state, task)
         blocked = TaskMoved(task.id, "blocked", reason, findings=checked.findings)
         session.record(replace(blocked, may_recover=may_recover))
@@ -154,7 +158,7 @@ def _ask_judge(session: ModeContext, task: Task, checked: TaskCheck) -> Verdict:
     contract, gate = session.state.contract, session.state.progress.gate
     question = session.templates.render("task_question.md.j2", task=task, contract=contract)
     passed = [check for check in gate.checks if check.status == "pass"] if gate else []
-    return session.ask_judge(question.strip(), (), (*checked.checks, *passed))
+    return session.ask_judge(question.strip(), (), (*checked.checks, *passed), task.id)
 
 
 def _said(verdict: Verdict) -> str:
