@@ -1,6 +1,6 @@
 """Claims on issues, which let many machines share a queue with no server but the forge.
 
-The ref `refs/untildone/issue-N` on the remote points at a commit whose message is the issue's
+The ref `refs/untildone/claims/N` on the remote points at a commit whose message is issue N's
 record. It only ever moves by a push that names the commit that it replaces, so of two workers that
 read the same record, one can change it. Pushing takes write access, so the record can be trusted.
 """
@@ -26,7 +26,8 @@ from untildone.store.issue_record import Holder, IssueRecord
 from untildone.store.locks import is_locked, try_lock
 from untildone.system.git_remote import Move, Remote
 
-_PREFIX = "refs/untildone/issue-"
+# Without `claims/`, git would take the name of the branch `untildone/issue-N` to mean this ref.
+_PREFIX = "refs/untildone/claims/"
 _LEASE_VARIABLE = "UNTILDONE_CLAIM_SECONDS"
 _DEFAULT_LEASE_SECONDS = 300
 
@@ -66,7 +67,7 @@ class Claims:
 
     def read(self, number: int) -> Stored:
         # A pattern, as git refuses to fetch a plain ref that does not exist.
-        return self._read(f"refs/untildone/*issue-{number}").get(number, Stored())
+        return self._read(f"refs/untildone/*/{number}").get(number, Stored())
 
     def read_all(self) -> dict[int, Stored]:
         """Return the record of each issue that has one, in one fetch."""
