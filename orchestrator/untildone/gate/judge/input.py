@@ -1,7 +1,9 @@
 """What a judge is shown: only what the supervisor saw for itself."""
 
 import hashlib
+import itertools
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,12 +13,15 @@ from untildone.core.gate_report import Check, Finding
 from untildone.core.parts.memory import Note
 from untildone.gate.checks import run_evidence
 from untildone.gate.context import GateContext
+from untildone.gate.judge import background
 from untildone.gate.judge.attachments import ATTACHMENT_BYTES, Attachment, file_attachment
+from untildone.gate.judge.diff import LeftOut, work_diff
+from untildone.gate.judge.file_kinds import BINARY, rank
+from untildone.gate.judge.tree import ShownTree, listing
 from untildone.system.capture import excerpt
-from untildone.system.paths import private_dir
 from untildone.system.text import stable
 
-DIFF_BYTES = 120_000
+_CHANGED_IMAGES_SHOWN = 4
 _MOST_FILES_LISTED = 300
 
 
@@ -28,10 +33,14 @@ class JudgeInput(Struct, frozen=True):
     questions: tuple[Criterion, ...]  # each must be answered
     checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
-    exhibits: tuple[Attachment, ...]
+    exhibits: tuple[Attachment, ...]  # the contract's evidence, and the images among the work
     changed: tuple[str, ...]
     diff: str
     told: tuple[Note, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()  # of the diff
+    turned_green: tuple[Attachment, ...] = ()  # the text of those tests
+    scripts: tuple[Attachment, ...] = ()  # of the benchmark and the checks
+    listing: str = ""  # of the tree's files
 
 
 def build_judge_input(
@@ -41,13 +50,11 @@ def build_judge_input(
     checks: tuple[Check, ...],
     findings: tuple[Finding, ...],
 ) -> JudgeInput:
-    """Collect the diff and the contract's evidence, running its commands."""
+    """Collect the work, what the checks rest on, and the evidence, running its commands."""
     trees = context.trees
-    checkpoints = context.workspace.checkpoints
     attachments = tuple(_attachment(context, evidence) for evidence in context.contract.evidence)
-    diff_file = private_dir(context.logs) / "work.diff"
-    checkpoints.write_diff(trees.baseline, trees.work, diff_file)
-    changed = [change.path for change in checkpoints.changes(trees.baseline, trees.work)]
+    tree, diff = ShownTree(context), work_diff(context)
+    changed = sorted(tree.changed, key=lambda path: (rank(path), path))
     if len(changed) > _MOST_FILES_LISTED:
         changed[_MOST_FILES_LISTED:] = [f"[… {len(changed) - _MOST_FILES_LISTED:,} more cut …]"]
     identity = [trees.work, context.settings.judge_cmd or context.settings.judge, goal]
@@ -62,11 +69,22 @@ def build_judge_input(
         questions=questions,
         checks=checks,
         findings=findings,
-        exhibits=attachments,
+        exhibits=(*attachments, *_changed_images(tree, diff.left_out)),
         changed=tuple(changed),
-        diff=excerpt(diff_file, DIFF_BYTES),
+        diff=diff.text,
         told=context.told,
+        left_out=diff.left_out,
+        turned_green=tuple(background.turned_green(context, tree, checks)),
+        scripts=tuple(background.scripts(context, tree, checks)),
+        listing=listing(tree.paths),
     )
+
+
+def _changed_images(tree: ShownTree, left_out: Sequence[LeftOut]) -> Iterator[Attachment]:
+    binaries = (each.path for each in left_out[:_MOST_FILES_LISTED] if each.why == BINARY)
+    paths = filter(None, map(tree.file_at, binaries))
+    files = (file_attachment(tree.root / path, path) for path in paths)
+    return itertools.islice((each for each in files if each.image), _CHANGED_IMAGES_SHOWN)
 
 
 def _attachment(context: GateContext, evidence: Evidence) -> Attachment:

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,6 +9,8 @@ from pathlib import Path
 from untildone.core.phrases import count
 from untildone.gate.context import GateContext
 from untildone.gate.judge.attachments import ATTACHMENT_BYTES, Attachment, file_attachment
+from untildone.gate.judge.diff import diff_of
+from untildone.gate.judge.file_kinds import by_name, rank
 from untildone.gate.judge.tree import ShownTree, listing
 from untildone.system.secrets import redact
 from untildone.system.text import clip, one_line, plain
@@ -20,6 +21,7 @@ PER_REQUEST = 8
 _FILES_SEARCHED = 40
 _LINES_PER_FILE = 8
 _SEARCH_CHARACTERS = 12_000
+_DIFF = "diff:"
 _WITH_LINES = re.compile(r"(.+):(\d{1,9})-(\d{1,9})")
 
 
@@ -43,8 +45,10 @@ class Lookups:
         return True
 
     def _file(self, name: str) -> Attachment:
-        """Return a file, a folder's listing, or the lines that `PATH:FIRST-LAST` names."""
+        """Return a file, a folder's listing, the lines of `PATH:FIRST-LAST`, or `diff:PATH`."""
         tree = self._tree
+        if name.startswith(_DIFF) and (changed := name.removeprefix(_DIFF)) in tree.changed:
+            return Attachment(name, diff_of(self._context, changed, ATTACHMENT_BYTES))
         if path := tree.find(name):
             if below := tree.below(path):
                 return Attachment(f"folder {name}", listing(below))
@@ -59,10 +63,8 @@ class Lookups:
 
     def _search(self, text: str) -> Attachment:
         """Return the lines that hold a text, in any letter case."""
-        checkpoints, disk = self._context.workspace.checkpoints, self._context.trees.disk
-        found = checkpoints.attempt("grep", "-lIizF", "-e", text, disk, "--").stdout
-        names = (os.fsdecode(name).removeprefix(f"{disk}:") for name in found.split(b"\0")[:-1])
-        paths = [path for path in names if not self._tree.is_hidden(path)]
+        # Sorted, so that what is cut is what matters least.
+        paths = sorted(self._tree.holding(text), key=lambda it: (by_name(it), rank(it)))
         lines = [line for path in paths[:_FILES_SEARCHED] for line in self._matches(path, text)]
         if len(paths) > _FILES_SEARCHED:
             lines.append(f"[… {count(len(paths) - _FILES_SEARCHED, 'more file')} cut …]")

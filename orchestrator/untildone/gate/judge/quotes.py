@@ -19,9 +19,12 @@ def is_shown(quote: str, prompt: str, case: JudgeInput, files: Sequence[Attachme
     """Whether the quote is in the prompt, or in the evidence without the prompt's marks."""
     diff_without_signs = "\n".join(line[1:] for line in case.diff.splitlines())
     texts = [case.diff, diff_without_signs, *case.changed]
-    texts += [f"{check.command}\n{check.summary}\n{check.output}" for check in case.checks]
+    reruns = (each for check in case.checks for each in (check.at_start, check.on_originals))
+    checks = [*case.checks, *filter(None, reruns)]
+    attachments = (*case.exhibits, *case.turned_green, *case.scripts, *files)
+    texts += [f"{check.command}\n{check.summary}\n{check.output}" for check in checks]
     texts += [f"{finding.message}\n{finding.diff}" for finding in case.findings]
-    texts += [attachment.text for attachment in (*case.exhibits, *files)]
+    texts += [attachment.text for attachment in attachments]
     passage = _compact(quote)
     return passage in _compact(prompt) or passage in _compact(redact("\n".join(texts)))
 

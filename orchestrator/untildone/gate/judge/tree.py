@@ -5,8 +5,10 @@ A judge's reasons go to the agent, so whatever the judge is shown can reach the 
 
 import os
 import posixpath
+import re
 from collections import Counter
 from functools import cached_property
+from pathlib import Path
 
 from untildone.core.phrases import count
 from untildone.gate.context import GateContext
@@ -14,6 +16,7 @@ from untildone.gate.guard.hidden_files import hidden_files
 from untildone.workspace.objects import parents_of
 
 LISTING_CHARACTERS = 8000
+_NAMED_AS_HIDDEN = re.compile(r"hidden|h[eo]ld[_-]?out", re.IGNORECASE)
 
 
 class ShownTree:
@@ -30,17 +33,36 @@ class ShownTree:
         held = context.workspace.checkpoints.entries(context.trees.disk)
         return [path for path in held if not self.is_hidden(path)]
 
+    @cached_property
+    def changed(self) -> set[str]:
+        """The paths of the work."""
+        trees = self._context.trees
+        return self._context.workspace.checkpoints.changed_paths(trees.baseline, trees.work)
+
     def is_hidden(self, path: str) -> bool:
-        """Whether only the hidden check needs the file."""
-        return bool(self.hidden) and not self.hidden.isdisjoint([path, *parents_of(path)])
+        """Whether only the hidden check needs the file. What the agent changed is no secret."""
+        is_named = not self._withheld.isdisjoint([path, *parents_of(path)])
+        return is_named and path not in self.changed
 
     def find(self, name: str) -> str | None:
         """Return the path of a file or folder that is named from the working folder or the root."""
         for folder in (self._context.workspace.cwd, self.root):
-            path = os.path.relpath(os.path.realpath(folder / name), self.root)
+            path = self._followed(folder / name)
             if path in self.paths or self.below(path):
                 return path
         return None
+
+    def file_at(self, path: str) -> str | None:
+        """Return the file at a path, or the one that a link there leads to, if it may be shown."""
+        target = self._followed(self.root / path)
+        return target if target in self.paths else None
+
+    def holding(self, text: str) -> list[str]:
+        """Return the text files that hold a text, in any letter case."""
+        checkpoints, disk = self._context.workspace.checkpoints, self._context.trees.disk
+        found = checkpoints.attempt("grep", "-lIizF", "-e", text, disk, "--").stdout
+        names = (os.fsdecode(name).removeprefix(f"{disk}:") for name in found.split(b"\0")[:-1])
+        return [path for path in names if not self.is_hidden(path)]
 
     def below(self, folder: str) -> list[str]:
         """Return the files in a folder and its subfolders. The root is `.`."""
@@ -53,6 +75,15 @@ class ShownTree:
         contract = self._context.contract
         visible = (contract.verify_command, *(each.check for each in contract.criteria))
         return frozenset(() if contract.hidden_verify in visible else hidden_files(self._context))
+
+    @cached_property
+    def _withheld(self) -> frozenset[str]:
+        # The data that the hidden files read is not known, but a folder's name may give it away.
+        folders = (folder for path in self.hidden for folder in parents_of(path))
+        return self.hidden.union(filter(_NAMED_AS_HIDDEN.search, folders))
+
+    def _followed(self, file: Path) -> str:
+        return os.path.relpath(os.path.realpath(file), self.root)
 
 
 def listing(paths: list[str], limit: int = LISTING_CHARACTERS) -> str:
