@@ -71,6 +71,7 @@ class _BaseTree:
         # On a case-insensitive disk, a file still seems to be there after its case is changed.
         added = {path.lower() for path in self.added}
         changed.update(path for path in then if (prefix + path).lower() in added)
+        changed.update(path for path in then if prefix + path not in self._on_disk)  # ignored here
         changed -= _outside_sparse_checkout(root, then, users)
         self._check_out(index, prefix, changed.difference(submodules))
 
@@ -85,7 +86,9 @@ class _BaseTree:
         """Store the originals that were checked out, and return their entries."""
         if not self._originals:
             return {}
-        copy = Checkpoints(self._checkpoints.git_dir, self._folder, "index-of-base")
+        copy = Checkpoints(
+            self._checkpoints.git_dir, self._folder, f"index-of-{self._scratch.name}"
+        )
         try:
             copy.git("update-index", "--add", "-z", "--stdin", stdin=joined(self._originals))
             return copy.entries(copy.git("write-tree").decode().strip())

@@ -84,7 +84,8 @@ def _to_branch(workspace: Workspace, run: Run, work: str, name: str, is_proved: 
     if not name:
         raise Invalid("--branch is empty.", "Give the name of a branch.")
     is_own = may_add_to(state, project.root, name)
-    require_deliverable(replace(state.settings, branch=name), project.root, continues=is_own)
+    as_local = replace(state.settings, branch=name, starts_from=None)
+    require_deliverable(as_local, project.root, continues=is_own)
     with contextlib.ExitStack() as cleanup:
         if state.settings.worktree:  # git reads the work's own ignore rules and attributes there
             workspace = workspace_of(project, run.folder, state.settings, workspace.subdir, "out")

@@ -1,13 +1,14 @@
 """`--dry-run`: prepare a run's first turn. No agent, judge or check runs, and nothing is kept."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from untildone.agents.adapter import Launch
-from untildone.commands.request import Request, resolve
+from untildone.commands.request import Request
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Gated, Notice
 from untildone.core.evolve import evolve
@@ -17,7 +18,7 @@ from untildone.core.state import State
 from untildone.core.steps import TakeTurn
 from untildone.loop.banner import banner
 from untildone.loop.lifecycle import begin_run
-from untildone.loop.session import Observer
+from untildone.loop.session import Observer, Session
 from untildone.loop.turn import prepare_turn, turn_started
 from untildone.store.folders import Project
 from untildone.system import git
@@ -45,15 +46,20 @@ class _ScratchProject(Project):
         self.compiled_templates = scratch / "compiled"
 
 
-def preview(request: Request) -> Preview:
+def preview(
+    request: Request,
+    contract: Contract,
+    settings: Settings,
+    prepare: Callable[[Session], None] = lambda _: None,
+) -> Preview:
     """Return the contract, banner, command and first prompt of a new run for `request`."""
-    contract, settings = resolve(request)
     root = git.tree_root(request.cwd)
     with tempfile.TemporaryDirectory(prefix="untildone-dry-run-") as scratch:
         project = _ScratchProject(root, Path(scratch).resolve())
         in_place = replace(settings, worktree=False)  # making a copy would run its set-up command
         subdir = project.subdir(request.cwd)
         with begin_run(project, subdir, contract, in_place, Observer()) as session:
+            prepare(session)
             gated = Gated(_placeholder_report(session.state), at=session.state.budget.now)
             state = evolve(session.state, gated)
             step = TakeTurn(task=next((task.id for task in board_of(state).ready), None))

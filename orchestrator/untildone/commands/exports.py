@@ -32,7 +32,7 @@ def _write(run: Run) -> None:
         # Kept for `report`, because which files are untracked changes with time.
         write_atomically(run.folder.path / RECEIPT_FILE, receipt)
     workdir = Path(run.state.start.root, run.state.start.subdir)
-    if not workdir.is_dir():
+    if not workdir.is_dir() or run.state.settings.starts_from:  # the tree has none of that work
         return
     exports = writer.Exports(workdir, run.folder.lane)
     if not receipt:  # first, so that a failed write cannot leave an earlier run's receipt

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from untildone.commands import wrap
 from untildone.commands.console import show_result
 from untildone.commands.questions import ask_yes_or_no, can_ask
 from untildone.commands.status_cache import StatusCacheWriter
-from untildone.commands.supervise import supervise, supervise_wrap
+from untildone.commands.supervise import supervise_resume, supervise_wrap
 from untildone.core.events import Event
 from untildone.core.state import State
 from untildone.loop.session import Observer
@@ -38,7 +37,7 @@ def wrap_in_foreground(
 def resume_in_foreground(project: Project, folder: RunFolder, *, as_json: bool, quiet: bool) -> int:
     """Resume a run, print its result, and return the exit code."""
     with _terminal_observer(quiet) as observer:
-        result = supervise(lambda observer: wrap.resume(project, folder, observer), observer)
+        result = supervise_resume(project, folder, observer)
     return show_result(result, as_json=as_json, quiet=quiet)
 
 

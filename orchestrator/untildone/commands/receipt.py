@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from untildone import __version__
+from untildone.contract.facts import FACTS
 from untildone.contract.model import Criterion
 from untildone.core.gate_report import HIDDEN, Check
 from untildone.core.outcome import Outcome
@@ -67,7 +68,8 @@ def _check(check: Check, state: State) -> ReceiptCheck:
     criteria = {criterion.id: criterion for criterion in state.contract.criteria}
     criterion = criteria.get(check.id, Criterion(check.id, ""))
     exit_code = 0 if check.id == HIDDEN else check.exit_code
-    return ReceiptCheck(check.id, criterion.text, check.command or None, criterion.facts, exit_code)
+    facts = {name: value for name, value in criterion.facts.items() if name in FACTS}
+    return ReceiptCheck(check.id, criterion.text, check.command or None, facts, exit_code)
 
 
 def _judge(state: State) -> ReceiptJudge | None:
@@ -86,7 +88,7 @@ def _untracked(
     """Return the blob id of each file in `tree` that the user's git does not track."""
     root = Path(state.start.root)
     tracked = git.call("ls-files", "-z", "--recurse-submodules", cwd=root)
-    if not state.start.head or tracked.returncode:
+    if not state.start.head or tracked.returncode or state.settings.starts_from:
         return {}
     names = set(checkpoints.git("ls-tree", "-r", "-z", "--name-only", tree).split(b"\0"))
     names.difference_update(tracked.stdout.split(b"\0"))

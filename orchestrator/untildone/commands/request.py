@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,11 +35,35 @@ class Request(Struct, frozen=True):
     options: Mapping[str, object] = {}  # raw values by contract key
     fresh: bool = False
 
+    @property
+    def names_a_forge(self) -> bool:
+        """Whether the options alone show that the forge's token is in use."""
+        return bool(self.options.get("issue") or self.options.get("pr"))
+
+
+def request_from(
+    agent: Sequence[str], cwd: Path, options: Mapping[str, Any], fresh: bool = False
+) -> Request:
+    """Return the request for these options: contract keys, and `contract` for the file."""
+    keys = dict(options)
+    contract_file = keys.pop("contract", None)
+    return Request(agent, cwd, contract_file, keys, fresh)
+
+
+def read(request: Request) -> tuple[Contract, Settings]:
+    """Return what the request's options, files and defaults say."""
+    prompt = identify(request.agent).prompt
+    return load(request.cwd, request.contract_file, request.options, prompt)
+
 
 def resolve(request: Request) -> tuple[Contract, Settings]:
     """Return the contract and settings that a request means. Raises a `Refusal`."""
+    return complete(request, *read(request))
+
+
+def complete(request: Request, contract: Contract, settings: Settings) -> tuple[Contract, Settings]:
+    """Fill in and check what was read for a request."""
     agent = identify(request.agent)
-    contract, settings = load(request.cwd, request.contract_file, request.options, agent.prompt)
     mode = mode_of(contract)
     contract = mode.prepare(contract, request.cwd)
     default_turns = min(MOST_TURNS, max(DEFAULT_TURNS, TURNS_PER_TASK * mode.size(contract)))
@@ -53,7 +78,7 @@ def resolve(request: Request) -> tuple[Contract, Settings]:
 
 def checked(contract: Contract, settings: Settings, cwd: Path) -> Settings:
     """Return the settings with what they imply, or refuse what could not be run."""
-    if settings.commit_each and not (settings.commit or settings.branch):
+    if settings.commit_each and not (settings.commit or settings.branch or settings.pr):
         raise Invalid(
             "--commit-each needs a place for its commits.", "Add --commit or --branch NAME."
         )

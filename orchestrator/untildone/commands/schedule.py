@@ -9,8 +9,7 @@ from typing import Any
 from untildone.agents.registry import identify
 from untildone.commands.console import say
 from untildone.commands.job_environment import job_environment, missing_login
-from untildone.commands.request import resolve
-from untildone.commands.supervise import request_from
+from untildone.commands.request import request_from, resolve
 from untildone.contract.values import BadValue, duration
 from untildone.errors import Invalid
 from untildone.store.folders import Project

@@ -18,7 +18,7 @@ R = TypeVar("R", Contract, Settings)
 
 # What is stored of a run would mean something else after a change to one of these.
 _FIXED = (
-    *("mode", "tdd", "lane", "worktree"),
+    *("mode", "tdd", "lane", "worktree", "issue", "pr"),
     *("measure", "measure_time", "metric", "metric_regex", "metric_path"),
     *("direction", "target", "sweep"),
 )

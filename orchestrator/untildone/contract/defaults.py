@@ -50,7 +50,13 @@ def sourced_defaults(cwd: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     root = git.tree_root(cwd)
     if project_file := _file_in(root / PROJECT_FOLDER):
         name = os.path.relpath(project_file, cwd)
-        yield name, _with_relative_globs(os.path.relpath(root, cwd), _read_file(project_file, name))
+        layer = _read_file(project_file, name)
+        if "forge_url" in layer:
+            raise Invalid(
+                f"{name} sets forgeUrl, and a repository may not say where your token is sent.",
+                f"Give --forge-url, or set {PREFIX}FORGE_URL.",
+            )
+        yield name, _with_relative_globs(os.path.relpath(root, cwd), layer)
     if variables := _read_variables():
         yield f"{PREFIX}*", variables
 

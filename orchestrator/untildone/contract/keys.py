@@ -373,6 +373,32 @@ SECTIONS: dict[str, tuple[Key | Option, ...]] = {
             aliases=("rival",),
         ),
     ),
+    "Issues and pull requests": (
+        Key(
+            "issue",
+            values.text,
+            "The issue that gives the goal and the prose criteria",
+            Option("--issue N|URL"),
+        ),
+        Key(
+            "pr",
+            values.flag,
+            "Work from the remote's default branch, push one branch and open a pull request",
+            Option("--pr"),
+        ),
+        Key(
+            "forge",
+            values.choice("github", "gitea"),
+            "The kind of forge",
+            Option("--forge github|gitea", default="detected"),
+        ),
+        Key(
+            "forge_url",
+            values.text,
+            "The forge's address",
+            Option("--forge-url URL", default="that of the remote origin"),
+        ),
+    ),
     "Starting and ending": (
         Key(
             "skip_if_green",

@@ -31,6 +31,7 @@ _REPLACES_A_FILE = (
     "measure",
     "measure_time",
     "mode",
+    "issue",
 )
 
 
@@ -196,7 +197,7 @@ def nothing_to_check() -> Invalid:
 
 
 def _require_something_to_check(contract: Contract, left_out: list[str]) -> None:
-    has_work = contract.mode != "dev" or contract.plan or contract.tasks
+    has_work = contract.mode != "dev" or contract.plan or contract.tasks or contract.issue
     if has_work or contract.criteria or contract.verify_command or contract.hidden_verify:
         return
     if not contract.source:

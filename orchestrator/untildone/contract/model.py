@@ -126,6 +126,24 @@ class Axis(Record, frozen=True):
     values: tuple[str, ...]
 
 
+class StartingPoint(Record, frozen=True):
+    """The remote's commits that a run with `--pr` works from, in place of the user's tree."""
+
+    base: str  # of the branch that is merged into. The guard holds the work to its tests
+    base_tree: str  # its checkpoint
+    top_tree: str  # the checkpoint of `top`
+    work: str  # the same, with what an earlier run had not pushed
+    tip: str = ""  # of the pull request's branch, if it has commits of its own
+    merge: str = ""  # of `base` into `tip`, with markers where they conflict
+    conflicts: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()  # the keys of the reviews and failures that the run is for
+
+    @property
+    def top(self) -> str:
+        """The commit that the work builds on."""
+        return self.merge or self.tip or self.base
+
+
 class Contract(Record, frozen=True):
     """What must be proved. It is locked when the run starts."""
 
@@ -164,6 +182,7 @@ class Contract(Record, frozen=True):
     sweep: tuple[Axis, ...] = ()
     known_failures: tuple[str, ...] = ()  # globs of test ids
     services: tuple[Service, ...] = ()
+    issue: str | None = None  # its number or address
     strict: bool = False
 
     @property
@@ -233,6 +252,10 @@ class Settings(Record, frozen=True):
     setup: str | None = None
     share: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
+    pr: bool = False
+    forge: str | None = None
+    forge_url: str | None = None
+    starts_from: StartingPoint | None = None  # with `pr`, once the remote is fetched
 
     @property
     def has_judge(self) -> bool:

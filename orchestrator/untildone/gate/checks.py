@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from untildone.contract.facts import decider
 from untildone.contract.model import Criterion
 from untildone.core.gate_report import HIDDEN, VERIFY, Check
-from untildone.gate import services
+from untildone.gate import round_facts, services
 from untildone.gate.check_run import (
     HIDDEN_FAILED,
     CheckRun,
@@ -95,9 +95,14 @@ def _each_check(context: GateContext, run: Runner) -> list[CheckRun]:
     return runs
 
 
+def _decide(context: GateContext, fact: str, value: str) -> tuple[bool, str]:
+    if fact in round_facts.DECIDERS:
+        return round_facts.decide(context, fact, value)
+    return decider(fact)(value, context.workspace.cwd)
+
+
 def _criterion(context: GateContext, criterion: Criterion, run: Runner) -> CheckRun:
-    cwd = context.workspace.cwd
-    decided = [decider(fact)(value, cwd) for fact, value in criterion.facts.items()]
+    decided = [_decide(context, fact, value) for fact, value in criterion.facts.items()]
     if failures := [seen for holds, seen in decided if not holds]:
         return CheckRun(Check(criterion.id, "fail", "; ".join(failures)))
     if criterion.check:

@@ -42,6 +42,7 @@ class GateContext(Struct, frozen=True):
     warn: Callable[[str], None] = lambda _: None
     shared_dir: Path | None = None  # the `run_dir` of the whole run, which its workers share
     shared_runs: SharedRuns = field(default_factory=SharedRuns)  # of this workspace
+    turn_ended_cleanly: bool = False  # the run's last turn
     may_be_last: bool = False  # the run may end if this gate is red
     # Under --isolate: what the whole contract locks and hides in a workspace, and who is told of
     # a refusal.

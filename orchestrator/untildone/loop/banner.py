@@ -116,7 +116,7 @@ def _repository_warnings(session: Session) -> Iterator[str]:
     """Warn of a repository that git cannot read, or in which it cannot commit now."""
     state, root = session.state, session.workspace.project.root
     will_commit = state.settings.commit or state.settings.branch
-    if state.lifecycle.head and not will_commit:
+    if state.settings.starts_from or (state.lifecycle.head and not will_commit):
         return
     try:
         in_repository = git.has_repository(root)

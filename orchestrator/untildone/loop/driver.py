@@ -146,7 +146,8 @@ def close(session: Session, ending: Ending) -> None:
         tree = session.workspace.checkpoints.snapshot()
     if ending.outcome == Outcome.DONE:
         guard.clear_on_done(session.context())
-    head = git.head(session.workspace.project.root)
+    point = session.state.settings.starts_from
+    head = point.base if point else git.head(session.workspace.project.root)
     note_ending(session)
     session.record(Ended(with_unseen_changes(session, ending), tree, head))
     session.workspace.checkpoints.stop_keeping_out()

@@ -26,6 +26,8 @@ def can_inherit(earlier: Run, project: Project, contract: Contract, subdir: str)
     ending = state.lifecycle.ending
     if state.steering.cancelled or (ending and ending.outcome == Outcome.DONE):
         return False
+    if state.settings.starts_from:  # its work is not based on the user's tree
+        return False
     if state.start.subdir != subdir or is_of_another_history(state, project.root):
         return False
     if not (mode_of(contract).inherits_work and mode_of(state.contract).inherits_work):
@@ -87,6 +89,23 @@ def inherit(session: Session, earlier: Run) -> None:
     )
     for event in (inherited, *closing):
         session.record(event)
+
+
+def inherit_from_branch(session: Session) -> None:
+    """Count what a pull request's branch holds as the run's work, unless that is recorded."""
+    point = session.state.settings.starts_from
+    if point is None or point.work == point.base_tree or session.state.delivery.series:
+        return
+    changed = session.workspace.checkpoints.changed_paths(point.base_tree, point.work)
+    inherited = Inherited(
+        run="",
+        summary=count(len(changed), "changed file"),
+        trees=tracker.since(point.base_tree, point.work),
+        users=point.base_tree,
+        branch_tip=point.top,
+        on_branch=point.top_tree,
+    )
+    session.record(inherited)
 
 
 def _names_of_job(contract: Contract) -> set[tuple[str, str]]:

@@ -18,7 +18,7 @@ from untildone.gate.context import GateContext
 from untildone.loop import project_commands
 from untildone.loop.copy_preflight import require_programs
 from untildone.loop.delivery.deliver import pull
-from untildone.loop.inheriting import bring_into_tree, inherit
+from untildone.loop.inheriting import bring_into_tree, inherit, inherit_from_branch
 from untildone.loop.session import Observer, Session
 from untildone.modes.mode import mode_of
 from untildone.store import mailbox
@@ -84,6 +84,7 @@ def begin_run(
             observer.observe(session.state.start, session.state)
             if earlier:
                 inherit(session, earlier)
+            inherit_from_branch(session)
             if settings.worktree:
                 _make_first_copy(session)
             yield session
@@ -138,7 +139,7 @@ def _started(
         contract=contract,
         settings=settings,
         tree=tree,
-        head=git.head(project.root),
+        head=_head(project, settings),
         supervisor=SUPERVISOR_ID,
         checkout=git.checkout_id(project.root),
         origin=git.origin_id(project.root),
@@ -158,6 +159,7 @@ def _make_first_copy(session: Session) -> None:
 
 def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
     workspace, root = session.workspace, session.workspace.project.root
+    inherit_from_branch(session)
     edited_at_home = settings.worktree and _make_copy_again(session, settings)
     state = session.state
     now = _first_snapshot(workspace, session.folder, state.contract, settings, session.observer)
@@ -172,7 +174,7 @@ def _reopen(session: Session, settings: Settings, resumed: bool) -> None:
     else:
         trees = tracker.after_crash(workspace.checkpoints, state.trees, now)
         by_user = False
-    head = git.head(root)
+    head = _head(workspace.project, settings)
     opened = Opened(SUPERVISOR_ID, settings, trees, head, by_user, resumed, checkout, str(root))
     session.record(opened)
 
@@ -233,7 +235,13 @@ def _differ(session: Session, before: str, after: str) -> bool:
     return bool(changed.difference(session.state.progress.byproducts))
 
 
+def _head(project: Project, settings: Settings) -> str:
+    return settings.starts_from.base if settings.starts_from else git.head(project.root)
+
+
 def _snapshot_of_home(project: Project, settings: Settings) -> str:
+    if settings.starts_from:
+        return settings.starts_from.base_tree
     with users_tree(project, settings.lane) as home:
         return home.first_snapshot()
 

@@ -162,6 +162,7 @@ class Session:
             warn=lambda text: self.record(Notice(one_line(redact(text), 1000), "warning")),
             shared_dir=self.run.folder.path,
             shared_runs=self._shared_runs,
+            turn_ended_cleanly=bool(state.last_reply and state.last_reply.is_clean),
             may_be_last=_may_end_at_next_gate(state),
             restrictions=lambda workspace: restrictions(self.context(), workspace),
             refused=self._record_refusals,

@@ -41,6 +41,7 @@ class IssueRecord(Record, frozen=True):
     attempt: Attempt | None = None
     is_proved: bool = False  # proved work has been published
     tip: str = ""  # the commit that we last pushed
+    accepted: str = ""  # the digest of the issue's text that was last worked on
     pull_request: int | None = None
     outcome: str = ""  # of the last work; "" while it is under way, and after a crash
     reason: str = ""

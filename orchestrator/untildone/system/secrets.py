@@ -1,11 +1,12 @@
 """Removing secrets from text that leaves the machine or gets shared."""
 
 import base64
+import contextlib
 import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote, unquote
 
 _SHORTEST_SECRET = 8
@@ -56,6 +57,7 @@ _ASSIGNMENT = re.compile(
     r"\b([A-Z][A-Z0-9_]{2,60})[\"']? ?[=:] ?[\"']?([\w+/=.~!@#%^&*-]{12,}+)(?![(\[])", re.ASCII
 )
 _LOOKS_RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z]\d{2}")
+_withheld: list[str] = []  # secrets that the environment no longer holds
 
 
 def redact(text: str, environ: Mapping[str, str] | None = None) -> str:
@@ -64,9 +66,22 @@ def redact(text: str, environ: Mapping[str, str] | None = None) -> str:
     variables = getattr(os.environ, "_data", os.environ) if environ is None else environ
     for value, name in _known_secrets(tuple(variables.items())):
         text = text.replace(value, f"[redacted {name}]")
+    for value in _withheld:
+        text = text.replace(value, "[redacted]")
     for pattern in _PATTERNS:
         text = pattern.sub(_hide, text)
     return _ASSIGNMENT.sub(_hide_assigned_secret, text)
+
+
+@contextlib.contextmanager
+def also_redacting(values: Sequence[str]) -> Iterator[None]:
+    """Within the block, have `redact` remove these texts too."""
+    _withheld.extend(values)
+    try:
+        yield
+    finally:
+        for value in values:
+            _withheld.remove(value)
 
 
 def holds_a_secret(name: str, value: str) -> bool:

@@ -26,6 +26,7 @@ from untildone.core.workers import view
 from untildone.modes.measure.results_file import Row
 from untildone.store.codec import encode
 from untildone.store.folders import RunFolder
+from untildone.store.publication import PullRequestLink, publication_of
 from untildone.store.runs import Run
 from untildone.system.secrets import redact
 from untildone.views import sanitize
@@ -107,6 +108,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     rolled_back_to: int | None = None  # the turn, if no turn has been taken since
     known_failures: Sequence[str] = ()  # the ids of the tests that failed and were excused
     sandbox_refused: Sequence[SandboxRefusal] = ()
+    pull_request: PullRequestLink | None = None
     proof: Strength | None = None  # only if it is done
 
     @property
@@ -138,7 +140,7 @@ def result_of_ending(ending: Ending, run: str | None = None) -> Result:
 
 def result_of_run(run: Run) -> Result:
     """Return the result of a run that has ended."""
-    ending = run.state.lifecycle.ending
+    ending = publication_of(run.folder).obstacle or run.state.lifecycle.ending
     assert ending
     if run.folder.lane != "main":  # otherwise the commands could reach another lane's run
         ending = replace(ending, need=_RUN_COMMAND.sub(rf"\g<0> {run.folder.lane}", ending.need))
@@ -238,6 +240,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "workers": [_worker_result(name, each) for name, each in state.pool.workers.items()],
         "metric": metric_summary(state),
         "verify_note": " ".join(_verify_notes(state)),
+        "pull_request": publication_of(run.folder).pull_request,
         "revisions": state.revisions.applied,
         "rolled_back_to": progress.rolled_back_to,
         "flaky": any(each.flaky for each in loops),

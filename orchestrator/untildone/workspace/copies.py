@@ -39,10 +39,13 @@ def mark_stale(copy: Workspace) -> None:
     (copy.root.parent / _READY).unlink(missing_ok=True)
 
 
-def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[str]) -> None:
+def fill(
+    copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[str], head: str = ""
+) -> None:
     """Make the copy from the checkpoint `tree`.
 
     `share` and `duplicate` are globs for ignored paths of the original, to link and to copy.
+    `head` is the commit that git shows in the copy, if not the original's.
     """
     remove(copy)
     original = copy.project.root
@@ -50,7 +53,7 @@ def fill(copy: Workspace, tree: str, share: Iterable[str], duplicate: Iterable[s
     repositories = Checkpoints(copy.project.shadow, original).inventory().repositories
     for folder in ("", *sorted(repositories)):
         if not folder or copy.checkpoints.entries(tree, f"{folder}/"):
-            lend_history(original / folder, copy.root / folder)
+            lend_history(original / folder, copy.root / folder, "" if folder else head)
     linked = matches(original, copy.subdir, share)
     copied = matches(original, copy.subdir, duplicate)
     copy.checkpoints.prepare(also_ignore=[*linked, *copied])
@@ -97,7 +100,7 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def lend_history(original: Path, copy: Path) -> None:
+def lend_history(original: Path, copy: Path, head: str = "") -> None:
     """Give the copy a repository of its own, so that git works there. It has no remote."""
     if not nested.is_repository(original):
         return
@@ -106,6 +109,10 @@ def lend_history(original: Path, copy: Path) -> None:
     if git.call(*clone, cwd=copy).returncode:
         return
     git.call("config", "--remove-section", "remote.origin", cwd=copy)
+    if head:  # no ref holds it, and the clone of a shallow repository has borrowed nothing
+        objects = git.read(original, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+        (private_dir(copy / ".git/objects/info") / "alternates").write_bytes(os.fsencode(objects))
+        git.call("update-ref", "--no-deref", "HEAD", head, cwd=copy)
     git.call("read-tree", "HEAD", cwd=copy)
     excludes = original / ".git/info/exclude"
     if excludes.is_file():

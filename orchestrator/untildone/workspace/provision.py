@@ -28,7 +28,8 @@ def provision(copy: Workspace, tree: str, settings: Settings, poll: Callable[[],
     if copies.is_ready(copy):
         writer.recover(copy.checkpoints)
         return
-    copies.fill(copy, tree, settings.share, settings.copy)
+    head = settings.starts_from.top if settings.starts_from else ""
+    copies.fill(copy, tree, settings.share, settings.copy, head)
     if settings.setup:
         _set_up(copy, tree, settings, poll)
     copies.mark_ready(copy)

@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from untildone.contract.model import StartingPoint
 from untildone.core.events import Delivered, Scope
 from untildone.core.phrases import RESUME, listed
 from untildone.core.state import State
 from untildone.loop.delivery import commit_checks
 from untildone.loop.delivery.commit_text import summary_of, what_the_commit_lacks
+from untildone.loop.delivery.for_pull_request import commit_for_pull_request
 from untildone.loop.delivery.message import NOT_PROVED, SIGNATURE, message
 from untildone.loop.delivery.obstacle import Obstacle
 from untildone.loop.delivery.portion import portion_for
@@ -20,6 +24,8 @@ from untildone.workspace.git_index import ScratchIndex
 def branch(session: Session, name: str, scope: Scope, remark: str = "") -> Delivered:
     """Put the work on the branch `name`, or raise `Obstacle`. `remark` ends the summary."""
     state, root = session.state, session.workspace.project.root
+    if point := state.settings.starts_from:
+        return _branch_of_pull_request(session, point, name, scope)
     with commit_checks.git_errors_as_obstacles():
         commit_checks.require_no_operation(root)
         # A copy may lack the commits since the run's last start.
@@ -50,6 +56,17 @@ def branch(session: Session, name: str, scope: Scope, remark: str = "") -> Deliv
     if plan.entangled:
         summary += f"; with your uncommitted work in {listed(sorted(plan.entangled))}"
     return Delivered(summary + remark, work, commit=tip, scope=scope)
+
+
+def _branch_of_pull_request(
+    session: Session, point: StartingPoint, name: str, scope: Scope
+) -> Delivered:
+    """Make a local branch of work that is meant for the remote, as `untildone deliver` does."""
+    event = commit_for_pull_request(session, point, scope)
+    if event.commit:
+        with commit_checks.git_errors_as_obstacles():
+            _point_branch_at(session.state, session.workspace.project.root, name, event.commit)
+    return replace(event, summary=f"on the local branch {name}")
 
 
 def may_add_to(state: State, root: Path, name: str | None) -> bool:

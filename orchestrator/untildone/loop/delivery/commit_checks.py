@@ -18,7 +18,7 @@ from untildone.workspace.commit_plan import CommitPlan
 
 def require_deliverable(settings: Settings, root: Path, continues: bool) -> None:
     """Refuse a start whose commit could never be made. `continues` if the branch is the run's."""
-    if not (settings.commit or settings.branch):
+    if not (settings.commit or settings.branch) or settings.starts_from:
         return
     git.require_repository(
         root,

@@ -15,6 +15,7 @@ from untildone.errors import Busy, WriteConflict
 from untildone.gate import guard
 from untildone.loop.delivery.branch import branch
 from untildone.loop.delivery.commit import Attempt, commit
+from untildone.loop.delivery.for_pull_request import commit_for_pull_request
 from untildone.loop.delivery.ignored_changes import confirm_in_new_copy
 from untildone.loop.delivery.obstacle import (
     Obstacle,
@@ -51,6 +52,8 @@ def deliver(session: Session, scope: Scope) -> None:
         remark = confirm_in_new_copy(session) if settings.worktree and scope == "all" else ""
         if isinstance(remark, Ending):
             session.record(Delivered("nothing", state.trees.work, remark))
+        elif settings.starts_from:
+            session.record(commit_for_pull_request(session, settings.starts_from, scope, remark))
         elif settings.branch:
             session.record(branch(session, settings.branch, scope, remark))
         elif not settings.worktree:

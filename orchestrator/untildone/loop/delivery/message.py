@@ -13,11 +13,13 @@ from untildone.core.phrases import listed
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.loop.delivery.portion import Portion
+from untildone.system.references import without_references
 from untildone.system.secrets import redact
 from untildone.system.text import one_line, plain
 from untildone.workspace.commit_plan import CommitPlan
 
 SIGNATURE = " by untildone, run "  # on the last line, before the run's id
+PROVED = f"Proved{SIGNATURE}"
 NOT_PROVED = "This work is not proved"
 _VERBS = {"all": "Proved", "closed": "Committed", "unproved": "Delivered"}
 _WIDTH = 72
@@ -30,7 +32,7 @@ _END_OF_SENTENCE = re.compile(r"(?<!e\.g|i\.e)[.!?] (?=[A-Z])")
 def message(state: State, portion: Portion, plan: CommitPlan) -> str:
     """Return the message for a commit of `portion`. It has no secret, and no hidden check."""
     batch = portion.batch
-    title = batch.closed[0].title if batch else state.contract.goal
+    title = batch.closed[0].title if batch else _title(state)
     first_line = subject(title, "WIP: " if portion.scope == "unproved" else "")
     parts = [first_line]
     if not first_line.endswith(_line(title, _PARAGRAPH_CHARACTERS).removesuffix(".")):
@@ -38,7 +40,7 @@ def message(state: State, portion: Portion, plan: CommitPlan) -> str:
     if portion.scope == "unproved":
         parts.append(_paragraph(_why_unproved(state)))
     elif batch:
-        parts.append(_paragraph(f"Toward the goal: {state.contract.goal}"))
+        parts.append(_paragraph(f"Toward the goal: {_goal(state)}"))
     parts.append(_section("Changed", _changed_files(portion, plan)))
     parts += _about_batch(state, batch, portion.shared) if batch else _about_run(state, portion)
     if left_in := state.progress.batches.left_in:
@@ -48,7 +50,21 @@ def message(state: State, portion: Portion, plan: CommitPlan) -> str:
     amendments = (f"revision {each.number}: {'; '.join(each.changes)}" for each in revisions)
     parts.append(_section("Amendments", amendments))
     parts.append(f"{_VERBS[portion.scope]}{SIGNATURE}{state.start.run}.")
-    return "\n\n".join(filter(None, parts)) + "\n"
+    text = "\n\n".join(filter(None, parts)) + "\n"
+    return without_references(text) if state.settings.pr or state.contract.issue else text
+
+
+def _goal(state: State) -> str:
+    """Return the goal. Of an issue, that is its title."""
+    goal = state.contract.goal
+    return goal.partition("\n")[0] if state.contract.issue else goal
+
+
+def _title(state: State) -> str:
+    point = state.settings.starts_from
+    if point and point.merge and not state.delivery.count:
+        return f"Merge the base into {state.settings.branch}"
+    return f"Revise: {_goal(state)}" if point and point.tip else _goal(state)
 
 
 def subject(title: str, prefix: str = "") -> str:

@@ -76,6 +76,8 @@ def _describe_loop(event: Event, state: State) -> str | None:
         case on.Started() | on.Opened():
             verb = "starts" if isinstance(event, on.Started) else "continues"
             return f"run {state.settings.lane}/{state.start.run} {verb}"
+        case on.Inherited(run=""):
+            return f"it starts from the work on the pull request's branch ({event.summary})"
         case on.Inherited():
             return (
                 f"it inherits the baseline and the work of the unfinished run {event.run} "

@@ -139,6 +139,8 @@ def _facts(result: RunSummary, style: Style) -> Iterator[str]:
         yield style.wrap(sanitize.line(line, 1000), 2)
     if result.delivered:
         yield _labelled(style, "Delivered:", sanitize.line(result.delivered, 600))
+    if result.pull_request:
+        yield _labelled(style, "Pull request:", sanitize.line(result.pull_request.url, 600), "bold")
     if result.withheld:
         withheld = sanitize.line(result.withheld)
         yield _labelled(style, "Not in your tree:", withheld, "bold", "yellow")

@@ -1,0 +1,74 @@
+"""Reading from the forge what `rounds.decide` needs, in as few requests as it takes."""
+
+from msgspec.structs import replace
+
+from untildone.commands.issue import rounds
+from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.owed import Failure, Owed
+from untildone.commands.issue.publish import STATUS_NAME
+from untildone.commands.issue.rounds import Decision, Facts
+from untildone.forge.records import Comment, Issue, PullRequest
+from untildone.store.issue_record import IssueRecord
+
+
+def read_facts(desk: Desk, issue: Issue, record: IssueRecord, label: str = "") -> Facts:
+    """Return the facts about an issue. Read its record first, so that they are no older."""
+    labelling = issue.labelling(label)
+    pull = _pull_request(desk, issue.number, record)
+    facts = Facts(labelled_at=labelling.at if labelling else None, pull_request=pull)
+    if pull is None:
+        return replace(facts, comments=_comments(desk, issue.number))
+    if pull.state != "open":
+        return facts
+    # The forge's own view of the head lags behind a push.
+    ref = f"refs/heads/{pull.branch}"
+    head = pull.head if pull.head == record.tip else desk.remote.tips(ref).get(ref, "")
+    reviews = desk.forge.reviews(pull.number)
+    checks = desk.forge.checks(head) if head else []
+    facts = replace(
+        facts,
+        head=head,
+        reviews=tuple(each for each in reviews if desk.trust.may_steer(each.author)),
+        checks=tuple(each for each in checks if each.name != STATUS_NAME),
+        has_conflict=bool(head) and _has_conflict(desk, pull, head, record),
+    )
+    if not rounds.depends_on_comments(facts, record):
+        return facts
+    return replace(facts, comments=_comments(desk, issue.number) + _comments(desk, pull.number))
+
+
+def owed_of(desk: Desk, decision: Decision, record: IssueRecord) -> Owed:
+    """Return what the work is to be told, with the logs of the failed checks."""
+    failures = (
+        Failure(check.name, check.summary, check.url, desk.forge.log(check))
+        for check in decision.failures
+    )
+    has_requests = (
+        decision.comments or decision.reviews or decision.failures or decision.has_conflict
+    )
+    return Owed(
+        said=decision.comments,
+        reviews=decision.reviews,
+        failures=tuple(failures),
+        conflict=decision.has_conflict,
+        keys=decision.keys,
+        is_round=record.is_proved and bool(has_requests),
+    )
+
+
+def _pull_request(desk: Desk, number: int, record: IssueRecord) -> PullRequest | None:
+    if record.pull_request:
+        return desk.forge.pull_request(record.pull_request)
+    newest = next(iter(desk.forge.pull_requests(desk.branch_of(number))), None)
+    return newest and desk.forge.pull_request(newest.number)  # a list may leave out conflicts
+
+
+def _comments(desk: Desk, number: int) -> tuple[Comment, ...]:
+    return tuple(filter(desk.trust.steers, desk.forge.comments(number)))
+
+
+def _has_conflict(desk: Desk, pull: PullRequest, head: str, record: IssueRecord) -> bool:
+    if not pull.has_conflicts or rounds.conflict_key(head) in record.unresolved:
+        return bool(pull.has_conflicts)
+    # A forge also says so while it is still checking, and for a while after a merge.
+    return not desk.remote.merges_cleanly(f"refs/heads/{pull.branch}", f"refs/heads/{pull.base}")

@@ -1,0 +1,96 @@
+"""Passing on to a run what writers have said on the forge, and what its CI has found."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.markers import marker_in
+from untildone.commands.issue.owed import Owed
+from untildone.contract.readers.issue import read_issue
+from untildone.core.denials import commands_among
+from untildone.core.events import Answered, Event, Told
+from untildone.core.parts.memory import REMEMBERED_NOTES
+from untildone.forge.records import Comment
+from untildone.gate.guard import shown
+from untildone.store.folders import RunFolder
+from untildone.store.runs import select_events
+from untildone.system.secrets import redact
+
+_RULING = re.compile(r"[`/]?(?:untildone )?(approve|deny)[`.!]*", re.IGNORECASE)
+_FINDING_KEY = re.compile(r"[\w-]{1,200}", re.ASCII)
+
+
+class Hint(NamedTuple):
+    """One message for the run. It may also approve or deny findings."""
+
+    text: str
+    approved: bool = False
+    findings: dict[str, str] = {}  # noqa: RUF012 (never changed)
+
+
+class Conversation(NamedTuple):
+    """What has been said on an issue."""
+
+    hints: Sequence[Hint] = ()
+    open_question: Comment | None = None  # ours, if no writer has spoken since
+
+
+def read_conversation(desk: Desk, number: int | None, owed: Owed) -> Conversation:
+    """Return the writers' comments on the issue, and then what is owed. Others' are never read."""
+    comments = desk.forge.comments(number) if number else []
+    hints: list[Hint] = []
+    question, is_answered = None, False
+    for comment in comments:
+        marker = marker_in(comment.body)
+        if marker and marker.asks and desk.trust.is_ours(comment):
+            question, is_answered = comment, False
+        elif desk.trust.steers(comment):
+            hints.append(_hint(desk, comment, question, quotes=not is_answered))
+            is_answered = True
+    known = {comment.id for comment in comments}
+    hints += (_hint(desk, each, None, quotes=False) for each in owed.said if each.id not in known)
+    hints += (Hint(text) for text in _owed_texts(desk, owed))
+    return Conversation(hints, None if is_answered else question)
+
+
+def pass_on(hints: Sequence[Hint], folder: RunFolder, record: Callable[[Event], object]) -> None:
+    """Record the hints that the run has not had."""
+    had = {event.text for _, event in select_events(folder, Told)}
+    for position, hint in enumerate(hints, -len(hints)):
+        if hint.text in had:
+            continue
+        if hint.findings:
+            shown.restore(folder.path, hint.findings)
+            record(Answered(hint.approved, tuple(hint.findings)))
+        if hint.findings or position >= -REMEMBERED_NOTES:
+            record(Told(hint.text))
+
+
+def _hint(desk: Desk, comment: Comment, question: Comment | None, *, quotes: bool) -> Hint:
+    text = read_issue(comment.body).text
+    # A run on another machine has not asked the question, and so could not place the answer.
+    asked = read_issue(question.body).text if question and quotes else ""
+    told = redact(desk.render("comment", comment=comment, text=text, question=asked))
+    marker = marker_in(question.body) if question else None
+    own_lines = (line.strip() for line in text.splitlines() if not line.startswith(">"))
+    ruling = _RULING.fullmatch(next(filter(None, own_lines), ""))
+    if not (marker and ruling):
+        return Hint(told)
+    # An approved command would be a permission, and none comes from the forge.
+    commands = commands_among(tuple(marker.findings))
+    findings = {
+        key: digest
+        for key, digest in marker.findings.items()
+        if key not in commands and _FINDING_KEY.fullmatch(key)
+    }
+    return Hint(told, ruling[1].lower() == "approve", findings)
+
+
+def _owed_texts(desk: Desk, owed: Owed) -> Iterator[str]:
+    for review in owed.reviews:
+        notes = [(each, read_issue(each.body).text) for each in review.comments]
+        text = read_issue(review.body).text
+        yield redact(desk.render("review", review=review, text=text, notes=notes))
+    if owed.failures:
+        yield redact(desk.render("failures", failures=owed.failures))
