@@ -83,7 +83,7 @@ def test_comments(site):
         forge.edit_comment(999_999, "Gone")
 
 
-def test_the_life_of_a_pull_request(site):
+def test_the_life_of_a_pull_request(site, tmp_path):
     forge, head = site.connect(), site.writer.push(BRANCH, {"a.txt": "a\n"})
     site.outsider.open_pull_request_from_fork(BRANCH)
     assert forge.pull_requests(BRANCH) == forge.open_pull_requests() == []
@@ -112,7 +112,10 @@ def test_the_life_of_a_pull_request(site):
     second = forge.create_pull_request(branch=BRANCH, base="main", title="Second", body="")
     assert forge.pull_request(second.number).has_conflicts
     site.owner.close(second.number)
-    assert [each.state for each in forge.pull_requests(BRANCH)] == ["closed", "merged"]
+    site.owner.git(site.clone(tmp_path / "clone").path, "push", "-q", "origin", f":{BRANCH}")
+    closed, merged = forge.pull_requests(BRANCH)
+    assert (closed.state, merged.state, made.closed_at) == ("closed", "merged", None)
+    assert closed.closed_at >= merged.closed_at >= made.updated_at
 
 
 def test_reviews_and_statuses(site):

@@ -36,12 +36,11 @@ class Site:
         return Repo(Path(path).resolve())
 
     def connect(self, token=None, **options):
+        """The `Forge` that a clone would find, with the bot's token or another."""
         environ = self.environment if token is None else dict.fromkeys(self.environment, token)
         with tempfile.TemporaryDirectory() as folder:
-            os.makedirs(f"{folder}/.git/objects")
-            os.makedirs(f"{folder}/.git/refs")
-            Path(folder, ".git/HEAD").write_text("ref: refs/heads/main\n")
-            Path(folder, ".git/config").write_text(f'[remote "origin"]\nurl = {self.git_url}\n')
+            self.owner.git(folder, "init", "-q", "--template=")
+            self.owner.git(folder, "remote", "add", "origin", self.git_url)
             return connect(Path(folder), environ=environ, **options)
 
     def branches(self):

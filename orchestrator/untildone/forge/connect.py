@@ -77,7 +77,7 @@ def locate(directory: Path, url: str = "") -> Address:
     if url:
         return replace(address, site=_site_in(url, address.name), is_ssh=False)
     host = _ssh_host(address.host) if address.is_ssh else address.host
-    if host in _GITHUB_HOSTS:
+    if host in _GITHUB_HOSTS or address.host in _GITHUB_HOSTS:
         return replace(address, site="https://github.com")
     if "." not in address.host:  # an alias
         return replace(address, site=address.site.replace(f"//{address.host}", f"//{host}"))

@@ -1,5 +1,6 @@
 """The client for Gitea, and for Forgejo, which has the same API."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -25,6 +26,7 @@ from untildone.forge.rest import RestForge, possible_edit, state_of, submitted
 from untildone.forge.tokens import Token
 
 _PAGE = 50
+_JOB_PAGE = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 _WRITERS = ("write", "admin", "owner")
 # The avatar's address has the login. The name beside it can be one that its owner chose.
 _REVISION = re.compile(r'<img [^>]*src="[^"]*/user/avatar/([^/"]+)/.*datetime="([^"]+)"', re.DOTALL)
@@ -56,7 +58,13 @@ class _Revisions(Struct):
     results: list[_Revision] | None
 
 
+class _Member(Struct):
+    id: int
+    login: str
+
+
 class _Team(Struct):
+    id: int
     permission: str = ""
     units_map: dict[str, str] | None = None
 
@@ -110,20 +118,12 @@ class Gitea(RestForge):
             )
 
     def can_write(self, login: str) -> bool:
-        if not login:
-            return False
-        try:
-            path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"
-            return self._api.get(path, replies.Permission).permission in _WRITERS
-        except NotFound:
-            return False
-        except Denied:  # only an administrator of the repository may ask
-            return self._is_assignable_writer(login)
+        """Issues can be assigned to writers, and to the members of teams that only read.
 
-    def _is_assignable_writer(self, login: str) -> bool:
-        """Issues can be assigned to writers, and to the members of teams that only read."""
+        Gitea's own answer is only for administrators, and leaves out what most teams give.
+        """
         people = self._api.get(f"{self._repo}/assignees", list[replies.User])
-        if login.casefold() not in (each.login.casefold() for each in people):
+        if replies.User(login) not in people:
             return False
         try:
             teams = self._api.get(f"{self._repo}/teams", list[_Team])
@@ -131,11 +131,29 @@ class Gitea(RestForge):
             return True
         if all(team.can_write for team in teams):
             return True
+        with contextlib.suppress(Denied):
+            path = f"{self._repo}/collaborators/{quote(login)}/permission"
+            if self._api.get(path, replies.Permission).permission in _WRITERS:
+                return True
+        is_member = [(team, self._is_member(login, team)) for team in teams]
+        if any(answer for team, answer in is_member if team.can_write):
+            return True
+        if all(answer is not None for _, answer in is_member):
+            return not any(answer for _, answer in is_member)  # in no team: a collaborator
         raise Denied(
             f"Gitea does not tell this token whether {login} may write to {self._address.name},"
             " which has a team that may only read.",
-            f"Make {self.repository().login} an administrator of the repository.",
+            f"Add {self.repository().login} to the repository's teams, and give its token the"
+            " scope read:organization.",
         )
+
+    def _is_member(self, login: str, team: _Team) -> bool | None:
+        """Return None if the token may not know."""
+        try:
+            members = self._all(f"/teams/{team.id}/members", list[_Member], lambda page: page)
+        except (Denied, NotFound):
+            return None
+        return any(each.login == login for each in members)
 
     def labelled_issues(self, label: str) -> list[ListedIssue]:
         path, shape = f"{self._repo}/issues", list[replies.Issue]
@@ -158,7 +176,7 @@ class Gitea(RestForge):
 
     def _body_edits(self, issue: replies.Issue) -> list[Edit]:
         """Read the web page's "edited" menu: the API has none. It is closed if the page is."""
-        page = f"{self._address.site}/{self.repository().name}/issues/{issue.number}"
+        page = f"{self._web}/issues/{issue.number}"
         try:
             found = self._api.get(f"{page}/content-history/list", _Revisions, comment_id=0)
         except Unavailable:
@@ -229,14 +247,14 @@ class Gitea(RestForge):
         return self._statuses(commit)
 
     def _statuses(self, commit: str) -> list[Check]:
-        path = f"{self._repo}/commits/{commit}/status"
+        path, name = f"{self._repo}/commits/{commit}/status", self.repository().name
         return [
             Check(
                 name=each.context,
                 state=state_of(each.status),
                 summary=each.description or "",
                 url=urljoin(self._address.site, url) if url.startswith("/") else url,
-                log_id=commit if "/actions/runs/" in url else "",
+                log_id=commit if f"/{name}/actions/runs/" in url else "",
             )
             for each in self._all(path, replies.CombinedStatus, lambda page: page.statuses)
             for url in [each.target_url or ""]
@@ -246,16 +264,21 @@ class Gitea(RestForge):
         """Only Gitea's own Actions have logs. A status names its job by the job's web page."""
         if not check.log_id:
             return ""
-        runs = f"{self._repo}/actions/runs"
-        try:
+        runs, page = f"{self._repo}/actions/runs", urlsplit(check.url).path
+        with contextlib.suppress(Denied, NotFound):  # only the repository's owner may list runs
             found = self._api.get(runs, replies.WorkflowRuns, head_sha=check.log_id, limit=_PAGE)
             for run in found.workflow_runs:
                 for job in self._all(f"{runs}/{run.id}/jobs", replies.Jobs, lambda it: it.jobs):
-                    if urlsplit(job.html_url or "").path == urlsplit(check.url).path:
-                        return self._job_log(job.id)
-        except NotFound:  # before Gitea 1.25
-            pass
+                    if urlsplit(job.html_url or "").path == page:
+                        return self._log_at(f"{self._repo}/actions/jobs/{job.id}/logs")
+        with contextlib.suppress(Denied):
+            if job_path := _JOB_PAGE.search(page):  # it is open if the repository is public
+                return self._log_at(f"{self._web}{job_path[0]}/logs")
         return ""
+
+    @property
+    def _web(self) -> str:
+        return f"{self._address.site}/{self.repository().name}"
 
     def _all(
         self, path: str, shape: type[Page], items_of: Callable[[Page], list[Item] | None]

@@ -239,7 +239,7 @@ class GitHub(RestForge):
     def log(self, check: Check) -> str:
         kind, _, number = check.log_id.partition(":")
         if kind == "job":
-            return self._job_log(number)
+            return self._log_at(f"{self._repo}/actions/jobs/{number}/logs")
         if kind == "check":  # another app's, whose report is all that GitHub has
             output = self._api.get(f"{self._repo}/check-runs/{number}", _CheckRun).output
             return "\n\n".join(filter(None, [output.summary, output.text])) if output else ""

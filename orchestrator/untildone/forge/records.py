@@ -109,6 +109,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     # None if the forge does not say. Gitea also says True while it checks: confirm it with git.
     has_conflicts: bool | None
     updated_at: float = 0
+    closed_at: float | None = None  # or merged
 
 
 class LineComment(Struct, frozen=True, kw_only=True):

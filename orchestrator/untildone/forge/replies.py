@@ -94,6 +94,7 @@ class PullRequest(Struct):
     updated_at: datetime
     node_id: str = ""
     draft: bool = False
+    closed_at: datetime | None = None
     merged_at: datetime | None = None
     mergeable: bool | None = None
 

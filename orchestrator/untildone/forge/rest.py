@@ -294,6 +294,7 @@ class RestForge(ABC):
             base=pull.base.ref,
             has_conflicts=self._has_conflicts(pull) if is_open else None,
             updated_at=pull.updated_at.timestamp(),
+            closed_at=pull.closed_at.timestamp() if pull.closed_at and not is_open else None,
         )
 
     def set_status(
@@ -315,14 +316,15 @@ class RestForge(ABC):
                 has_happened=is_set,
             )
 
-    def _job_log(self, job_id: int | str) -> str:
+    def _log_at(self, path: str) -> str:
         """Return the end of an Actions job's log, without times and the clean-up after an error."""
-        path = f"{self._repo}/actions/jobs/{job_id}/logs"
         try:
-            content = self._api.request("GET", path, tail=_LONGEST_LOG).content
+            reply = self._api.request("GET", path, tail=_LONGEST_LOG)
         except NotFound:  # logs expire
             return ""
-        log = _LOG_TIME.sub("", content.decode(errors="replace").replace("\r\n", "\n"))
+        if reply.headers.get("content-type", "").startswith("text/html"):  # a login page
+            return ""
+        log = _LOG_TIME.sub("", reply.content.decode(errors="replace").replace("\r\n", "\n"))
         before, error, after = log.rpartition("##[error]")
         return before + error + after.partition("\nPost job cleanup.")[0] if error else log
 

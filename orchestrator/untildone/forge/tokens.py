@@ -1,6 +1,7 @@
 """Finding the token that is meant for a forge, and no other."""
 
 import base64
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -40,8 +41,7 @@ class Token:
 
 def is_github_cloud(site: str) -> bool:
     """Whether GitHub itself hosts this site."""
-    host = urlsplit(site).netloc
-    return host == "github.com" or host.endswith(".ghe.com")
+    return bool(re.fullmatch(r"https://(github\.com|[\w.-]+\.ghe\.com)", site))
 
 
 def names_host(setting: str, site: str) -> bool:
@@ -53,13 +53,12 @@ def names_host(setting: str, site: str) -> bool:
 def github_token(site: str, environ: Mapping[str, str]) -> Token:
     """Return the token for github.com or an Enterprise server, by the rules of the gh CLI."""
     job_server = environ.get("GITHUB_SERVER_URL", "")  # which issued a job's tokens
-    is_the_jobs = names_host(job_server, site)
-    variables: tuple[str, ...]
-    if is_github_cloud(site):
-        variables = _GITHUB if is_the_jobs or not job_server else ("GH_TOKEN",)
-    else:
+    variables: tuple[str, ...] = ()
+    if not is_github_cloud(site):
         _require_host("GH_HOST", _ENTERPRISE, site, environ)
-        variables = _ENTERPRISE + (_GITHUB if is_the_jobs else ())
+        variables = _ENTERPRISE
+    if names_host(job_server, site) if job_server else is_github_cloud(site):
+        variables += _GITHUB
     token = _first(variables, environ)
     if token.value:
         return token
@@ -87,7 +86,7 @@ def _first(variables: tuple[str, ...], environ: Mapping[str, str]) -> Token:
     for name in variables:
         if value := environ.get(name, "").strip():
             return _checked(Token(name, value, name))
-    return Token(variables[0])
+    return Token(variables[0] if variables else _GITHUB[0])
 
 
 def _checked(token: Token) -> Token:

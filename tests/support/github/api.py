@@ -251,6 +251,7 @@ class Api:
             "html_url": f"{self.state.url}/{self.state.name}/{'pull' if issue.branch else 'issues'}/{issue.number}",
             "created_at": issue.created_at,
             "updated_at": issue.updated_at,
+            "closed_at": issue.closed_at,
         }
 
     def _issue(self, issue):

@@ -1,6 +1,7 @@
 """A `Site` on the stand-in for GitHub. Its people change its state directly, so `requests` has only the product's."""
 
 import contextlib
+import re
 import secrets
 import tempfile
 from pathlib import Path
@@ -100,7 +101,8 @@ class GitHubPerson(Person):
             issue.edits.append((self.login, issue.updated_at))
 
     def close(self, number):
-        self.state.issues[number].state = "closed"
+        issue = self.state.issues[number]
+        issue.state, issue.closed_at = "closed", self.state.now()
 
     def comment(self, number, body):
         with self.site.server.lock:
@@ -136,10 +138,9 @@ class GitHubPerson(Person):
         pull.head, base = state.branches()[pull.branch], f"refs/heads/{pull.base}"
         commit = state.git("commit-tree", "-m", "Merge", "-p", base, "-p", pull.head, state.merged_tree(pull))
         state.git("update-ref", base, commit)
-        pull.state, pull.merged_at = "closed", state.now()
-        for issue in state.issues.values():
-            if f"closes #{issue.number}" in pull.body.lower().replace(".", "\n").splitlines():
-                issue.state = "closed"
+        pull.merged_at = state.now()
+        for closed in (number, *re.findall(r"(?im)^closes #(\d+)", pull.body)):
+            self.close(int(closed))
 
     def set_status(self, commit, name, state, summary="", url=""):
         self.state.set_status(commit, name, state, summary, url or None)

@@ -52,6 +52,7 @@ class Issue:
     fork_of: str = ""  # the owner of the fork that has the branch
     head: str = ""
     is_draft: bool = False
+    closed_at: str | None = None
     merged_at: str | None = None
     reviews: list = field(default_factory=list)
     line_comments: list = field(default_factory=list)
