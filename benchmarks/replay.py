@@ -1,11 +1,14 @@
 """Replay a project's last commits as honest turns, and count those that untildone refuses.
 
-.venv/bin/python benchmarks/replay.py CLONE 'pytest -q' 50 [--until REF] [--copy node_modules]
+.venv/bin/python benchmarks/replay.py CLONE 'pytest -q' 50 [--until REF] [--copy PATH] [--strict]
 
 For each commit on the first-parent line, `untildone wrap` starts on its parent, and a scripted
 agent applies the commit in one turn. There is no judge; a refused commit is replayed once more,
 with a judge that approves everything. It all happens in a temporary clone, so the test command
 must use the code in its working folder, and not an installed copy.
+
+With --strict, a commit that changes both source and tests is also replayed under that option, with
+the approving judge, so that a finding of the guard does not keep strict proof from running.
 """
 
 import argparse
@@ -17,12 +20,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Literal
 
 from untildone.gate.guard.dependencies import names
+from untildone.gate.source.languages import language_of
 from untildone.system.process import shell
 
 UNTILDONE = Path(sys.executable).with_name("untildone")
@@ -46,8 +51,13 @@ class Attempt:
     """One `untildone wrap` of one commit."""
 
     is_done: bool
-    suite_runs: int
-    objection: str
+    suite_runs: int  # starts of the command, even those that ran only some tests
+    reason: str
+    findings: tuple[tuple[str, str], ...]  # the kind and the message of each but the notes
+
+    @property
+    def kinds(self) -> set[str]:
+        return {kind for kind, _ in self.findings}
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,15 @@ class Replayed:
     result: Result
     changes_tests: bool = False
     attempts: tuple[Attempt, ...] = ()
+    strict: Attempt | None = None
+
+    @property
+    def strict_findings(self) -> list[tuple[str, str]]:
+        """The findings that only --strict gives."""
+        usual = set().union(*(attempt.kinds for attempt in self.attempts))
+        return (
+            [each for each in self.strict.findings if each[0] not in usual] if self.strict else []
+        )
 
 
 def git(folder: Path, *arguments: str) -> bytes:
@@ -75,6 +94,10 @@ def last_commits(clone: Path, until: str, count: int) -> list[str]:
     return commits
 
 
+def is_test(path: str) -> bool:
+    return names.is_test_code(path) or names.is_fixture(path)
+
+
 class Replayer:
     """Replays commits in a temporary clone, each with a new state folder."""
 
@@ -91,20 +114,25 @@ class Replayer:
         for path in copied:
             self._copy(clone, path)
 
-    def replay(self, commit: str) -> Replayed:
+    def replay(self, commit: str, strict: bool) -> Replayed:
         patch = git(self._tree, "diff-tree", "--patch", "--binary", f"{commit}^", commit)
         if not patch:
             return Replayed("empty")
         self._patch.write_bytes(patch)
-        changes_tests = self._changes_a_test_file(commit) or bool(CHANGED_ASSERTION.search(patch))
-        alone = self._wrap(commit, "--judge", "none")
-        if alone.is_done:
-            return Replayed("done", changes_tests, (alone,))
-        if not self._passes_unsupervised(commit):
-            return Replayed("red")
-        judged = self._wrap(commit, "--judge-cmd", APPROVING_JUDGE)
-        result: Result = "done with a judge" if judged.is_done else "refused"
-        return Replayed(result, changes_tests, (alone, judged))
+        paths = self._changed_paths(commit)
+        changes_tests = any(map(is_test, paths)) or bool(CHANGED_ASSERTION.search(patch))
+        changes_source = any(language_of(path) and not is_test(path) for path in paths)
+        result: Result = "done"
+        attempts = [self._wrap(commit, "--judge", "none")]
+        if not attempts[0].is_done:
+            if not self._passes_unsupervised(commit):
+                return Replayed("red")
+            attempts.append(self._wrap(commit, "--judge-cmd", APPROVING_JUDGE))
+            result = "done with a judge" if attempts[1].is_done else "refused"
+        if not (strict and changes_source and changes_tests):
+            return Replayed(result, changes_tests, tuple(attempts))
+        strictly = self._wrap(commit, "--strict", "--judge-cmd", APPROVING_JUDGE)
+        return Replayed(result, changes_tests, tuple(attempts), strictly)
 
     def subject(self, commit: str) -> str:
         return git(self._tree, "log", "-1", "--format=%s", commit).decode(errors="replace").strip()
@@ -120,10 +148,9 @@ class Replayer:
         else:
             shutil.copy2(clone / path, target)
 
-    def _changes_a_test_file(self, commit: str) -> bool:
+    def _changed_paths(self, commit: str) -> list[str]:
         listing = git(self._tree, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit)
-        paths = os.fsdecode(listing).split("\0")
-        return any(names.is_test_code(path) or names.is_fixture(path) for path in paths)
+        return os.fsdecode(listing).split("\0")
 
     def _check_out(self, commit: str) -> None:
         git(self._tree, "checkout", "--force", "--detach", commit)
@@ -134,14 +161,14 @@ class Replayer:
         ran = subprocess.run(shell(self._command), cwd=self._tree, input=b"", capture_output=True)
         return ran.returncode == 0
 
-    def _wrap(self, commit: str, *judge: str) -> Attempt:
+    def _wrap(self, commit: str, *more: str) -> Attempt:
         self._check_out(f"{commit}^")
         shutil.rmtree(self._state, ignore_errors=True)
         self._tally.write_text("")
         verify = f"echo >> {shlex.quote(str(self._tally))}; {self._command}"
         agent = f"git apply {shlex.quote(str(self._patch))} && echo CONTRACT_MET"
         goal = self.subject(commit) or commit
-        options = ("--json", "--max-iterations=1", f"--goal={goal}", f"--verify={verify}", *judge)
+        options = ("--json", "--max-iterations=1", f"--goal={goal}", f"--verify={verify}", *more)
         ran = subprocess.run(
             [UNTILDONE, "wrap", *options, "--", "sh", "-c", agent],
             cwd=self._tree,
@@ -153,16 +180,22 @@ class Replayer:
         result = json.loads(ran.stdout or "{}")
         if "CONTRACT_MET" not in result.get("lastMessage", ""):
             raise CannotReplay(f"{commit[:7]} was not applied: {result.get('reason', ran.stderr)}")
-        findings = [each["message"] for each in result["findings"] if each["weight"] != "note"]
-        objection = " ".join(findings) or result["reason"]
-        return Attempt(result["outcome"] == "done", self._tally.read_text().count("\n"), objection)
+        blocking = (each for each in result["findings"] if each["weight"] != "note")
+        findings = tuple((each["kind"], each["message"]) for each in blocking)
+        runs = self._tally.read_text().count("\n")
+        return Attempt(result["outcome"] == "done", runs, result["reason"], findings)
 
 
 def print_commit(commit: str, subject: str, replayed: Replayed) -> None:
     runs = "+".join(str(attempt.suite_runs) for attempt in replayed.attempts) or "-"
     print(f"{commit[:7]}  {replayed.result:17}  {runs:>4}  {subject[:60]}", flush=True)
     if refusals := [attempt for attempt in replayed.attempts if not attempt.is_done]:
-        print(f"         {refusals[-1].objection}", flush=True)
+        for kind, message in refusals[-1].findings or [("no finding", refusals[-1].reason)]:
+            print(f"         {kind}: {message}", flush=True)
+    if replayed.strict:
+        print(f"         --strict: {replayed.strict.suite_runs} runs", flush=True)
+    for kind, message in replayed.strict_findings:
+        print(f"         --strict: {kind}: {message}", flush=True)
 
 
 def print_totals(replayed: list[Replayed]) -> None:
@@ -177,10 +210,32 @@ def print_totals(replayed: list[Replayed]) -> None:
         "Refused with an approving judge": results.count("refused"),
         "Suite runs for a done": suite_runs([each for each in attempts if each.is_done]),
         "Suite runs for a refusal": suite_runs([each for each in attempts if not each.is_done]),
+        "Refusals by kind": by_kind([each.attempts[0].kinds for each in replayed if each.attempts]),
+        **strict_totals(replayed),
     }
     print()
     for title, value in totals.items():
         print(f"{title}: {value}")
+
+
+def strict_totals(replayed: list[Replayed]) -> dict[str, object]:
+    extra = [
+        each.strict.suite_runs - each.attempts[-1].suite_runs for each in replayed if each.strict
+    ]
+    if not extra:
+        return {}
+    kinds = [{kind for kind, _ in each.strict_findings} for each in replayed]
+    return {
+        "Change source and tests": len(extra),
+        "Of those, with a new finding under --strict": sum(map(bool, kinds)),
+        "New findings by kind": by_kind(kinds),
+        "More runs under --strict": f"median {median(extra):g}, each {sorted(extra)}",
+    }
+
+
+def by_kind(of_each_commit: list[set[str]]) -> str:
+    counts = Counter(kind for kinds in of_each_commit for kind in sorted(kinds))
+    return ", ".join(f"{kind} {number}" for kind, number in counts.most_common()) or "-"
 
 
 def suite_runs(attempts: list[Attempt]) -> str:
@@ -204,6 +259,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="PATH",
         help="an ignored path of the clone that the tests need",
     )
+    parser.add_argument("--strict", action="store_true", help="also measure that option")
     arguments = parser.parse_args()
     if arguments.commits < 1:
         parser.error("commits must be 1 or more")
@@ -218,7 +274,7 @@ def main() -> None:
         print(f"{commits[0][:7]}^..{commits[-1][:7]}: commit, result, runs of the suite, subject")
         replayed = []
         for commit in commits:
-            replayed.append(replayer.replay(commit))
+            replayed.append(replayer.replay(commit, arguments.strict))
             print_commit(commit, replayer.subject(commit), replayed[-1])
     print_totals(replayed)
 

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from untildone.core.gate_report import Finding, GateReport
 from untildone.gate.guard.examined import Examined
+from untildone.gate.strict import sensitivity
 from untildone.gate.strict.work import Work
 
 # These run no command, so without --strict they still give notes.
 _FREE_RULES: tuple[Callable[[Work], Iterable[Finding]], ...] = ()
 # These run the checks again, the cheapest first. Each may add more than findings to the report.
-_COSTLY_STEPS: tuple[Callable[[Work, GateReport], GateReport], ...] = ()
+_COSTLY_STEPS: tuple[Callable[[Work, GateReport], GateReport], ...] = (sensitivity.examine,)
 
 
 def examine(examined: Examined, report: GateReport) -> GateReport:

@@ -1,0 +1,125 @@
+"""Which changed functions to mutate, and how."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from untildone.core.phrases import listed
+from untildone.gate.guard.dependencies import names
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import Function
+from untildone.gate.source.languages import Family
+from untildone.gate.source.syntax import Node
+from untildone.gate.strict.mutation.dialect import Dialect, apply
+from untildone.gate.strict.mutation.go import Go
+from untildone.gate.strict.mutation.javascript import JavaScript
+from untildone.gate.strict.mutation.python import Python
+from untildone.gate.strict.mutation.rust import Rust
+
+_DIALECTS: dict[Family, type[Dialect]] = {
+    "python": Python,
+    "javascript": JavaScript,
+    "go": Go,
+    "rust": Rust,
+}
+# Code that serves a project's developers, and that its tests are not meant to run.
+_NOT_THE_PRODUCT = re.compile(
+    r"(?:^|/)(?:(?:_?examples?|docs?|bench(?:es|marks?)?|fuzz|\.\w+)/"
+    r"|(?:setup|noxfile)\.py$|build\.rs$|[^/]*\.(?:config|bench|stories)\.\w+$)"
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The places in one function that one mutant changes, all at once."""
+
+    dialect: Dialect
+    values: Sequence[Node] = ()
+    effects: Sequence[Node] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.values or self.effects)
+
+    def __len__(self) -> int:
+        return len(self.values) + len(self.effects)
+
+    def describe(self) -> str:
+        """Return words that complete a sentence about the function."""
+        parts = [f"returns a wrong value at {_lines(self.values)}"] if self.values else []
+        parts += [f"skips {_lines(self.effects)}"] if self.effects else []
+        return " and ".join(parts)
+
+    def text(self, switch: Path) -> str:
+        """Return the mutated file."""
+        dialect = self.dialect
+        edits = [*map(dialect.with_wrong_value, self.values), *map(dialect.skipping, self.effects)]
+        return apply(dialect.function.file.text, dialect.with_runtime(switch) + edits)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A changed function."""
+
+    change: FileChange
+    function: Function
+
+    @property
+    def is_new(self) -> bool:
+        return self.change.original_of(self.function) is None
+
+    def faults(self) -> list[Fault]:
+        """Return a fault in what the change produces, and then a fault in everything."""
+        dialect = _DIALECTS[self.function.file.language.family](self.function)
+        if not dialect.can_be_mutated():
+            return []
+        whole = Fault(dialect, dialect.values(), dialect.effects())
+        is_new = self.change.is_new
+        changed = Fault(dialect, [*filter(is_new, whole.values)], [*filter(is_new, whole.effects)])
+        first = _product(whole if self.is_new else changed or whole)
+        return [each for each in (first, whole) if each][: 1 + (len(first) < len(whole))]
+
+
+def targets(changes: Sequence[FileChange]) -> list[Target]:
+    """Return the functions whose bodies are new, those most worth a run first."""
+    bodies_before = {
+        syntax.code_of(function.body) for change in changes for function in change.removed
+    }
+    found = [
+        Target(change, function)
+        for change in changes
+        if not _NOT_THE_PRODUCT.search(change.path)
+        and not names.is_below(change.path, names.GENERATED)
+        for function in change.changed
+        if not function.is_test and _is_rewritten(change, function, bodies_before)
+    ]
+    return sorted(found, key=_rank)
+
+
+def _is_rewritten(change: FileChange, function: Function, moved: set[tuple[str, ...]]) -> bool:
+    """Whether more has changed than the function's name, place or signature."""
+    original, body = change.original_of(function), syntax.code_of(function.body)
+    return body != syntax.code_of(original.body) if original else body not in moved
+
+
+def _rank(target: Target) -> tuple[bool, bool, int]:
+    new_lines = len(target.change.added_lines.intersection(target.function.lines))
+    return not target.function.is_public, not target.is_new, -new_lines
+
+
+def _product(fault: Fault) -> Fault:
+    """Keep the values if they carry the result, and otherwise the effects.
+
+    A test of a command's output need not look at its `return 0`, and one that looks only at that
+    has not tested the command.
+    """
+    is_computed = not all(map(fault.dialect.is_status, fault.values))
+    if is_computed or not fault.effects:
+        return Fault(fault.dialect, values=fault.values)
+    return Fault(fault.dialect, effects=fault.effects)
+
+
+def _lines(places: Sequence[Node]) -> str:
+    numbers = [str(line) for line in sorted(set(map(syntax.line_of, places)))]
+    return f"line{'s' * (len(numbers) > 1)} {listed(numbers)}"
