@@ -64,10 +64,20 @@ def test_faults_are_made_in_what_the_change_produces(path, before, after, faults
     assert planned(path, after, before).get("f") == faults
 
 
-def test_public_and_new_functions_come_first():
+def test_new_and_public_functions_come_first():
     before = "def old(x):\n    return x\n"
     after = "def _own(x):\n    return -x\ndef old(x):\n    return x + 1\ndef new(x):\n    return x * 2\n"
-    assert list(planned("a.py", after, before)) == ["new", "old", "_own"]
+    assert list(planned("a.py", after, before)) == ["new", "_own", "old"]
+
+
+@pytest.mark.parametrize(("new_test_code", "is_left_out"), [("assert f(1) == 2", True), ("patch('a.helper')", False)])
+def test_an_altered_function_is_tested_through_a_helper_that_only_it_calls(new_test_code, is_left_out):
+    change = compare(
+        "a.py", "def f(x):\n    return x\n", "def f(x):\n    return helper(x)\ndef helper(x):\n    return -x\n"
+    )
+    helper, caller = plan.targets([change])
+    assert plan.is_tested_through(caller, helper, new_test_code) == is_left_out
+    assert not plan.is_tested_through(helper, caller, new_test_code)
 
 
 def python_function(text, switch, number=0):

@@ -134,7 +134,7 @@ RUST_FEATURE = (
     swap(
         LIB,
         "    #[test]\n    fn sum",
-        "    #[test]\n    fn new() {\n        assert!(double(4) == 8 && half(4) > 0);\n    }\n\n    #[test]\n    fn sum",
+        "    #[test]\n    fn new() { assert!(double(4) == 8 && half(4) > 0); }\n\n    #[test]\n    fn sum",
     ),
 )
 JS_TEST = 'test("new", () => { expect(more.double(4)).toBe(8); expect(more.half(4)).toBeDefined(); });\n'

@@ -20,8 +20,8 @@ from untildone.system.paths import private_dir
 from untildone.workspace.isolation.access import Access
 from untildone.workspace.objects import FILE, Entries, Entry
 
-SHORTEST_LIMIT_SECONDS = 60.0
-_SLOWER = 5  # times the real run, before one counts as hung
+# A run has hung after this many times the real run's seconds, and these on top.
+_SLOWER, _SPARE_SECONDS = 5, 30.0
 # What these say of a mutant is no test's doing, and they may stand before the tests.
 _LINTERS = (
     *("ruff", "mypy", "pyright", "flake8", "pylint", "black", "isort"),
@@ -122,8 +122,7 @@ class Experiments:
         """Allow for the first run too, since a later one may have had nothing to compile."""
         first = self.context.first.checks if self.context.first else ()
         seconds = max(each.seconds for each in (real.check, *first) if each.id == real.check.id)
-        wanted = max(SHORTEST_LIMIT_SECONDS, _SLOWER * seconds)
-        return min(wanted, self.context.time_limit(real.check.id))
+        return min(_SLOWER * seconds + _SPARE_SECONDS, self.context.time_limit(real.check.id))
 
     @cached_property
     def _quiet_linters(self) -> Path:

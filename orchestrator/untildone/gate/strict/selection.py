@@ -59,9 +59,9 @@ class Selection:
             "NODE_OPTIONS": f"--require {json.dumps(str(_PRELOAD), ensure_ascii=False)}",
         }
         before = {**inherited, "GOFLAGS": probed.go_flags(inherited)}
-        for_node = {"stops": stops, "files": files if len(files) <= _MOST_FILES else []}
         return {
-            "UNTILDONE_SELECTION": json.dumps(for_node),
+            "UNTILDONE_FAIL_FAST": "1" * stops,  # for unittest's probe, and for the preload
+            "UNTILDONE_SELECTION": json.dumps(files if len(files) <= _MOST_FILES else []),
             **{name: f"{before.get(name, '')} {more}".strip() for name, more in added.items()},
         }
 

@@ -19,8 +19,8 @@ from untildone.gate.strict.work import Work
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
-MOST_FUNCTIONS = 5
-MOST_RUNS = 10  # no further function is begun after these
+# No further function is begun after so many functions, runs or hangs.
+MOST_FUNCTIONS, MOST_RUNS, MOST_HANGS = 5, 10, 2
 _NAMES_KEPT = 50
 _NO_FAILING_TEST: dict[Evidence, str] = {
     "no source": "no source has changed",
@@ -76,7 +76,7 @@ def _run(work: Work, targets: list[Target], question: str) -> _Results:
     examined, experiments = work.examined, Experiments(work.examined)
     disk = examined.swapped.disk
     without = WithoutChange(work, experiments).outcome() if _began_green(work) else None
-    mutants = tuple(_mutants(work, experiments, targets, without))
+    mutants = _mutants(work, experiments, targets, without)
     experiments.rebuild()
     changes = examined.context.workspace.checkpoints.changes(disk, examined.swapped.disk)
     added = {change.path for change in changes if not change.before}
@@ -86,17 +86,37 @@ def _run(work: Work, targets: list[Target], question: str) -> _Results:
 
 def _mutants(
     work: Work, experiments: Experiments, targets: list[Target], without: Outcome | None
-) -> Iterator[Mutant]:
+) -> tuple[Mutant, ...]:
     starts = (each.start for each in experiments.commands if each.start)
     failed = [name for start in starts for name in start.names("fail")]
     ids = frozenset((*failed, *(without.tests if without else ())))
     likely = Selection(ids, frozenset(work.paths))
-    planned = ((target, target.faults()) for target in targets if experiments.commands)
-    for number, (target, faults) in enumerate(each for each in planned if each[1]):
-        if number == MOST_FUNCTIONS or experiments.count >= MOST_RUNS:
-            return
-        mutant = trial.Trial(experiments, target, likely).result(faults)
-        yield replace(mutant, detail=_shown(mutant.detail))
+    new_test_code = _new_test_code(work)
+    caught: list[Target] = []
+    tried: list[Mutant] = []
+    for target in targets if experiments.commands else ():
+        hangs = sum(each.detail == trial.HUNG for each in tried)
+        if len(tried) == MOST_FUNCTIONS or experiments.count >= MOST_RUNS or hangs == MOST_HANGS:
+            break
+        is_tested = any(plan.is_tested_through(target, each, new_test_code) for each in caught)
+        if faults := [] if is_tested else target.faults():
+            mutant = trial.Trial(experiments, target, likely).result(faults)
+            tried.append(replace(mutant, detail=_shown(mutant.detail)))
+            caught += [target] * (mutant.outcome == "caught")
+    return tuple(tried)
+
+
+def _new_test_code(work: Work) -> str:
+    """Return the new and altered lines of the tests."""
+    lines = []
+    for change in work.files:
+        file = change.after
+        inline = "\n".join(file.text[start:end] for start, end in file.inline_tests)
+        old = set(change.before.text.splitlines())
+        lines += [
+            each for each in (file.text if file.is_test else inline).splitlines() if each not in old
+        ]
+    return "\n".join(lines)
 
 
 def _findings(work: Work, targets: list[Target], results: _Results) -> Iterator[Finding]:
@@ -111,13 +131,13 @@ def _findings(work: Work, targets: list[Target], results: _Results) -> Iterator[
     by_place = {(each.function.file.path, each.function.name): each for each in targets}
     for mutant in results.mutants:
         if mutant.outcome == "survived":
-            yield _on_survivor(work, by_place[mutant.path, mutant.function], mutant, results)
+            yield _on_survivor(work, by_place[mutant.path, mutant.function], mutant)
     if paths := results.left_behind:
         message = f"new files appeared while the tests ran on other source: {listed(paths)}"
         yield note("left-behind", message, paths)
 
 
-def _on_survivor(work: Work, target: Target, mutant: Mutant, results: _Results) -> Finding:
+def _on_survivor(work: Work, target: Target, mutant: Mutant) -> Finding:
     function = target.function
     message = f"no test fails when {function.place} {mutant.change}: {mutant.detail}"
     return work.finding(

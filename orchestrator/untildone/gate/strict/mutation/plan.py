@@ -69,6 +69,10 @@ class Target:
     def is_new(self) -> bool:
         return self.change.original_of(self.function) is None
 
+    def calls(self, other: "Target") -> bool:
+        """Whether the other function's name is in this one's code."""
+        return other.function.short_name in syntax.code_of(self.function.body)
+
     def faults(self) -> list[Fault]:
         """Return a fault in what the change produces, and then a fault in everything."""
         dialect = _DIALECTS[self.function.file.language.family](self.function)
@@ -97,6 +101,19 @@ def targets(changes: Sequence[FileChange]) -> list[Target]:
     return sorted(found, key=_rank)
 
 
+def is_tested_through(target: Target, caught: Target, new_test_code: str) -> bool:
+    """Whether an altered function needs no mutant of its own, since one of `caught` was noticed.
+
+    One of the two calls the other. If the new tests name the callee, they may call or mock it
+    without the caller.
+    """
+    pairs = ((target, caught), (caught, target))
+    return not target.is_new and any(
+        caller.calls(callee) and callee.function.short_name not in new_test_code
+        for caller, callee in pairs
+    )
+
+
 def _is_rewritten(change: FileChange, function: Function, moved: set[tuple[str, ...]]) -> bool:
     """Whether more has changed than the function's name, place or signature."""
     original, body = change.original_of(function), syntax.code_of(function.body)
@@ -105,7 +122,7 @@ def _is_rewritten(change: FileChange, function: Function, moved: set[tuple[str, 
 
 def _rank(target: Target) -> tuple[bool, bool, int]:
     new_lines = len(target.change.added_lines.intersection(target.function.lines))
-    return not target.function.is_public, not target.is_new, -new_lines
+    return not target.is_new, not target.function.is_public, -new_lines
 
 
 def _product(fault: Fault) -> Fault:

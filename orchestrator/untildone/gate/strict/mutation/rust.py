@@ -55,6 +55,8 @@ class Rust(Dialect):
 
     def with_wrong_value(self, place: Node) -> Insertion:
         declared = self.function.node.field("return_type")
+        if declared and declared.text().endswith("fmt::Result"):  # the text is the real result
+            return Insertion(span(place), f"{{ if {_OURS}::skips() {{ Ok(()) }} else {{ ", " } }")
         wrong = _wrong(declared) if declared else ""
         if not declared or not wrong:
             return Insertion(span(place), f"{{ {_OURS}::acts(); ", " }")

@@ -13,6 +13,7 @@ from untildone.gate.strict.mutation.plan import Fault, Target
 from untildone.gate.strict.mutation.switch import Marks, switched_on
 from untildone.gate.strict.selection import Selection
 
+HUNG = "the tests hung"
 NEVER_CALLED = "no test calls it"
 NEVER_REACHED = "no test reaches that"
 UNNOTICED = "the tests run that, and still pass"
@@ -33,7 +34,7 @@ _NO_WRONG_VALUE = Seen("inconclusive", "no wrong value could be made for what it
 def read(ran: CheckRun, real: CheckRun, marks: Marks) -> Seen:
     """Say what one run of a mutant proves. `real` is the command's run on the real code."""
     if ran.check.timed_out:
-        return Seen("inconclusive", "the tests hung")
+        return Seen("inconclusive", HUNG)
     failing, results = newly_failing(ran, real), ran.test_results
     if ran.check.status == "pass" and not failing:
         if marks.spent:
@@ -62,10 +63,9 @@ class Trial:
         """Try the first fault, and the second if the first could not be made."""
         fault = faults[0]
         seen = self._with_every_command(fault)
-        is_not_made = seen == _NO_WRONG_VALUE or (
-            seen.detail == NEVER_REACHED and self.target.is_new
-        )
-        if is_not_made and faults[1:]:
+        # In a function that was there before, new lines that no test reaches are the finding.
+        is_elsewhere = seen.detail == NEVER_REACHED and self.target.is_new
+        if faults[1:] and (is_elsewhere or seen == _NO_WRONG_VALUE):
             fault = faults[1]
             seen = self._with_every_command(fault)
         function = self.target.function

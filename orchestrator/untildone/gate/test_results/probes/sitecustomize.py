@@ -243,6 +243,8 @@ def watch_unittest(module: "Any") -> None:
             if state["running"]:
                 return run(runner, suite)
             begin("unittest")
+        if os.environ.pop("UNTILDONE_FAIL_FAST", ""):
+            runner.failfast = True
         make_result = runner._makeResult
         runner._makeResult = lambda: listen_to(make_result())
         outcome = run(runner, suite)

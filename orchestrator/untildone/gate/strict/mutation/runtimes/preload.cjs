@@ -12,7 +12,8 @@ if (selection && /^(eslint|prettier|biome|oxlint|standard|xo)$/.test(program)) p
 
 if (selection && /^(jest|vitest|_?mocha)$/.test(program)) {
   delete process.env.UNTILDONE_SELECTION; // what the tests start runs as usual
-  const { stops, files } = JSON.parse(selection);
+  const files = JSON.parse(selection);
+  const stops = process.env.UNTILDONE_FAIL_FAST;
   const hasBail = process.argv.some((word) => /^(--bail|-b$)/.test(word));
   const isMocha = program.endsWith("mocha"); // it would add the files to those of its settings
   const options = stops && !hasBail ? [isMocha ? "--bail" : "--bail=1"] : [];
