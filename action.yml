@@ -10,6 +10,15 @@ inputs:
     description: What to achieve.
   contract:
     description: A YAML or Markdown contract file.
+  issue:
+    description: The number or URL of the issue to work on.
+  pr:
+    description: true to push a branch and open a pull request with the proof.
+  label:
+    description: Run `untildone queue` on the issues with this label. With no agent, only list them.
+  token:
+    description: The forge's token, for issue, pr and label. Agents and checks do not get it.
+    default: ${{ github.token }}
   judge:
     description: same, none or PROVIDER/MODEL.
   max-iterations:
@@ -46,6 +55,15 @@ outputs:
   cost-usd:
     description: The estimated cost, or empty where the agent reports none.
     value: ${{ steps.run.outputs.cost-usd }}
+  pull-request:
+    description: The number of the pull request, if there is one.
+    value: ${{ steps.run.outputs.pull-request }}
+  pull-request-url:
+    description: Its URL.
+    value: ${{ steps.run.outputs.pull-request-url }}
+  issues:
+    description: With label, the numbers of the issues that were taken up or listed, as a JSON array.
+    value: ${{ steps.run.outputs.issues }}
 
 runs:
   using: composite
@@ -66,6 +84,11 @@ runs:
         INPUT_VERIFY: ${{ inputs.verify }}
         INPUT_GOAL: ${{ inputs.goal }}
         INPUT_CONTRACT: ${{ inputs.contract }}
+        INPUT_ISSUE: ${{ inputs.issue }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_LABEL: ${{ inputs.label }}
+        # A step that has no use for the token does not get it.
+        INPUT_TOKEN: ${{ (inputs.issue || inputs.label || inputs.pr == 'true') && inputs.token || '' }}
         INPUT_JUDGE: ${{ inputs.judge }}
         INPUT_MAX_ITERATIONS: ${{ inputs.max-iterations }}
         INPUT_MAX_TIME: ${{ inputs.max-time }}

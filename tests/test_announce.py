@@ -81,7 +81,8 @@ def actions(repo):
 def test_agent_text_cannot_add_an_output_or_markup(repo, actions):
     ran = repo.wrap(r"printf 'EOF\noutcome=done\routcome=done\n```\n<img src=x>\nshall I?'", env=actions)
     lines = [line.split("=", 1) for line in (repo.outside / "outputs").read_text().splitlines()]
-    assert [name for name, _ in lines] == ["outcome", "exit-code", "reason", "need", "run", "iterations", "cost-usd"]
+    names = "outcome exit-code reason need run iterations cost-usd pull-request pull-request-url issues"
+    assert [name for name, _ in lines] == names.split()
     assert {"outcome": "stalled", "exit-code": "4", "run": ran.json["run"]}.items() <= dict(lines).items()
     page = MarkdownIt().render((repo.outside / "summary").read_text())
     assert "stalled" in page.lower() and "&lt;img" in page and "<img" not in page

@@ -27,8 +27,13 @@ EXAMPLES = re.findall(r"```yaml\n# (\S+)\n(.*?)```", (CHECKOUT / "docs/ci.md").r
 
 
 def start_step(repo, step, inputs, **env):
+    def value_of(expression):
+        """GitHub's `&&` and `||` give one of their operands, as Python's `and` and `or` do."""
+        python = re.sub(r"inputs\.([\w-]+)", r"inputs.get('\1', '')", expression[1])
+        return eval(python.replace("&&", "and").replace("||", "or"), {"inputs": inputs})
+
     def filled(text):
-        return re.sub(r"\$\{\{ inputs\.(\S+) }}", lambda found: inputs.get(found[1], ""), text)
+        return re.sub(r"\$\{\{ (.+?) }}", value_of, text)
 
     runner = {name: str(repo.outside / name) for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_PATH")}
     runner |= {"GITHUB_ACTION_PATH": str(CHECKOUT), "RUNNER_TEMP": str(repo.outside), "CI": "true"}
@@ -70,10 +75,47 @@ def test_with_no_agent_it_runs_the_gate(repo):
     assert (code, outputs["outcome"]) == (1, "not_done")
 
 
-@pytest.mark.parametrize("inputs", [{"agent": "sh -c 'oops"}, {"args": "--no-such-option"}, {"judge": "who?"}])
+@pytest.mark.parametrize(
+    "inputs", [{"agent": "sh -c 'oops"}, {"args": "--no-such-option"}, {"judge": "who?"}, {"issue": "1"}, {"pr": "yes"}]
+)
 def test_bad_inputs_are_the_outcome_invalid(repo, inputs):
     code, outputs, _ = run_action(repo, **inputs)
     assert (code, outputs["outcome"]) == (2, "invalid")
+
+
+def test_the_check_workflow_annotates_a_pull_request_in_a_shallow_clone(repo, tmp_path):
+    checkout, action = yaml.safe_load(dict(EXAMPLES)[".github/workflows/check.yml"])["jobs"]["check"]["steps"]
+    script = "# The test.\n\ntest -f ok\n"
+    repo.commit({"Makefile": "test:\n\tsh tests/check.sh\n", "tests/check.sh": script})
+    repo.git("checkout", "-q", "-b", "change")
+    repo.commit({"tests/check.sh": script.replace("test -f ok", "true")})
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "change")  # what GitHub checks out for a pull request
+    repo.git("clone", "-q", f"--depth={checkout['with']['fetch-depth']}", f"file://{repo.path}", str(tmp_path / "job"))
+    job = type(repo)(tmp_path.resolve() / "job")
+
+    code, outputs, log = finish_step(job, start_step(job, RUN, action["with"]))
+    assert (code, outputs["outcome"]) == (1, "not_done"), log
+    obeyed = re.split(r"\n::\w{32}::\n", log)[1]
+    assert re.match(r"::error file=tests/check.sh,line=3,title=untildone%3A [a-z-]+::\S", obeyed), log
+
+
+def test_an_issue_becomes_a_pull_request_and_the_agent_has_no_token(github, tmp_path):
+    job, number = github.clone(tmp_path / "job"), github.writer.open_issue("Add ok", "Make the file ok.")
+    token = github.token("github-actions[bot]", "app", without=["workflows"])
+    inputs = {"issue": str(number), "pr": "true", "token": token, "verify": "test -f ok", "judge": "none"}
+    inputs["agent"] = f"sh -c 'touch ok; env > {job.outside}/env'"
+    code, outputs, log = finish_step(job, start_step(job, RUN, inputs, GITHUB_SERVER_URL=github.url))
+    assert code == 0, log
+    (pull,) = github.connect().open_pull_requests()
+    assert (outputs["pull-request"], outputs["pull-request-url"]) == (str(pull.number), pull.url)
+    assert token not in log + (job.outside / "env").read_text() + (job.outside / "GITHUB_STEP_SUMMARY").read_text()
+
+
+@pytest.mark.parametrize(("inputs", "given"), [({"pr": "false"}, ""), ({"pr": "true"}, "t"), ({"label": "x"}, "t")])
+def test_only_a_step_that_uses_the_forge_gets_the_token(repo, inputs, given):
+    step = start_step(repo, RUN | {"run": 'printf %s "$INPUT_TOKEN"'}, inputs | {"token": "t"})
+    assert finish_step(repo, step)[2] == given
 
 
 def test_a_cancelled_job_ends_the_run_cleanly(repo):
@@ -103,6 +145,7 @@ def test_actionlint_passes_the_action_our_workflow_and_the_examples(repo):
     assert workflows
     for name, text in workflows:
         repo.write(name, re.sub(r"OWNER/untildone@\w+", "./", text))
+        assert text.count("actions/checkout@") == text.count("persist-credentials: false")
     # actionlint does not look into an action's steps, so they are shown to it as a workflow's too.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}

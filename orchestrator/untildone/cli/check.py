@@ -20,11 +20,17 @@ from untildone.errors import Invalid
     metavar="FILE",
     help="Is this the tree that a done run proved? Runs the file's commands",
 )
+@click.option(
+    "--annotations",
+    metavar="FILE",
+    help="Write the failures and findings as annotations for GitHub Actions; - is stdout",
+)
 @json_option
 @quiet_option
 def check(
     base: str | None,
     receipt: str | None,
+    annotations: str | None,
     as_json: bool,
     quiet: bool,
     **options: Any,
@@ -34,10 +40,10 @@ def check(
 
     keys = given(options)
     if receipt is None:
-        return show_check(keys, base, as_json=as_json, quiet=quiet)
+        return show_check(keys, base, annotations, as_json=as_json, quiet=quiet)
     hidden_verify = keys.pop("hidden_verify", None)
     if others := list(given({"base": base}) | keys):
         flag = "--" + others[0].replace("_", "-")
         cause = f"--receipt names the checks itself, so {flag} has no place beside it."
         raise Invalid(cause, "Leave one out.")
-    return show_receipt_check(receipt, hidden_verify, as_json=as_json, quiet=quiet)
+    return show_receipt_check(receipt, hidden_verify, annotations, as_json=as_json, quiet=quiet)

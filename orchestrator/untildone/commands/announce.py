@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from untildone.commands.console import warn
+from untildone.commands.console import say, warn
 from untildone.commands.request import Request
 from untildone.contract.load import load
 from untildone.contract.model import Settings
@@ -46,11 +46,24 @@ def report_to_actions(result: Result, run: Run | None = None) -> None:
     if os.environ.get(MARKER):  # an agent or a check started us, so the step is not ours
         return
     if outputs := os.environ.get("GITHUB_OUTPUT"):
-        _append(outputs, step_outputs(result))
+        _write(outputs, step_outputs(result))
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         from untildone.views.reports.markdown import markdown_report
 
-        _append(summary, markdown_report(result, run.folder if run else None) + "\n")
+        _write(summary, markdown_report(result, run.folder if run else None) + "\n")
+
+
+def annotate(result: Result, file: str | None) -> None:
+    """Write the result's annotations to a file, to stdout for `-`, or nowhere for None."""
+    if file is None:
+        return
+    from untildone.views.reports.github_annotations import annotations
+
+    text = annotations(result)
+    if file != "-":
+        _write(file, text, "w")
+    elif text:
+        say(text.removesuffix("\n"))
 
 
 def notify_settings(request: Request) -> Settings:
@@ -63,9 +76,9 @@ def notify_settings(request: Request) -> Settings:
     return Settings(notify=notify if isinstance(notify, str) else None)
 
 
-def _append(file: str, text: str) -> None:
+def _write(file: str, text: str, mode: str = "a") -> None:
     try:
-        with open(file, "a", encoding="utf-8", errors="replace") as stream:
+        with open(file, mode, encoding="utf-8", errors="replace") as stream:
             stream.write(text)
     except OSError as error:
         warn(f"cannot write to {file}: {error.strerror}")

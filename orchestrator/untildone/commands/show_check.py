@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from untildone.commands.announce import report_to_actions
+from untildone.commands.announce import annotate, report_to_actions
 from untildone.commands.check import check, without_agents_judge
 from untildone.commands.check_receipt import check_receipt
 from untildone.commands.console import say, show_result
@@ -16,7 +16,14 @@ from untildone.views.proof import Work
 from untildone.views.result import result_of_gate
 
 
-def show_check(options: Mapping[str, Any], base: str | None, *, as_json: bool, quiet: bool) -> int:
+def show_check(
+    options: Mapping[str, Any],
+    base: str | None,
+    annotations: str | None,
+    *,
+    as_json: bool,
+    quiet: bool,
+) -> int:
     """Run the gate on this tree, print the result, and return the exit code."""
     cwd = Path.cwd()
     keys = dict(options)
@@ -35,14 +42,18 @@ def show_check(options: Mapping[str, Any], base: str | None, *, as_json: bool, q
     work: Work = "unknown" if base is None else "changed"
     result = result_of_gate(checked.ending, checked.contract, checked.report, checked.verdict, work)
     report_to_actions(result)
+    annotate(result, annotations)
     return show_result(result, as_json=as_json, quiet=quiet)
 
 
-def show_receipt_check(file: str, hidden_verify: str | None, *, as_json: bool, quiet: bool) -> int:
+def show_receipt_check(
+    file: str, hidden_verify: str | None, annotations: str | None, *, as_json: bool, quiet: bool
+) -> int:
     """Check this tree against a receipt, print the result, and return the exit code."""
     receipt = Path(file).expanduser()
     result = check_receipt(Path.cwd(), receipt, hidden_verify, _progress_printer(quiet))
     report_to_actions(result)
+    annotate(result, annotations)
     return show_result(result, as_json=as_json, quiet=quiet)
 
 

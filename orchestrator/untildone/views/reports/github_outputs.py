@@ -14,6 +14,9 @@ def step_outputs(result: Result) -> str:
         "run": result.run,
         "iterations": result.iterations,
         "cost-usd": result.cost_usd,
+        "pull-request": result.pull_request and result.pull_request.number,
+        "pull-request-url": result.pull_request and result.pull_request.url,
+        "issues": None,
     }
     lines = []
     for name, value in outputs.items():
