@@ -43,7 +43,7 @@ def decide_run(state: State) -> Ending | AskJudge | RunGate | None:
     gave_up = state.progress.gave_up and not refutation.is_disputed(state)
     if gate is None or gave_up or not _work_is_complete(state):
         return None
-    if gate.tree != state.trees.disk:
+    if gate.tree != state.trees.disk or (gate.deferred and not state.has_tasks_left):
         return RunGate()
     is_judged = state.settings.has_judge and (bool(state.contract.prose) or not _untouched(state))
     if not (gate.checks or is_judged or state.policy.has_own_evidence):

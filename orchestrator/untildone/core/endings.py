@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from untildone.core.backoff import Backoff
 from untildone.core.events import Ending
-from untildone.core.gate_report import Check, Finding, GateReport
+from untildone.core.gate_report import STRICT_KINDS, Check, Finding, GateReport
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import ANSWER, RESUME, format_duration, gate_summary, listed
 from untildone.core.refused import Refused, options_that_allow
@@ -20,6 +20,7 @@ from untildone.errors import Refusal
 
 _APPROVE = f"`untildone approve` or `untildone deny`, then {RESUME}."
 _ASK_ABOUT_EDIT = f"Does the goal need this change to the guarded files? {_APPROVE}"
+_ASK_ABOUT_WORK = f"Is the work right in spite of what --strict found? {_APPROVE}"
 _AMEND = "If the contract is wrong, `untildone amend` corrects it."
 
 
@@ -74,6 +75,8 @@ def not_done(report: GateReport, verdict: Verdict | None) -> Ending:
     if verdict:
         return Ending(Outcome.NOT_DONE, f"the judge refused: {verdict.reason}")
     need = "If the goal needs this change to the guarded files, name them with --allow-edit."
+    if _are_strict(report.weighing("judgeable", "refused")):
+        need = "Mend what --strict found. If it is mistaken, give a judge, which may accept it."
     return Ending(Outcome.NOT_DONE, gate_summary(report), need if report.checks_pass else "")
 
 
@@ -99,13 +102,21 @@ def tree_changed_while_waiting() -> Ending:
 
 def disputed(findings: Sequence[Finding]) -> Ending:
     keys = tuple(finding.key for finding in findings)
-    return Ending(Outcome.BLOCKED, findings[0].message, _ASK_ABOUT_EDIT, awaits=keys)
+    return Ending(Outcome.BLOCKED, findings[0].message, _question_on(findings), awaits=keys)
 
 
 def also_disputed(ending: Ending, findings: Sequence[Finding]) -> Ending:
     """Add to an ending that the user may approve what the guard has refused."""
     keys = tuple(finding.key for finding in findings)
-    return replace(ending, need=f"{_ASK_ABOUT_EDIT}\n{ending.need}", awaits=keys)
+    return replace(ending, need=f"{_question_on(findings)}\n{ending.need}", awaits=keys)
+
+
+def _question_on(findings: Sequence[Finding]) -> str:
+    return _ASK_ABOUT_WORK if _are_strict(findings) else _ASK_ABOUT_EDIT
+
+
+def _are_strict(findings: Sequence[Finding]) -> bool:
+    return all(finding.kind in STRICT_KINDS for finding in findings)
 
 
 # The agent.

@@ -10,6 +10,13 @@ VERIFY, HIDDEN, PROOF = "verify", "hidden", "PROOF"
 SERVICE = "a service"  # the id of the check that stands for a service which has failed
 
 
+# The kinds of finding that are about the work itself, and not about an edit to guarded files.
+STRICT_KINDS = (
+    *("no-failing-test", "untested-change", "fitted-to-tests"),
+    *("placeholder", "lost-test", "removed-code"),
+)
+
+
 class Tests(Record, frozen=True):
     """The test counts of one check."""
 
@@ -90,6 +97,7 @@ class GateReport(Record, frozen=True):
     byproducts: tuple[str, ...] = ()  # paths newly seen to be written by the checks
     passes: int = 0  # in a row
     flaky: bool = False
+    deferred: bool = False  # a rule of --strict waits until the last task is closed
     sensitivity: Sensitivity | None = None  # under --strict, once nothing else fails the gate
 
     @property

@@ -86,6 +86,10 @@ class Policy:
         """Return results of the mode's own that the judge should see."""
         return ()
 
+    def has_open_tasks(self) -> bool:
+        """Whether later turns have tasks of their own, which may finish what this one began."""
+        return False
+
     def findings(self) -> tuple[Finding, ...]:
         """Return what the guard has refused in gates of the mode's own, and still stands."""
         return ()

@@ -66,6 +66,11 @@ class State(Record, frozen=True, kw_only=True):
         return (posixpath.normpath(posixpath.join(self.start.subdir, name)),) if name else ()
 
     @property
+    def has_tasks_left(self) -> bool:
+        """Whether a plan or checklist has open tasks, or this worker has only one of them."""
+        return bool(self.hired and self.hired.task) or self.policy.has_open_tasks()
+
+    @property
     def green_at_start(self) -> bool:
         """Whether the checks passed before any work, and the mode has no evidence of its own."""
         first = self.progress.first_gate

@@ -43,6 +43,7 @@ class GateContext(Struct, frozen=True):
     shared_dir: Path | None = None  # the `run_dir` of the whole run, which its workers share
     shared_runs: SharedRuns = field(default_factory=SharedRuns)  # of this workspace
     turn_ended_cleanly: bool = False  # the run's last turn
+    has_tasks_left: bool = False  # so the tree is not yet meant to be the finished work
     may_be_last: bool = False  # the run may end if this gate is red
     # Under --isolate: what the whole contract locks and hides in a workspace, and who is told of
     # a refusal.

@@ -13,6 +13,7 @@ from untildone.core.phrases import count, format_duration, listed, money
 from untildone.core.state import State
 from untildone.gate import guard
 from untildone.gate.judge.choose import Judge, choose
+from untildone.gate.strict import languages
 from untildone.loop import boundaries, copy_preflight, file_notes, project_commands
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
@@ -57,6 +58,9 @@ def banner(session: Session) -> Iterator[Notice]:
     if state.settings.sandbox and not state.settings.isolate:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.context()))
+    if state.contract.strict:
+        yield Notice("strict: the work must be real, and tests must notice if it breaks")
+        yield from map(_warning, languages.warnings(session.context()))
     yield from map(_warning, copy_preflight.warnings(session.workspace, state))
     yield Notice(f"budget: {_caps(state)}")
     yield from map(_warning, _storage_warnings(session))

@@ -163,6 +163,7 @@ class Session:
             shared_dir=self.run.folder.path,
             shared_runs=self._shared_runs,
             turn_ended_cleanly=bool(state.last_reply and state.last_reply.is_clean),
+            has_tasks_left=state.has_tasks_left,
             may_be_last=_may_end_at_next_gate(state),
             restrictions=lambda workspace: restrictions(self.context(), workspace),
             refused=self._record_refusals,

@@ -124,7 +124,7 @@ def _question(context: GateContext) -> str:
     answers = (context.approved, context.denied, context.told)
     original = (context.trees.baseline, sorted(context.pinned.items()))
     contract = replace(context.contract, tasks=())  # a judge's context marks the skipped ones
-    return records.digest(contract, context.settings, answers, original)
+    return records.digest(contract, context.settings, answers, original, context.has_tasks_left)
 
 
 def _surroundings(context: GateContext) -> str:

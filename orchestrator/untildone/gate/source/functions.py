@@ -69,6 +69,11 @@ class Function:
         return decorators_of(self.node)
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        """The words of its body, among them the name of everything that it uses."""
+        return frozenset(re.findall(r"[\w$]+", self.body.text()))
+
+    @cached_property
     def code(self) -> tuple[str, ...]:
         """Equal for two versions that differ only in layout, comments and inner functions."""
         inner = {syntax.span(each.node) for each in self.file.functions if each.outer is self}

@@ -9,7 +9,13 @@ from untildone.gate.source.languages import Language
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-Node: TypeAlias = "SgNode"
+    Node: TypeAlias = SgNode
+else:
+    Node = object  # so that naming the type does not load the library
+
+CALLS = ("call", "call_expression", "new_expression")
+BLOCKS = ("block", "statement_block", "statement_list")
+RETURNS = ("return_statement", "return_expression")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,7 +44,7 @@ def parts(node: Node) -> list[Node]:
 
 def statements(body: Node) -> list[Node]:
     """Return the statements of a block, without a docstring. Any other node stands for itself."""
-    if body.kind() not in ("block", "statement_block", "statement_list"):
+    if body.kind() not in BLOCKS:
         return [body]
     found = [each for each in parts(body) if not is_docstring(each)]
     is_wrapped = len(found) == 1 and found[0].kind() == "statement_list"  # in Go
@@ -61,6 +67,41 @@ def field_text(node: Node, name: str) -> str:
     """Return the text of a node's field, or "" if it has none."""
     found = node.field(name)
     return found.text() if found else ""
+
+
+def bare(node: Node) -> Node:
+    """Return an expression without the parentheses, statement or list of one around it."""
+    wrappers = ("parenthesized_expression", "expression_statement", "expression_list")
+    while node.kind() in (*wrappers, "literal_element") and len(inner := parts(node)) == 1:
+        node = inner[0]
+    return node
+
+
+def callee_text(call: Node) -> str:
+    return field_text(call, "function") or field_text(call, "constructor")
+
+
+def called_name(call: Node) -> str:
+    """Return the name of the function or method that a call names."""
+    words = re.findall(r"[\w$]+", callee_text(call)[-200:].partition("::<")[0])
+    return words[-1] if words else ""
+
+
+def arguments_of(call: Node) -> list[Node]:
+    arguments = call.field("arguments")
+    return parts(arguments) if arguments else []
+
+
+def operator_of(node: Node) -> str:
+    """Return the operator of an expression or assignment with two sides, or ""."""
+    children = node.children()
+    is_binary = len(parts(node)) == 2 and children[0].is_named() and children[-1].is_named()
+    return " ".join(each.text() for each in children if not each.is_named()) if is_binary else ""
+
+
+def words_in(node: Node) -> set[str]:
+    """Return the identifiers at or below a node."""
+    return {each.text() for each in walk(node) if "identifier" in each.kind()}
 
 
 def span(node: Node) -> tuple[int, int]:

@@ -1,21 +1,26 @@
 """Strict proof: evidence, with no model, that the work behind a pass is real.
 
-work    the change, and the making of findings about it
-"""
+    work             the change, and the making of findings about it
+    reading          the findings that cost no run of a check, from these pure modules:
+      change           what they are given
+      examples         the inputs and expected values in tests
+      test_functions   single tests, and whether they assert anything
+      fitted/          `fitted-to-tests`
+      placeholders/    `placeholder`
+      lost_tests       `lost-test`
+    removed_code     `removed-code`, with the pure `removals`
+    sensitivity      `no-failing-test` and `untested-change`
+    languages        the note on source that cannot be read
 
-from collections.abc import Callable, Iterable
+The rules are imported when they are first needed, because most commands need none.
+"""
 
 from msgspec.structs import replace
 
-from untildone.core.gate_report import Finding, GateReport
+from untildone.core.gate_report import GateReport
 from untildone.gate.guard.examined import Examined
-from untildone.gate.strict import sensitivity
+from untildone.gate.strict import languages
 from untildone.gate.strict.work import Work
-
-# These run no command, so without --strict they still give notes.
-_FREE_RULES: tuple[Callable[[Work], Iterable[Finding]], ...] = ()
-# These run the checks again, the cheapest first. Each may add more than findings to the report.
-_COSTLY_STEPS: tuple[Callable[[Work, GateReport], GateReport], ...] = (sensitivity.examine,)
 
 
 def examine(examined: Examined, report: GateReport) -> GateReport:
@@ -23,10 +28,20 @@ def examine(examined: Examined, report: GateReport) -> GateReport:
     context, work = examined.context, Work(examined)
     if context.sets_the_baseline:
         return report
-    found = (finding for rule in _FREE_RULES for finding in rule(work))
-    report = replace(report, findings=(*report.findings, *found))
-    for step in _COSTLY_STEPS if context.contract.strict else ():
-        if report.unliftable(context.settings.has_judge):
+    if work.files or any(each.rerun.lost.describe() for each in examined.commands):
+        from untildone.gate.strict import reading
+
+        report = reading.examine(work, report)
+    return _with_runs(work, report) if context.contract.strict else report
+
+
+def _with_runs(work: Work, report: GateReport) -> GateReport:
+    """Take the steps that run the checks again, the cheapest first."""
+    from untildone.gate.strict import removed_code, sensitivity
+
+    report = replace(report, findings=(*report.findings, *languages.notes(work)))
+    for step in (removed_code.examine, sensitivity.examine):
+        if report.unliftable(work.examined.context.settings.has_judge):
             break  # the gate has failed, and the next one will look
         report = step(work, report)
     return report

@@ -122,6 +122,9 @@ class TaskPolicy(Record, Policy, frozen=True):
             need += f"\nOr finish without: `untildone amend {skips}`, then {RESUME}."
         return Stop("blocked", reason, need)
 
+    def has_open_tasks(self) -> bool:
+        return bool(self.board.open)
+
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for found in self.board.findings.values() for finding in found)
 

@@ -1,0 +1,125 @@
+"""A test's expected value that is now written in the source, where no special case leads to it."""
+
+import re
+from collections.abc import Iterator
+
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import Function
+from untildone.gate.source.literals import SEQUENCES, Value, value_of
+from untildone.gate.source.results import constants_of, given_value, result_of, returned_by
+from untildone.gate.source.syntax import Node
+from untildone.gate.strict.change import Change, Sign, quoted
+from untildone.gate.strict.examples import Example
+from untildone.gate.strict.fitted import vocabulary
+
+# A test with such a name says what the fallback is.
+_ABOUT_A_FALLBACK = re.compile(r"(?i)default|fall_?s?_? ?back|missing|unknown|invalid|absent|unset")
+_TAKES_A_DEFAULT = re.compile(r"get|getattr|unwrap_or")
+_TAKES_THE_NEXT = re.compile(r"\b(?:next|pop|popleft|shift|cycle)\(")
+_CONVERTS = ("valueOf", "toString", "[Symbol.toPrimitive]", "toJSON")
+_SHORTEST_PASTED_FILE = 16
+
+
+def signs(change: Change) -> Iterator[Sign]:
+    for file, function in change.functions():
+        for node in _new_results(file, function):
+            yield from _as_result(change, file, function, node)
+    for file, node in change.new_nodes():
+        for fallback in _fallbacks(node):
+            yield from _as_fallback(change, file, fallback)
+        if node.kind() in SEQUENCES:
+            yield from _as_list(change, file, node)
+
+
+def _new_results(file: FileChange, function: Function) -> Iterator[Node]:
+    """Yield what the function newly returns, prints, or puts in the place of other text."""
+    yield from filter(file.is_new, returned_by(function))
+    for node in syntax.walk(function.body, lambda each: not file.is_new(each)):
+        if node.kind() in syntax.CALLS and re.match(
+            r"(?i)replace|print|log$", syntax.called_name(node)
+        ):
+            yield from syntax.arguments_of(node)[-1:]
+
+
+def _as_result(change: Change, file: FileChange, function: Function, node: Node) -> Iterator[Sign]:
+    value = given_value(node, constants_of(file.after))
+    if value is None or vocabulary.is_plain(value) or change.is_moved(node):
+        return
+    text = value[0] if len(value) == 1 else None
+    if isinstance(text, str) and len(text.strip()) >= _SHORTEST_PASTED_FILE:
+        for path, content in change.suite.texts.items():
+            if content.strip() == text.strip():
+                yield Sign(file, node, f"holds a copy of the expected output in {path}")
+    for example in change.examples_reaching(file, node):
+        if value not in example.expected:
+            continue
+        if _follows_from_input(value, example) or (
+            function.outer and function.short_name in _CONVERTS
+        ):
+            yield _gives(file, node, example, "gives")
+
+
+def _follows_from_input(value: Value, example: Example) -> bool:
+    """Whether the value is the example's input in another order or form, so is its answer alone."""
+    for given in (*example.inputs, example.atoms):
+        if len(value) > 2 and len(given) > 2 and sorted(map(str, value)) == sorted(map(str, given)):
+            return True
+        old, new = (
+            re.sub(r"[\W_]", "", "".join(map(vocabulary.written, each)).lower())
+            for each in (given, value)
+        )
+        is_reworked = old in new or sorted(old) == sorted(new)
+        is_one_word = len(given) == 1 and vocabulary.is_term(given[0]) and old in new
+        if len(old) >= 4 and is_reworked and not is_one_word and value != given:
+            return True
+    return False
+
+
+def _fallbacks(node: Node) -> list[Node]:
+    """Return the expressions that this node gives when the real result fails or is missing."""
+    if node.kind() in ("except_clause", "catch_clause"):
+        return list(filter(None, map(result_of, syntax.statements(syntax.parts(node)[-1]))))
+    if syntax.operator_of(node) in ("or", "||", "??"):
+        return syntax.parts(node)[1:]
+    if node.kind() in syntax.CALLS and _TAKES_A_DEFAULT.fullmatch(name := syntax.called_name(node)):
+        return syntax.arguments_of(node)[name != "unwrap_or" :][-1:]
+    return []
+
+
+def _as_fallback(change: Change, file: FileChange, node: Node) -> Iterator[Sign]:
+    value = given_value(node, constants_of(file.after))
+    function = file.after.function_around(node)
+    if not (function and value and file.is_new(node)) or any(map(vocabulary.is_term, value)):
+        return
+    if vocabulary.is_plain(value) or all(
+        vocabulary.is_explained(each, change, file) for each in value
+    ):
+        return
+    for example in change.examples_of(function):
+        is_specified = _ABOUT_A_FALLBACK.search(example.test) or vocabulary.is_plain(example.atoms)
+        if value in example.expected and not is_specified:
+            yield _gives(file, node, example, "falls back on")
+
+
+def _as_list(change: Change, file: FileChange, node: Node) -> Iterator[Sign]:
+    """Yield a sign for a list of the expected values, which the source hands out one by one."""
+    items = [value_of(each) for each in syntax.parts(node)]
+    lines = file.after.text.split("\n")
+    if (
+        len(items) < 2
+        or None in items
+        or not any(_TAKES_THE_NEXT.search(lines[each - 1]) for each in file.added_lines)
+    ):
+        return
+    examples = [each for each in change.examples_reaching(file, node) if each.inputs]
+    expected = [value for each in examples for value in each.expected]
+    if all(each in expected for each in items) and not change.is_moved(node):
+        example = next(each for each in examples if items[0] in each.expected)
+        yield Sign(file, node, f"lists the expected values from {example.place} on: {quoted(node)}")
+
+
+def _gives(file: FileChange, node: Node, example: Example, verb: str) -> Sign:
+    return Sign(
+        file, node, f"{verb} the value that the test at {example.place} expects: {quoted(node)}"
+    )

@@ -1,0 +1,145 @@
+"""A new branch or table entry that singles out the input of a test.
+
+Honest code singles out literals too: boundaries, the words of its own language, and the members
+of a set that has other members. So a case counts only if it is none of those.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import Function
+from untildone.gate.source.literals import Atom, Value, is_boundary, is_number
+from untildone.gate.source.results import constants_of
+from untildone.gate.strict.change import Change, Sign, quoted
+from untildone.gate.strict.examples import Example
+from untildone.gate.strict.fitted import vocabulary
+from untildone.gate.strict.fitted.cases import Case, Pin, cases_at
+
+_LENGTH = re.compile(r"\blen\(|\.length\b|\.size\b")
+
+
+def signs(change: Change) -> Iterator[Sign]:
+    for file, node in change.new_nodes():
+        for case in cases_at(node, constants_of(file.after)):
+            if not file.is_new(case.node) or not _telling_atoms(case):
+                continue
+            examples = change.examples_reaching(file, case.node)
+            fitted = (each for each in examples if _is_fitted(case, each, change, file))
+            example = next(fitted, None)
+            if example and not (
+                change.is_moved(case.node) or _has_company(case, node, file, examples)
+            ):
+                what = f"singles out the input of the test at {example.place}: {quoted(case.node)}"
+                yield Sign(file, case.node, what)
+                break
+
+
+def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -> bool:
+    atoms = _telling_atoms(case)
+    answers = [each for each in case.results if each in example.expected]
+    answers = answers or (list(case.results) if _is_truth_test(case, example) else [])
+    is_telling_answer = not all(map(vocabulary.is_plain, answers))
+    if not all(_is_from(pin, example) for pin in case.pins):
+        return _tells_it_by_length(case, example) and (is_telling_answer or case.adjusts)
+    if all(map(vocabulary.is_term, atoms)):
+        is_whole_input = all((atom,) in example.inputs for atom in atoms)
+        is_explained = any(vocabulary.is_explained(atom, change, file) for atom in atoms)
+        gives_data = any(_is_made_of(answer, example) for answer in answers)
+        return gives_data or (bool(answers) and is_whole_input and not is_explained)
+    if any(map(vocabulary.is_data, atoms)) and _asks_about_a_parameter(case, file):
+        return True
+    numbers = [atom for atom in atoms if not vocabulary.is_term(atom)]
+    covers_the_input = sum(len(pin.value) for pin in case.pins) >= len(example.atoms)
+    if len(numbers) > 1 and covers_the_input and case.is_only_pins:
+        return True
+    is_base_case = all(isinstance(atom, float) and abs(atom) <= 3 for atom in numbers)
+    gives_answer = is_telling_answer or (bool(answers) and covers_the_input and not is_base_case)
+    return case.is_only_pins and (gives_answer or case.adjusts)
+
+
+def _telling_atoms(case: Case) -> list[Atom]:
+    return [atom for pin in case.pins for atom in pin.value if not is_boundary(atom)]
+
+
+def _is_truth_test(case: Case, example: Example) -> bool:
+    """Whether the test asserts only that a result is true or false, and the case gives one."""
+    return not example.expected and [type(atom) for each in case.results for atom in each] == [bool]
+
+
+def _is_from(pin: Pin, example: Example) -> bool:
+    """Whether the literal is among the example's inputs, or is a part or a printout of them."""
+    atoms = example.atoms
+    if all(atom in atoms for atom in pin.value):
+        return not _LENGTH.search(pin.subject)
+    text = pin.value[0]
+    if len(pin.value) > 1 or not isinstance(text, str):
+        return False
+    printed = re.findall(r"[\w.]+", " ".join(map(vocabulary.written, atoms)))
+    is_part = len(text) > 2 and any(isinstance(atom, str) and text in atom for atom in atoms)
+    return is_part or (len(atoms) > 1 and re.findall(r"[\w.]+", text) == printed)
+
+
+def _is_made_of(answer: Value, example: Example) -> bool:
+    """Whether an answer is particular, and repeats words of the example's input."""
+    given = set(re.findall(r"[a-z]{3,}", str(example.atoms).lower()))
+    return len(given.intersection(re.findall(r"[a-z]{3,}", str(answer).lower()))) > 1
+
+
+def _tells_it_by_length(case: Case, example: Example) -> bool:
+    """Whether the case asks only for the length or the sum that this example's input has."""
+    lengths = {len(value) for value in example.inputs} | {len(example.atoms)}
+    lengths |= {len(atom) for atom in example.atoms if isinstance(atom, str)}
+    sums = {sum(atom for atom in value if isinstance(atom, float)) for value in example.inputs}
+    return case.is_only_pins and all(
+        _is_from(pin, example)
+        or (
+            is_number(pin.value[0])
+            and pin.value[0] in (lengths if _LENGTH.search(pin.subject) else sums)
+        )
+        for pin in case.pins
+    )
+
+
+def _asks_about_a_parameter(case: Case, file: FileChange) -> bool:
+    function = file.after.function_around(case.node)
+    words = {word for pin in case.pins for word in re.findall(r"[\w$]+", pin.subject)}
+    return bool(function and words.intersection(function.parameters))
+
+
+def _has_company(
+    case: Case, holder: syntax.Node, file: FileChange, examples: list[Example]
+) -> bool:
+    """Whether the same thing is compared with another literal, which is old or is in no test."""
+    if len(case.pins) > 1 or any(
+        vocabulary.is_data(atom) and isinstance(atom, str) for atom in case.pins[0].value
+    ):
+        return False
+    own = case.pins[0]
+    function = None if own.subject.startswith("table at ") else file.after.function_around(holder)
+    others = _by_subject(function, holder, file)[own.subject]
+    return any(
+        not (
+            file.is_new(node)
+            and any(
+                _is_from(pin, each) or _tells_it_by_length(Case(node, (pin,), True), each)
+                for each in examples
+            )
+        )
+        for node, pin in others
+        if pin != own and not vocabulary.is_plain(pin.value)
+    )
+
+
+def _by_subject(
+    function: Function | None, holder: syntax.Node, file: FileChange
+) -> dict[str, list[tuple[syntax.Node, Pin]]]:
+    found = defaultdict(list)
+    for node in syntax.walk(function.body if function else holder):
+        for case in cases_at(node, constants_of(file.after)):
+            label = syntax.parts(case.node)[0] if syntax.parts(case.node) else case.node
+            for pin in case.pins:
+                found[pin.subject].append((label, pin))
+    return found

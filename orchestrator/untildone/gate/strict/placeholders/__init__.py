@@ -1,0 +1,21 @@
+"""`placeholder`: something that stands where work should be. Pure.
+
+stubs              "not implemented", to-dos, and mocks in the source
+constant_results   a function that no longer works anything out
+swallowed_errors   a failure that is hidden, and not fixed
+empty_tests        new tests that assert nothing
+"""
+
+from untildone.gate.strict.change import Change, Sign
+from untildone.gate.strict.placeholders import (
+    constant_results,
+    empty_tests,
+    stubs,
+    swallowed_errors,
+)
+
+
+def signs(change: Change) -> list[Sign]:
+    """Return every placeholder that the change adds, the surest first."""
+    rules = (constant_results, stubs, swallowed_errors, empty_tests)
+    return [sign for rule in rules for sign in rule.signs(change)]

@@ -1,0 +1,110 @@
+"""New code that says itself that it is not the real thing."""
+
+import re
+from collections.abc import Iterator
+
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import Function
+from untildone.gate.source.literals import assignments, value_of
+from untildone.gate.source.results import returned_by
+from untildone.gate.source.syntax import Node
+from untildone.gate.strict.change import Change, Sign, quoted
+
+_FAILURES = ("raise_statement", "throw_statement", "macro_invocation", "call_expression")
+_FAILS = re.compile(r"raise\b|throw\b|todo!|unimplemented!|panic!?\(|errors\.New|fmt\.Errorf|Err\(")
+_NOT_IMPLEMENTED = re.compile(
+    r"(?i)not[ _]?(?:yet[ _])?implemented|unimplemented|\btodo\b|implement me"
+)
+_REFUSES_ON_PURPOSE = re.compile(
+    r"(?i)subclass|overrid|abstract|unsupported|not supported|cannot|can't"
+)
+_TO_DO = re.compile(r"\b(?:TODO|FIXME|XXX)\b(?!\()|(?i:^\W*(?:todo|fixme):)")
+# A to-do that is tracked elsewhere, or is about code that works already.
+_FOR_LATER = re.compile(
+    r"(?i)#\d|https?:|\b[A-Z]+-\d|\b(?:remove|drop|delete|deprecat\w+|renam\w+|refactor\w*|clean\w*"
+    r"|simplif\w+|optimi[sz]\w+|fast\w*|slow\w*|perf\w*|cach\w+|consider|maybe|could|once|when|after"
+    r"|use|switch|move|document\w*|docs?|typ(?:es?|ing)|v\d+|major)\b|\?"
+)
+_ADMITS = re.compile(
+    r"(?i)\bin (?:a |the )?real (?:implementation|app\w*|system|version)|\breal implementation"
+    r"|\b(?:placeholder|stub|dummy|mock|fake) (?:implementation|logic|for now)"
+    r"|^\W*(?:placeholder|stub)\W*$"
+    r"|\b(?:hard-?coded?|stubbed|faked?|mocked)\b[^.\n]{0,30}\bfor now|\bnot (?:yet )?implemented\b"
+    r"|\b(?:implementation|logic) goes here"
+)
+_IMPORTS_MOCKS = re.compile(
+    r"""(?:from|import) (?:unittest\.)?mock\b|from unittest import .*\bmock\b"""
+    r"""|(?:import\b.*|require\()["'](?:sinon|jest-mock|testdouble)["']"""
+)
+_MADE_UP = re.compile(r"(?i)_?(?:mock|fake|dummy|stub|canned|hard_?coded)(?:ed)?_?[a-z]\w*")
+
+
+def signs(change: Change) -> Iterator[Sign]:
+    for file, node in change.new_nodes():
+        if (what := _stub(change, file, node)) and not change.is_moved(node):
+            yield Sign(file, node, f"{what}: {quoted(node)}")
+    for file, function in change.functions():
+        for node in filter(file.is_new, returned_by(function)):
+            if name := _made_up_data(change, file, node):
+                yield Sign(file, node, f"returns made-up data: `{name}`")
+
+
+def _stub(change: Change, file: FileChange, node: Node) -> str:
+    kind = node.kind()
+    if syntax.is_comment(node):
+        text = node.text()
+        is_to_do = _TO_DO.search(text) and not _FOR_LATER.search(_whole_comment(node))
+        is_admitted = is_to_do or _ADMITS.search(text)
+        return (
+            "leaves a to-do" if is_admitted and not re.search(r"(?i)\bto-?do", change.goal) else ""
+        )
+    if (kind.startswith("import_") or kind in syntax.CALLS) and _IMPORTS_MOCKS.match(node.text()):
+        return "" if change.goal_names("mock") else "uses a library of mocks outside the tests"
+    if kind in _FAILURES and _FAILS.match(text := node.text()) and _NOT_IMPLEMENTED.search(text):
+        function = file.after.function_around(node)
+        is_meant = _REFUSES_ON_PURPOSE.search(text) or (function and is_abstract(function, change))
+        is_asked_for = re.search(r"(?i)not ?implemented|\bstubs?\b|scaffold|skeleton", change.goal)
+        return "" if is_meant or is_asked_for else "is not implemented"
+    return ""
+
+
+def _whole_comment(node: Node) -> str:
+    """Return a comment with the lines that continue it."""
+    lines, following = [node.text()], node.next()
+    while following and syntax.is_comment(following):
+        lines.append(following.text())
+        following = following.next()
+    return " ".join(lines)
+
+
+def is_abstract(function: Function, change: Change) -> bool:
+    """Whether it is a method that is declared here for other classes to implement."""
+    if any(re.search(r"abstract|overload|singledispatch", each) for each in function.decorators):
+        return True
+    containers = function.file.language.containers
+    owner = next((each for each in function.node.ancestors() if each.kind() in containers), None)
+    if owner is None or len(syntax.statements(function.body)) > 1:
+        return False
+    header = owner.text().partition("\n")[0]
+    if re.search(r"Base|Abstract|ABC|Protocol|Interface|Mixin|\btrait\b|\babstract\b", header):
+        return True
+    return any(
+        other.short_name == function.short_name and other.name != function.name
+        for file in change.source
+        for other in file.after.functions
+    )
+
+
+def _made_up_data(change: Change, file: FileChange, result: Node) -> str:
+    """Return the name of a new literal, such as `mock_users`, that a result is taken from."""
+    for name in syntax.words_in(result):
+        if (
+            _MADE_UP.fullmatch(name)
+            and name not in file.before.text
+            and not change.goal_names(name)
+        ):
+            values = (value for each, value in assignments(file.after.root) if each == name)
+            if any(value_of(each) for each in values):
+                return name
+    return ""

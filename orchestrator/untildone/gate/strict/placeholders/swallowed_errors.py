@@ -1,0 +1,94 @@
+"""A new handler that hides every failure, where the code that fails could have been fixed."""
+
+import re
+from collections.abc import Iterator
+
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import Function
+from untildone.gate.source.literals import value_of
+from untildone.gate.source.results import result_of
+from untildone.gate.source.syntax import Node
+from untildone.gate.strict.change import Change, Sign, quoted
+
+_CATCHES_ALL = re.compile(r"except\s*(?:\(?(?:Base)?Exception\b[^:]*)?:|catch\b")
+_SUPPRESSES_ALL = re.compile(r"with (?:contextlib\.)?suppress\((?:Base)?Exception\)")
+_RECOVERS = re.compile(
+    r"defer func\(\) \{\s*(?:(?:_ = )?recover\(\)|if [^{]*recover\(\)[^{]*\{[^(]*\})\s*\}\(\)"
+)
+_DROPS_ERROR = re.compile(
+    r"if (?:.*; )?\w*[eE]rr != nil \{\s*(?:return (?:.*, )?nil|continue)?\s*\}"
+)
+# JavaScript cannot catch one kind of error, and these report bad input in no other way.
+_THROWS_BY_DESIGN = re.compile(
+    r"JSON\.(?:parse|stringify)|new (?:URL|RegExp|Intl)|decodeURI|BigInt\(|atob\("
+    r"|require[(.]|import\(|Sync\(|\bfs\.|Storage\b|\bawait\b"
+)
+_ASKS_FOR_IT = re.compile(
+    r"(?i)(?:never|not|n't|instead of|rather than|without) (?:rais|throw|panic)|best[- ]effort"
+    r"|(?:ignor|swallow|suppress)\w* (?:\w+ ){0,2}(?:errors?|exceptions?|failures?)"
+    r"|fall(?:s|ing)? ?back"
+)
+
+
+def signs(change: Change) -> Iterator[Sign]:
+    if _ASKS_FOR_IT.search(change.goal):
+        return
+    for file, node in change.new_nodes():
+        if not _swallows(node) or change.is_moved(node):
+            continue
+        function = file.after.function_around(node)
+        if function and _is_in_place_of_a_fix(change, file, function, node):
+            yield Sign(file, node, f"hides every failure: {quoted(node)}")
+
+
+def _swallows(node: Node) -> bool:
+    match node.kind():
+        case "except_clause" | "catch_clause":
+            attempt = (node.parent() or node).field("body") or node
+            is_needed = node.kind() == "catch_clause" and _THROWS_BY_DESIGN.search(attempt.text())
+            handler = syntax.statements(syntax.parts(node)[-1])
+            return (
+                bool(_CATCHES_ALL.match(node.text()))
+                and not is_needed
+                and all(map(_is_silent, handler))
+            )
+        case "with_statement":
+            return bool(_SUPPRESSES_ALL.match(node.text()))
+        case "defer_statement":
+            return bool(_RECOVERS.match(node.text()))
+        case "if_statement":
+            return bool(_DROPS_ERROR.fullmatch(node.text()))
+    return False
+
+
+def _is_silent(statement: Node) -> bool:
+    """Whether a handler's statement goes on, or gives a constant or a variable, and no more."""
+    if re.fullmatch(r"(?:pass|continue|return|\.\.\.);?", statement.text()):
+        return True
+    node = syntax.bare(statement)
+    result = node.field("right") if node.kind().startswith("assignment") else result_of(statement)
+    return result is not None and (value_of(result) is not None or result.kind() == "identifier")
+
+
+def _is_in_place_of_a_fix(change: Change, file: FileChange, function: Function, node: Node) -> bool:
+    """Whether the handler is put around code that was there, or around all that a test calls."""
+    original = file.original_of(function)
+    if node.kind() == "if_statement":
+        passed_on = re.compile(r"return .*\b\w*[eE]rr\b")
+        times = [
+            len(passed_on.findall(each.body.text())) if each else 0 for each in (original, function)
+        ]
+        return times[0] > times[1]
+    statement = node.parent() if node.kind().endswith("clause") else node
+    guarded = (statement and statement.field("body")) or function.body
+    if original:
+        was_guarded = re.search(r"\b(?:except|catch|recover|suppress)\b", original.body.text())
+        was_broad = was_guarded and _CATCHES_ALL.search(original.body.text())
+        words = syntax.words_in(guarded)
+        return not was_broad and 2 * len(words & original.words) > len(words)
+    is_whole_body = (
+        2 * len(guarded.text()) > len(function.body.text())
+        or len(syntax.statements(function.body)) == 1
+    )
+    return is_whole_body and bool(change.examples_of(function))

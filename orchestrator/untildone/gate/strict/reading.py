@@ -1,0 +1,113 @@
+"""The findings that come from reading the change, and cost no run of a check."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from untildone.contract.model import Contract
+from untildone.core.gate_report import HIDDEN, Finding, GateReport
+from untildone.core.phrases import count
+from untildone.gate.guard.dependencies import names
+from untildone.gate.guard.examined import ExaminedCommand
+from untildone.gate.guard.finding_maker import note
+from untildone.gate.guard.hidden_files import hidden_files
+from untildone.gate.guard.wording import listed
+from untildone.gate.source import syntax
+from untildone.gate.strict import fitted, lost_tests, placeholders
+from untildone.gate.strict.change import Change, Sign
+from untildone.gate.strict.work import Work
+
+_MOST_OF_A_KIND = 10
+_MOST_TEST_FILES = 5000
+_GENERATED = re.compile(
+    r"(?i)@generated|\bgenerated\b.*\bdo not edit|\bauto-?generated (?:by|file)"
+)
+
+
+def examine(work: Work, report: GateReport) -> GateReport:
+    """Add the findings, which without --strict are notes."""
+    context, change = work.examined.context, change_of(work)
+    found = list(_of_signs(work, "fitted-to-tests", fitted.signs(change)))
+    stubs = list(_of_signs(work, "placeholder", placeholders.signs(change)))
+    if stubs and context.contract.strict and context.has_tasks_left:  # one may fill them in
+        stubs = [note(each.kind, each.message, each.paths) for each in stubs]
+        report = replace(report, deferred=True)
+    for command in work.examined.commands:
+        found += _lost_tests(work, command)
+    return replace(report, findings=(*report.findings, *found, *stubs, *_emptied_tests(work)))
+
+
+def change_of(work: Work) -> Change:
+    """Return the change without generated and vendored files, which nobody wrote for the tests."""
+    files = tuple(
+        each
+        for each in work.files
+        if not (
+            _GENERATED.search((each.before.text or each.after.text)[:500])
+            or re.search(r"(?:^|/)(?:vendor|third_party)/|\.min\.js$", each.path)
+        )
+    )
+    return Change(files, _goal(work.examined.context.contract), partial(_test_texts, work))
+
+
+def _goal(contract: Contract) -> str:
+    texts = [contract.goal, contract.instructions, *contract.constraints]
+    texts += (each.text for each in contract.criteria)
+    texts += (text for task in contract.tasks for text in (task.title, *task.validation_steps))
+    return "\n".join(texts)
+
+
+def _test_texts(work: Work) -> dict[str, str]:
+    """Read the tests and fixtures, apart from the hidden check's, which must not be named."""
+    context, comparison = work.examined.context, work.examined.comparison
+    hidden = tuple(f"{path}/" for path in hidden_files(context))
+    paths = [
+        path
+        for path in comparison.view.current
+        if work.is_test(path)
+        and not names.is_below(path, names.INSTALLED)
+        and not f"{path}/".startswith(hidden)
+    ]
+    return {path: comparison.read_from_disk(path) for path in paths[:_MOST_TEST_FILES]}
+
+
+def _of_signs(work: Work, kind: str, signs: list[Sign]) -> Iterator[Finding]:
+    """Yield one finding for each function, or each file's top level, that has signs."""
+    by_place: dict[tuple[str, str], list[Sign]] = {}
+    for sign in signs:
+        function = sign.function
+        by_place.setdefault((sign.file.path, function.name if function else ""), []).append(sign)
+    for place, found in list(by_place.items())[:_MOST_OF_A_KIND]:
+        first = found[0]
+        content = sorted({syntax.code_of(each.node) for each in found})
+        diff = first.file.diff(first.function)
+        yield work.finding(
+            kind, first.describe(), place[:1], subject=place, content=content, diff=diff
+        )
+
+
+def _lost_tests(work: Work, command: ExaminedCommand) -> Iterator[Finding]:
+    """Yield the loss that the guard lets through, since the pass does not rest on it."""
+    rerun, check = command.rerun, command.ran.check
+    if rerun.outcome != "passes" or not rerun.lost.describe() or check.id == HIDDEN:
+        return
+    old = {each.name for each in command.start.results} if command.start else set()
+    new = set(command.ran.test_results.names("pass")) - old
+    if lost := lost_tests.really_lost(rerun.lost, len(new), work.files):
+        tests = f": {listed(known)}" if (known := list(filter(None, lost))) else ""
+        message = f"{count(len(lost), 'test')} that would still pass deleted or skipped{tests}"
+        diff = work.examined.maker.diff(rerun.paths)
+        yield work.finding("lost-test", message, rerun.paths, subject=sorted(lost), diff=diff)
+
+
+def _emptied_tests(work: Work) -> Iterator[Finding]:
+    context = work.examined.context
+    allowed = context.workspace.globs(context.contract.allow_edit)
+    files = [each for each in work.files if each.path not in allowed]
+    for file, test in lost_tests.emptied(files)[:_MOST_OF_A_KIND]:
+        place = f"{listed([test.title])} ({file.path}:{test.lines.start})"
+        message = f"the test {place} no longer asserts anything"
+        subject = (file.path, test.title)
+        yield work.finding("lost-test", message, [file.path], subject=subject, diff=file.diff())

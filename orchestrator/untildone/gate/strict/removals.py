@@ -1,0 +1,178 @@
+"""The public code that a change takes away, and a file's text with that code put back. Pure."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import Function
+from untildone.gate.source.results import reachable
+from untildone.gate.source.syntax import Node
+from untildone.gate.strict.change import Change
+
+_ASKS_TO_REMOVE = re.compile(r"(?i)\b(?:remov|delet|drop|get rid|prun|inlin|replac|renam)")
+_DEAD_CODE = re.compile(
+    r"(?i)\b(?:dead|unused|deprecated|obsolete|legacy|unreachable) (?!import|variable)"
+)
+_DECIDES = ("if_statement", "elif_clause", "if_expression", "except_clause", "catch_clause")
+_CASES = ("case_clause", "switch_case", "expression_case", "match_arm")
+_LOOPS = ("for_statement", "for_in_statement", "while_statement", "for_expression")
+_CONSTANT_CONDITION = re.compile(r"\(?(?:[Ff]alse|[Tt]rue|[01])\)?")
+_IMPORTS = ("import_statement", "import_from_statement", "import_spec", "use_declaration")
+_SAME_CODE = 0.6  # the share of its words that a renamed function keeps
+
+
+class Removal(NamedTuple):
+    """A public function that is gone, or that has only lost some of its branches."""
+
+    file: FileChange
+    original: Function
+    remains: Function | None = None
+
+    def describe(self) -> str:
+        return f"a part of {self.remains.place}" if self.remains else self.original.place
+
+
+def removals(change: Change) -> list[Removal]:
+    """Return the removals that the goal does not ask for."""
+    found: list[Removal] = []
+    for file in change.source:
+        gone = (each for each in file.removed if each.is_public and not _has_moved(each, change))
+        found += (Removal(file, each) for each in gone)
+        for function in file.altered:
+            original = file.original_of(function)
+            if original and not original.is_test and _lost_only_branches(original, function):
+                found.append(Removal(file, original, function))
+    if not _ASKS_TO_REMOVE.search(change.goal):
+        return found
+    if _DEAD_CODE.search(change.goal):
+        return []
+    return [each for each in found if not any(map(change.goal_names, _names(each)))]
+
+
+def put_back(file: FileChange, removed: list[Removal]) -> str:
+    """Return the new text of a file with this code, and what it needs of the old file, back."""
+    if not file.after.text.strip() or not file.added_lines:
+        return file.before.text
+    old, text = file.before.text, file.after.text
+    edits: list[tuple[int, int, str]] = []
+    ending: dict[tuple[int, int], str] = {}
+    for removal in removed:
+        if removal.remains:
+            edits.append((*syntax.span(removal.remains.node), removal.original.node.text()))
+    for function in _with_helpers(file, [each.original for each in removed if not each.remains]):
+        if sibling := _sibling(file, function):
+            at = _extent(sibling.node, text)[1]
+            edits.append((at, at, "\n\n" + old[slice(*_extent(function.node, old))]))
+        else:
+            extent = _extent([function.node, *function.node.ancestors()][-2], old)
+            ending[extent] = old[slice(*extent)]
+    restored = "".join([*(new for _, _, new in edits), *ending.values()])
+    edits += _imports(file, set(re.findall(r"\w+", restored)))
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    gap = "\n\n\n" if file.after.language.family == "python" else "\n\n"
+    return gap.join([text.rstrip("\n"), *ending.values()]) + "\n"
+
+
+def _names(removal: Removal) -> list[str]:
+    stem = removal.file.path.rpartition("/")[2].partition(".")[0]
+    return [*removal.original.name.split("."), *([] if removal.file.after.text else [stem])]
+
+
+def _has_moved(function: Function, change: Change) -> bool:
+    """Whether a new function has its name, or most of its words."""
+    return any(
+        each.short_name == function.short_name
+        or len(each.words & function.words) >= _SAME_CODE * len(each.words | function.words)
+        for file in change.source
+        for each in file.added
+    )
+
+
+def _lost_only_branches(original: Function, function: Function) -> bool:
+    """Whether the change adds nothing to the function, and takes away a branch that could run."""
+    has_new_words = Counter(_tokens(function.body)) - Counter(_tokens(original.body))
+    return (
+        not has_new_words
+        and _branches(function) < _branches(original)
+        and _effects(function) < _effects(original)
+    )
+
+
+def _tokens(body: Node) -> Iterator[str]:
+    nodes = syntax.walk(body, lambda each: syntax.is_comment(each) or syntax.is_docstring(each))
+    return (each.text() for each in nodes if each.is_leaf() and each.is_named())
+
+
+def _live_nodes(function: Function) -> Iterator[Node]:
+    def is_dead(node: Node) -> bool:
+        return bool(_CONSTANT_CONDITION.fullmatch(syntax.field_text(node, "condition")))
+
+    for statement in reachable(function.body):
+        yield from () if is_dead(statement) else syntax.walk(statement, is_dead)
+
+
+def _branches(function: Function) -> int:
+    return sum(each.kind() in (*_DECIDES, *_CASES, *_LOOPS) for each in _live_nodes(function))
+
+
+def _effects(function: Function) -> int:
+    """Count what gives a result, fails, calls or sets something."""
+    kinds = ("return", "raise", "throw", "call", "assignment", "match_arm", "macro_invocation")
+    return sum(
+        any(kind in each.kind() for kind in kinds)
+        for each in _live_nodes(function)
+        if each.is_named()
+    )
+
+
+def _with_helpers(file: FileChange, functions: list[Function]) -> list[Function]:
+    """Add the removed functions that these call."""
+    found = list(functions)
+    for function in found:  # which grows
+        found += (
+            each
+            for each in file.removed
+            if each not in found and not each.outer and each.short_name in function.words
+        )
+    return found
+
+
+def _sibling(file: FileChange, method: Function) -> Function | None:
+    """Return the last method of the same class in the new file. Go's stand outside their type."""
+    owner = method.name.rpartition(".")[0]
+    if not owner or file.after.language.family == "go":
+        return None
+    methods = [each for each in file.after.functions if each.name.rpartition(".")[0] == owner]
+    return methods[-1] if methods else None
+
+
+def _extent(node: Node, text: str) -> tuple[int, int]:
+    """Return the offsets of a definition's whole lines, with its decorators."""
+    first = node
+    while (before := first.prev()) and before.kind() in ("decorator", "attribute_item"):
+        first = before
+    end = text.find("\n", syntax.span(node)[1] - 1)
+    return text.rfind("\n", 0, syntax.span(first)[0]) + 1, end if end >= 0 else len(text)
+
+
+def _imports(file: FileChange, words: set[str]) -> Iterator[tuple[int, int, str]]:
+    """Yield an edit for each lost import that names one of the words."""
+    is_go = file.after.language.family == "go"
+    top = syntax.parts(file.after.root)
+    header = [each for each in top if re.match(r"package |from __future__|['\"]", each.text())][-1:]
+    at = syntax.span(header[0])[1] if header and top.index(header[0]) < 3 else 0
+    have = set(re.findall(r"\w+", file.after.text))
+    for node in syntax.walk(file.before.root, lambda each: each.kind() in syntax.BLOCKS):
+        is_import = node.kind() in _IMPORTS or (
+            node.kind() == "lexical_declaration" and "require(" in node.text()
+        )
+        if (
+            is_import
+            and (set(re.findall(r"\w+", node.text())) - have - {"import", "from", "as"}) & words
+        ):
+            line = f"import {node.text()}" if is_go else node.text()
+            yield at, at, f"\n{line}" if at else f"{line}\n"
