@@ -37,6 +37,13 @@ def test_a_private_repository_does_not_say_who_edited_an_issue(gitea_server):
     assert (forge.can_write("writer"), forge.can_write("outsider")) == (True, False)
 
 
+def test_a_history_that_gitea_has_shortened_is_not_trusted(gitea):
+    forge, number = gitea.connect(), gitea.outsider.open_issue("Title", "Body")
+    for index, person in enumerate([gitea.outsider] + [gitea.writer] * 21):
+        person.edit_issue(number, body=f"Text {index}")
+    assert [(each.by, each.is_certain) for each in forge.issue(number).edits] == [("outsider", False)]
+
+
 def test_a_team_that_only_reads_is_never_taken_for_writers(gitea):
     def boss(method, path, **body):
         return gitea.server.call("boss", method, path, **body)

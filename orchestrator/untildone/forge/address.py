@@ -10,7 +10,7 @@ from untildone.forge.records import Repository
 
 _SCP_FORM = re.compile(r"(?:[^@/]+@)?(\[[^\]/]+\]|[^:/]+):(?!//|:)(.+)")
 _NAME = re.compile(r"(?!\.\.?$)[\w.-]+", re.ASCII)
-_HOST = re.compile(r"\w[\w.-]*|[0-9a-f:]+")
+_HOST = re.compile(r"\w[\w.-]*|[0-9a-f:]+", re.ASCII)
 _SSH = ("ssh", "git+ssh", "ssh+git", "git")
 _ISSUE_URL = re.compile(r"(.+)/issues/(\d{1,9})/?(?:[?#].*)?", re.ASCII)
 
@@ -51,7 +51,9 @@ def parse_site(url: str) -> str | None:
         host, port = parts.hostname or "", parts.port
     except ValueError:
         return None
-    if parts.scheme not in ("http", "https") or not _HOST.fullmatch(host):
+    if parts.scheme not in ("http", "https") or not (
+        _HOST.fullmatch(host) and parts.path.isprintable()
+    ):
         return None
     if ":" in host:
         host = f"[{host}]"

@@ -126,9 +126,8 @@ def _ask_kind(site: str) -> str:
     """Ask the server what it is, without any token."""
     import httpx2
 
-    from untildone.forge.http import new_client
+    from untildone.forge.http import new_client, refuse_bad_certificate
 
-    remedy = "Name the forge with --forge github or --forge gitea, and its URL with --forge-url."
     try:
         with new_client({"Accept": "application/json"}) as client:
             gitea = client.get(f"{site}/api/v1/version")
@@ -136,6 +135,7 @@ def _ask_kind(site: str) -> str:
                 return "gitea"
             github = client.get(f"{site}/api/v3/meta")
     except httpx2.RequestError as error:
+        refuse_bad_certificate(site, str(error))
         raise Unavailable(
             f"{site} does not answer ({error or type(error).__name__}).",
             "Check the network. If the forge is at another address, give it with --forge-url.",
@@ -144,4 +144,7 @@ def _ask_kind(site: str) -> str:
         return "github"
     if gitea.is_server_error:
         raise Unavailable(f"{site} fails with HTTP {gitea.status_code}.", "Try again later.")
-    raise Invalid(f"{site} answers as neither GitHub nor Gitea.", remedy)
+    raise Invalid(
+        f"{site} answers as neither GitHub nor Gitea.",
+        "Name the forge with --forge github or --forge gitea, and its URL with --forge-url.",
+    )

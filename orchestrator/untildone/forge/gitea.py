@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import cached_property
 from typing import Protocol, TypeVar
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -24,12 +25,18 @@ from untildone.forge.records import (
 )
 from untildone.forge.rest import RestForge, possible_edit, state_of, submitted
 from untildone.forge.tokens import Token
+from untildone.system.versions import numbers
 
 _PAGE = 50
 _JOB_PAGE = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 _WRITERS = ("write", "admin", "owner")
 # The avatar's address has the login. The name beside it can be one that its owner chose.
-_REVISION = re.compile(r'<img [^>]*src="[^"]*/user/avatar/([^/"]+)/.*datetime="([^"]+)"', re.DOTALL)
+_REVISION = re.compile(
+    r'<img [^>]*src="[^"]*/user/avatar/([^/"]+)/.*'
+    r'datetime="(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d))"',
+    re.DOTALL,
+)
+_REVISIONS_KEPT = 20
 
 
 class _HasId(Protocol):
@@ -56,6 +63,10 @@ class _Revision(Struct):
 
 class _Revisions(Struct):
     results: list[_Revision] | None
+
+
+class _Version(Struct):
+    version: str
 
 
 class _Member(Struct):
@@ -165,6 +176,8 @@ class Gitea(RestForge):
 
     def _history(self, issue: replies.Issue) -> tuple[list[Labelling], list[Edit]]:
         labellings, edits = [], self._body_edits(issue)
+        if edits is None:
+            edits = [possible_edit(issue)]
         path = f"{self._repo}/issues/{issue.number}/timeline"
         for event in self._all(path, list[_Event], lambda page: page):
             by, at = replies.login_of(event.user), event.created_at.timestamp()
@@ -174,24 +187,31 @@ class Gitea(RestForge):
                 edits.append(Edit(by=by, at=at))
         return labellings, edits
 
-    def _body_edits(self, issue: replies.Issue) -> list[Edit]:
-        """Read the web page's "edited" menu: the API has none. It is closed if the page is."""
-        page = f"{self._web}/issues/{issue.number}"
+    def _body_edits(self, issue: replies.Issue) -> list[Edit] | None:
+        """Read the web page's "edited" menu, since the API has none. None if it cannot be had."""
+        path = f"{self._web}/issues/{issue.number}/content-history/list"
         try:
-            found = self._api.get(f"{page}/content-history/list", _Revisions, comment_id=0)
+            if not self._records_every_edit:
+                return None
+            revisions = self._api.get(path, _Revisions, comment_id=0).results or []
         except Unavailable:
             raise
-        except ForgeError:
-            return [possible_edit(issue)]
-        edits = []
-        for revision in sorted(found.results or (), key=lambda each: each.value)[1:]:
-            parts = _REVISION.match(revision.name)
-            try:
-                at = datetime.fromisoformat(parts[2] if parts else "").timestamp()
-            except ValueError:
-                return [possible_edit(issue)]
-            edits.append(Edit(by=unquote(parts[1] if parts else ""), at=at))
-        return edits
+        except ForgeError:  # a token does not open the pages of a private repository
+            return None
+        later = sorted(revisions, key=lambda each: each.value)[1:]  # the first is the original
+        found = [_REVISION.match(each.name) for each in later]
+        if len(revisions) >= _REVISIONS_KEPT or not all(found):
+            return None
+        return [
+            Edit(by=unquote(each[1]), at=datetime.fromisoformat(each[2]).timestamp())
+            for each in filter(None, found)
+        ]
+
+    @cached_property
+    def _records_every_edit(self) -> bool:
+        """Older versions, from which Forgejo stems, kept no revision of an edit through the API."""
+        version = self._api.get("/version", _Version).version
+        return "gitea" not in version and numbers(version) >= (1, 25)
 
     def _comments(self, number: int) -> Iterable[replies.Comment]:
         pages = self._api.pages(f"{self._repo}/issues/{number}/comments", list[replies.Comment])

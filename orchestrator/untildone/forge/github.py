@@ -104,7 +104,9 @@ class GitHub(RestForge):
     def _login(self) -> str:
         try:
             return self._api.get("/user", replies.User).login
-        except Denied:  # an app's token, such as that of an Actions job
+        except Denied as denied:
+            if "by integration" not in denied.cause:  # said of an app's token, such as a job's
+                raise
             if login := self._graphql.login():
                 return login.removesuffix("[bot]") + "[bot]"
         # A guess could take another app's comments for our own.
@@ -275,7 +277,7 @@ def _remedy_for(reply: Reply) -> str:
             'Turn on "Allow GitHub Actions to create and approve pull requests" in the'
             " repository's settings, or use an app's token"
         )
-    if "locked" in said:
+    if "is locked" in said:
         return "Unlock the conversation"
     if permissions := reply.headers.get("x-accepted-github-permissions"):
         wanted = permissions.partition(";")[0].replace("=", ": ").replace("_", "-")

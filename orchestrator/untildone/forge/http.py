@@ -138,11 +138,7 @@ class Api:
                 reply = self._follow(method, url, body, authorization, tail)
             except httpx2.RequestError as error:
                 failure = self._clean(str(error)) or type(error).__name__
-                if "CERTIFICATE_VERIFY_FAILED" in failure:
-                    raise ForgeError(
-                        f"The certificate of {self._host} is not trusted: {failure}.",
-                        f"Name its authority's certificate in SSL_CERT_FILE, {_AGAIN}",
-                    ) from None
+                refuse_bad_certificate(self._host, failure)
             else:
                 if reply.status < 300:
                     return reply
@@ -267,6 +263,15 @@ def new_client(headers: Mapping[str, str]) -> httpx2.Client:
         raise ForgeError(
             f"Cannot set up HTTP ({type(error).__name__}).",
             "Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY.",
+        ) from None
+
+
+def refuse_bad_certificate(host: str, failure: str) -> None:
+    """Raise if a connection failed on the server's certificate, which no retry would mend."""
+    if "certificate" in failure.lower():
+        raise ForgeError(
+            f"The certificate of {host} is not trusted: {failure}.",
+            f"Name its authority's certificate in SSL_CERT_FILE, {_AGAIN}",
         ) from None
 
 
