@@ -12,7 +12,7 @@ from untildone.store.issue_record import Attempt, IssueRecord
 
 PULL = PullRequest(
     number=8, url="", title="", body="", author="bot", state="open", is_draft=False,
-    branch="untildone/issue-7", head="aa", base="main", has_conflicts=False,
+    branch="untildone/issue-7", head="aa", base="main", has_conflicts=False, updated_at=25,
 )  # fmt: skip
 NEW = IssueRecord()
 PROVED = IssueRecord(answered=("label:10",), is_proved=True, tip="aa", outcome="done")
@@ -74,7 +74,8 @@ CASES = {
     "and CI fails, which does not retry it": (pull(reviews=[review(1)], checks=[RED]), ROUND_FAILED, "check:aa:ci"),
     "and is withdrawn, then a remark": (pull(reviews=[review(1, "dismissed")], comments=[said(2)]), ROUND_FAILED, None),
     "closed": (pull("closed", labelled_at=30, comments=[said(1)]), STALLED, None),
-    "merged": (pull("merged", labelled_at=30, reviews=[review(1)]), PROVED, None),
+    "closed, and its branch deleted": (pull("closed", head=""), STALLED, None),
+    "merged after a second label": (pull("merged", labelled_at=22, reviews=[review(1)]), PROVED, None),
     "the label lifts the bound": (pull(labelled_at=30, checks=[RED]), AT_THE_BOUND, "label:30 check:aa:ci"),
 }  # fmt: skip
 
@@ -118,6 +119,13 @@ def test_a_round_that_was_pushed_before_a_crash_is_only_published():
     record = worked(facts, PROVED, None, tip="bb")
     assert (decide(facts, record).reviews, decide(facts, record).keys) == ((), ("review:1",))
     assert decide(facts, worked(facts, record, Outcome.DONE, turns=0)).action == "nothing"
+
+
+@pytest.mark.parametrize("facts", [pull("merged", labelled_at=30), pull("closed", head="", labelled_at=30)])
+def test_a_label_after_the_end_of_a_pull_request_starts_afresh(facts):
+    record = worked(facts, replace(AT_THE_BOUND, pull_request=8), None)
+    assert (record.past_pull_request, record.pull_request, record.is_proved, record.rounds) == (8, None, False, 0)
+    assert decide(issue(30), record).continues
 
 
 def test_the_bound_is_said_once_and_again_after_the_next_rounds():

@@ -49,6 +49,7 @@ SECTIONS: dict[str, dict[str, str]] = {
         "results": "The measurements",
     },
     "More ways to start": {
+        "queue": "Turn labelled issues into proved pull requests",
         "draft": "Have the agent draft a contract and a plan from one sentence",
         "bughunt": "Find bugs with a finder, an adversary and a referee",
         "schedule": "Print a cron line, a systemd timer or a launchd job",

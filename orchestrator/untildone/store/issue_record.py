@@ -43,6 +43,7 @@ class IssueRecord(Record, frozen=True):
     tip: str = ""  # the commit that we last pushed
     accepted: str = ""  # the digest of the issue's text that was last worked on
     pull_request: int | None = None
+    past_pull_request: int = 0  # the last one that ended before the issue was started afresh
     outcome: str = ""  # of the last work; "" while it is under way, and after a crash
     reason: str = ""
 

@@ -2,12 +2,14 @@
 
 from msgspec.structs import replace
 
+from untildone.commands.console import warn
 from untildone.commands.issue import rounds
 from untildone.commands.issue.desk import Desk
 from untildone.commands.issue.owed import Failure, Owed
 from untildone.commands.issue.publish import STATUS_NAME
 from untildone.commands.issue.rounds import Decision, Facts
-from untildone.forge.records import Comment, Issue, PullRequest
+from untildone.forge.errors import Denied
+from untildone.forge.records import Check, Comment, Issue, PullRequest
 from untildone.store.issue_record import IssueRecord
 
 
@@ -18,11 +20,13 @@ def read_facts(desk: Desk, issue: Issue, record: IssueRecord, label: str = "") -
     facts = Facts(labelled_at=labelling.at if labelling else None, pull_request=pull)
     if pull is None:
         return replace(facts, comments=_comments(desk, issue.number))
-    if pull.state != "open":
+    if pull.state == "merged":
         return facts
-    # The forge's own view of the head lags behind a push.
-    ref = f"refs/heads/{pull.branch}"
-    head = pull.head if pull.head == record.tip else desk.remote.tips(ref).get(ref, "")
+    # The forge's own view of the head lags behind a push, and outlasts the branch.
+    ref, is_known = f"refs/heads/{pull.branch}", pull.state == "open" and pull.head == record.tip
+    head = pull.head if is_known else desk.remote.tips(ref).get(ref, "")
+    if pull.state == "closed":
+        return replace(facts, head=head)
     reviews = desk.forge.reviews(pull.number)
     checks = desk.forge.checks(head) if head else []
     facts = replace(
@@ -40,7 +44,7 @@ def read_facts(desk: Desk, issue: Issue, record: IssueRecord, label: str = "") -
 def owed_of(desk: Desk, decision: Decision, record: IssueRecord) -> Owed:
     """Return what the work is to be told, with the logs of the failed checks."""
     failures = (
-        Failure(check.name, check.summary, check.url, desk.forge.log(check))
+        Failure(check.name, check.summary, check.url, _log(desk, check))
         for check in decision.failures
     )
     has_requests = (
@@ -59,8 +63,20 @@ def owed_of(desk: Desk, decision: Decision, record: IssueRecord) -> Owed:
 def _pull_request(desk: Desk, number: int, record: IssueRecord) -> PullRequest | None:
     if record.pull_request:
         return desk.forge.pull_request(record.pull_request)
-    newest = next(iter(desk.forge.pull_requests(desk.branch_of(number))), None)
-    return newest and desk.forge.pull_request(newest.number)  # a list may leave out conflicts
+    for pull in desk.forge.pull_requests(desk.branch_of(number)):
+        # Anyone can open one from our branch, and close it.
+        is_ours = pull.author == desk.repository.login or desk.trust.may_steer(pull.author)
+        if is_ours and pull.number > record.past_pull_request:
+            return desk.forge.pull_request(pull.number)  # a list may leave out conflicts
+    return None
+
+
+def _log(desk: Desk, check: Check) -> str:
+    try:
+        return desk.forge.log(check)
+    except Denied as refusal:
+        warn(f"The agent gets no log of {check.name}. {refusal}")
+        return ""
 
 
 def _comments(desk: Desk, number: int) -> tuple[Comment, ...]:

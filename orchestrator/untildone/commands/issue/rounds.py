@@ -26,7 +26,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     labelled_at: float | None = None
     comments: tuple[Comment, ...] = ()  # on the issue, then on the pull request
     pull_request: PullRequest | None = None
-    head: str = ""  # of its branch
+    head: str = ""  # of its branch; "" if that was deleted
     reviews: tuple[Review, ...] = ()
     checks: tuple[Check, ...] = ()  # of `head`, without our own status
     has_conflict: bool = False
@@ -44,15 +44,14 @@ class Decision(Struct, frozen=True, kw_only=True):
     keys: tuple[str, ...] = ()
     rounds: int = 0  # the record's count, with this one
     continues: bool = False  # an attempt that was cut short, so it gets no new turns
+    follows: int = 0  # the closed or merged pull request after which the issue starts afresh
 
 
 def decide(facts: Facts, record: IssueRecord) -> Decision:
     """Return what is owed. The issue is open and labelled, and may be trusted."""
     pull, attempt = facts.pull_request, record.attempt
-    if pull and pull.state == "merged":
-        return _nothing(f"pull request #{pull.number} was merged")
-    if pull and pull.state == "closed":
-        return _nothing(f"pull request #{pull.number} was closed: reopen it to continue")
+    if pull and pull.state != "open":
+        return _after_its_end(pull, facts, record)
     if attempt and record.is_proved and attempt.tip != record.tip:
         why = "its last push is not published yet"
         return Decision(
@@ -98,13 +97,16 @@ def decide(facts: Facts, record: IssueRecord) -> Decision:
 def begun(record: IssueRecord, decision: Decision) -> dict[str, Any]:
     """Return the changes to the record as the work starts. They are stored with the claim."""
     earlier = record.attempt if decision.continues else None
-    return {
+    changes = {
         "attempt": Attempt(decision.keys, earlier.tip if earlier else record.tip),
         "granted_turns": record.granted_turns if earlier else record.spend.turns,
         "rounds": decision.rounds,
         "outcome": "",
         "reason": "",
     }
+    if decision.follows:
+        changes |= {"past_pull_request": decision.follows, "pull_request": None, "is_proved": False}
+    return changes
 
 
 def turns_left(record: IssueRecord, max_turns: int) -> int:
@@ -146,6 +148,20 @@ def conflict_key(head: str) -> str:
 
 
 _Request = Comment | Review | Check | Literal["label", "conflict"]
+
+
+def _after_its_end(pull: PullRequest, facts: Facts, record: IssueRecord) -> Decision:
+    """Start afresh only on a later label, and never on work that was turned down."""
+    key = _label_key(facts)
+    is_relabelled = (facts.labelled_at or 0) > pull.updated_at
+    is_handled = key in (*record.answered, *record.unresolved)
+    if is_relabelled and not is_handled and (pull.state == "merged" or not facts.head):
+        why = f"it was labelled again after #{pull.number} was {pull.state}"
+        return Decision(action="work", why=why, keys=(key,), follows=pull.number)
+    if pull.state == "merged":
+        return _nothing(f"pull request #{pull.number} was merged")
+    ways_on = "reopen it, or delete its branch and label the issue again"
+    return _nothing(f"pull request #{pull.number} was closed: {ways_on}")
 
 
 def _requests(facts: Facts) -> Iterable[tuple[str, _Request]]:

@@ -1,0 +1,1 @@
+"""`untildone queue`: one pass over the labelled issues. Start with `run.py`."""
