@@ -30,7 +30,7 @@ _LINTERS = (
 # Nobody runs what is in these, and their owners notice that the source is newer.
 _NO_PRODUCT = re.compile(
     rf"{names.CACHE.pattern}|{names.INSTALLED.pattern}|\.coverage.*"
-    r"|deps|incremental|\.fingerprint|\.rustc_info\.json|\.cargo-\S*lock|.*\.(?:d|rlib|rmeta)"
+    r"|deps|examples|incremental|\.fingerprint|\.rustc_info\.json|\.cargo-\S*lock|.*\.(?:d|rlib|rmeta)"
 )
 
 

@@ -19,8 +19,7 @@ _LOGS = re.compile(
 )
 # These values only say that a function has ended, or how.
 _STATUS = re.compile(
-    r"(?:return\b)?(?:\s|,|;|-?\d+|None|null|undefined|nil|err|[Tt]rue|[Ff]alse|Ok\(\(\)\)"
-    r"|self|this)*+"
+    r"(?:return\b)?(?:\s|,|;|-?\d+|None|null|nil|err|[Tt]rue|[Ff]alse|Ok\(\(\)\))*+"
 )
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from untildone.core.phrases import listed
@@ -29,6 +30,12 @@ _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:(?:_?examples?|docs?|bench(?:es|marks?)?|fuzz|\.\w+)/"
     r"|(?:setup|noxfile)\.py$|build\.rs$|[^/]*\.(?:config|bench|stories)\.\w+$)"
 )
+# What begins with a string of its own may be only a word on the progress.
+_PRINTS_A_RESULT = re.compile(
+    r"(?:print|console\.log|(?:sys|process)\.stdout\.write|(?:click|typer)\.echo|fmt\.Print(?:ln)?)"
+    r"""\(\s*+(?!f?["'`)]|.*stderr)|println!\("\{[^}]*\}["]""",
+    re.S,
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Fault:
     dialect: Dialect
     values: Sequence[Node] = ()
     effects: Sequence[Node] = ()
+    is_in_the_change: bool = True  # otherwise it takes in lines that were there before
 
     def __bool__(self) -> bool:
         return bool(self.values or self.effects)
@@ -74,15 +82,21 @@ class Target:
         return other.function.short_name in syntax.code_of(self.function.body)
 
     def faults(self) -> list[Fault]:
-        """Return a fault in what the change produces, and then a fault in everything."""
+        """Return ever wider faults: in what the change produces, in all of it, and in the rest."""
         dialect = _DIALECTS[self.function.file.language.family](self.function)
         if not dialect.can_be_mutated():
             return []
-        whole = Fault(dialect, dialect.values(), dialect.effects())
+        values = [each for each in dialect.values() if each.text() not in ("self", "this")]
+        whole = Fault(dialect, values, dialect.effects())
         is_new = self.change.is_new
         changed = Fault(dialect, [*filter(is_new, whole.values)], [*filter(is_new, whole.effects)])
-        first = _product(whole if self.is_new else changed or whole)
-        return [each for each in (first, whole) if each][: 1 + (len(first) < len(whole))]
+        changed = whole if self.is_new else changed or whole
+        widening = (_product(changed), changed, replace(whole, is_in_the_change=False))
+        return [
+            each
+            for smaller, each in pairwise((Fault(dialect), *widening))
+            if len(each) > len(smaller)
+        ]
 
 
 def targets(changes: Sequence[FileChange]) -> list[Target]:
@@ -126,7 +140,7 @@ def _rank(target: Target) -> tuple[bool, bool, int]:
 
 
 def _product(fault: Fault) -> Fault:
-    """Keep the values if they carry the result, and otherwise the effects.
+    """Keep the values if they carry the result, else what prints it, else every effect.
 
     A test of a command's output need not look at its `return 0`, and one that looks only at that
     has not tested the command.
@@ -134,7 +148,8 @@ def _product(fault: Fault) -> Fault:
     is_computed = not all(map(fault.dialect.is_status, fault.values))
     if is_computed or not fault.effects:
         return Fault(fault.dialect, values=fault.values)
-    return Fault(fault.dialect, effects=fault.effects)
+    printing = [each for each in fault.effects if _PRINTS_A_RESULT.match(each.text())]
+    return Fault(fault.dialect, effects=printing or fault.effects)
 
 
 def _lines(places: Sequence[Node]) -> str:

@@ -60,14 +60,14 @@ class Trial:
     likely: Selection  # the tests to try first
 
     def result(self, faults: list[Fault]) -> Mutant:
-        """Try the first fault, and the second if the first could not be made."""
-        fault = faults[0]
-        seen = self._with_every_command(fault)
-        # In a function that was there before, new lines that no test reaches are the finding.
-        is_elsewhere = seen.detail == NEVER_REACHED and self.target.is_new
-        if faults[1:] and (is_elsewhere or seen == _NO_WRONG_VALUE):
-            fault = faults[1]
-            seen = self._with_every_command(fault)
+        """Try each fault until one is really made. New lines that no test reaches end it too."""
+        fault, seen = faults[0], self._with_every_command(faults[0])
+        for wider in faults[1:]:
+            if seen != _NO_WRONG_VALUE and not (
+                seen.detail == NEVER_REACHED and wider.is_in_the_change
+            ):
+                break
+            fault, seen = wider, self._with_every_command(wider)
         function = self.target.function
         where = function.name, function.file.path, function.lines.start
         return Mutant(*where, fault.describe(), seen.outcome, seen.detail)
