@@ -40,6 +40,10 @@ def test_each_passing_test_is_in_one_group(start, now, more, fixed_kept_added_ed
     assert (found.fixed.count, found.kept, found.added.count, found.edited.count) == fixed_kept_added_edited
 
 
+def test_a_test_that_is_gone_or_skipped_is_named():
+    assert compare(results("+a -b +c !f.py ~d"), results("~a +c")).gone == NamedTests(2, ("a", "b"))
+
+
 @pytest.mark.parametrize("start", [model.UNCOUNTED, model.TestResults(unnamed=seen.Tests(failed=1))])
 def test_totals_are_not_compared(start):
     assert compare(start, results("+a")) is None
@@ -68,6 +72,7 @@ def lines(*checks, contract=None, verdict=None, work="changed", tasks=(), **gate
         (lines(PLAIN), "Stayed green", "unknown (5 tests passed)"),
         (lines(replace(PLAIN, changes=seen.TestChanges(kept=5))), "Red to green", "no test"),
         (lines(PLAIN, work="unchanged"), "Stayed green", "5 tests"),
+        (lines(sensitivity=Sensitivity(("a",), 2)), "Need the change", "2 tests failed without it: `a` and 1 more"),
         (lines(), "Red to green", "no check is known to have failed at the start"),
         (lines(verdict=Verdict(True, "")), "Judge", "agreed from reading, and ran nothing"),
         (lines(verdict=Verdict(True, "", tried=TRIED)), "Judge", "agreed after it tried 1 command: `./tool`"),
@@ -98,6 +103,7 @@ def test_a_line(shown, label, text):
         (lines(PLAIN, work="unknown"), "see --base"),
         (lines(replace(PLAIN, tests=None, uncounted=True)), "whether verify ran any test"),
         (lines(replace(PLAIN, tests=seen.Tests(skipped=2), known_failures=("a",))), "2 skipped tests; 1 known failure"),
+        (lines(verdict=Verdict(True, "", not_shown=("big.py",))), "big.py, too large to show the judge"),
         (lines(verdict=Verdict(True, "")), "whether the work runs at all"),
         (lines(FIXED, verdict=Verdict(True, "")), "see --judge-runs"),
         (
@@ -137,14 +143,15 @@ def test_every_report_and_check_agree_and_an_edited_test_is_not_called_green(rep
                 "kept": 1,
                 "added": {"count": 1, "names": ["test_calc.py::test_more"]},
                 "edited": {"count": 1, "names": ["test_calc.py::test_name"]},
+                "gone": {"count": 0, "names": []},
             },
         }
     ]
     assert "- **Red to green:** 1 test: `test_calc.py::test_add`" in repo.run("report").out
     assert "1 test: <code>test_calc.py::test_add</code>" in repo.run("report", "--format", "html").out
     checked = repo.run("check", "--verify", "pytest -q", "--base", "HEAD", "--judge-cmd", judge).out
-    assert "Red to green  1 test: `test_calc.py::test_add`" in checked
-    assert "Let through   edited-test in `test_calc.py`, by the judge" in checked
+    assert "Red to green    1 test: `test_calc.py::test_add`" in checked
+    assert "Let through     edited-test in `test_calc.py`, by the judge" in checked
 
 
 def test_a_run_that_is_not_done_has_no_proof(repo):

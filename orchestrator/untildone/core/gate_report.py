@@ -35,12 +35,13 @@ class NamedTests(Record, frozen=True):
 
 
 class TestChanges(Record, frozen=True):
-    """The tests that a check passes, by how each came out at the start. None is in two groups."""
+    """A check's tests, by how each came out at the start. None is in two groups."""
 
     fixed: NamedTests = NamedTests()  # it failed, or its file did not load
     kept: int = 0  # it passed
     added: NamedTests = NamedTests()  # it did not run: it is new, or was skipped or not reached
     edited: NamedTests = NamedTests()  # it ran, but is not known to pass now as it was written
+    gone: NamedTests = NamedTests()  # it ran, and no test with its id runs now
 
 
 class Check(Record, frozen=True):

@@ -110,6 +110,7 @@ class Verdict(Record, frozen=True):
     tried: tuple[Trial, ...] = ()  # what the judge had run before it ruled, in order
     counterexample: Trial | None = None  # of a refusal: a command that was seen to fail
     withdraws: bool = False  # it says that an earlier counterexample does not stand
+    not_shown: tuple[str, ...] = ()  # changed files whose diff was cut, and not asked for
 
     def ruling(self, item: str) -> Ruling | None:
         return next((ruling for ruling in self.rulings if ruling.id == item), None)

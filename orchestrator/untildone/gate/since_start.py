@@ -1,7 +1,7 @@
 """Add to each passing check how it came out at the start, for the judge and the reports."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -13,6 +13,8 @@ from untildone.gate.test_results.model import FAILING_SHOWN, UNCOUNTED, TestResu
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 
+_FAILURES_KEPT = 5
+
 
 def with_start(examined: Examined, report: GateReport) -> GateReport:
     """Return the report with each check's past. The hidden check gets none."""
@@ -23,7 +25,7 @@ def with_start(examined: Examined, report: GateReport) -> GateReport:
         check if check.id == HIDDEN else _with_start(examined, check, commands.get(check.id))
         for check in report.checks
     )
-    return replace(report, checks=tuple(checks))
+    return replace(report, checks=tuple(_without_repeats(checks)))
 
 
 def compare(
@@ -61,13 +63,25 @@ def compare(
         kept=len(groups["kept"]),
         added=_named(groups["added"]),
         edited=_named(groups["edited"]),
+        gone=_named(list((_ids_run(start) - _ids_run(now)).elements())),
     )
+
+
+def _without_repeats(checks: Iterable[Check]) -> Iterator[Check]:
+    """Keep the output at the start only of the first few commands that failed, once for each."""
+    kept: set[str] = set()
+    for check in checks:
+        start = check.at_start
+        if start and start.output:
+            if start.status == "pass" or check.command in kept or len(kept) >= _FAILURES_KEPT:
+                yield replace(check, at_start=replace(start, output=""))
+                continue
+            kept.add(check.command)
+        yield check
 
 
 def _with_start(examined: Examined, check: Check, command: ExaminedCommand | None) -> Check:
     at_start = _at_start(examined, check, command)
-    if at_start and at_start.status == "pass":
-        at_start = replace(at_start, output="")
     if command is None:
         return replace(check, at_start=at_start)
     rerun = command.rerun.on_originals
@@ -118,6 +132,11 @@ def _test_changes(examined: Examined, command: ExaminedCommand) -> TestChanges |
 
 def _names_every_test(results: TestResults) -> bool:
     return results.counted and not (results.unnamed.passed or results.unnamed.failed)
+
+
+def _ids_run(results: TestResults) -> Counter[str]:
+    ran = (each for each in results.results if each.outcome != "skip" and not each.whole_file)
+    return Counter(each.name for each in ran)
 
 
 def _in_unloaded_files(start: TestResults, now: TestResults) -> list[TestResult]:

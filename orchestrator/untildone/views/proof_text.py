@@ -30,8 +30,10 @@ def proof_lines(strength: Strength | None) -> list[ProofLine]:
     lines = (
         ProofLine("Red to green", _red_to_green(strength)),
         ProofLine("Stayed green", _by_command(strength, _kept)),
-        ProofLine("New tests", _new(strength)),
-        ProofLine("Edited tests", _where_any(strength, lambda each: each.edited, _EDITED)),
+        ProofLine("Not run before", _where_any(strength, lambda each: each.added)),
+        ProofLine("Edited", _where_any(strength, lambda each: each.edited, _EDITED)),
+        ProofLine("No longer run", _where_any(strength, lambda each: each.gone)),
+        ProofLine("Need the change", _without_the_change(strength.sensitivity)),
         ProofLine("Mutants", _mutants(strength.sensitivity)),
         ProofLine("Judge", _judge(strength)),
         ProofLine("Let through", "; ".join(_accepted(strength))),
@@ -60,14 +62,13 @@ def _kept(tests: CountedTests) -> str:
     return count(tests.changes.kept, "test")
 
 
-def _new(strength: Strength) -> str:
-    text = _where_any(strength, lambda each: each.added, " that did not run at the start")
-    seen = strength.sensitivity
+def _without_the_change(seen: Sensitivity | None) -> str:
     if not (seen and seen.failing_without_count):
-        return text
-    without = f"without the change to the source, {count(seen.failing_without_count, 'test')}"
-    without += " failed, but only by not loading, or unnamed" if seen.is_weak else " failed"
-    return "; ".join(filter(None, (text, without)))
+        return ""
+    if seen.is_weak:
+        return "the tests fail without it, but only by not loading, or none is named"
+    names = _some(seen.failing_without, seen.failing_without_count)
+    return f"{count(seen.failing_without_count, 'test')} failed without it: {names}"
 
 
 def _by_command(strength: Strength, describe: Callable[[CountedTests], str]) -> str:

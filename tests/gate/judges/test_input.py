@@ -133,7 +133,8 @@ def test_a_large_diff_has_the_source_first_and_names_what_it_leaves_out(repo):
     work = r"""touch ok; seq 90000 > a.csv; seq 90000 > b.csv; seq -f 'LOCKED%g' 900 > uv.lock; cp $OUT/logo.png .
         mv 'old name.py' é.py; ln -sf z.py link; echo GENERATED-LINE >> gen.go; printf '// \0\nSMUGGLED' > nul.js
         printf '# @generated\nx = 2\n' > z.py"""
-    assert repo.wrap(work, judge=answering(repo, {"files": ["diff:gen.go"]}, DONE)).code == 0
+    ran = repo.wrap(work, judge=answering(repo, {"files": ["diff:gen.go", "b.csv"]}, DONE))
+    assert (ran.code, ran.json["verdict"]["notShown"]) == (0, ["a.csv"])
     prompt = shown(repo, "prompt-1")
     diff = data(prompt, "diff since the start")
     assert diff.index("+SMUGGLED") < diff.index("+x = 2") < diff.index("rename to é.py") < diff.index("b/a.csv")

@@ -69,7 +69,9 @@ class JudgeCall:
         judged = Judged(self.input.key, self.judge.name)
         try:
             with self._trials:
-                judged = replace(judged, verdict=self._tested_verdict())
+                verdict = self._tested_verdict()
+            not_shown = self._lookups.never_asked_for(self.input.left_out)
+            judged = replace(judged, verdict=replace(verdict, not_shown=not_shown))
         except UnreadableAnswer as error:
             judged = replace(judged, fault=Fault("other", str(error)))
         except _NoAnswer as error:

@@ -3,13 +3,13 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from untildone.core.phrases import count
 from untildone.gate.context import GateContext
 from untildone.gate.judge.attachments import ATTACHMENT_BYTES, Attachment, file_attachment
-from untildone.gate.judge.diff import diff_of
+from untildone.gate.judge.diff import LeftOut, diff_of
 from untildone.gate.judge.file_kinds import by_name, rank
 from untildone.gate.judge.tree import ShownTree, listing
 from untildone.system.secrets import redact
@@ -21,6 +21,7 @@ PER_REQUEST = 8
 _FILES_SEARCHED = 40
 _LINES_PER_FILE = 8
 _SEARCH_CHARACTERS = 12_000
+_CUT_FILES_KEPT = 200
 _DIFF = "diff:"
 _WITH_LINES = re.compile(r"(.+):(\d{1,9})-(\d{1,9})")
 
@@ -43,6 +44,12 @@ class Lookups:
         found = [*map(self._file, names), *map(self._search, texts)]
         self.shown += [each for each in dict.fromkeys(found) if each not in self.shown]
         return True
+
+    def never_asked_for(self, left_out: Sequence[LeftOut]) -> tuple[str, ...]:
+        """Return the first files that were cut from the diff, and that it has not seen."""
+        asked = {each.name.removeprefix("file ").removeprefix(_DIFF) for each in self.shown}
+        cut = (each.path for each in left_out if each.is_cut and each.path not in asked)
+        return tuple(itertools.islice(cut, _CUT_FILES_KEPT))
 
     def _file(self, name: str) -> Attachment:
         """Return a file, a folder's listing, the lines of `PATH:FIRST-LAST`, or `diff:PATH`."""
