@@ -145,6 +145,12 @@ class Claim:
         """Renew the claim and change these fields of the record, or raise `ClaimLost`."""
         self._store(changes)
 
+    def confirm(self) -> None:
+        """Raise `ClaimLost` unless the claim will last a while yet, as it may not after a sleep."""
+        holder, claims = self._stored.holder, self._claims
+        if self.is_lost or not holder or holder.expires - claims.now() < claims.lease_seconds / 2:
+            self.save()
+
     def push(self, move: Move, **changes: Any) -> bool:
         """Move a branch, and record its tip and these fields, all in one atomic push.
 
@@ -177,10 +183,11 @@ class Claim:
     def release(self) -> bool:
         """Give the issue up. Return False if the remote may still name us as its holder."""
         self._released.set()
-        if self._renewer.ident:
-            self._renewer.join()
-            with contextlib.suppress(Refusal):  # the claim then expires
-                return self._store({**self._last_changes, "holder": None})
+        if not self._renewer.ident:  # it was never made
+            return True
+        self._renewer.join()
+        with contextlib.suppress(Refusal):  # the claim then expires
+            return self._store({**self._last_changes, "holder": None})
         return self.is_lost
 
     def _store(self, changes: dict[str, Any], *moves: Move) -> bool:

@@ -33,7 +33,7 @@ def read_facts(desk: Desk, issue: Issue, record: IssueRecord, label: str = "") -
         facts,
         head=head,
         reviews=tuple(each for each in reviews if desk.trust.may_steer(each.author)),
-        checks=tuple(each for each in checks if each.name != STATUS_NAME),
+        checks=tuple(each for each in checks if not _is_ours(each)),
         has_conflict=bool(head) and _has_conflict(desk, pull, head, record),
     )
     if not rounds.depends_on_comments(facts, record):
@@ -69,6 +69,11 @@ def _pull_request(desk: Desk, number: int, record: IssueRecord) -> PullRequest |
         if is_ours and pull.number > record.past_pull_request:
             return desk.forge.pull_request(pull.number)  # a list may leave out conflicts
     return None
+
+
+def _is_ours(check: Check) -> bool:
+    """Whether it is our status, or the job that runs us: `untildone (42)` in a matrix."""
+    return check.name.partition(" (")[0] == STATUS_NAME
 
 
 def _log(desk: Desk, check: Check) -> str:

@@ -153,7 +153,7 @@ _Request = Comment | Review | Check | Literal["label", "conflict"]
 def _after_its_end(pull: PullRequest, facts: Facts, record: IssueRecord) -> Decision:
     """Start afresh only on a later label, and never on work that was turned down."""
     key = _label_key(facts)
-    is_relabelled = (facts.labelled_at or 0) > pull.updated_at
+    is_relabelled = (facts.labelled_at or 0) > (pull.closed_at or pull.updated_at)
     is_handled = key in (*record.answered, *record.unresolved)
     if is_relabelled and not is_handled and (pull.state == "merged" or not facts.head):
         why = f"it was labelled again after #{pull.number} was {pull.state}"

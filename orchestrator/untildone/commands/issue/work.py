@@ -93,6 +93,8 @@ def _finish(job: Job, run: Run, branch: Branch, observer: Observer) -> bool:
         if observer.signals.received or not job.still_wanted():
             cause = "The work was called off."
             raise Refusal(cause, "If it is still wanted, run the same command again.")
+        if job.claim:
+            job.claim.confirm()
         return publish(job, run, branch)
     except Refusal as refusal:
         _note_obstacle(run, refusal)

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from untildone.commands.announce import announce
 from untildone.commands.issue import rounds
 from untildone.commands.issue.comments import post_once
 from untildone.commands.issue.desk import Desk
 from untildone.commands.issue.facts import owed_of
 from untildone.commands.issue.goal import request_for_pull_request
 from untildone.commands.issue.owed import Allowance
+from untildone.commands.issue.trust import text_digest
 from untildone.commands.issue.work import work_issue
 from untildone.commands.queue.survey import HELD, Entry, examine, why_unwanted
 from untildone.commands.request import resolve
@@ -21,10 +23,11 @@ from untildone.core.outcome import Outcome
 from untildone.core.parts.budget import Spend
 from untildone.core.state import State
 from untildone.errors import Busy, Refusal
-from untildone.forge.errors import Denied, NotFound
+from untildone.forge.errors import Denied, NotFound, Unavailable
 from untildone.loop.session import Observer
 from untildone.loop.signals import Signals
 from untildone.store.claims import Claim, ClaimLost, spent_since
+from untildone.system.git_remote import RemoteError
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 from untildone.views.queue import Row, bound_comment
@@ -91,8 +94,10 @@ class Job:
         except Refusal as refusal:
             if isinstance(refusal, Busy) and self._claim is None:
                 return replace(self.entry.row(), why=HELD)
-            self.blocks_all = isinstance(refusal, Denied) or refusal.outcome == Outcome.LIMITED
+            self.blocks_all = isinstance(refusal, Denied | Unavailable | RemoteError)
             result = result_of_ending(endings.refused(refusal))
+            if self._claim is None:  # the work announces its own endings
+                announce(result, None, self._desk.settings, self._desk.request.cwd)
         row = replace(self.entry.row(), result=result, spend=self.spent)
         if result:
             self._show(f"#{self.number} ended as {result.outcome}: {result.reason}")
@@ -112,6 +117,7 @@ class Job:
         resolve(request_for_pull_request(desk, entry.issue))  # a mistake is refused before a write
         desk.check_access(self.number)
         changes = rounds.begun(entry.stored.record, decision)
+        changes["accepted"] = text_digest(entry.issue)
         with desk.claims.take(self.number, entry.stored, **changes) as claim:
             self._claim = claim
             lost = ClaimLost(self.number)

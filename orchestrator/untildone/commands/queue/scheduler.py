@@ -15,7 +15,6 @@ from untildone.commands.queue.budget import PassBudget
 from untildone.commands.queue.job import Job
 from untildone.commands.queue.survey import Entry
 from untildone.core.outcome import Outcome
-from untildone.core.replies import Usage
 from untildone.errors import Refusal
 from untildone.loop.signals import Signals
 from untildone.store.claims import total_spend
@@ -106,7 +105,7 @@ class Scheduler:
         )
         if row.result is None:
             return
-        if job.needs_more and row.spend.usage != Usage():
+        if job.needs_more and (row.spend.usage.cost or row.spend.usage.tokens):
             self._waiting.appendleft(job.entry)  # it gets what other jobs leave of their shares
         outcome = row.result.outcome
         if outcome not in _SET_UP_FAILURES:
