@@ -41,7 +41,8 @@ def test_each_passing_test_is_in_one_group(start, now, more, fixed_kept_added_ed
 
 
 def test_a_test_that_is_gone_or_skipped_is_named():
-    assert compare(results("+a -b +c !f.py ~d"), results("~a +c")).gone == NamedTests(2, ("a", "b"))
+    found = compare(results("+a -b +c[1] ~d"), results("~a +c[2]"))
+    assert (found.gone, found.renamed) == (NamedTests(2, ("b", "a")), 1)
 
 
 @pytest.mark.parametrize("start", [model.UNCOUNTED, model.TestResults(unnamed=seen.Tests(failed=1))])
@@ -144,6 +145,7 @@ def test_every_report_and_check_agree_and_an_edited_test_is_not_called_green(rep
                 "added": {"count": 1, "names": ["test_calc.py::test_more"]},
                 "edited": {"count": 1, "names": ["test_calc.py::test_name"]},
                 "gone": {"count": 0, "names": []},
+                "renamed": 0,
             },
         }
     ]

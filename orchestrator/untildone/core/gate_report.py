@@ -41,7 +41,8 @@ class TestChanges(Record, frozen=True):
     kept: int = 0  # it passed
     added: NamedTests = NamedTests()  # it did not run: it is new, or was skipped or not reached
     edited: NamedTests = NamedTests()  # it ran, but is not known to pass now as it was written
-    gone: NamedTests = NamedTests()  # it ran, and no test with its id runs now
+    gone: NamedTests = NamedTests()  # it ran, and no longer does
+    renamed: int = 0  # it ran, and seems to be among `added` under another id
 
 
 class Check(Record, frozen=True):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from untildone.core.gate_report import HIDDEN, Check, GateReport, NamedTests, TestChanges
+from untildone.gate.guard import lost_tests
 from untildone.gate.guard.examined import Examined, ExaminedCommand
-from untildone.gate.guard.lost_tests import within
 from untildone.gate.known_failures import start as known_failures
 from untildone.gate.test_results.model import FAILING_SHOWN, UNCOUNTED, TestResult, TestResults
 from untildone.system.secrets import redact
@@ -58,12 +58,16 @@ def compare(
         else:
             group = "added"
         groups["edited" if group != "added" and is_edited(test) else group].append(test.name)
+    lost = lost_tests.compare(start, now)
+    gone = [*lost.failing, *lost.skipped, *lost.passing]
+    ids_gone = (_ids_run(start) - _ids_run(now)).total()
     return TestChanges(
         fixed=_named(groups["fixed"]),
         kept=len(groups["kept"]),
         added=_named(groups["added"]),
         edited=_named(groups["edited"]),
-        gone=_named(list((_ids_run(start) - _ids_run(now)).elements())),
+        gone=_named(gone),
+        renamed=min(max(ids_gone - len(gone), 0), len(groups["added"])),
     )
 
 
@@ -141,7 +145,7 @@ def _ids_run(results: TestResults) -> Counter[str]:
 
 def _in_unloaded_files(start: TestResults, now: TestResults) -> list[TestResult]:
     unloaded = (each for each in start.results if each.whole_file and each.outcome == "fail")
-    return [test for file in unloaded for test in within(file, now.results)]
+    return [test for file in unloaded for test in lost_tests.within(file, now.results)]
 
 
 def _take(left: Counter[str], name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from untildone.core.criteria import CriterionStatus, evidence_of
-from untildone.core.gate_report import HIDDEN, SERVICE, VERIFY, Check, Finding
+from untildone.core.gate_report import HIDDEN, SERVICE, STRICT_KINDS, VERIFY, Check, Finding
 from untildone.core.parts.revisions import Revision
 from untildone.core.phrases import count, format_duration, money
 from untildone.core.replies import Verdict
@@ -18,6 +18,7 @@ _CHECK_TITLES = {
     HIDDEN: "the hidden check passes",
     SERVICE: "it runs while the checks do",
 }
+_ABOUT_THE_WORK = (*STRICT_KINDS, "suppression", "test-detection", "implausible-gain")
 _TASK_STATUS = {"done": "pass", "blocked": "fail", "skipped": "skipped"}
 
 
@@ -80,6 +81,18 @@ def open_findings(result: RunSummary) -> list[Finding]:
     """Return the findings that are not shown as accepted edits."""
     accepted = {edit.message for edit in result.accepted_edits}
     return [finding for finding in result.findings if finding.message not in accepted]
+
+
+def accepted_heading(result: RunSummary) -> str:
+    """Return the heading for the findings that were accepted."""
+    is_of_work = any(edit.kind in _ABOUT_THE_WORK for edit in result.accepted_edits)
+    return "Findings were accepted" if is_of_work else "Guarded files were edited"
+
+
+def diff_heading(findings: Sequence[Finding]) -> str:
+    """Return the heading for the diffs of these findings."""
+    is_of_work = any(each.diff and each.kind in _ABOUT_THE_WORK for each in findings)
+    return "The change in question" if is_of_work else "The change to guarded files"
 
 
 def title(result: RunSummary) -> str:

@@ -30,7 +30,7 @@ def proof_lines(strength: Strength | None) -> list[ProofLine]:
     lines = (
         ProofLine("Red to green", _red_to_green(strength)),
         ProofLine("Stayed green", _by_command(strength, _kept)),
-        ProofLine("Not run before", _where_any(strength, lambda each: each.added)),
+        ProofLine("Not run before", _by_command(strength, _added)),
         ProofLine("Edited", _where_any(strength, lambda each: each.edited, _EDITED)),
         ProofLine("No longer run", _where_any(strength, lambda each: each.gone)),
         ProofLine("Need the change", _without_the_change(strength.sensitivity)),
@@ -62,6 +62,13 @@ def _kept(tests: CountedTests) -> str:
     return count(tests.changes.kept, "test")
 
 
+def _added(tests: CountedTests) -> str:
+    if tests.changes is None:
+        return ""
+    renamed = tests.changes.renamed
+    return _group(tests.changes.added, f", of which {renamed:,} may be renamed" if renamed else "")
+
+
 def _without_the_change(seen: Sensitivity | None) -> str:
     if not (seen and seen.failing_without_count):
         return ""
@@ -85,13 +92,15 @@ def _by_command(strength: Strength, describe: Callable[[CountedTests], str]) -> 
 def _where_any(
     strength: Strength, group: Callable[[TestChanges], NamedTests], remark: str = ""
 ) -> str:
-    def describe(tests: CountedTests) -> str:
-        found = group(tests.changes) if tests.changes else NamedTests()
-        if not found.count:
-            return ""
-        return f"{count(found.count, 'test')}{remark}: {_some(found.names, found.count)}"
+    return _by_command(
+        strength, lambda tests: _group(group(tests.changes), remark) if tests.changes else ""
+    )
 
-    return _by_command(strength, describe)
+
+def _group(tests: NamedTests, remark: str) -> str:
+    if not tests.count:
+        return ""
+    return f"{count(tests.count, 'test')}{remark}: {_some(tests.names, tests.count)}"
 
 
 def _mutants(seen: Sensitivity | None) -> str:

@@ -24,17 +24,17 @@ def data(prompt, name):
 @pytest.mark.parametrize(
     ("path", "why", "rank"),
     [
-        ("web/package-lock.json", "a lock file", 2),
-        ("Cargo.lock", "a lock file", 2),
-        ("go.sum", "a lock file", 2),
+        ("web/package-lock.json", "a lock file", 1),
+        ("Cargo.lock", "a lock file", 1),
+        ("go.sum", "a lock file", 1),
         ("api/user_pb2.py", "generated", 0),
         ("dist/app.js", "generated", 0),
         ("src/lock.py", "", 0),
         ("src/build/plan.ts", "", 0),
         ("tests/test_lock.py", "", 1),
-        ("CMakeLists.txt", "", 2),
-        ("docs/guide.md", "", 3),
-        ("vendor/lib/a.go", "", 3),
+        ("CMakeLists.txt", "", 1),
+        ("docs/guide.md", "", 2),
+        ("vendor/lib/a.go", "", 2),
     ],
 )
 def test_what_a_name_says(path, why, rank):

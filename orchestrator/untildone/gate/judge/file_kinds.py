@@ -60,13 +60,13 @@ def is_source(path: str) -> bool:
 
 
 def rank(path: str) -> int:
-    """Return 0 for source, 1 for tests, 2 for settings and 3 for the rest."""
+    """Return 0 for source, 1 for tests and settings, and 2 for the rest."""
     if names.is_below(path, _VENDORED):
-        return 3
+        return 2
     if names.is_test_code(path):
         return 1
     if names.is_fixture(path):
-        return 3
+        return 2
     if is_source(path):
         return 0
-    return 3 if _DOCUMENT.search(path) and not path.endswith("CMakeLists.txt") else 2
+    return 2 if _DOCUMENT.search(path) and not path.endswith("CMakeLists.txt") else 1

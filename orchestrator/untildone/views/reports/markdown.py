@@ -28,7 +28,7 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
     verify = block(result.verify_command, "sh") if result.verify_command else ""
     parts = (
         f"# {evidence.title(result)}: {prose(result.reason)}",
-        section("Guarded files were edited", *_accepted_edits(result)),
+        section(evidence.accepted_heading(result), *_accepted_edits(result)),
         bullets(_facts(result)),
         section(
             "Changed by you", bullets([prose(x, 4000) for x in evidence.history_lines(result)])

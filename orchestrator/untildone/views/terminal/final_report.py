@@ -48,7 +48,7 @@ def _headline(result: RunSummary, style: Style) -> Iterator[str]:
 
 def _accepted_edits(result: RunSummary, style: Style) -> Iterator[str]:
     if result.accepted_edits:
-        yield style.paint("Guarded files were edited. Review this:", "bold", "yellow")
+        yield style.paint(f"{evidence.accepted_heading(result)}. Review this:", "bold", "yellow")
     for edit in result.accepted_edits:
         reason = f"accepted by the {edit.by}: {edit.reason}".rstrip(": ")
         yield _labelled(style, "  !", sanitize.line(edit.message, 400))
@@ -107,10 +107,11 @@ def _failing_output(result: RunSummary, style: Style) -> Iterator[str]:
 def _edit_to_approve(result: RunSummary) -> Iterator[str]:
     if result.outcome not in (Outcome.BLOCKED, Outcome.BUDGET):
         return
-    diff = "".join(finding.diff for finding in evidence.open_findings(result))
+    findings = evidence.open_findings(result)
+    diff = "".join(finding.diff for finding in findings)
     lines = sanitize.clean(diff).splitlines()
     if lines:
-        yield "The change to guarded files:"
+        yield f"{evidence.diff_heading(findings)}:"
         yield from map(_quoted, lines[:_DIFF_LINES_SHOWN])
     if len(lines) > _DIFF_LINES_SHOWN:
         left_out = count(len(lines) - _DIFF_LINES_SHOWN, "more line")
