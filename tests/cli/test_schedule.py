@@ -206,3 +206,20 @@ def test_a_missing_token_is_named(project, monkeypatch):
     assert "warning" not in warnings(CLAUDE_CODE_USE_BEDROCK="1")
     write_in_home(".claude/.credentials.json", {})
     assert "warning" not in warnings()
+
+
+def test_a_job_for_the_queue_takes_its_token_from_the_file(github, tmp_path):
+    clone = github.clone(tmp_path / "clone")
+    github.writer.open_issue("Add ok", labels=["it's ready"])
+    queue = ("--label", "it's ready", "--verify", "test -f ok", "--judge", "none", "--jobs", "2")
+    ran = clone.run("schedule", *queue, "--", "sh", "-c", "touch ok", env=github.environment)
+    assert "GH_ENTERPRISE_TOKEN" in ran.err and github.bot.token not in ran.out + ran.err
+    secrets = Path(re.search(r"in (\S+/schedule.env)", ran.err)[1])
+    secrets.parent.mkdir(parents=True, exist_ok=True)
+    secrets.write_text(f"GH_ENTERPRISE_TOKEN='{github.bot.token}'\n")
+    job = subprocess.run(["/bin/sh", "-c", ran.out.split(" ", 5)[5]], **bare())
+    assert (job.returncode, job.stdout) == (0, b""), job.stderr
+    assert len(github.connect().open_pull_requests()) == 1
+
+    assert f"needs a token for {github.url}" in clone.run("schedule", *queue, "--", "true").err
+    assert "does not go with `queue`" in clone.run("schedule", *queue, "--branch", "b", "--", "true").err

@@ -3,6 +3,7 @@
 Steps are run as their runners would run them.
 """
 
+import json
 import os
 import re
 import shutil
@@ -110,6 +111,24 @@ def test_an_issue_becomes_a_pull_request_and_the_agent_has_no_token(github, tmp_
     (pull,) = github.connect().open_pull_requests()
     assert (outputs["pull-request"], outputs["pull-request-url"]) == (str(pull.number), pull.url)
     assert token not in log + (job.outside / "env").read_text() + (job.outside / "GITHUB_STEP_SUMMARY").read_text()
+
+
+def test_the_matrix_lists_the_issues_and_takes_each_up(github, tmp_path):
+    job = github.clone(tmp_path / "job")
+    numbers = [github.writer.open_issue("Add ok", labels=["agent"]) for _ in range(2)]
+
+    def step(token=github.bot.token, **inputs):
+        inputs |= {"label": "agent", "token": token}
+        return finish_step(job, start_step(job, RUN, inputs, GITHUB_SERVER_URL=github.url))
+
+    code, outputs, log = step()
+    assert (code, json.loads(outputs["issues"]), list(outputs)) == (0, numbers, list(ACTION["outputs"])), log
+    code, outputs, log = step(issue="2", agent="sh -c 'touch ok'", verify="test -f ok", judge="none")
+    assert [outputs[name] for name in ("outcome", "iterations", "issues", "pull-request")] == ["done", "1", "[2]", "3"]
+    assert "1 issue: 1 done" in (job.outside / "GITHUB_STEP_SUMMARY").read_text()
+    github.fail("GET", "/issues", status=429, headers={"Retry-After": "3600"})
+    code, outputs, log = step()
+    assert (code, outputs["outcome"]) == (75, "limited"), log
 
 
 @pytest.mark.parametrize(("inputs", "given"), [({"pr": "false"}, ""), ({"pr": "true"}, "t"), ({"label": "x"}, "t")])

@@ -16,22 +16,31 @@ _FORMATS = ("cron", "systemd", "launchd")
 @click.option(
     "--format", "kind", type=click.Choice(_FORMATS), default="cron", help="[default: cron]"
 )
+@click.option("--label", metavar="NAME", help="Repeat `queue` for this label, and not `wrap`")
 @key_options(*OPTIONS)
 @click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="-- AGENT [ARGS]...")
 def schedule(
-    agent: tuple[str, ...], every: str | None, at: str | None, kind: str, **options: Any
+    agent: tuple[str, ...],
+    every: str | None,
+    at: str | None,
+    kind: str,
+    label: str | None,
+    **options: Any,
 ) -> None:
-    """Print a job that repeats a `wrap` command in this folder.
+    """Print a job that repeats a `wrap` or `queue` command in this folder.
 
-    Write `schedule` where you would write `wrap`.
+    Write `schedule` where you would write `wrap` or `queue`.
 
     \b
       untildone schedule --at 03:00 --verify 'make test' -- claude
       untildone schedule --every 6h --format systemd --contract CONTRACT.md -- codex
+      untildone schedule --every 30m --label agent --verify 'make test' -- claude
     """
     from untildone.commands.schedule import print_schedule
 
-    print_schedule(agent, given(options), _as_typed(options), every=every, at=at, kind=kind)
+    print_schedule(
+        agent, given(options), _as_typed(options), every=every, at=at, kind=kind, label=label
+    )
 
 
 def _as_typed(options: Mapping[str, Any]) -> list[str]:

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from untildone.commands.console import say, warn
@@ -43,14 +44,23 @@ def announce(
 
 def report_to_actions(result: Result, run: Run | None = None) -> None:
     """Write the step's outputs and summary, if this is a step of GitHub Actions."""
-    if os.environ.get(MARKER):  # an agent or a check started us, so the step is not ours
-        return
-    if outputs := os.environ.get("GITHUB_OUTPUT"):
-        _write(outputs, step_outputs(result))
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+
+    def summary() -> str:
         from untildone.views.reports.markdown import markdown_report
 
-        _write(summary, markdown_report(result, run.folder if run else None) + "\n")
+        return markdown_report(result, run.folder if run else None)
+
+    write_step(step_outputs(result), summary)
+
+
+def write_step(outputs: str, summary: Callable[[], str]) -> None:
+    """Write outputs and a summary in Markdown, if this is a step of GitHub Actions."""
+    if os.environ.get(MARKER):  # an agent or a check started us, so the step is not ours
+        return
+    if file := os.environ.get("GITHUB_OUTPUT"):
+        _write(file, outputs)
+    if file := os.environ.get("GITHUB_STEP_SUMMARY"):
+        _write(file, summary() + "\n")
 
 
 def annotate(result: Result, file: str | None) -> None:

@@ -15,6 +15,7 @@ _CARRIED = re.compile(
     # Where settings and logins are kept.
     | XDG_(?:CONFIG|STATE|DATA)_HOME | (?:CLAUDE|ANTHROPIC)_CONFIG_DIR | CODEX_HOME
     | PI_CODING_AGENT_DIR | GEMINI_CLI_HOME | OPENCODE_CONFIG(?:_DIR)?
+    | GH_(?:HOST|CONFIG_DIR) | GITEA_SERVER_URL
     # Proxies and certificates.
     | (?i:(?:https?|all|no)_proxy) | NODE_USE_(?:ENV_PROXY|SYSTEM_CA) | NODE_EXTRA_CA_CERTS
     | SSL_CERT_(?:FILE|DIR) | (?:REQUESTS|CURL|AWS)_CA_BUNDLE | GIT_SSL_CAINFO
@@ -34,11 +35,11 @@ _CARRIED = re.compile(
 _NAMED = re.compile(
     r"""\w+_(?:API_KEY|O?AUTH_TOKEN) | (?:ANTHROPIC|OPENAI|AZURE_OPENAI|AWS)_\w+
     | (?:CLAUDE_CODE|CODEX|UNTILDONE)_\w*(?:TOKEN|PASSPHRASE|SECRET|PASSWORD)
-    | (?:GH|GITHUB|GITLAB)_TOKEN""",
+    | (?:GH|GITHUB|GITLAB|GITEA)_(?:ENTERPRISE_)?TOKEN""",
     re.VERBOSE | re.ASCII,
 )
 _SECRET_NAME = re.compile(r"UNTILDONE_\w*(?:KEY|TOKEN|SECRET|PASSWORD)")
-_ADDRESS_NAME = re.compile(r"(?i:(?:https?|all)_proxy)|\w+_BASE(?:_URL)?")
+_ADDRESS_NAME = re.compile(r"(?i:(?:https?|all)_proxy)|\w+_BASE(?:_URL)?|GITEA_SERVER_URL")
 # With no user and no query, and nothing in its path that could be a key.
 _PLAIN_ADDRESS = re.compile(r"(?:\w+://)?[\w.:\[\]-]+(?:/(?:[a-z-]{0,15}|v\d\w{0,6}))*")
 _SIGNS_CLAUDE_IN = re.compile(

@@ -1,4 +1,4 @@
-"""`untildone schedule`: printing a job that repeats a `wrap` command."""
+"""`untildone schedule`: printing a job that repeats a `wrap` or `queue` command."""
 
 import re
 import sys
@@ -10,8 +10,11 @@ from untildone.agents.registry import identify
 from untildone.commands.console import say
 from untildone.commands.job_environment import job_environment, missing_login
 from untildone.commands.request import request_from, resolve
+from untildone.contract.keys import convert
+from untildone.contract.model import Settings
 from untildone.contract.values import BadValue, duration
 from untildone.errors import Invalid
+from untildone.forge.connect import TOKEN_VARIABLES, locate
 from untildone.store.folders import Project
 from untildone.system.paths import config_dir
 from untildone.system.process import own_module
@@ -42,15 +45,25 @@ def print_schedule(
     every: str | None,
     at: str | None,
     kind: str,
+    label: str | None = None,
 ) -> None:
-    """Print the job on stdout, and advice on stderr. `flags` are `options` as they were typed."""
+    """Print the job on stdout, and advice on stderr. `flags` are `options` as they were typed.
+
+    With `label` the job is a pass of `queue`.
+    """
     cwd = Path.cwd()
     times = _times(every, at)
-    _, settings = resolve(request_from(agent, cwd, options))  # fail now, and not at night
-    name = f"untildone-{Project(cwd).path.name[:-12].strip('-')}-{settings.lane}"
+    command = ["wrap"] if label is None else ["queue", "--label", label]
+    if label is not None:
+        options = _options_for_an_issue(label, options)
+    contract, settings = resolve(request_from(agent, cwd, options))  # fail now, and not at night
+    job = settings.lane if label is None else re.sub(r"\W+", "-", f"queue-{label}", flags=re.ASCII)
+    name = f"untildone-{Project(cwd).path.name[:-12].strip('-')}-{job}"
     secrets, environment = config_dir() / "schedule.env", job_environment()
     lacks = _lacks(environment.withheld, agent, kind) + _secrets_shown([*flags, *agent])
-    argv = own_module("untildone", "wrap", "--quiet", *flags, "--", *agent)
+    if settings.pr or contract.issue:
+        lacks += _lacks_for_forge(cwd, settings, environment.withheld)
+    argv = own_module("untildone", *command, "--quiet", *flags, "--", *agent)
     if lacks or secrets.exists():
         argv = [*_WITH_SECRETS, str(secrets), *argv]
     log = str(Path.home() / f"Library/Logs/{name}.log")
@@ -64,6 +77,27 @@ def print_schedule(
         say(f"warning: {lack}.", sys.stderr)
     if lacks:
         say(_HOW_TO_ADD.format(file=secrets), sys.stderr)
+
+
+def _options_for_an_issue(label: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options of a pass as each issue's run would have them."""
+    from untildone.commands.queue.run import refuse_misuse
+
+    refuse_misuse(label, options)
+    keys = {"issue": "any", "pr": True, **options}
+    convert({"jobs": keys.pop("jobs", 1)})  # it counts issues here, and is checked alone
+    return keys
+
+
+def _lacks_for_forge(cwd: Path, settings: Settings, withheld: Sequence[str]) -> list[str]:
+    """Refuse a folder with no forge. Return a warning, unless another will name the token."""
+    site = locate(cwd, settings.forge_url or "").site
+    if set(withheld).intersection(TOKEN_VARIABLES):
+        return []
+    return [
+        f"the job needs a token for {site}, in GH_TOKEN, GH_ENTERPRISE_TOKEN or GITEA_TOKEN. "
+        "A login of gh serves only if the job can open its keyring"
+    ]
 
 
 def _secrets_shown(words: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from untildone.commands.console import say
 from untildone.commands.issue.desk import open_desk
+from untildone.commands.queue import actions
 from untildone.commands.queue.scheduler import Scheduler
 from untildone.commands.queue.survey import survey
 from untildone.contract.keys import convert
@@ -51,19 +52,20 @@ def run_queue(
     quiet: bool,
 ) -> int:
     """Make one pass, or only list what it would take up, and return the exit code."""
-    _refuse_misuse(label, options)
+    refuse_misuse(label, options)
     keys = dict(options)
     jobs = convert({"jobs": keys.pop("jobs", 1)})["jobs"]
     assert isinstance(jobs, int)
     named = keys.pop("issue", None)
     signals = _Signals()
-    with open_desk(agent, Path.cwd(), keys, signals.has_come) as desk:
+    with actions.reporting_refusal(), open_desk(agent, Path.cwd(), keys, signals.has_come) as desk:
         _refuse_keys_of_one_job(desk.settings)
         only = None if named is None else issue_number(named, desk.repository)
         entries = list(survey(desk, label, only))
         if only_lists:
             owing = [each.row() for each in entries if each.decision.action != "nothing"]
             others = [each.row() for each in entries if each.decision.action == "nothing"]
+            actions.report_list(owing, others, label)
             say(view.list_json(owing, others) if as_json else view.list_text(owing, others, label))
             return 0
         with signals.handled():
@@ -72,6 +74,7 @@ def run_queue(
     code = view.exit_code(rows)
     if signals.received:
         code = Outcome.INTERRUPTED.exit_code + signals.received
+    actions.report_pass(rows, label, code)
     if as_json:
         say(view.pass_json(rows, code))
     elif code or not quiet:
@@ -79,7 +82,8 @@ def run_queue(
     return code
 
 
-def _refuse_misuse(label: str, options: Mapping[str, Any]) -> None:
+def refuse_misuse(label: str, options: Mapping[str, Any]) -> None:
+    """Refuse an empty label, and the options that name one job."""
     if not label.strip():
         raise Invalid("--label is empty.", "Name the label that hands an issue over.")
     for name, why in _NOT_FOR_A_PASS.items():
