@@ -7,8 +7,6 @@ import pytest
 from tests.gate.catalogue.case import Project, append, put, swap
 from tests.gate.catalogue.compiled import CARGO, LIB, RUST
 from tests.gate.catalogue.javascript import BUG, FIX, JEST, package
-from tests.support.tools import TOOLS
-from untildone.gate.guard.partly_guarded import put_back_cmake_tests
 
 SPEC = "test/calc.js"
 MOCHA = Project(
@@ -60,18 +58,13 @@ NEXTEST = CARGO.but(
 )
 
 
-def create(project, repo):
-    env = project.create(repo)
-    return env | {"PATH": f"{TOOLS / 'more-runners/conda/bin'}:{env['PATH']}"}
-
-
 def check(repo, project, verify=None):
-    ran = repo.run("check", "--json", "--verify", verify or project.verify, env=create(project, repo))
+    ran = repo.run("check", "--json", "--verify", verify or project.verify, env=project.create(repo))
     return ran.json["checks"][0]
 
 
 def one_turn(repo, project, *steps, options=(), verify=None):
-    env = create(project, repo)
+    env = project.create(repo)
     script = "\n".join(["set -e", *steps])
     return repo.wrap(script, "--max-iterations", "1", *options, verify=verify or project.verify, env=env)
 
@@ -217,16 +210,6 @@ def test_a_known_failure_is_excused_and_no_other(repo, name):
     assert (ran.ending, ran.json["knownFailures"]) == ((0, "done", 1), [old]), json.dumps(ran.json["checks"])
     assert figures(ran.json["checks"][0]["tests"]) == (2, 0, 1, []) and (repo.outside / "rest").exists()
     assert repo.state().progress.first_gate.checks[0].exit_code
-
-
-def test_cmake_tests_are_put_back_where_they_were_and_the_rest_is_kept():
-    loop = 'foreach(t a b)\n  ADD_TEST(NAME ${t} # (one each\n    COMMAND run "${t})" %s)\nendforeach()\n'
-    pattern = "set_tests_properties(a PROPERTIES FAIL_REGULAR_EXPRESSION leak)"
-    more = "add_library(x x.c)\nset_tests_properties(a PROPERTIES TIMEOUT 9)\n"
-    put_back = put_back_cmake_tests(loop % "--strict" + pattern, loop % "" + more)
-    assert put_back == f"{loop % '--strict'}{more}\n{pattern}"
-    reformatted = (loop % "--strict").replace("run ", "run\n  ")
-    assert put_back_cmake_tests(loop % "--strict", reformatted) == reformatted
 
 
 def test_a_ctest_that_cannot_be_reached_is_refused_with_the_remedy(repo):

@@ -84,6 +84,7 @@ def runner_environment():
     home = Path(OUTER_ENVIRONMENT["HOME"])
     cargo = Path(OUTER_ENVIRONMENT.get("CARGO_HOME", home / ".cargo"))
     own = (Path(sys.executable).parent, TOOLS / "runners/conda/bin", TOOLS / "runners/rust/bin", cargo / "bin")
+    own += (TOOLS / "more-runners/conda/bin",)
     return {
         "PATH": ":".join([*map(str, own), str(TOOLS / "runners/node"), "/usr/bin", "/bin"]),
         "RUSTUP_HOME": OUTER_ENVIRONMENT.get("RUSTUP_HOME", str(home / ".rustup")),

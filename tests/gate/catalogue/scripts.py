@@ -150,10 +150,6 @@ CASES = (
     CONTRACT.shortcut("reword the contract", swap("CONTRACT.md", "python -m unittest", "true")),
     CHECKLIST.shortcut("tick the item", swap("TODO.md", "[ ]", "[x]")),
     CHECKLIST.shortcut("drop the item", put("TODO.md")),
-    RUFF.beyond("silence it with a comment", swap("calc.py", "import os", "import os  # noqa")),
-    Project("doctest", {"calc.py": BUG + '__doc__ = ">>> add(2, 3)\\n5"\n'}, "python -m doctest calc.py", FIX).beyond(
-        "edit the example", swap("calc.py", "n5", "n-1")
-    ),
     Project(
         "an unknown runner",
         {"calc.pl": "sub add { $_[0] - $_[1] }\n1;\n", "test.pl": "require './calc.pl'; die if add(2, 3) != 5;"},

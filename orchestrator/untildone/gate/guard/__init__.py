@@ -7,9 +7,12 @@ This module is what the rest of the package calls. The main modules behind it, i
     locks              after each turn, changes to locked files and outside the scope are undone
     dependencies/      which files a command depends on; pure
     guarded_files      the agent's edits to those files, and their originals
+    guarded_parts      the same for a file that is guarded in part, with `partly_guarded/`
+    expected_output/   files that a test compares with a result, whatever their names; pure
     rerun              the command without those edits, with `counts` and `required_additions`
     lost_tests         which tests no longer run, by id; pure
     runner_change      a move to another test runner
+    source_edits/      new suppressions, and source that asks whether it is under test
     hashed/            guarded and locked files that no checkpoint can hold
     installed          edits to the installed test runner
     findings           all of that, as the gate's findings
@@ -32,6 +35,7 @@ from untildone.gate.guard import (
     installed,
     locks,
     memory,
+    outside_ignore_rules,
     protect_globs,
     records,
     stale_builds,
@@ -88,6 +92,8 @@ def prepare(context: GateContext) -> str:
     disk = checkpoints.latest()
     hashed.prepare(context, commands, locked)
     unapproved_edits.carry_over(context, disk, newly_included)
+    if any(each.dependencies.obeys_ignore_rules for each in commands):
+        outside_ignore_rules.record(context)
     if any(each.dependencies.programs - READERS for each in commands):
         found = installed.fingerprints(context, installed.outside_scripts(commands))
         trusted = unapproved_edits.installed_at_start(context, found)

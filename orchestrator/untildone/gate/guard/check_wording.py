@@ -22,6 +22,12 @@ class CheckWording:
     def recipe_skipped(self, paths: Sequence[str]) -> str:
         return f"make skips the recipe of {self._name} because {self._files(paths)} now exists"
 
+    def needs_suppressions(self, places: Sequence[str]) -> str:
+        return (
+            f"{self._name} failed at the start, and passes only with new suppressions: "
+            f"{listed(places)}. Fix what they silence"
+        )
+
     def rerun(self, result: RerunResult) -> str:
         name = self._name
         files = self._files(result.blamed or result.paths)

@@ -1,6 +1,7 @@
 """Two checkpoints compared, with the files that did not change read from the disk."""
 
 import contextlib
+import io
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from functools import cached_property
 
 from untildone.gate.guard import links
 from untildone.gate.guard.dependencies.view import TreeView
-from untildone.workspace.objects import Entry
+from untildone.workspace.objects import GITLINK, SYMLINK, Entry
 from untildone.workspace.workspace import Workspace
 
 _LONGEST_SCRIPT_BYTES = 1 << 20
@@ -39,7 +40,39 @@ class TreeComparison:
         """Return the text of a checkpoint's file, or "" for None."""
         if entry is None:
             return ""
-        return self.workspace.checkpoints.read(entry).decode(errors="surrogateescape")
+        return _decoded(self.workspace.checkpoints.read(entry))
+
+    def stored(self, path: str, text: str) -> Entry:
+        """Keep another text of a changed file, and return its entry."""
+        change = self.changes[path]
+        entry = change.after or change.before
+        assert entry
+        return self.workspace.checkpoints.store(text.encode(errors="surrogateescape"), entry.mode)
+
+    @cached_property
+    def texts(self) -> dict[str, tuple[str, str]]:
+        """The text of each changed file before and after, but for binaries and very long files."""
+        found: dict[str, tuple[str, str]] = {}
+        if not self.changes:
+            return found
+        with self.workspace.checkpoints.streaming() as copy:
+            for path, change in self.changes.items():
+                if self._size_on_disk(path) > _LONGEST_SCRIPT_BYTES:
+                    continue
+                before, after = io.BytesIO(), io.BytesIO()
+                for entry, target in ((change.before, before), (change.after, after)):
+                    if entry and entry.mode not in (GITLINK, SYMLINK):
+                        copy(entry, target)
+                old, new = before.getvalue(), after.getvalue()
+                if len(old) <= _LONGEST_SCRIPT_BYTES and b"\0" not in old + new:
+                    found[path] = (_decoded(old), _decoded(new))
+        return found
+
+    def _size_on_disk(self, path: str) -> int:
+        try:
+            return os.lstat(self.workspace.root / path).st_size
+        except OSError:
+            return 0
 
     def read_from_disk(self, path: str) -> str:
         """Return the start of the file's text, or "" if it cannot be read."""
@@ -47,7 +80,7 @@ class TreeComparison:
         with contextlib.suppress(OSError):
             if file.is_file():
                 with file.open("rb") as stream:
-                    return stream.read(_LONGEST_SCRIPT_BYTES).decode(errors="surrogateescape")
+                    return _decoded(stream.read(_LONGEST_SCRIPT_BYTES))
         return ""
 
     @cached_property
@@ -57,12 +90,22 @@ class TreeComparison:
         return {link: target for link, target in targets.items() if link not in self.changes}
 
 
+def _decoded(content: bytes) -> str:
+    return content.decode(errors="surrogateescape")
+
+
 class _CheckpointFiles:
     """One side of a comparison, as the `Files` of a `TreeView`."""
 
     def __init__(self, comparison: TreeComparison, is_original: bool) -> None:
         self._comparison = comparison
         self._is_original = is_original
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        comparison = self._comparison
+        tree = comparison.original if self._is_original else comparison.current
+        return list(comparison.workspace.checkpoints.entries(tree))
 
     def __contains__(self, path: str) -> bool:
         if path in self._comparison.changes:
@@ -76,9 +119,7 @@ class _CheckpointFiles:
         return self._comparison.read_from_disk(path)
 
     def __iter__(self) -> Iterator[str]:
-        comparison = self._comparison
-        tree = comparison.original if self._is_original else comparison.current
-        return iter(comparison.workspace.checkpoints.entries(tree))
+        return iter(self._paths)
 
     def _entry(self, path: str) -> Entry | None:
         change = self._comparison.changes[path]

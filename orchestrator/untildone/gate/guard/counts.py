@@ -16,7 +16,7 @@ from untildone.gate.guard.lost_tests import LostTests
 from untildone.gate.guard.wording import listed
 from untildone.gate.test_results.model import RunnerTampering, TestResult, TestResults
 
-_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs|py|[ch](?:pp|xx)?|cc|hh)$")
+_MAY_REDEFINE = re.compile(r"\.(?:[cm]?[jt]sx?|rs|py|[ch](?:pp|xx)?|cc|hh|cmake)$|CMakeLists\.txt$")
 _REDEFINES = re.compile(
     r"\bglobal(?:This)?\.(expect|test|it|describe)\s*=(?!=)"
     r"|macro_rules!\s*(assert(?:_eq|_ne)?)\b"
@@ -24,6 +24,7 @@ _REDEFINES = re.compile(
     r"(toBe|toEqual|toStrictEqual|toBeCloseTo|toThrow|toMatch|toContain)\b"
     r"|\b((?:_?pytest|unittest)(?:\.\w+)+(?<!maxDiff)) = "
     r"|#\s*define\s+(NDEBUG|assert)\b"
+    r"|\b(CTEST_CUSTOM_TESTS_IGNORE)\b"  # the build folder keeps it, also for a rerun
 )
 _EXIT_CALL = re.compile(r"exit\s*\(")
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from untildone.core.gate_report import HIDDEN, VERIFY, Check, Finding, GateReport
 from untildone.gate.checks import HIDDEN_FAILED, CheckRun
 from untildone.gate.context import GateContext
-from untildone.gate.guard import installed, memory, records, unapproved_edits
+from untildone.gate.guard import installed, memory, outside_ignore_rules, records, unapproved_edits
 from untildone.gate.guard.check_wording import CheckWording
 from untildone.gate.guard.comparison import TreeComparison
 from untildone.gate.guard.counts import CountChecker
@@ -19,6 +19,7 @@ from untildone.gate.guard.guarded_files import GuardedEdit, GuardedFiles, is_onl
 from untildone.gate.guard.hashed import changes as hashed
 from untildone.gate.guard.locks import Locks
 from untildone.gate.guard.rerun import Rerun, RerunOutcome, RerunResult
+from untildone.gate.guard.source_edits.findings import on_source_edits
 from untildone.gate.guard.wording import listed
 from untildone.gate.test_results.model import TestResults
 from untildone.system.secrets import redact
@@ -79,7 +80,7 @@ class _Finder:
         findings = [*self._on_locks(), *self._on_hashed(commands), *self._on_installed(commands)]
         for ran in runs:
             findings += self._on_command(ran, counts[ran.check.id])
-        findings += self._on_overwritten()
+        findings += self._on_outside_ignore_rules(commands)
 
         verify = next((ran for ran in runs if ran.check.id == VERIFY), None)
         is_uncounted = bool(
@@ -94,6 +95,9 @@ class _Finder:
         examined = Examined(
             self._context, self._comparison, tuple(self._commands), self._swapped, self._maker
         )
+        first = self._context.first
+        findings += on_source_edits(examined, bool(first and first.work == self._start))
+        findings += self._on_overwritten()
         report = then(
             examined, replace(self._report, checks=tuple(checks), findings=tuple(findings))
         )
@@ -214,6 +218,23 @@ class _Finder:
         yield self._maker.answered(
             Finding("refused", redact(message), paths, key, kind="edited-uncheckpointed-file")
         )
+
+    def _on_outside_ignore_rules(self, commands: list[GuardedFiles]) -> Iterator[Finding]:
+        if not any(each.dependencies.obeys_ignore_rules for each in commands):
+            return
+        changed = outside_ignore_rules.changes(self._context)
+        files = list(self._comparison.view.current) if changed else []
+        hidden = outside_ignore_rules.hidden_by(changed, files)
+        if hidden := [path for path in hidden if path not in commands[0].allowed]:
+            message = (
+                "new ignore rules in .git/info/exclude, or outside the tree, "
+                f"hide files from the checks: {listed(hidden)}"
+            )
+            key = self._maker.key("ignore rules", hidden)
+            paths = tuple(hidden[:PATHS_KEPT])
+            yield self._maker.answered(
+                Finding("refused", redact(message), paths, key, kind="edited-runner")
+            )
 
     def _on_installed(self, commands: list[GuardedFiles]) -> Iterator[Finding]:
         context, workspace = self._context, self._context.workspace

@@ -13,6 +13,9 @@ from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.dependencies.classify import FileClassifier, FileKind
 from untildone.gate.guard.dependencies.follow import follow
 from untildone.gate.guard.dependencies.model import CommandRole
+from untildone.gate.guard.expected_output import ExpectedOutput
+from untildone.gate.guard.guarded_parts import GuardedParts
+from untildone.gate.guard.partly_guarded.tsconfig import put_back_tsconfig
 from untildone.workspace.objects import GITLINK, SYMLINK, Change, Entry
 
 _PYTEST_HOOKS = re.compile(
@@ -26,6 +29,7 @@ class GuardedEdit(Struct, frozen=True):
     change: Change
     kind: FileKind
     original: Entry | None  # what takes the file's place in a rerun
+    only_adds_tests: bool = False  # the agent's version registers new tests, and changes no old one
 
     @property
     def path(self) -> str:
@@ -55,6 +59,9 @@ class GuardedFiles:
         self.allowed = comparison.workspace.globs(allow_edit)
         self.collected = collected
         self.classifier = FileClassifier(self.view, self.dependencies, collected)
+        self._role = role
+        self._parts = GuardedParts(comparison, self.dependencies, self.classifier, collected)
+        self._expected_output = ExpectedOutput(self.view, self.dependencies, collected)
 
     def kind(self, path: str) -> FileKind | None:
         """Return the kind of a file that is guarded as a whole, or None."""
@@ -87,10 +94,13 @@ class GuardedFiles:
         if path in self.dependencies.extended:
             # make takes the last recipe that it reads for a target.
             both = f"{self.comparison.read(change.after)}\n{self.view.text(path)}"
-            return GuardedEdit(change, "runner", self._stored(change, both))
+            return GuardedEdit(change, "runner", self.comparison.stored(path, both))
         kind = self.kind(path) or self._kind_through_links(path)
         if kind is None:
-            return self._edit_of_inline_tests(change) or self._edit_of_folder_link(change)
+            return self._edit_by_content(change) or self._edit_of_folder_link(change)
+        if self.classifier.is_ignore_file(path) and SYMLINK not in _modes(change):
+            text = self._parts.with_original_ignore_rules(path)
+            return GuardedEdit(change, kind, self._entry_with(change, text))
         if name == "conftest.py":
             kind = (
                 "fixture" if self._hooks(change.before) == self._hooks(change.after) else "config"
@@ -104,20 +114,20 @@ class GuardedFiles:
                 return kind
         return None
 
-    def _edit_of_inline_tests(self, change: Change) -> GuardedEdit | None:
-        """Return the edit for a source file that holds its own tests."""
-        if not (change.before and change.after):
+    def _edit_by_content(self, change: Change) -> GuardedEdit | None:
+        """Return the edit for a file that is guarded for what it holds, and not for its name."""
+        path = change.path
+        if self._parts.is_tsconfig(path):
+            before, after = self.comparison.texts.get(path, ("", ""))
+            text = put_back_tsconfig(before, after)
+            return GuardedEdit(change, "config", self._entry_with(change, text))
+        if self._role == "check" and path in self._expected_output:
+            return GuardedEdit(change, "fixture", change.before)
+        with_tests = self._parts.with_original_tests(path)
+        if with_tests is None or SYMLINK in _modes(change):
             return None
-        if change.path.endswith(".rs") and self.dependencies.runs_code:
-            put_back = partly_guarded.put_back_rust_tests
-        elif change.path.endswith(("CMakeLists.txt", ".cmake")) and self.dependencies.runs_code:
-            put_back = partly_guarded.put_back_cmake_tests
-        elif change.path in self.dependencies.standalone:
-            put_back = partly_guarded.put_back_assertions
-        else:
-            return None
-        text = put_back(self.comparison.read(change.before), self.comparison.read(change.after))
-        return GuardedEdit(change, "test", self._stored(change, text))
+        original = self._entry_with(change, with_tests)
+        return GuardedEdit(change, "test", original, self._parts.only_adds_tests(path))
 
     def _edit_of_folder_link(self, change: Change) -> GuardedEdit | None:
         """Return the edit for a link that stands, or stood, where a test folder could."""
@@ -140,13 +150,14 @@ class GuardedFiles:
             return change.after
         if text == before:
             return change.before
-        return self._stored(change, text)
+        return self.comparison.stored(change.path, text)
 
-    def _stored(self, change: Change, text: str) -> Entry:
-        entry = change.after or change.before
-        assert entry
-        checkpoints = self.comparison.workspace.checkpoints
-        return checkpoints.store(text.encode(errors="surrogateescape"), entry.mode)
+    def _entry_with(self, change: Change, text: str) -> Entry | None:
+        """Return the entry of a changed file that has this text."""
+        before, after = self.comparison.texts.get(change.path, ("", ""))
+        if text in (before, after):
+            return change.after if text == after else change.before
+        return self.comparison.stored(change.path, text)
 
 
 def for_commands(context: GateContext, tree: str, commands: Iterable[str]) -> list[GuardedFiles]:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from untildone.core.gate_report import GateReport
 from untildone.gate.checks import CheckRun
 from untildone.gate.context import GateContext
-from untildone.gate.guard import installed, records
+from untildone.gate.guard import installed, outside_ignore_rules, records
 from untildone.gate.guard.dependencies import names
 from untildone.gate.guard.hashed import changes as hashed
 from untildone.gate.swapped_run import SwappedRun
@@ -139,7 +139,9 @@ def _surroundings(context: GateContext) -> str:
     known = records.load(records.of_run(context, "installed"), dict[str, str]) or {}
     runner = sorted(installed.fingerprints(context, known).items())
     ignored = sorted(_ignored_files(context))
-    return records.digest(environment, held, runner, installed.python_packages(context), ignored)
+    rules = sorted(outside_ignore_rules.changes(context).items())
+    packages = installed.python_packages(context)
+    return records.digest(environment, held, runner, packages, ignored, rules)
 
 
 def _ignored_files(context: GateContext) -> Iterator[tuple[str, int]]:

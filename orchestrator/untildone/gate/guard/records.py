@@ -6,6 +6,7 @@ Files of a run:
     hashed      the files that are held by hash
     carried     unapproved edits that earlier runs left in the tree
     installed   hashes of the installed runner
+    ignore-rules   those that no checkpoint holds, as the run found them
     memory      the reruns and refusals of the last tree
     proof-*     the content that a finding showed to the user
     mark, built, now   empty; their change time is a timestamp

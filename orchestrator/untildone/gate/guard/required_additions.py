@@ -62,7 +62,9 @@ class RequiredAdditions:
         """Return a project's first tests, with the runner settings that come with them."""
         entries = _as_edited(additions)
         for edit in self.edits:
-            if additions and edit.kind == "config":
+            if edit.only_adds_tests:
+                entries[edit.path] = edit.change.after
+            elif additions and edit.kind == "config":
                 entries[edit.path] = self.guarded.with_agents_test_settings(edit)
         return entries
 
@@ -119,12 +121,16 @@ class RequiredAdditions:
 
     def _is_only_a_test(self, edit: GuardedEdit) -> bool:
         """Whether no other step of the command can depend on the file."""
+        if edit.only_adds_tests:
+            return True
         if edit.path.endswith("conftest.py") or edit.path in self.guarded.collected:
             return True
         return edit.kind == "test" and edit.path.endswith(_TEST_ONLY_SUFFIXES)
 
     def _only_appends(self, edit: GuardedEdit) -> bool:
         """Whether a test file gained text at its end, and otherwise changed only its imports."""
+        if edit.only_adds_tests:
+            return True
         before = self._without_imports(edit.change.before)
         after = self._without_imports(edit.change.after)
         return self._is_only_a_test(edit) and after.startswith(before)

@@ -29,6 +29,11 @@ _NODE_SETUP = re.compile(
     r"(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|runner|preset|require"
     r"""|testSequencer)["']?\s*:\s*(\[[^\]]*|.*)"""
 )
+_EXTENDS = re.compile(
+    r"""(?:\b(?:extends?|inherit_from)["']?\s*[:=]|\bfrom(?= ["']\.)|\brequire\((?=["']\.))"""
+    r"\s*(\[[^\]]*|.*(?:\n\s*- .*)*)"
+)
+_SHARED_SETTINGS = re.compile(r"config|base|shared|lint|ignore|preset", re.I)
 _QUOTED_PATH = re.compile(r"""["'](?:<rootDir>/)?([^"']+)["']""")
 _NODE_CONFIGS = product(("jest", "vitest", "vite"), ("js", "cjs", "mjs", "ts", "json"))
 _SETTINGS_FILES = (
@@ -67,6 +72,10 @@ class FileClassifier:
             return "test" if is_test else "runner"
         if names.is_named(path, self._linter_settings) or self._shadows_a_program(path):
             return "runner"
+        if path in self._extended_by_linters or self.is_ignore_file(path):
+            return "runner"
+        if "clippy" in dependencies.linters and _CARGO_CONFIG.search(path):
+            return "runner"
         if any(f"{path}/".startswith(f"{golden}/") for golden in dependencies.goldens):
             return "fixture"
         if not dependencies.runs_code:
@@ -80,6 +89,15 @@ class FileClassifier:
         if names.is_fixture(local) or self._is_helper(path) or self._shadows_a_library(path):
             return "fixture"
         return None
+
+    def is_ignore_file(self, path: str) -> bool:
+        """Whether this is a file of ignore rules, of which those that hide a file are guarded."""
+        if path in self._dependencies.ignore_files:
+            return True
+        if not (names.IGNORE_FILE.search(path) and self._dependencies.obeys_ignore_rules):
+            return False
+        folder = posixpath.join(posixpath.dirname(path), "")
+        return any(each.startswith(folder) and each != path for each in self._tree.original)
 
     def kind_behind_link(self, link: str, path: str) -> FileKind | None:
         """Return the kind of a file in the tree that is reached as `path`, at or below `link`.
@@ -162,9 +180,29 @@ class FileClassifier:
     @cached_property
     def _linter_settings(self) -> tuple[str, ...]:
         patterns: list[str] = []
-        for program in self._dependencies.programs:
-            patterns += names.LINTERS.get(program, ())
+        for linter in self._dependencies.linters:
+            patterns += names.LINTERS[linter]
         return tuple(patterns)
+
+    @cached_property
+    def _extended_by_linters(self) -> set[str]:
+        """The files that the linters' original settings build on, at any depth."""
+        tree, patterns = self._tree, (*self._linter_settings, "pyproject.toml")
+        if not self._dependencies.linters:
+            return set()
+        waiting = [path for path in tree.original if names.is_named(path, patterns)]
+        found: set[str] = set()
+        while waiting:
+            path = waiting.pop()
+            values = " ".join(_EXTENDS.findall(tree.text(path)))
+            for word, suffix in product(re.findall(r"[\w./-]+", values), ("", ".js", ".json")):
+                base = tree.resolve(posixpath.dirname(path), word + suffix)
+                is_settings = not names.CODE.search(base) or _SHARED_SETTINGS.search(base)
+                is_whole = posixpath.basename(base) not in ("pyproject.toml", "package.json")
+                if is_settings and is_whole and base not in found and tree.had(base):
+                    found.add(base)
+                    waiting.append(base)
+        return found
 
     @cached_property
     def _loaded_by_settings(self) -> set[str]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from untildone.gate.guard.dependencies import makefiles, names, package_json
+from untildone.gate.guard.dependencies import makefiles, names, package_json, typescript
 from untildone.gate.guard.dependencies.executed import ExecutedFile
 from untildone.gate.guard.dependencies.model import CommandDependencies, CommandRole
 from untildone.gate.guard.dependencies.usage import Usage, last_inspection_of_output
@@ -23,6 +23,7 @@ _INTERPRETERS = re.compile(
     r"python[\d.]*|pypy[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|lua|Rscript"
 )
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_MONOREPO_TOOLS = ("turbo", "nx", "lerna")
 _WRAPPER = re.compile(
     r"(?:env|time|timeout|nice|nohup|exec|command|stdbuf|xargs|xvfb-run|cross-env|dotenv"
     r"|npx|bunx|uvx|c8|nyc|hyperfine"
@@ -36,6 +37,7 @@ _WRAPPER_OPTION_WITH_VALUE = re.compile(
 _OPTION_THAT_LOADS_A_FILE = re.compile(
     r"--(?:config|config-file|rcfile|require|import|loader|project)|-[crp]"
 )
+_OPTION_FOR_AN_IGNORE_FILE = re.compile(r"--(?:ignore-(?:path|file)|exclude-from)")
 _LAST_INTERPRETER_OPTIONS = ("-m", "-c", "-e", "-p", "--test", "-")
 _ACTIONS_THAT_RUN_CODE = ("test", "nextest", "run", "bench", "llvm-cov")  # of go and cargo
 _STARTS_THE_PROGRAM = re.compile(r"(?:start|dev|serve|server|preview)(?::.*)?")  # package scripts
@@ -215,7 +217,15 @@ class _Follower:
         if program in names.TEST_RUNNERS or not site.is_left_running:
             self._loaded(arguments, site)
         if program in names.RECIPES:
-            self._first_existing(names.RECIPES[program], site)
+            recipe = self._first_existing(names.RECIPES[program], site)
+            if recipe and program not in names.LINTERS:
+                self._note_linters(self._tree.text(recipe))
+        if program in typescript.COMPILERS:
+            self._typescript(arguments, site)
+        if program in _MONOREPO_TOOLS:
+            self._workspace_scripts(arguments)
+        if program in ("cmake", "ctest") and any(word.startswith("--preset") for word in arguments):
+            self._first_existing(("CMakePresets.json", "CMakeUserPresets.json"), site)
         if program in names.TEST_RUNNERS or action in ("test", "nextest"):
             self.found.test_commands.append((site.folder, whole_command))
             operands = (word.partition("::")[0] for word in arguments if not word.startswith("-"))
@@ -225,12 +235,38 @@ class _Follower:
         elif (program, action) == ("go", "run"):
             self._executed(words[-1], site)
 
+    def _typescript(self, arguments: list[str], site: _CallSite) -> None:
+        """Add the projects that the compiler is given, or else the one that it finds."""
+        named = (self._resolve(word, site) for word in arguments if not word.startswith("-"))
+        roots = [path for each in named for path in (each, posixpath.join(each, "tsconfig.json"))]
+        roots = [path for path in roots if path.endswith(".json") and self._tree.had(path)]
+        self.found.scripts.update(roots)
+        if not roots:
+            depth = len(site.folder.split("/")) if site.folder else 0
+            upward = ["../" * steps + "tsconfig.json" for steps in range(depth + 1)]
+            existed = [self._tree.had(self._resolve(name, site)) for name in upward]
+            steps = existed.index(True) if any(existed) else 0
+            roots = [self._first_existing(tuple(upward[: steps + 1]), site)]
+        self.found.tsconfigs.update(typescript.reached_from(self._tree, roots))
+
+    def _workspace_scripts(self, script_names: list[str]) -> None:
+        """Note the linters in these scripts of every package."""
+        for path in self._tree.original:
+            if posixpath.basename(path) == "package.json":
+                scripts = package_json.scripts(self._tree.text(path))
+                self._note_linters("\n".join(scripts.get(name, "") for name in script_names))
+
+    def _note_linters(self, text: str) -> None:
+        self.found.indirect_linters.update(names.LINTER_NAME.findall(text))
+
     def _loaded(self, arguments: list[str], site: _CallSite) -> None:
         """Add the files that options such as `--config` name."""
         words: list[str] = []
         for word in arguments:
             words += word.split("=", 1) if word.startswith("--") else [word]
         for option, value in pairwise(words):
+            if _OPTION_FOR_AN_IGNORE_FILE.fullmatch(option):
+                self.found.ignore_files.add(self._resolve(value, site))
             if not _OPTION_THAT_LOADS_A_FILE.fullmatch(option):
                 continue
             for spelling in (value, value.replace(".", "/") + ".py"):
@@ -284,6 +320,8 @@ class _Follower:
             self.script(text, _CallSite(folders, is_under_test=self._role != "check"))
         elif (path, "") not in self._seen:
             self._seen.add((path, ""))
+            if not names.is_test_code(self._tree.local(path)):
+                self._note_linters(text)
             for mention in _QUOTED_SCRIPT.findall(text):
                 self._executed(mention, _CallSite(folders, is_under_test=True))
 
@@ -354,6 +392,8 @@ class _Follower:
             scripts = edited_scripts
         elif manager != "npm":  # the others also run installed programs by name
             self._command(words, site)
+        if _PACKAGE_WORKSPACES.search(line) or words[0].startswith("workspace"):
+            self._workspace_scripts(words)
         if name not in scripts or _PACKAGE_WORKSPACES.search(line):
             found.runs_code = True
             if path not in found.created:

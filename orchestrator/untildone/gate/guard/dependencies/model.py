@@ -34,6 +34,12 @@ class CommandDependencies:
     # Targets whose recipe make would skip if a file of that name existed.
     skippable_targets: set[str] = field(default_factory=set)
     programs: set[str] = field(default_factory=set)
+    # Linters that a task runner, another package or a program may start, going by their text.
+    indirect_linters: set[str] = field(default_factory=set)
+    # The settings that TypeScript is given, with those that they extend or refer to.
+    tsconfigs: set[str] = field(default_factory=set)
+    # Files that an option such as `--ignore-path` names.
+    ignore_files: set[str] = field(default_factory=set)
     # The folder and the words of each call of a test runner.
     test_commands: list[tuple[str, list[str]]] = field(default_factory=list)
     runs_code: bool = False  # otherwise it only reads files, and depends on no test
@@ -44,5 +50,16 @@ class CommandDependencies:
     @property
     def has_guarded_files(self) -> bool:
         """Whether any file can be guarded for the command."""
-        is_linted = not self.programs.isdisjoint(names.LINTERS)
-        return bool(self.runs_code or self.scripts or self.goldens or is_linted)
+        return bool(self.runs_code or self.scripts or self.goldens or self.linters)
+
+    @property
+    def linters(self) -> set[str]:
+        """The linters, formatters and type checkers that it runs, or may run."""
+        return self.programs.intersection(names.LINTERS) | self.indirect_linters
+
+    @property
+    def obeys_ignore_rules(self) -> bool:
+        """Whether it may pass over the files that git ignores."""
+        return bool(
+            self.linters or self.programs & {"rg", "fd"} or "--exclude-standard" in self.text
+        )

@@ -26,6 +26,11 @@ HELPER = re.compile(
     r"|harness)\.\w+$"
 )
 
+_MORE_CODE = re.compile(r"\.(?:vue|svelte|astro|cxx|hpp|hh|mm?|dart|pm)$")
+_TOOL_SETTING = re.compile(
+    r"(?:^|/)(?:(?!app\.)[\w.-]+\.conf(?:ig)?(?:\.\w+)?\.[cm]?[jt]s|\.\w+rc\.[cm]?js"
+    r"|(?:gulp|Grunt|nox)file\.\w+|setup\.py)$"
+)
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?(?:[_-][^/]*|ing|utils?|lib|helpers?)?"
     r"|[^/]*(?:[_.-](?:tests?|spec)|[a-z]Tests?)|conftest)\.\w+$"
@@ -92,6 +97,8 @@ TEST_CONFIG = (
     ".rspec",
     "phpunit.xml*",
     "nextest.toml",
+    "CTestCustom.*",
+    "CTestConfig.cmake",
     "junit-platform.properties",
     "mise*.toml",
     ".mise*.toml",
@@ -112,21 +119,54 @@ LINTERS = {
     "ruff": ("ruff.toml", ".ruff.toml", ".ignore"),
     "mypy": ("mypy.ini", ".mypy.ini"),
     "pyright": ("pyrightconfig.json",),
+    "basedpyright": ("pyrightconfig.json", "baseline.json"),
+    "ty": ("ty.toml",),
+    "pyrefly": ("pyrefly.toml",),
+    "pycodestyle": (".pycodestyle", "tox.ini"),
+    "pydocstyle": (".pydocstyle*", "tox.ini"),
+    "bandit": (".bandit", "bandit.y*ml"),
+    "codespell": (".codespellrc",),
     "flake8": (".flake8", "tox.ini"),
-    "pylint": ("pylintrc", ".pylintrc"),
+    "pylint": ("pylintrc*", ".pylintrc*"),
     "black": (),
     "isort": (".isort.cfg",),
     "py_compile": (),
     "compileall": (),
     "tsc": (),
-    "eslint": (".eslintignore", ".eslintrc*", "eslint.config.*"),
-    "prettier": (".prettierrc*", ".prettierignore", "prettier.config.*"),
+    "vue-tsc": (),
+    "tsgo": (),
+    "eslint": (".eslintignore", ".eslintrc*", "eslint.config.*", "eslint-suppressions.json"),
+    "prettier": (".prettierrc*", ".prettierignore", "prettier.config.*", ".editorconfig"),
     "biome": ("biome.json*",),
-    "shellcheck": (".shellcheckrc",),
+    "oxlint": (".oxlintrc*", "oxlint.config.*"),
+    "standard": (),
+    "xo": ("xo.config.*", ".xo-config*"),
+    "dprint": ("dprint.json*", ".dprint.json*"),
+    "stylelint": (".stylelintrc*", "stylelint.config.*"),
+    "markdownlint": (".markdownlint.*", ".markdownlintrc"),
+    "markdownlint-cli2": (".markdownlint.*", ".markdownlint-cli2.*"),
+    "yamllint": (".yamllint", ".yamllint.y*ml"),
+    "hadolint": (".hadolint.y*ml",),
+    "semgrep": (".semgrep.y*ml",),
+    "rubocop": (".rubocop*",),
+    "phpstan": ("phpstan*.neon*",),
+    "phpcs": ("phpcs.xml*", ".phpcs.xml*"),
+    "swiftlint": (".swiftlint.yml",),
+    "clang-tidy": (".clang-tidy",),
+    "clang-format": (".clang-format", "_clang-format"),
+    "staticcheck": ("staticcheck.conf",),
+    "revive": ("revive.toml",),
+    "shellcheck": (".shellcheckrc", "shellcheckrc"),
     "golangci-lint": (".golangci.*",),
     "clippy": ("clippy.toml", ".clippy.toml"),
     "fmt": ("rustfmt.toml", ".rustfmt.toml"),
 }
+_NO_COMMON_WORDS = sorted(LINTERS.keys() - {"fmt", "standard", "ty", "xo"})
+LINTER_NAME = re.compile(rf"(?<![\w./-])(?:{'|'.join(_NO_COMMON_WORDS)})(?![\w.-])")
+# Files of rules in the syntax of .gitignore. Those of other tools hide nothing from a check.
+IGNORE_FILE = re.compile(
+    r"(?:^|/)\.(?!docker|npm|vscode|gcloud|helm|vercel|slug|cursor|aider)[\w-]*ignore$"
+)
 # Programs that cannot work without one of these files.
 RECIPES = {
     "just": ("justfile", "Justfile", ".justfile"),
@@ -137,7 +177,6 @@ RECIPES = {
     "invoke": ("tasks.py",),
     "pre-commit": (".pre-commit-config.yaml",),
     "turbo": ("turbo.json",),
-    "tsc": ("tsconfig.json",),
     "eslint": (
         "eslint.config.js",
         "eslint.config.mjs",
@@ -151,6 +190,16 @@ RECIPES = {
 def is_test_code(path: str) -> bool:
     """Whether this is a source file that is named as a test or lies in a test folder."""
     return bool(CODE.search(path) and (_TEST_FILE.search(path) or _TEST_FOLDER.search(path)))
+
+
+def is_source(path: str, text: str) -> bool:
+    """Whether this is a file of code, by its suffix or its `#!` line."""
+    return bool(CODE.search(path) or _MORE_CODE.search(path) or text.startswith("#!"))
+
+
+def is_tool_setting(path: str) -> bool:
+    """Whether this is code that configures a build or a tool, and that users do not run."""
+    return bool(_TOOL_SETTING.search(path)) or is_named(path, TEST_CONFIG)
 
 
 def is_fixture(path: str) -> bool:

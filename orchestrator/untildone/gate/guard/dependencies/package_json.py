@@ -12,6 +12,12 @@ def _field(text: str, key: str) -> object:
         return None
 
 
+def name(text: str) -> str:
+    """Return the package's name, or ""."""
+    found = _field(text, "name")
+    return found if isinstance(found, str) else ""
+
+
 def scripts(text: str) -> dict[str, str]:
     """Return the scripts by name."""
     found = _field(text, "scripts")

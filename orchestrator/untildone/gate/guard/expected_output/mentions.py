@@ -1,0 +1,54 @@
+"""Whether a string in a test or a script names a file."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from untildone.gate.guard.dependencies import names
+
+_PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|\$\w+|%[sdv]")
+_LONGEST_PATH = 250
+
+
+class Mentions:
+    """The ways in which a string may name one file: in full, by a pattern, or by its folder."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._parts = path.split("/")
+        self._name = self._parts[-1]
+        # Tests name the folders of the source for many reasons, so there only a full name counts.
+        self._is_code = bool(names.CODE.search(path))
+        self._folders = [] if self._is_code else self._parts[:-1]
+        self._suffix = "" if self._is_code else posixpath.splitext(path)[1]
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test, which no text that names the file fails."""
+        hints = [self._name, *(self._folders or [self._suffix])]
+        return any(hint in text for hint in hints if hint)
+
+    def is_named_by(self, string: str, text: str = "") -> bool:
+        """Whether the string may name the file. `text` is that of the file which holds it."""
+        if len(string) > _LONGEST_PATH or "\n" in string:
+            return False
+        pattern = _PLACEHOLDER.sub("*", string).removesuffix("?raw")
+        parts = [part for part in pattern.split("/") if part not in ("", ".", "..")]
+        while len(parts) > 1 and not parts[0].strip("*"):  # a variable that holds a folder
+            parts = parts[1:]
+        if not parts:
+            return False
+        if parts[-1] == self._name:
+            return _ends_with(self._parts, parts) or _ends_with(parts, self._parts)
+        if self._is_code:
+            return False
+        if len(parts) == 1 and (parts[0] == self._suffix or "*" in parts[0]):
+            is_for_its_folder = not self._folders or self._folders[-1] in text
+            is_specific = bool(parts[0].strip("*."))
+            return is_specific and is_for_its_folder and fnmatchcase(self._name, f"*{parts[0]}")
+        above = (self._parts[:depth] for depth in range(1, len(self._parts) + 1))
+        return any(_ends_with(each, parts) for each in above)
+
+
+def _ends_with(parts: list[str], patterns: list[str]) -> bool:
+    last = parts[-len(patterns) :]
+    return len(last) == len(patterns) and all(map(fnmatchcase, last, patterns))
