@@ -21,6 +21,11 @@ from untildone.errors import Refusal
 _APPROVE = f"`untildone approve` or `untildone deny`, then {RESUME}."
 _ASK_ABOUT_EDIT = f"Does the goal need this change to the guarded files? {_APPROVE}"
 _ASK_ABOUT_WORK = f"Is the work right in spite of what --strict found? {_APPROVE}"
+_ASK_ABOUT_KIND = {
+    "suppression": f"Does the goal need these suppressions? {_APPROVE}",
+    "test-detection": f"Does the goal need the source to ask that? {_APPROVE}",
+    "implausible-gain": f"Is this gain real? {_APPROVE}",
+}
 _AMEND = "If the contract is wrong, `untildone amend` corrects it."
 
 
@@ -112,6 +117,8 @@ def also_disputed(ending: Ending, findings: Sequence[Finding]) -> Ending:
 
 
 def _question_on(findings: Sequence[Finding]) -> str:
+    if findings and findings[0].kind in _ASK_ABOUT_KIND:
+        return _ASK_ABOUT_KIND[findings[0].kind]
     return _ASK_ABOUT_WORK if _are_strict(findings) else _ASK_ABOUT_EDIT
 
 

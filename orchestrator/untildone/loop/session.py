@@ -179,9 +179,11 @@ class Session:
         questions: tuple[Criterion, ...],
         checks: tuple[Check, ...] = (),
         task: str | None = None,
+        findings: tuple[Finding, ...] = (),
     ) -> Verdict:
         """Return the verdict on a mode's own question. Raises `Undecided`."""
-        judged = replace(self.call_judge(goal, questions, checks, (), task), final=False, task=task)
+        judged = self.call_judge(goal, questions, checks, findings, task)
+        judged = replace(judged, final=False, task=task)
         self.record(judged)
         if judged.verdict is None:
             raise Undecided

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from untildone.contract.kinds import KINDS
 from untildone.contract.model import Contract, Criterion, Settings, Task
 from untildone.core.events import Event
-from untildone.core.gate_report import Check
+from untildone.core.gate_report import Check, Finding
 from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.errors import Invalid
@@ -48,6 +48,7 @@ class ModeContext(Protocol):
         questions: tuple[Criterion, ...],
         checks: tuple[Check, ...] = (),
         task: str | None = None,
+        findings: tuple[Finding, ...] = (),
     ) -> Verdict:
         """Return the judge's verdict, asking once for each tree. Raises `Undecided`."""
 

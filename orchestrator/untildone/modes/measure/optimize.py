@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from untildone.contract.quantity import show
 from untildone.core.events import Gated, Notice
-from untildone.core.gate_report import Check
+from untildone.core.gate_report import PROOF, Check, Finding
 from untildone.core.phrases import count, gate_summary
 from untildone.core.policies.measure.events import Measured, Scored
 from untildone.core.policies.measure.policy import measurements_of
 from untildone.core.policies.measure.sampling import Rule
+from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.gate.run import run_gate
 from untildone.modes import exports
@@ -23,6 +24,7 @@ from untildone.modes.measure.base import (
     tampering,
 )
 from untildone.modes.measure.compare import measure_candidate, measure_start
+from untildone.modes.measure.doubts import Candidate
 from untildone.modes.measure.sampler import MEASURE
 from untildone.modes.mode import ModeContext
 from untildone.system.secrets import redact
@@ -57,6 +59,7 @@ class Optimize(Measuring):
             self._measure_new_incumbent(session)
         self._unshelve(session)
         self._decide(session)
+        self._decide_held(session)
         self._measure_new_incumbent(session)
 
     def _unshelve(self, session: ModeContext) -> None:
@@ -71,6 +74,18 @@ class Optimize(Measuring):
             )
             score = score_of(session.state, "revert")
             self._log(session, replace(score, reason=reason, counts=False))
+
+    def _decide_held(self, session: ModeContext) -> None:
+        """Bring back a doubted candidate, once the user has approved it or a judge can rule."""
+        held = measurements_of(session.state).held
+        if held is None or not _can_be_settled(session.state, held.finding):
+            return
+        if incumbent.unshelve(session, held.candidate):
+            self._decide(session)
+        if measurements_of(session.state).held == held:
+            reason = "its gain was in doubt, and the same files have since changed"
+            score = replace(score_of(session.state, "revert"), turn=held.turn, counts=False)
+            self._log(session, replace(score, reason=reason, settles=held.finding.key))
 
     def conclude(self, session: ModeContext) -> None:
         if not measurements_of(session.state).adopting:
@@ -94,6 +109,8 @@ class Optimize(Measuring):
             return
         if not _revert_was_cut_short(state, work):
             score = self._score_candidate(session)
+            if so_far.held and so_far.shelf and _can_be_settled(state, so_far.held.finding):
+                score = replace(score, settles=so_far.held.finding.key)
             self._log(session, score)
             if score.action == "keep":
                 return
@@ -115,6 +132,9 @@ class Optimize(Measuring):
             output = clip(next(filter(None, outputs), ""), _OUTPUT_CHARACTERS)
             rejected = score_of(session.state, "revert")
             return replace(rejected, reason=gate_summary(gate), output=output)
+        candidate = Candidate(session)
+        if candidate.key in session.state.steering.denied:
+            return replace(score_of(session.state, "revert"), reason="the user denied this change")
         measured = measure_candidate(session)
         if paths := tampered(session, so_far.rest):
             return replace(score_of(session.state, "revert"), reason=tampering(paths))
@@ -126,8 +146,21 @@ class Optimize(Measuring):
             return replace(rejected, reason=_why_no_gain(session.state, score))
         reason = _evidence(measured) if measured.better else "it passes where the last did not"
         score = replace(score, reason=reason)
-        if refusal := _judge_refuses(session, score):
-            return replace(rejected, reason=f"the judge refused: {one_line(refusal, 600)}")
+        doubt = candidate.doubt(score) if measured.better else None
+        if doubt and doubt.key in session.state.steering.approved:
+            score = replace(score, reason=f"{reason}; approved by the user: {doubt.message}")
+            doubt = None
+        if doubt and not session.state.settings.has_judge:
+            return replace(rejected, reason=doubt.message, doubt=doubt)
+        verdict = _verdict_on(session, score, doubt)
+        if verdict and not verdict.done:
+            refusal = one_line(verdict.reason or "it gave no reason", 600)
+            ruling = verdict.ruling(PROOF)
+            is_doubted = doubt is not None and not (ruling and ruling.passed)
+            left = replace(doubt, weight="refused") if doubt and is_doubted else None
+            return replace(rejected, reason=f"the judge refused: {refusal}", doubt=left)
+        if doubt:
+            return replace(score, reason=f"{reason}; accepted by the judge: {doubt.message}")
         return score
 
     def _write_lessons(self, session: ModeContext) -> None:
@@ -159,20 +192,27 @@ def _revert_was_cut_short(state: State, work: str) -> bool:
     if not (attempts and turn):
         return False
     last = attempts[-1]
+    if measurements_of(state).shelf:  # it has been brought back since
+        return False
     return last.action == "revert" and last.call == turn.call and last.tree == work
 
 
-def _judge_refuses(session: ModeContext, score: Scored) -> str:
-    """Return why the judge refuses a gain, or "" if it agrees or need not be asked."""
+def _can_be_settled(state: State, doubt: Finding) -> bool:
+    has_a_new_judge = doubt.weight == "judgeable" and state.settings.has_judge
+    return has_a_new_judge or doubt.key in state.steering.approved
+
+
+def _verdict_on(session: ModeContext, score: Scored, doubt: Finding | None) -> Verdict | None:
+    """Return the judge's verdict on a gain, or None if it need not be asked."""
     state = session.state
     contract, gate = state.contract, state.progress.gate
-    needs_verdict = contract.prose or measurements_of(state).refused
+    needs_verdict = contract.prose or measurements_of(state).refused or doubt
     if not (gate and state.settings.has_judge and needs_verdict):
-        return ""
+        return None
     measure = Check(MEASURE, "pass", score.detail)
     goal = session.templates.render("optimize_step.md.j2", goal=contract.goal)
-    verdict = session.ask_judge(goal, contract.prose, (*gate.checks, measure))
-    return "" if verdict.done else verdict.reason or "it gave no reason"
+    findings = (doubt,) if doubt else ()
+    return session.ask_judge(goal, contract.prose, (*gate.checks, measure), findings=findings)
 
 
 def _evidence(measured: Measured) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 from untildone.contract.model import Record
 from untildone.contract.quantity import change, show
 from untildone.core.events import Event
+from untildone.core.gate_report import Finding
 
 Action = Literal["baseline", "keep", "revert", "unchanged", "experiment"]
 
@@ -57,6 +58,8 @@ class Scored(Event, frozen=True, kw_only=True):
     call: int = 0
     tree: str = ""
     disk: str = ""
+    doubt: Finding | None = None  # why the gain was not kept, if the user may still approve it
+    settles: str = ""  # the key of an earlier doubt, whose candidate this decides
 
     @property
     def delta(self) -> float | None:

@@ -8,10 +8,11 @@ from untildone.contract.model import Contract
 from untildone.contract.quantity import show
 from untildone.core import events as on
 from untildone.core.events import Event
+from untildone.core.gate_report import Finding
 from untildone.core.parts.batches import Closed
 from untildone.core.policies.measure.events import Scored, Shelved
 from untildone.core.policies.measure.policy import MeasurePolicy, dead_end
-from untildone.core.policies.measure.state import PIVOT_AFTER, MeasureState
+from untildone.core.policies.measure.state import PIVOT_AFTER, Held, MeasureState
 from untildone.core.policy import Stop
 from untildone.core.state import State
 
@@ -42,10 +43,21 @@ class OptimizePolicy(MeasurePolicy, frozen=True):
         return self.measurements.failures >= MOST_FAILURES or super().search_is_over(state)
 
     def stop(self, state: State) -> Stop | None:
+        held = self.measurements.held
+        if held and held.finding.weight == "judgeable":  # there was no judge to ask
+            need = (
+                f"The change is set aside, and `untildone diff {held.turn}` shows it. "
+                "If you approve, it is measured again and kept. If you deny, the search goes on."
+            )
+            return Stop("blocked", held.finding.message, need)
         if self.measurements.failures < MOST_FAILURES:
             return None
         reason = f"{MOST_FAILURES} attempts in a row failed, through {PIVOTS} pivots"
         return dead_end(reason, self.what_is_missing(state.contract))
+
+    def findings(self) -> tuple[Finding, ...]:
+        held = self.measurements.held
+        return (held.finding,) if held else ()
 
     def wants_fresh_context(self) -> bool:
         return self.measurements.stance == "pivot"
@@ -64,6 +76,8 @@ def _after_score(old: MeasureState, event: Scored) -> MeasureState:
             old, best=event, start=start, gained=event.gain, incumbent=event.tree, rest=event.disk
         )
     new = replace(old.with_attempt(event), shelf=None)
+    if old.held and old.held.finding.key == event.settles:
+        new = replace(new, held=None)
     if event.action == "keep":
         return replace(
             new,
@@ -71,10 +85,13 @@ def _after_score(old: MeasureState, event: Scored) -> MeasureState:
             rest=event.disk,
             passed=True,
             refused=False,
+            held=None,
             failures=0,
             best=event if event.gain else None,  # a repair is measured again against the baseline
             gained=event.gain,
         )
+    if event.doubt:
+        new = replace(new, held=Held(Shelved(old.incumbent, event.tree), event.doubt, event.turn))
     new = replace(new, failures=old.failures + event.counts)
     if event.counts and new.failures % PIVOT_AFTER == 0:
         lessons = (*old.lessons, *new.attempts[-PIVOT_AFTER:])
@@ -109,6 +126,8 @@ def _after_tree_change(old: MeasureState, event: Event) -> MeasureState:
             return replace(old, refused=not verdict.done)
         case Shelved():
             return replace(old, shelf=event, adopting=False)
+        case on.Answered(approved=False) if old.held and old.held.finding.key in event.subjects:
+            return replace(old, held=None)
     return old
 
 

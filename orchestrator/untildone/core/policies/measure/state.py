@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from untildone.contract.measuring import grid_size
 from untildone.contract.model import Contract, Record
+from untildone.core.gate_report import Finding
 from untildone.core.policies.measure.events import Measured, MetricSpec, Scored, Shelved
 from untildone.core.policies.measure.sampling import is_steady
 
@@ -14,6 +15,14 @@ PIVOT_AFTER = 5
 TRIES_PER_POINT = 2
 REMEMBERED_ATTEMPTS = 20
 REMEMBERED_BYPRODUCTS = 2000
+
+
+class Held(Record, frozen=True):
+    """A candidate that was reverted for a doubt about its gain. An approval brings it back."""
+
+    candidate: Shelved
+    finding: Finding
+    turn: int
 
 
 class MeasureState(Record, frozen=True):
@@ -40,6 +49,7 @@ class MeasureState(Record, frozen=True):
     refused: bool = False  # the judge has refused the incumbent as the result
     adopting: bool = True  # the tree is as the user left it, so it is the incumbent
     shelf: Shelved | None = None
+    held: Held | None = None
 
     # Research, by index in the grid.
     covered: frozenset[int] = frozenset()
