@@ -66,6 +66,12 @@ def test_faults_are_made_in_what_the_change_produces(path, before, after, faults
     assert planned(path, after, before).get("f") == faults
 
 
+def test_a_repr_is_mutated_only_if_it_is_the_whole_change():
+    text = "class A:\n    def __repr__(self):\n        return 'A'\n"
+    assert list(planned("a.py", text)) == ["A.__repr__"]
+    assert list(planned("a.py", f"{text}    def size(self):\n        return self.n\n")) == ["A.size"]
+
+
 def test_new_and_public_functions_come_first():
     before = "def old(x):\n    return x\n"
     after = "def _own(x):\n    return -x\ndef old(x):\n    return x + 1\ndef new(x):\n    return x * 2\n"

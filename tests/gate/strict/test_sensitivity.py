@@ -83,6 +83,15 @@ def test_a_module_that_is_only_imported_is_not_tested(calc):
     assert mutants(calc) == [("triple", "survived", "no test calls it")]
 
 
+def test_a_new_example_in_an_old_doctest_counts(calc):
+    calc.commit({"calc.py": 'def add(a, b):\n    """\n    >>> add(1, 1)\n    2\n    """\n    return a + b\n'})
+    example = swap("calc.py", "    2\n", "    2\n    >>> add(1, '2')\n    3\n")
+
+    ran = strictly(calc, example, swap("calc.py", "+ b", "+ int(b)"), verify=f"{PYTEST} --doctest-modules")
+
+    assert (ran.ending, mutants(calc)) == ((0, "done", 1), [("add", "caught", "calc.py::calc.add")])
+
+
 def test_a_judge_may_accept_a_refactoring(calc):
     ran = strictly(calc, swap("calc.py", "a + b", "b + a"), judge=judge_saying(PROOF="pass"))
 

@@ -32,6 +32,7 @@ _NO_PRODUCT = re.compile(
     rf"{names.CACHE.pattern}|{names.INSTALLED.pattern}|\.coverage.*"
     r"|deps|examples|incremental|\.fingerprint|\.rustc_info\.json|\.cargo-\S*lock|.*\.(?:d|rlib|rmeta)"
 )
+_INSTALLS = re.compile(r"\b(?:pip3?|go|cargo|make|setup\.py) install\b|maturin develop")
 
 
 def newly_failing(ran: CheckRun, real: CheckRun) -> list[str]:
@@ -104,8 +105,11 @@ class Experiments:
 
     def rebuild(self) -> None:
         """Run the commands on the real source, if they have built anything from a stand-in."""
-        if self._were_run and any(self._products_since(self._began)):
-            for command in self._were_run.values():
+        has_built = bool(self._were_run) and any(self._products_since(self._began))
+        for command in self._were_run.values():
+            if has_built or _INSTALLS.search(
+                f"{command.ran.command}\n{command.guarded.dependencies.text}"
+            ):
                 self._swapped(self.context, command.ran, {}, "to build the real source again")
 
     def _swapped(

@@ -44,7 +44,10 @@ def examine(work: Work, report: GateReport) -> GateReport:
     context = work.examined.context
     if context.contract.kind != "dev" and not context.contract.verify_command:
         return report  # one task's commands need not test another task's work
-    targets = plan.targets(work.source)
+    guarded = [each.guarded for each in work.examined.commands]  # a check's own script is no work
+    targets = plan.targets(
+        [file for file in work.source if not any(each.kind(file.path) for each in guarded)]
+    )
     record, question = records.of_run(context, "sensitivity"), _question(work, report)
     results = records.load(record, _Results)
     if results is None or results.question != question:

@@ -1,6 +1,7 @@
 """Which tests fail when the source is as it was, and the tests are as they are now."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,6 +23,7 @@ _MANIFESTS = (
 _ASSERTS = re.compile(
     r"assert|expect|should|raises|require\.|>>>|\b[tb]\.\w|panic|throw|exit", re.I
 )
+_EXAMPLE = re.compile(r"^[ \t]*(?:>>> |//[/!].*\bassert).*", re.M)
 
 Evidence = Literal[
     "no source",  # it has not changed
@@ -82,7 +84,20 @@ class WithoutChange:
     def _of(self, command: ExaminedCommand, files: dict[str, Entry | None]) -> Outcome:
         ran = self.experiments.run(command, files, "without the change to the source")
         at_start = set(command.start.names("pass")) if command.start else set()
-        return read(ran, command.ran, at_start)
+        outcome = read(ran, command.ran, at_start)
+        if outcome.evidence == "none" and (doctests := self._changed_doctests(command)):
+            return Outcome("weak", tuple(sorted(doctests)))
+        return outcome
+
+    def _changed_doctests(self, command: ExaminedCommand) -> set[str]:
+        """Return the tests of source files that have a new example, which the original lacks."""
+        paths = {
+            each.path
+            for each in self.work.source
+            if set(_EXAMPLE.findall(each.after.text)) - set(_EXAMPLE.findall(each.before.text))
+        }
+        results = command.ran.test_results.results
+        return {each.name for each in results if (each.file or each.name.split(" - ")[0]) in paths}
 
     def _original_source(self) -> dict[str, Entry | None]:
         """Return the stand-ins that undo all but the changes to tests, and to how they are run."""
@@ -91,12 +106,19 @@ class WithoutChange:
             change = comparison.changes[path]
             if any(entry and entry.mode == GITLINK for entry in (change.before, change.after)):
                 continue
-            entry = change.before
-            if path.endswith(".rs") and change.before and change.after:
+            files[path] = change.before
+            if change.before and change.after and (with_tests_of := self._moving_tests(path)):
                 new, old = comparison.read(change.after), comparison.read(change.before)
-                entry = self.experiments.stored(path, partly_guarded.put_back_rust_tests(new, old))
-            files[path] = entry
+                files[path] = self.experiments.stored(path, with_tests_of(new, old))
         return files
+
+    def _moving_tests(self, path: str) -> Callable[[str, str], str] | None:
+        """For source that holds tests, return what puts those of one text into another."""
+        if path.endswith(".rs"):
+            return partly_guarded.put_back_rust_tests
+        commands = self.experiments.commands
+        tests_itself = any(path in each.guarded.dependencies.standalone for each in commands)
+        return partly_guarded.put_back_assertions if tests_itself else None
 
     def _is_source(self, path: str) -> bool:
         commands = self.experiments.commands

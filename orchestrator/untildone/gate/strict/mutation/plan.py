@@ -30,6 +30,8 @@ _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:(?:_?examples?|docs?|bench(?:es|marks?)?|fuzz|\.\w+)/"
     r"|(?:setup|noxfile)\.py$|build\.rs$|[^/]*\.(?:config|bench|stories)\.\w+$)"
 )
+# A new class or error type comes with these, and few tests read them.
+_FOR_DIAGNOSIS = (".__repr__", ".Error", ".GoString")
 # What begins with a string of its own may be only a word on the progress.
 _PRINTS_A_RESULT = re.compile(
     r"(?:print|console\.log|(?:sys|process)\.stdout\.write|(?:click|typer)\.echo|fmt\.Print(?:ln)?)"
@@ -112,7 +114,8 @@ def targets(changes: Sequence[FileChange]) -> list[Target]:
         for function in change.changed
         if not function.is_test and _is_rewritten(change, function, bodies_before)
     ]
-    return sorted(found, key=_rank)
+    needed = [each for each in found if not each.function.name.endswith(_FOR_DIAGNOSIS)]
+    return sorted(needed or found, key=_rank)
 
 
 def is_tested_through(target: Target, caught: Target, new_test_code: str) -> bool:
