@@ -10,10 +10,12 @@ from untildone.agents.adapter import Job
 from untildone.agents.call import Watcher, call
 from untildone.agents.registry import identify
 from untildone.errors import AgentMissing
+from untildone.forge.tokens import TOKEN_VARIABLES
 from untildone.loop.prompt import variables
 from untildone.store.folders import Project
 from untildone.store.runs import Run
 from untildone.system.templates import Templates
+from untildone.system.withholding import withheld
 from untildone.workspace import copies
 
 
@@ -23,7 +25,8 @@ def ask_agent(project: Project, run: Run, question: str) -> str:
     agent = identify(state.settings.agent, acp=state.settings.acp)
     agent.require_installed(project.root / state.start.subdir)
     copy = copies.copy_of(project, f"{run.folder.id}-ask-{os.getpid()}", state.start.subdir)
-    with tempfile.TemporaryDirectory() as scratch:
+    tokens = TOKEN_VARIABLES if state.settings.pr or state.contract.issue else ()
+    with tempfile.TemporaryDirectory() as scratch, withheld((), tokens):
         try:
             copies.fill(copy, state.trees.disk, (), ())
             job = Job(Path(scratch, "prompt.md"), copy.cwd, Path(scratch))

@@ -96,7 +96,8 @@ def inherit_from_branch(session: Session) -> None:
     point = session.state.settings.starts_from
     if point is None or point.work == point.base_tree or session.state.delivery.series:
         return
-    changed = session.workspace.checkpoints.changed_paths(point.base_tree, point.work)
+    project = session.workspace.project  # the run's copy may not be made yet
+    changed = Checkpoints(project.shadow, project.root).changed_paths(point.base_tree, point.work)
     inherited = Inherited(
         run="",
         summary=count(len(changed), "changed file"),

@@ -21,6 +21,8 @@ def notices(desk: Desk, settings: Settings, base: str) -> Iterator[Notice]:
             "can read whatever you can, such as this process and your git credentials"
         )
         yield Notice(text, "warning")
+    if settings.isolate and settings.pr:  # the sandbox hides the configuration
+        return
     configuration = git.ask(desk.project.root, "config", "--local", "--includes", "--list")
     if any(form in configuration for secret in desk.tokens for form in forms_of(secret)):
         text = (

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from untildone.commands import wrap
+from untildone.commands.issue import branch_settings
 from untildone.commands.issue.exposure import notices
 from untildone.commands.issue.hints import Conversation, pass_on, read_conversation
 from untildone.commands.issue.job import Branch, Job
 from untildone.commands.issue.markers import digest, marker_in
 from untildone.commands.issue.owed import Allowance
-from untildone.commands.issue.starting_point import require_settings_of_the_user, starting_point
+from untildone.commands.issue.starting_point import starting_point
 from untildone.commands.steering import steer
 from untildone.contract.load import numbered
 from untildone.contract.model import Criterion, Settings, StartingPoint
@@ -43,7 +44,7 @@ class Unanswered(Refusal):
 
 def run_on(job: Job, branch: Branch, observer: Observer) -> Run:
     """Drive a run on the branch to its end."""
-    require_settings_of_the_user(job, branch)
+    branch_settings.require_a_tree_without_them(job, branch)
     said = read_conversation(job.desk, job.issue, job.owed)
     last = _last_run(job)
     is_same = last is not None and wrap.asks_for(job.contract, last.state)
@@ -81,7 +82,8 @@ def _last_run(job: Job) -> Run | None:
     run = Run.open(folder)
     state = run.state
     branches = (state.settings.branch, state.start.settings.branch)
-    is_ours = state.settings.starts_from and job.settings.branch in branches
+    is_same_issue = job.issue is not None and state.contract.issue == job.contract.issue
+    is_ours = state.settings.starts_from and (is_same_issue or job.settings.branch in branches)
     is_usable = not (state.steering.cancelled or is_of_another_history(state, project.root))
     is_here = state.start.subdir == project.subdir(job.request.cwd)
     return run if is_ours and is_usable and is_here else None
@@ -127,6 +129,7 @@ def _begin(
     job: Job, last: Run | None, branch: Branch, said: Conversation, observer: Observer
 ) -> Run:
     project = job.desk.project
+    branch_settings.require_none_for_the_agent(job, branch)
     point, lost = _with_unpushed_work(job, starting_point(job, branch), last)
     criteria = numbered((*job.contract.criteria, *_round_criteria(job, point)), None)
     contract = replace(job.contract, criteria=criteria)

@@ -4,20 +4,16 @@ import os
 import tempfile
 from pathlib import Path
 
-from untildone.agents.tree_settings import NAMES
 from untildone.commands.check_base import checkpoint_at
 from untildone.commands.issue.job import Branch, Job
-from untildone.contract.defaults import PROJECT_FOLDER
 from untildone.contract.model import StartingPoint
 from untildone.core.events import Trees
-from untildone.core.phrases import listed
 from untildone.errors import Invalid
 from untildone.gate.context import GateContext
 from untildone.gate.guard.locks import Locks
 from untildone.loop.delivery.for_pull_request import commit_tree
 from untildone.store.folders import Project
 from untildone.system import git
-from untildone.workspace import repository
 from untildone.workspace.home import users_tree
 from untildone.workspace.workspace import Workspace
 
@@ -59,28 +55,6 @@ def checkpoints_of(project: Project, lane: str, *commits: str) -> list[str]:
             with tempfile.TemporaryDirectory(dir=project.path) as scratch:
                 found.append(checkpoint_at(commit, home, disk, Path(scratch)))
         return found
-
-
-def require_settings_of_the_user(job: Job, branch: Branch) -> None:
-    """Refuse a tree whose settings came with the pull request, as CI checks it out for a review."""
-    root = job.desk.project.root
-    shared = git.ask(root, "merge-base", "HEAD", branch.tip) if branch.has_work else ""
-    if not shared or repository.holds(root, branch.base, shared):
-        return
-    changed = git.ask(root, "diff", "--name-only", "-z", f"{branch.base}...{shared}").split("\0")
-    contract = job.contract
-    named = filter(None, (contract.source, contract.plan, contract.checklist))
-    documents = {os.path.relpath(job.request.cwd / name, root) for name in named}
-    if paths := [path for path in changed if path in documents or _holds_settings(path)]:
-        raise Invalid(
-            f"Your tree has the branch {branch.name} checked out, and that changes "
-            f"{listed(paths)}. No setting is taken from a pull request's own files.",
-            f"Run this from a checkout of {branch.base_name}.",
-        )
-
-
-def _holds_settings(path: str) -> bool:
-    return PROJECT_FOLDER in path.split("/") or f"/{path}".endswith(tuple(f"/{n}" for n in NAMES))
 
 
 def _merge(root: Path, branch: Branch) -> tuple[str, list[str]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from untildone.contract.model import Settings
+from untildone.system import git
 from untildone.system.paths import bundled, config_dir, state_dir
 from untildone.system.secrets import holds_a_secret
 from untildone.workspace import copies
@@ -62,6 +63,8 @@ def for_run(settings: Settings, root: Path, subdir: str, original: Path) -> Acce
     # Naming a credential, or the folder of a CLI's login, is how a user hands it over.
     logins = [login for login in agent_access.logins() if login.parent not in allowed]
     credentials = [path for path in _credentials() if path.resolve() not in allowed]
+    if settings.starts_from:  # CI keeps the forge's token there, and a copy has its own
+        credentials += _git_configuration(original)
     folders = list(dict.fromkeys([root, root / subdir]))
     own_settings = [folder / ".untildone" for folder in folders]
     access = Access(
@@ -97,6 +100,13 @@ def _credentials() -> Iterator[Path]:
     for variable in _CREDENTIAL_VARIABLES.split():
         paths = map(Path, os.environ.get(variable, "").split(os.pathsep))
         yield from filter(Path.is_absolute, paths)
+
+
+def _git_configuration(root: Path) -> list[Path]:
+    """Return the repository's configuration file, and those that it includes."""
+    options = ("--local", "--includes", "--list", "--show-origin", "--name-only", "-z")
+    origins = git.ask(root, "config", *options).split("\0")[:-1:2]
+    return [root / origin.removeprefix("file:") for origin in dict.fromkeys(origins)]
 
 
 def _has_only_settings(file: Path) -> bool:

@@ -1,0 +1,18 @@
+"""With `--isolate --pr`, the agent cannot read the forge's token where CI leaves it."""
+
+from tests.issue.conftest import Project
+
+
+def test_the_clones_git_configuration_is_hidden_and_git_works_in_the_copy(github, tmp_path):
+    github.writer.open_issue("Make it ok")
+    project = Project(github, tmp_path)
+    included = project.repo.write("../credentials", f"[http]\nextraHeader = Authorization: token {github.bot.token}\n")
+    project.repo.git("config", "include.path", str(included))
+    project.repo.git("config", "user.signingKey", github.bot.token)
+    script = f"cat {project.repo.path}/.git/config {included} > read; git log -1 --format=%H > ok"
+
+    ran = project.repo.wrap(script, "--issue", "1", "--pr", "--isolate", env=project.env)
+
+    assert ran.ending == (0, "done", 1), ran.err
+    shown = [project.remote("show", f"untildone/issue-1:{name}") for name in ("read", "ok")]
+    assert shown == ["", github.branches()["main"]]
