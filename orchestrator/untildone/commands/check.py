@@ -151,17 +151,10 @@ def _decide(
         answer = _ask_judge(context, judge, report, signals, on_wait)
         if isinstance(answer, Ending):
             return Checked(contract, answer, report)
-        verdict = _without_images(answer)
+        verdict = answer.without_images()
         decision = done.decide_gate(report, verdict, has_judge=True)
     ending = decision if isinstance(decision, Ending) else endings.not_done(report, verdict)
     return Checked(contract, ending, report, verdict)
-
-
-def _without_images(verdict: Verdict) -> Verdict:
-    """Drop the paths of images, which are deleted with the logs."""
-    example = verdict.counterexample and replace(verdict.counterexample, images=())
-    tried = tuple(replace(trial, images=()) for trial in verdict.tried)
-    return replace(verdict, tried=tried, counterexample=example)
 
 
 def _ask_judge(

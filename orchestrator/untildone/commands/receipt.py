@@ -79,7 +79,8 @@ def _judge(state: State) -> ReceiptJudge | None:
     name = settings.judge_cmd or settings.judge
     if name == "same":
         name += f" ({os.path.basename(settings.agent[0])})"
-    return ReceiptJudge(name, state.progress.verdict)
+    verdict = state.progress.verdict
+    return ReceiptJudge(name, verdict and verdict.without_images())
 
 
 def _untracked(

@@ -61,6 +61,12 @@ def commands_of(contract: Contract, settings: Settings) -> Iterator[tuple[str, s
     return ((purpose, command) for purpose, command in found if command)
 
 
+def would_gain_by_judge_runs(contract: Contract, settings: Settings) -> bool:
+    """Whether to propose `judgeRuns`. Only the user may set it, as it lets a model run commands."""
+    changes_code = contract.mode in ("dev", "punchlist")
+    return changes_code and settings.has_judge and not settings.judge_may_run
+
+
 def _proposed_fields(proposed: Mapping[str, object]) -> dict[str, Any]:
     """Return the raw values by field name, refusing keys that an agent may not set."""
     fields: dict[str, Any] = {}

@@ -22,6 +22,9 @@ def hints_for(kind: str, folder: Path) -> Iterator[Hint]:
     """Yield the options that this kind of job may need here. Only the user can tell."""
     if kind not in _CHANGES_CODE:
         return
+    if kind != "optimize":
+        when = "the judge should try the work, with commands that only --isolate confines"
+        yield Hint(when, "--judge-runs")
     tests = detect_tests(folder)
     if tests:
         yield Hint("some tests fail already, and are not part of the job", "--known-failure '*'")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from untildone.contract.model import Contract, Criterion, Record
 from untildone.core.gate_report import Check, GateReport
-from untildone.core.phrases import format_tests
+from untildone.core.phrases import format_tests, format_trials
 from untildone.core.replies import Verdict
 
 Status = Literal["pass", "fail", "error", "pending"]
@@ -36,7 +36,10 @@ def _status(
     if check:
         return check.status, evidence_of(check)
     if verdict and (ruling := verdict.ruling(criterion.id)):
-        return "pass" if ruling.passed else "fail", f"judge: {ruling.evidence or verdict.reason}"
+        tried = verdict.tried_for(criterion.id)
+        ran = f"ran {format_trials(tried)}: " if tried else ""
+        evidence = f"judge: {ran}{ruling.evidence or verdict.reason}"
+        return "pass" if ruling.passed else "fail", evidence
     if criterion.is_prose:
         return "pending", "the judge rules on it once the checks pass"
     return "pending", "not checked yet"

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from untildone.core.gate_report import SERVICE, Check, GateReport, Tests
+from untildone.core.replies import Trial
 
 RESUME = "`untildone resume`"
 ANSWER = f"Answer with `untildone tell '…'`, then {RESUME}."
@@ -45,6 +46,11 @@ def brief_command(command: str, width: int = 120) -> str:
     """Return a command on one short line, to stand between backticks."""
     line = " ".join(command[: width * 20].replace("`", "'").split())
     return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def format_trials(trials: Sequence[Trial]) -> str:
+    """Return the first few commands, each with its result."""
+    return listed([f"`{brief_command(each.command)}` ({each.summary})" for each in trials], 3)
 
 
 def gate_summary(report: GateReport) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from untildone.contract.model import Record
 
 FaultKind = Literal[
@@ -119,3 +121,9 @@ class Verdict(Record, frozen=True):
         """Return the commands that are the evidence for one criterion."""
         ruling = self.ruling(item)
         return tuple(self.tried[number - 1] for number in ruling.tried) if ruling else ()
+
+    def without_images(self) -> "Verdict":
+        """Return the verdict for a record that outlasts the logs, which hold the images."""
+        example = self.counterexample and replace(self.counterexample, images=())
+        tried = tuple(replace(trial, images=()) for trial in self.tried)
+        return replace(self, tried=tried, counterexample=example)

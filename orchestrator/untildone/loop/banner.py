@@ -14,6 +14,7 @@ from untildone.core.state import State
 from untildone.gate import guard
 from untildone.gate.judge.choose import Judge, choose
 from untildone.gate.strict import languages
+from untildone.gate.judge.trials import UNCONFINED
 from untildone.loop import boundaries, copy_preflight, file_notes, project_commands
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for
@@ -100,8 +101,14 @@ def _judge(session: Session, agents: list[Agent], job: Job) -> Iterator[Notice]:
     judge = choose(session.state.settings, job.cwd)
     if judge is None:
         yield Notice("judge: none, so the checks alone decide")
+        if session.state.settings.judge_runs:
+            yield _warning("--judge-runs has no effect without a judge")
         return
     yield Notice(f"judge: {_about(judge, agents[0], session.state)}")
+    if session.state.settings.isolate:
+        yield Notice("judge's commands: confined, in a disposable copy of the tree")
+    elif session.state.settings.judge_may_run:
+        yield _warning(f"{UNCONFINED}. --isolate confines them")
     launch = judge.launch(replace(job, readable=session.workspace.root))
     yield from map(_warning, launch.warnings)
     if all(agent.profile != judge.profile for agent in agents):

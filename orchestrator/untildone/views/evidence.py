@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from untildone.core.criteria import CriterionStatus, evidence_of
 from untildone.core.gate_report import HIDDEN, SERVICE, STRICT_KINDS, VERIFY, Check, Finding
+from untildone.core.parts.counterexamples import Counterexample
 from untildone.core.parts.revisions import Revision
-from untildone.core.phrases import count, format_duration, money
+from untildone.core.phrases import count, format_duration, format_trials, money
 from untildone.core.replies import Verdict
 from untildone.views.result import RunSummary
+from untildone.views.trials import ShownTrial, trials_of
 
 FLAKY = "The checks are flaky: they both failed and passed on the same tree."
 _CHECK_TITLES = {
@@ -31,6 +33,7 @@ class EvidenceRow(NamedTuple):
     evidence: str
     output: str = ""
     seconds: float = 0.0
+    tried: Sequence[ShownTrial] = ()  # by the judge
 
     @property
     def brief(self) -> tuple[str, str]:
@@ -42,7 +45,18 @@ class EvidenceRow(NamedTuple):
 
 def proof_rows(result: RunSummary) -> list[EvidenceRow]:
     """Return the rows of a result's gate."""
-    return gate_rows(result.criteria, result.checks, result.verify_command, result.verdict)
+    rows = gate_rows(result.criteria, result.checks, result.verify_command, result.verdict)
+    in_the_verdict = result.verdict and result.verdict.counterexample
+    for example in result.counterexamples:
+        if not (in_the_verdict and in_the_verdict.command == example.trial.command):
+            rows.append(_counterexample_row(example))
+    return rows
+
+
+def _counterexample_row(example: Counterexample) -> EvidenceRow:
+    status, text = "fail" if example.fails else "pass", "the judge's counterexample passes"
+    tried = [ShownTrial(example.trial, is_counterexample=True)]
+    return EvidenceRow(status, "example", text, format_trials([example.trial]), tried=tried)
 
 
 def gate_rows(
@@ -53,9 +67,10 @@ def gate_rows(
 ) -> list[EvidenceRow]:
     """Return a row for each criterion, then for each other check, then for the judge."""
     other_checks = {check.id: check for check in checks}
-    rows = []
+    rows, trials = [], trials_of(verdict)
     for criterion in criteria:
         row = EvidenceRow(criterion.status, criterion.id, criterion.text, criterion.evidence)
+        row = row._replace(tried=[each for each in trials if criterion.id in each.items])
         if check := other_checks.pop(criterion.id, None):
             row = row._replace(output=check.output, seconds=check.seconds)
         rows.append(row)
@@ -65,7 +80,8 @@ def gate_rows(
         rows.append(EvidenceRow("pending", VERIFY, _CHECK_TITLES[VERIFY], evidence))
     if verdict:
         status = "pass" if verdict.done else "fail"
-        rows.append(EvidenceRow(status, "judge", "the judge agrees", verdict.reason))
+        others = [each for each in trials if not any(each in row.tried for row in rows)]
+        rows.append(EvidenceRow(status, "judge", "the judge agrees", verdict.reason, tried=others))
     return rows
 
 

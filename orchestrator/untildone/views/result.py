@@ -11,12 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from untildone.contract.model import Contract, Record
+from untildone.core import refutation
 from untildone.core.accepted_edits import AcceptedEdit, accepted_edits
 from untildone.core.criteria import CriterionStatus, criterion_statuses
 from untildone.core.decide import unaccepted_findings
 from untildone.core.events import Ending
 from untildone.core.gate_report import Check, Finding, GateReport
 from untildone.core.outcome import Outcome
+from untildone.core.parts.counterexamples import Counterexample
 from untildone.core.parts.pool import WorkerState
 from untildone.core.parts.revisions import Revision
 from untildone.core.policies.tasks.policy import board_of
@@ -109,6 +111,7 @@ class RunSummary(Record, frozen=True, kw_only=True):
     known_failures: Sequence[str] = ()  # the ids of the tests that failed and were excused
     sandbox_refused: Sequence[SandboxRefusal] = ()
     pull_request: PullRequestLink | None = None
+    counterexamples: Sequence[Counterexample] = ()
     proof: Strength | None = None  # only if it is done
 
     @property
@@ -245,6 +248,7 @@ def _run_fields(run: Run) -> dict[str, Any]:
         "rolled_back_to": progress.rolled_back_to,
         "flaky": any(each.flaky for each in loops),
         "known_failures": _known_failures(state),
+        "counterexamples": refutation.in_force(state),
         "sandbox_refused": [SandboxRefusal(each.action, each.option) for each in refused],
         "findings": list({each.key or each.message: each for each in findings}.values()),
         "results": measurement_rows(run.folder) if state.contract.measures else (),

@@ -9,6 +9,7 @@ from untildone.contract.model import Task, TaskStatus
 from untildone.contract.readers.checklist import Checklist
 from untildone.core import refutation
 from untildone.core.parts.progress import Turn
+from untildone.core.phrases import format_trials
 from untildone.core.policies.tasks.board import TaskMoved, users_commands
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
@@ -162,7 +163,8 @@ def _ask_judge(session: ModeContext, task: Task, checked: TaskCheck) -> Verdict:
 
 
 def _said(verdict: Verdict) -> str:
-    return f"the judge {'agreed' if verdict.done else 'refused'}: {verdict.reason[:4000]}"
+    ran = f" after it ran {format_trials(verdict.tried)}" if verdict.tried else ""
+    return f"the judge {'agreed' if verdict.done else 'refused'}{ran}: {verdict.reason[:4000]}"
 
 
 def tree_may_have_changed(state: State) -> bool:

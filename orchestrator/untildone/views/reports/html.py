@@ -23,10 +23,12 @@ from untildone.views import evidence, proof_text, sanitize
 from untildone.views.measurements import measurement_table
 from untildone.views.reports import charts
 from untildone.views.reports.charts import Chart, ChartPoint, chart
+from untildone.views.reports.embedded_images import EmbeddedImages
 from untildone.views.result import RunSummary
 from untildone.views.terminal.diff import line_kind
 from untildone.views.terminal.style import colour_of
 from untildone.views.timeline import turns_by_start
+from untildone.views.trials import trials_of
 from untildone.views.turn_summary import STATUS_OF_ACTION, TurnSummary, describe_verdict
 from untildone.views.work_spans import work_span
 from untildone.workspace.diffs import diff_excerpt
@@ -69,6 +71,8 @@ def html_report(run: Run, summary: RunSummary) -> str:
         groups=_groups(entries),
         whole_diff=diff_excerpt(folder, *work_span(run.state), _WHOLE_DIFF_CHARACTERS),
         diff_of=lambda entry: _diff(folder, entry),
+        images=EmbeddedImages(folder.path),
+        trials_of=trials_of,
         prompt_of=lambda entry: _prompt(folder, entry),
     )
     return sanitize.escape_ci_in_markup(page) + "\n"

@@ -7,6 +7,7 @@ from untildone.core.outcome import Outcome
 from untildone.views import sanitize
 from untildone.views.evidence import EvidenceRow, open_findings, proof_rows, task_rows
 from untildone.views.result import RunSummary
+from untildone.views.trials import transcript
 
 _TAGS = {"fail": "failure", "error": "error", "pending": "skipped", "skipped": "skipped"}
 _FAILURES = (Outcome.NOT_DONE, Outcome.BUDGET, Outcome.STALLED, Outcome.BLOCKED)
@@ -31,7 +32,8 @@ def junit_report(result: RunSummary) -> str:
         case.set("name", sanitize.line(f"{row.id}: {row.text}"))
         case.set("time", f"{row.seconds:.3f}")
         detail = ElementTree.SubElement(case, tag or "system-out")
-        detail.text = sanitize.clean(f"{row.evidence}\n{row.output}".strip())
+        texts = (row.evidence, row.output, transcript(row.tried))
+        detail.text = sanitize.clean("\n".join(filter(None, texts)).strip())
         if tag:
             detail.set("message", sanitize.line(row.evidence, 600))
     ElementTree.indent(suites)

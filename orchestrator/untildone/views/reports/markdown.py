@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from untildone.core.phrases import count, listed
 from untildone.store.folders import RunFolder
-from untildone.views import evidence, proof_text
+from untildone.system.text import clip
+from untildone.views import evidence, proof_text, trials
 from untildone.views.evidence import EvidenceRow
 from untildone.views.measurements import measurement_table
 from untildone.views.proof import Strength
@@ -17,6 +18,8 @@ _TURNS_SHOWN = 50
 _TASKS_SHOWN = 200
 _FILES_SHOWN = 50
 _OUTPUTS_SHOWN = 5
+_TRIALS_SHOWN = 12
+_TRIAL_CHARACTERS = 1500
 _MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️", "pending": "⏳", "skipped": "➖"}
 _MARKS |= {"closed": "✅", "kept": "✅", "reverted": "↩️", "unchanged": "➖"}
 
@@ -36,6 +39,7 @@ def markdown_report(result: RunSummary, folder: RunFolder | None = None) -> str:
         section("To finish", *map(_need, result.need.splitlines())),
         section("Evidence", _evidence_table(rows), evidence.FLAKY if result.flaky else ""),
         section(proof_text.HEADING, strength_list(result.proof)),
+        section(trials.HEADING, *_trials(rows)),
         section("Known failures, still failing", *_known_failures(result)),
         section("Refused by the sandbox", _refusals(result)),
         section("Measurements", *_measurements(result)),
@@ -59,6 +63,14 @@ def strength_list(strength: Strength | None) -> str:
 
 def _need(line: str) -> str:
     return block(line[1:-1], "sh") if evidence.is_a_command(line) else prose(line, 1000)
+
+
+def _trials(rows: list[EvidenceRow]) -> Iterator[str]:
+    tried = list(dict.fromkeys(each for row in rows for each in row.tried))
+    tried.sort(key=lambda each: not each.is_counterexample)
+    for each in tried[:_TRIALS_SHOWN]:
+        yield block(clip(trials.transcript([each]), _TRIAL_CHARACTERS))
+    yield _left_out(len(tried) - _TRIALS_SHOWN, "more command")
 
 
 def _known_failures(result: RunSummary) -> Iterator[str]:

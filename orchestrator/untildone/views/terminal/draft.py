@@ -6,12 +6,17 @@ from collections.abc import Sequence
 
 import msgspec
 
-from untildone.contract.drafted import commands_of
+from untildone.contract.drafted import commands_of, would_gain_by_judge_runs
 from untildone.contract.model import Contract, Settings
 from untildone.core.phrases import count, format_duration, money
 from untildone.views import sanitize
 from untildone.views.result import Result, to_json
 from untildone.views.terminal.contract import commands_text, contract_text
+
+_JUDGE_RUNS = (
+    "The judge can only read. To let it try the work too, add `judgeRuns: true` to the contract, "
+    "or give --judge-runs. Its commands run in a copy, and only --isolate confines them."
+)
 
 
 def draft_text(
@@ -19,6 +24,8 @@ def draft_text(
 ) -> str:
     """Return the contract, every command that approving it would run, and when the run stops."""
     commands = [*commands_of(contract, settings), ("the agent", shlex.join(agent))]
+    if settings.judge_may_run:
+        commands.append(("the judge", "(commands of its own choosing, in a copy of the tree)"))
     footer = f"It stops {_stop_condition(contract, settings)}. The judge: {settings.judge}."
     if cost:
         footer += f" Drafting cost {money(cost)}."
@@ -28,6 +35,7 @@ def draft_text(
         "Every command that will run:",
         commands_text(commands),
         guard_text(contract, settings.has_judge),
+        _JUDGE_RUNS if would_gain_by_judge_runs(contract, settings) else "",
         footer,
     ]
     return sanitize.escape_ci("\n\n".join(filter(None, parts)))
@@ -69,6 +77,7 @@ def approval_json(
         "writesTo": target,
         "contract": msgspec.structs.replace(contract, source=None),
         "commands": [{"for": use, "command": command} for use, command in commands],
+        "suggests": ["--judge-runs"] if would_gain_by_judge_runs(contract, settings) else [],
     }
     return to_json({**msgspec.to_builtins(result), "draft": draft})
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from untildone.core import events as on
 from untildone.core.events import Event
-from untildone.core.phrases import count, format_duration, gate_summary, listed
+from untildone.core.phrases import count, format_duration, format_trials, gate_summary, listed
 from untildone.core.policies.measure.events import Scored
 from untildone.core.policies.tasks.board import PhaseSet, Replanned, TaskMoved
 from untildone.core.refused import describe_refusals
@@ -61,11 +61,19 @@ def describe_gate(event: on.Gated, state: State) -> str:
     if not (is_green_baseline and state.contract.goes_beyond_checks):
         return summary
     if not event.report.checks:
-        return f"{summary}: the judge alone decides"
+        return f"{summary}: the judge alone decides{_advice_to_try(state)}"
     summary += ". Checks that are green at the start cannot show that the goal is met"
     if state.settings.has_judge:
-        return f"{summary}: the judge decides"
-    return f"{summary}: only that nothing broke can be proved"
+        return f"{summary}: the judge decides{_advice_to_try(state)}"
+    return f"{summary}: only that nothing broke can be proved{_advice_to_try(state)}"
+
+
+def _advice_to_try(state: State) -> str:
+    if state.settings.judge_may_run or state.contract.kind not in ("dev", "plan", "punchlist"):
+        return ""
+    if state.settings.has_judge:
+        return ". It can only read: add --judge-runs to let it try the work"
+    return ". A judge with --judge-runs would try the work"
 
 
 def _describe_loop(event: Event, state: State) -> str | None:
@@ -98,7 +106,10 @@ def _describe_loop(event: Event, state: State) -> str | None:
         case on.Judged(verdict=None, fault=fault) if fault:
             return f"judge: no verdict: {fault.message}"
         case on.Judged(verdict=verdict) if verdict:
-            return f"judge: {'agrees' if verdict.done else 'refuses'}: {verdict.reason}"
+            ran = f" (it ran {format_trials(verdict.tried)})" if verdict.tried else ""
+            return f"judge: {'agrees' if verdict.done else 'refuses'}: {verdict.reason}{ran}"
+        case on.CounterexamplesRun():
+            return f"counterexample: {format_trials(event.trials)}"
         case on.WaitStarted():
             length = format_duration(event.until - event.at)
             until = time.strftime("%a %H:%M:%S", time.localtime(event.until))

@@ -30,6 +30,7 @@ def final_report(result: RunSummary, stream: TextIO | None = None) -> str:
         _strength(result, style),
         _measurements(result, style),
         _failing_output(result, style),
+        _counterexample(result, style),
         _edit_to_approve(result),
         _undone(result, style),
         _facts(result, style),
@@ -101,6 +102,17 @@ def _failing_output(result: RunSummary, style: Style) -> Iterator[str]:
     for check in failing[:1]:
         yield f"The end of the output of {sanitize.line(check.id)}:"
         for line in sanitize.clean(check.output).split("\n")[-_OUTPUT_LINES_SHOWN:]:
+            yield style.paint(_quoted(line), "dim")
+
+
+def _counterexample(result: RunSummary, style: Style) -> Iterator[str]:
+    tried = (each for row in evidence.proof_rows(result) for each in row.tried)
+    failing = [each.trial for each in tried if each.is_counterexample and not each.trial.passed]
+    for trial in failing[:1]:
+        yield f"The judge's counterexample fails ({sanitize.line(trial.summary)}):"
+        for line in sanitize.clean(trial.command).split("\n")[:_DIFF_LINES_SHOWN]:
+            yield f"    {style.paint(sanitize.escape_ci(line), 'cyan')}"
+        for line in sanitize.clean(trial.output).splitlines()[-_OUTPUT_LINES_SHOWN:]:
             yield style.paint(_quoted(line), "dim")
 
 
