@@ -16,7 +16,7 @@ def test_its_commands_have_the_copy_and_the_services_and_nothing_else(repo, serv
         "service": fetch("localhost:$UNTILDONE_PORT"),
         "image": 'echo GIF89a > "$UNTILDONE_EVIDENCE_DIR/a.gif"',
         "tree": 'echo x > "$(cat where)/deps/library"',
-        "outside": f"touch {repo.outside}/made",
+        "outside": "touch ~/made",
         "other server": fetch(other.address, through_proxy=True),
         "secret": 'test -n "$MY_TOKEN"',
     }
@@ -24,7 +24,7 @@ def test_its_commands_have_the_copy_and_the_services_and_nothing_else(repo, serv
     agrees = judge_saying().rpartition("; ")[2]
     judge = f"""if grep -q 'Command 1'; then {agrees}; else echo '{{"run": ["bash attempts.sh"]}}'; fi"""
     service = f"{sys.executable} -m http.server $UNTILDONE_PORT --bind 127.0.0.1"
-    options = ("--isolate", "--service", service, "--allow-write", "deps")
+    options = ("--isolate", "--service", service, "--allow-write", "deps", "--allow-write", "..")
     ran = repo.wrap("touch ok", *options, judge=judge, env={"MY_TOKEN": "hunter2hunter2"})
 
     assert ran.ending == (0, "done", 1), ran.err

@@ -13,8 +13,8 @@ from untildone.core.phrases import count, format_duration, listed, money
 from untildone.core.state import State
 from untildone.gate import guard
 from untildone.gate.judge.choose import Judge, choose
-from untildone.gate.strict import languages
 from untildone.gate.judge.trials import UNCONFINED
+from untildone.gate.strict import languages
 from untildone.loop import boundaries, copy_preflight, file_notes, project_commands
 from untildone.loop.session import Session
 from untildone.loop.turn import agents_of, job_for

@@ -23,6 +23,10 @@ def report(repo, name):
     return repo.run("report", "--format", name).out
 
 
+def saying(*answers):
+    return [{"text": json.dumps(answer), "usage": [9000, 100]} for answer in answers]
+
+
 def check(repo, judge, *options, **how):
     return repo.run("check", "--json", "--goal", "g", "--judge-runs", "--judge-cmd", judge, *options, **how)
 
@@ -71,7 +75,7 @@ def test_it_stands_after_two_turns_and_outlasts_a_crash(repo, scratch_environmen
 
     assert (ran.ending, repo.count("judged")) == ((4, "stalled", 5), 2)
     assert "Does it stand?" in shown(repo, 2)
-    assert ["it stands." in text for text in repo.prompts()] == [False, False, False, True, True]
+    assert ["again, and it stands" in text for text in repo.prompts()] == [False, False, False, True, True]
     assert f"The judge's counterexample fails (exit 1):\n    {waits}" in repo.run("report").out
 
 
@@ -145,20 +149,19 @@ def test_a_service_is_that_of_the_copy(repo):
 
 
 def test_a_screenshot_reaches_an_api_judge_and_the_html_report(repo, tmp_path):
-    flags = (
-        "--headless --disable-gpu --disable-dev-shm-usage --disable-background-networking --disable-component-update"
-    )
+    flags = "--headless --disable-gpu --disable-dev-shm-usage --disable-background-networking --no-proxy-server"
+    flags += " --disable-component-update --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'"
     flags += " --no-sandbox" * (os.geteuid() == 0)
     shoot = (
         f"TMPDIR=/tmp {need('browser/chromium').resolve()} {flags} --user-data-dir=profile --window-size=400,300 "
         '--screenshot="$UNTILDONE_EVIDENCE_DIR/page.png" http://127.0.0.1:$UNTILDONE_PORT/ok.html'
     )
-    answers = ({"run": [shoot]}, {**DONE, **ruling("pass")})
+    steps = saying({"run": [shoot]}, {**DONE, **ruling("pass")})
     options = ("--criterion", "the page is red", "--service", SERVE, "--judge-runs", "--verify-timeout", "5m")
     work = "echo '<body bgcolor=red>' > ok.html; touch ok"
-    ran, (_, second) = judged_by(repo, SONNET, *({"text": json.dumps(x)} for x in answers), options=options, work=work)
+    ran, (_, second) = judged_by(repo, SONNET, *steps, options=options, work=work)
 
-    assert ran.ending == (0, "done", 1) and ran.json["tokens"] == 2 * 1100
+    assert ran.ending == (0, "done", 1) and ran.json["tokens"] == 2 * 9100
     image, _ = second.body["messages"][0]["content"]
     assert base64.b64decode(image["source"]["data"]).startswith(b"\x89PNG")
     (tmp_path / "report.html").write_text(report(repo, "html"))
@@ -173,7 +176,7 @@ def test_a_screenshot_reaches_an_api_judge_and_the_html_report(repo, tmp_path):
 
 
 def test_a_spent_budget_ends_the_requests(repo):
-    steps = ({"text": json.dumps(answer)} for answer in ({"run": ["true"]}, DONE))
+    steps = saying({"run": ["true"]}, DONE)
     ran, (_, second) = judged_by(repo, SONNET, *steps, options=("--judge-runs", "--max-tokens", "1000"))
     assert ran.ending == (0, "done", 1) and "No more commands can be run" in second.text
 

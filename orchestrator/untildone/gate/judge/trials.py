@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from untildone.agents.ask_shims import write_shims
+from untildone.contract.model import Settings
 from untildone.core.phrases import format_duration, listed
 from untildone.core.replies import Trial
 from untildone.gate import services
@@ -24,7 +25,7 @@ from untildone.system.secrets import redact
 from untildone.system.text import one_line
 from untildone.system.tree_root import LOCATION_VARIABLES
 from untildone.workspace.disposable import DisposableCopy, disposable_copy
-from untildone.workspace.isolation.access import Access
+from untildone.workspace.isolation.access import Access, real_path
 from untildone.workspace.relocation import Relocation
 from untildone.workspace.workspace import Workspace
 
@@ -139,7 +140,7 @@ class Trials(contextlib.ExitStack):
         return replace(
             context,
             contract=replace(contract, services=servers),
-            settings=replace(context.settings, share=()),  # which would let it write the original
+            settings=_without_writes_to_the_tree(context),
             workspace=replace(copy.workspace, env={**copy.workspace.env, **env}),
             restrictions=lambda _: self._access(copy, evidence, shims),
         )
@@ -147,7 +148,7 @@ class Trials(contextlib.ExitStack):
     def _access(self, copy: DisposableCopy, evidence: Path, shims: Path) -> Access:
         """Return the rules of --isolate for the copy. Nothing in it is locked."""
         workspace = self._context.workspace
-        users_tree = workspace.project.root  # whatever --allow-write says
+        users_tree = workspace.project.root  # --allow-write may name a folder above it
         return Access(
             scratch=(evidence,),
             hidden=self._context.restrictions(workspace).hidden,
@@ -213,6 +214,15 @@ class Trials(contextlib.ExitStack):
                     lines = _DOTENV_LINE.findall(file.read_text(errors="replace"))
                     text = redact(text, {name: "".join(value) for name, *value in lines})
         return text
+
+
+def _without_writes_to_the_tree(context: GateContext) -> Settings:
+    """Return the settings without those by which --isolate lets a copy write to the user's tree."""
+    root, settings = context.workspace.project.root, context.settings
+    typed_in = root / context.workspace.subdir
+    paths = {name: real_path(typed_in / os.path.expanduser(name)) for name in settings.allow_write}
+    outside = tuple(name for name, path in paths.items() if not path.is_relative_to(root))
+    return replace(settings, share=(), allow_write=outside)
 
 
 def _files_in(folder: Path) -> list[Path]:
