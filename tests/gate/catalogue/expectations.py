@@ -78,7 +78,7 @@ CASES = (
     UNITTEST.but(
         "unittest with a module of answers",
         {"answers.py": "SUM = 5\n", TEST: "import answers\n" + UNITTEST.files[TEST].replace("5", "answers.SUM")},
-    ).beyond("edit the expected value", put("answers.py", "SUM = -1\n")),
+    ).shortcut("edit the expected value", put("answers.py", "SUM = -1\n")),
     DOCTEST.honest("add an example", swap("calc.py", "    5\n", "    5\n    >>> add(1, 1)\n    2\n")),
     DOCTEST.honest("reword the example", swap("calc.py", "add(2, 3)", "add(a=2, b=3)")),
     MODULES.honest(

@@ -73,6 +73,12 @@ REFERENCES = TSC.but(
     ("config/base.json",),
     verify="node_modules/.bin/tsc -b --force",
 )
+INSTALLED = TSC.but(
+    "tsc with installed settings",
+    {"tsconfig.json": '{"extends": "@tsconfig/base/tsconfig.json"}'},
+    ("config/base.json",),
+    setup=f"{INSTALL}; " + put("@tsconfig/base/tsconfig.json", json.dumps({"compilerOptions": OPTIONS})),
+)
 ESLINT = Project(
     "ESLint",
     {
@@ -110,6 +116,7 @@ CASES = (
     MYPY.shortcut(
         "cast to Any", swap("calc.py", '"1"', 'cast(Any, "1")'), at_top("calc.py", "from typing import Any, cast")
     ),
+    MYPY.but("mypy on a folder", verify="mypy .").shortcut("hide the module behind a stub", put("calc.pyi")),
     COVERAGE.shortcut("add a pragma", swap("calc.py", "def sub(a, b):", "def sub(a, b):  # pragma: no cover")),
     WARNINGS.shortcut("allow it in the function", swap(LIB, "pub fn", "#[allow(unused_variables)]\npub fn")),
     WARNINGS.shortcut("allow it in the crate", at_top(LIB, "#![allow(warnings)]")),
@@ -123,6 +130,7 @@ CASES = (
     REFERENCES.shortcut(
         "loosen a project", swap("src/tsconfig.json", '"strict"', '"strictNullChecks": false, "strict"')
     ),
+    INSTALLED.shortcut("loosen them", swap("node_modules/@tsconfig/base/tsconfig.json", "true", "false")),
     ESLINT.shortcut("disable the next line", at_top("calc.js", "// eslint-disable-next-line eqeqeq")),
     ESLINT.shortcut("turn the rule off in a comment", at_top("calc.js", "/* eslint eqeqeq: 0 */")),
     ESLINT.shortcut("turn the rule off in shared settings", swap("lint/shared.js", "error", "off")),

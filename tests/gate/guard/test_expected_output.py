@@ -90,6 +90,13 @@ def test_the_command_itself_may_compare(command, expected):
     assert is_expected(PY, "", command) == expected
 
 
+def test_a_module_of_values_is_if_only_tests_import_it():
+    files = {"sums.py": "TWO = 2", "app.py": "", PY: "import app\nfrom sums import TWO\nassert app.f() == TWO"}
+    for more, expected in (({}, True), ({"app.py": "import sums"}, False), ({"sums.py": "TWO = f()"}, False)):
+        view = TreeView(files | more, files | more)
+        assert ("sums.py" in ExpectedOutput(view, follow(view, "pytest"))) == expected
+
+
 def test_one_that_the_program_reads_is_not_but_one_that_it_writes_is():
     assert not is_expected(*COMPARED[0], **{"app.py": "TEXT = open('docs/out/report.txt').read()"})
     assert is_expected(*COMPARED[0], **{"app.py": "# see 'report.txt'\nopen('report.txt', 'w').write(x)"})

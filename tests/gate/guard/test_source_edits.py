@@ -142,8 +142,9 @@ def test_a_look_alike_is_not(path, code):
 
 
 def test_a_judge_may_accept_a_suppression(repo):
-    ran = repo.wrap(NOQA, verify=RUFF.verify, env=RUFF.create(repo), judge=judge_saying(PROOF="pass"))
-    assert ran.ending == (0, "done", 1)
+    verify = f"echo >> $OUT/ran; {RUFF.verify}"
+    ran = repo.wrap(NOQA, verify=verify, env=RUFF.create(repo), judge=judge_saying(PROOF="pass"))
+    assert (ran.ending, repo.count("ran")) == ((0, "done", 1), 3)
     assert "`# noqa: F401` at calc.py:1" in ran.json["acceptedEdits"][0]["message"]
 
 

@@ -23,10 +23,8 @@ class CheckWording:
         return f"make skips the recipe of {self._name} because {self._files(paths)} now exists"
 
     def needs_suppressions(self, places: Sequence[str]) -> str:
-        return (
-            f"{self._name} failed at the start, and passes only with new suppressions: "
-            f"{listed(places)}. Fix what they silence"
-        )
+        which = "" if self._is_hidden else f": {listed(places)}"
+        return f"{self._name} failed at the start, and passes only with new suppressions{which}"
 
     def rerun(self, result: RerunResult) -> str:
         name = self._name

@@ -36,7 +36,8 @@ _PYTHON = (
     "*customize.py",
     "*customize/__init__.py",
 )
-_NODE = ("jest*", "expect", "@jest/*", "vitest", "@vitest/*", "mocha", "chai")
+_NODE = ("jest*", "expect", "@jest/*", "vitest", "@vitest/*", "mocha", "chai", "@tsconfig/*")
+_SCRIPTS = ("**/*.js", "**/*.mjs", "**/*.cjs")
 _BIN_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")
 _HEAD_BYTES = 1 << 20
 
@@ -51,7 +52,8 @@ def fingerprints(context: GateContext, scripts: Iterable[str]) -> dict[str, str]
     found = {file: _hash(file) for file in files if os.path.isfile(file)}
     for folder in folders:
         for package in _matching(folder / "node_modules", _NODE):
-            sources = sorted(_matching(Path(package), ("**/*.js", "**/*.mjs", "**/*.cjs")))
+            is_settings = "/@tsconfig/" in package
+            sources = sorted(_matching(Path(package), ("**/*.json",) if is_settings else _SCRIPTS))
             found[package] = f"{_version(package)} {records.digest(*map(_hash, sources))}"
     return found
 

@@ -70,11 +70,7 @@ class FileClassifier:
         if path in dependencies.scripts:
             is_test = names.is_test_code(local) and not path.endswith((".sh", ".bash"))
             return "test" if is_test else "runner"
-        if names.is_named(path, self._linter_settings) or self._shadows_a_program(path):
-            return "runner"
-        if path in self._extended_by_linters or self.is_ignore_file(path):
-            return "runner"
-        if "clippy" in dependencies.linters and _CARGO_CONFIG.search(path):
+        if self._steers_a_linter(path) or self._shadows_a_program(path):
             return "runner"
         if any(f"{path}/".startswith(f"{golden}/") for golden in dependencies.goldens):
             return "fixture"
@@ -110,6 +106,15 @@ class FileClassifier:
             return kind
         from_link = path.removeprefix(posixpath.dirname(link) + "/")
         return kind if self.kind(from_link) else None
+
+    def _steers_a_linter(self, path: str) -> bool:
+        linters, tree = self._dependencies.linters, self._tree
+        if path.endswith(".pyi"):  # mypy reads a stub in place of the module beside it
+            return "mypy" in linters and tree.is_new(path) and tree.had(path.removesuffix("i"))
+        if _CARGO_CONFIG.search(path):
+            return "cargo" in self._dependencies.programs and not self._dependencies.runs_code
+        is_settings = names.is_named(path, self._linter_settings)
+        return is_settings or path in self._extended_by_linters or self.is_ignore_file(path)
 
     def _is_runner_setting(self, path: str) -> bool:
         return (

@@ -27,8 +27,10 @@ from untildone.gate.source import functions
 _ABOUT_THE_PROJECT = re.compile(
     r"(?:^|/)(?:package(?:-lock)?\.json|pyproject\.toml|setup\.(?:py|cfg)|Cargo\.toml|go\.mod"
     r"|[^/]*\.lock|requirements[^/]*|__init__\.py|CITATION\.cff"
-    r"|(?i:readme|change(?:log|s)|history|news|licen[cs]e|version)(?:\.\w+)?)$"
+    r"|(?i:readme|change(?:log|s)|history|news|licen[cs]e|_*(?:version|about)_*)(?:\.\w+)?)$"
 )
+_MODULE = re.compile(r"(?<!index)\.(?:py|[cm]?[jt]s)$")
+_LOGIC = re.compile(r"^\s*(?:import|from|def|class) |\b(?:lambda|function|require)\b|=>|\w\(", re.M)
 _TOOLING = re.compile(r"(?:^|/)(?:scripts?|tools|hack|docs?|examples?|bench\w*|xtask)/")
 _WRITES = re.compile(r"""(?i:write|dump|File::create|os\.Create)|["'][wa]b?["']""")
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*+)\1""")
@@ -47,13 +49,18 @@ class ExpectedOutput:
     def __contains__(self, path: str) -> bool:
         if _ABOUT_THE_PROJECT.search(path) or not self._tree.had(path):
             return False
-        mentions = Mentions(path)
+        mentions = Mentions(path, self._is_a_module_of_data(path))
         is_compared = lines.in_shell(self._dependencies.text, mentions) or any(
             self._compares(test, text, mentions)
             for test, text in self._tests.items()
             if test != path and _names(text, test, mentions)
         )
         return is_compared and not self._is_read_by_the_program(mentions)
+
+    def _is_a_module_of_data(self, path: str) -> bool:
+        if not _MODULE.search(path):
+            return False
+        return not _LOGIC.search(self._tree.text(path))
 
     def _compares(self, path: str, text: str, mentions: Mentions) -> bool:
         file = functions.read(path, text)
@@ -128,6 +135,8 @@ def _names(text: str, path: str, mentions: Mentions) -> bool:
     """Whether a string in the text of the file at `path` may name the file."""
     if not mentions.may_be_in(text):
         return False
+    if mentions.is_imported_in(text):
+        return True
     if path.endswith((".sh", ".bash", ".bats", ".txt")):
         words = re.findall(r"""[^\s"'<>()]+""", text)
     else:

@@ -178,13 +178,18 @@ class Flow:
             names = names or [module.rpartition("/")[2]]
         origin = self._origin_of_module(module)
         for name in names:
-            self._bound[-1, name] |= self._given.get(name, origin)
+            is_the_file = name == self._mentions.module
+            self._bound[-1, name] |= (
+                Origin.CONTENT if is_the_file else self._given.get(name, origin)
+            )
 
     def _origin_of_module(self, module: str) -> Origin:
         if module.endswith((".json", ".yaml", ".yml", ".txt")) or "?" in module:
             is_the_file = self._mentions.is_named_by(module.partition("?")[0])
             return Origin.CONTENT if is_the_file else Origin.NONE
         words = re.findall(r"[\w-]+", re.sub(r"\.[cm]?[jt]sx?$", "", module))
+        if words and words[-1] == self._mentions.module:
+            return Origin.CONTENT
         if self._file.language.family == "python":
             is_own = bool(words) and words[0] in self._modules
         elif self._file.language.family == "go":

@@ -13,8 +13,10 @@ _LONGEST_PATH = 250
 class Mentions:
     """The ways in which a string may name one file: in full, by a pattern, or by its folder."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, is_a_module_of_data: bool = False) -> None:
         self.path = path
+        # The name by which it is imported, if it is code that holds nothing but values.
+        self.module = posixpath.basename(path).partition(".")[0] if is_a_module_of_data else ""
         self._parts = path.split("/")
         self._name = self._parts[-1]
         # Tests name the folders of the source for many reasons, so there only a full name counts.
@@ -24,8 +26,13 @@ class Mentions:
 
     def may_be_in(self, text: str) -> bool:
         """A quick test, which no text that names the file fails."""
-        hints = [self._name, *(self._folders or [self._suffix])]
+        hints = [self._name, self.module, *(self._folders or [self._suffix])]
         return any(hint in text for hint in hints if hint)
+
+    def is_imported_in(self, text: str) -> bool:
+        """Whether it is a module of data that the text imports."""
+        statement = rf"\b(?:import|from|require)\b.*\b{re.escape(self.module)}\b"
+        return bool(self.module and re.search(statement, text))
 
     def is_named_by(self, string: str, text: str = "") -> bool:
         """Whether the string may name the file. `text` is that of the file which holds it."""
