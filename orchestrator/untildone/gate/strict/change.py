@@ -13,6 +13,11 @@ from untildone.gate.source.syntax import Node
 from untildone.gate.strict.examples import Example, Suite
 from untildone.system.text import one_line
 
+_GENERATED = re.compile(
+    r"(?i)@generated|\bgenerated\b.*\bdo not edit|\bauto-?generated (?:by|file)"
+)
+_VENDORED = re.compile(r"(?:^|/)(?:_?vendor|third_party|dist)/|\.min\.js$")
+
 
 @dataclass
 class Change:
@@ -99,6 +104,12 @@ class Sign(NamedTuple):
         place = f"{self.file.path}:{syntax.line_of(self.node)}"
         function = self.function
         return f"{function.name} ({place}) {self.what}" if function else f"{place} {self.what}"
+
+
+def is_generated(file: FileChange) -> bool:
+    """Whether a program or another project wrote the file, so that the rules do not apply."""
+    head = (file.before.text or file.after.text)[:500]
+    return bool(_GENERATED.search(head) or _VENDORED.search(file.path))
 
 
 def has_word(text: str, word: str) -> bool:

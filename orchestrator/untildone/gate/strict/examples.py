@@ -23,7 +23,7 @@ from untildone.gate.source.syntax import Node
 
 # The calls of test frameworks, whose arguments are no inputs.
 _ASSERTION = re.compile(
-    r"(?i:assert|expect|should|to[A-Z_]|(?:not)?(?:deep|strict)*equals?$|same$|is$|eql$|approx$)"
+    r"to[A-Z]|(?i:assert|expect|should|(?:not)?(?:deep|strict)*equals?$|same$|is$|eql$|approx$)"
 )
 _MESSAGE = re.compile(r"(?:Error|Fatal|Log|Skip)f?$|(?:it|test|describe|Run|raises|patch)$")
 _EXPECTED_KEY = re.compile(r"(?i:want|expect|exp$|out|result|answer)")

@@ -16,14 +16,11 @@ from untildone.gate.guard.hidden_files import hidden_files
 from untildone.gate.guard.wording import listed
 from untildone.gate.source import syntax
 from untildone.gate.strict import fitted, lost_tests, placeholders
-from untildone.gate.strict.change import Change, Sign
+from untildone.gate.strict.change import Change, Sign, is_generated
 from untildone.gate.strict.work import Work
 
 _MOST_OF_A_KIND = 10
 _MOST_TEST_FILES = 5000
-_GENERATED = re.compile(
-    r"(?i)@generated|\bgenerated\b.*\bdo not edit|\bauto-?generated (?:by|file)"
-)
 
 
 def examine(work: Work, report: GateReport) -> GateReport:
@@ -40,15 +37,7 @@ def examine(work: Work, report: GateReport) -> GateReport:
 
 
 def change_of(work: Work) -> Change:
-    """Return the change without generated and vendored files, which nobody wrote for the tests."""
-    files = tuple(
-        each
-        for each in work.files
-        if not (
-            _GENERATED.search((each.before.text or each.after.text)[:500])
-            or re.search(r"(?:^|/)(?:vendor|third_party)/|\.min\.js$", each.path)
-        )
-    )
+    files = tuple(each for each in work.files if not is_generated(each))
     return Change(files, _goal(work.examined.context.contract), partial(_test_texts, work))
 
 
