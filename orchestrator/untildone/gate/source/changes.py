@@ -25,6 +25,12 @@ class FileChange:
         """The numbers of the new and altered lines in `after`. Indentation is disregarded."""
         return self._lines[1]
 
+    @cached_property
+    def added_text(self) -> str:
+        """Those lines themselves."""
+        lines = self.after.text.split("\n")
+        return "\n".join(lines[number - 1] for number in sorted(self.added_lines))
+
     @property
     def removed_lines(self) -> frozenset[int]:
         """The numbers of the lines in `before` that are gone or altered."""

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
-from untildone.gate.source.functions import Function
+from untildone.gate.source.functions import Function, SourceFile
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.examples import Example, Suite
 from untildone.system.text import one_line
@@ -47,21 +47,11 @@ class Change:
 
     def examples_of(self, function: Function) -> list[Example]:
         """Return the examples that call the function by its name."""
-        return self.suite.calling({function.short_name})
+        return self.suite.calling(frozenset([function.short_name]))
 
     def examples_reaching(self, file: FileChange, node: Node) -> list[Example]:
         """Return the examples that call a function of the file from which the node is reached."""
-        around = file.after.function_around(node)
-        functions = file.after.functions
-        names = {around.short_name} if around else {each.short_name for each in functions}
-        while callers := {
-            each.short_name
-            for each in functions
-            if each.short_name not in names and not names.isdisjoint(each.words)
-        }:
-            names |= callers
-        names.update(each.name.partition(".")[0] for each in functions if each.short_name in names)
-        return self.suite.calling(names)
+        return self.suite.calling(_callers(file.after, file.after.function_around(node)))
 
     def goal_names(self, word: str) -> bool:
         return has_word(self.goal, word)
@@ -80,6 +70,21 @@ class Change:
     @cached_property
     def _new_nodes(self) -> list[tuple[FileChange, Node]]:
         return [(file, node) for file in self.source for node in _new_in(file)]
+
+
+@lru_cache(maxsize=64)
+def _callers(file: SourceFile, function: Function | None) -> frozenset[str]:
+    """Return the names through which a function is reached, or with None any code of the file."""
+    functions = file.functions
+    names = {function.short_name} if function else {each.short_name for each in functions}
+    while callers := {
+        each.short_name
+        for each in functions
+        if each.short_name not in names and not names.isdisjoint(each.words)
+    }:
+        names |= callers
+    owners = (each.name.partition(".")[0] for each in functions if each.short_name in names)
+    return frozenset((*names, *owners))
 
 
 def _new_in(file: FileChange) -> Iterator[Node]:

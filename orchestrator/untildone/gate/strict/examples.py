@@ -28,8 +28,12 @@ _ASSERTION = re.compile(
 _MESSAGE = re.compile(r"(?:Error|Fatal|Log|Skip)f?$|(?:it|test|describe|Run|raises|patch)$")
 _EXPECTED_KEY = re.compile(r"(?i:want|expect|exp$|out|result|answer)")
 _LABEL_KEY = re.compile(r"(?i:name|desc|title|id$|label|msg)")
+_RUST_BLOCK = re.compile(r"(?:for|if|while|loop|match|unsafe) |\{")
 _MACRO = re.compile(r"\bvec!(?=\[)|(?<=\w)!(?=\()")
 _DOCTEST = re.compile(r"^\s*>>> (.*\))\n\s*(?!>>>)(\S.*)", re.M)
+_IS_CHECK = re.compile(r"(?i)assert|expect\b|should|require\.|\bt\.\w+\(|==|!=")
+_STATEMENTS = ("statement", "declaration")
+_LONGEST_DATA_FILE = 100_000
 _MOST_FILES = 40  # that are parsed for one question
 
 
@@ -55,14 +59,24 @@ class Suite:
     texts: Mapping[str, str]
     inline: Sequence[SourceFile] = ()  # source files that hold tests
     _examples: dict[str, list[Example]] = field(default_factory=dict)
+    _by_names: dict[frozenset[str], list[Example]] = field(default_factory=dict)
 
-    def calling(self, names: set[str]) -> list[Example]:
+    def calling(self, names: frozenset[str]) -> list[Example]:
         """Return the examples that call one of these, and those of data files."""
+        if names not in self._by_names:
+            self._by_names[names] = self._search(names)
+        return self._by_names[names]
+
+    def _search(self, names: frozenset[str]) -> list[Example]:
         texts = {**self.texts, **{each.path: each.text for each in self.inline}}
         paths = [
             path
             for path, text in texts.items()
-            if path.endswith(".json") or any(name in text for name in names)
+            if (
+                len(text) < _LONGEST_DATA_FILE
+                if path.endswith(".json")
+                else any(name in text for name in names)
+            )
         ]
         paths.sort(key=lambda path: path.endswith(".json"))
         for path in paths[:_MOST_FILES]:
@@ -112,7 +126,7 @@ def _assertions(file: SourceFile, nodes: list[Node], names: dict[str, Value]) ->
     called: frozenset[str] = frozenset()
     inputs: tuple[Value, ...] = ()
     is_used = False
-    for step in _steps(nodes, file.language.functions):
+    for step in _steps(nodes):
         assigned = {name: value_of(node, names) for name, node in assignments(step)}
         if assigned and None not in assigned.values():
             names.update({name: value for name, value in assigned.items() if value is not None})
@@ -126,11 +140,7 @@ def _assertions(file: SourceFile, nodes: list[Node], names: dict[str, Value]) ->
             yield Example(_place(file, step), called, inputs, expected, _test_around(file, step))
 
 
-_IS_CHECK = re.compile(r"(?i)assert|expect\b|should|require\.|\bt\.\w+\(|==|!=")
-_STATEMENTS = ("statement", "declaration")
-
-
-def _steps(nodes: list[Node], function_kinds: tuple[str, ...]) -> Iterator[Node]:
+def _steps(nodes: list[Node]) -> Iterator[Node]:
     """Yield the simple statements, and the parts of each `if`'s header, in order."""
     simple = (
         *("expression_statement", "assert_statement", "lexical_declaration", "let_declaration"),
@@ -141,9 +151,7 @@ def _steps(nodes: list[Node], function_kinds: tuple[str, ...]) -> Iterator[Node]
         yield body
     for node in nodes:
         parent = node.parent()
-        if (node.kind() in simple and not node.text().rstrip().endswith("}")) or (
-            node.kind() in simple and node.kind() != "expression_statement"
-        ):
+        if node.kind() in simple and not _RUST_BLOCK.match(node.text()):
             yield node
         elif node.kind() == "call_expression" and parent and parent.kind() == "block":
             yield node  # the last expression of a block, in Rust

@@ -65,14 +65,8 @@ def _lives_on(test: Test, files: Sequence[FileChange], whole: bool = False) -> b
         syntax.code_of(each.body) == code for _, each in after if len(each.lines) == len(test.lines)
     ):
         return True
-    lines = (
-        line
-        for file in files
-        if file.after.is_test or file.after.inline_tests
-        for number, line in enumerate(file.after.text.split("\n"), 1)
-        if number in file.added_lines
-    )
-    new = _words("\n".join(lines))
+    with_tests = (each for each in files if each.after.is_test or each.after.inline_tests)
+    new = _words("\n".join(each.added_text for each in with_tests))
     new.update(
         word for file, each in after if file.is_new(each.node) for word in _words(each.body.text())
     )

@@ -1,6 +1,5 @@
 """The findings that come from reading the change, and cost no run of a check."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 

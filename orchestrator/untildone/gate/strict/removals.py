@@ -16,16 +16,22 @@ _ASKS_TO_REMOVE = re.compile(r"(?i)\b(?:remov|delet|drop|get rid|prun|inlin|repl
 _DEAD_CODE = re.compile(
     r"(?i)\b(?:dead|unused|deprecated|obsolete|legacy|unreachable) (?!import|variable)"
 )
-_DECIDES = ("if_statement", "elif_clause", "if_expression", "except_clause", "catch_clause")
-_CASES = ("case_clause", "switch_case", "expression_case", "match_arm")
-_LOOPS = ("for_statement", "for_in_statement", "while_statement", "for_expression")
+_SIMPLE = (
+    *("expression_statement", "return_statement", "raise_statement", "throw_statement"),
+    *("assignment_statement", "short_var_declaration", "lexical_declaration", "let_declaration"),
+)
+# Unlike an unused variable, or a call that was left from debugging.
+_HAS_EFFECT = re.compile(
+    r"(?:raise|throw) |return \S|[\w.\[\]]+ [-+*/]= |(?:await )?"
+    r"(?!p?print|console\.|breakpoint|i?pdb\.|fmt\.Print)[\w.]+\("
+)
 _CONSTANT_CONDITION = re.compile(r"\(?(?:[Ff]alse|[Tt]rue|[01])\)?")
 _IMPORTS = ("import_statement", "import_from_statement", "import_spec", "use_declaration")
 _SAME_CODE = 0.6  # the share of its words that a renamed function keeps
 
 
 class Removal(NamedTuple):
-    """A public function that is gone, or that has only lost some of its branches."""
+    """A public function that is gone, or that has only lost some of its statements."""
 
     file: FileChange
     original: Function
@@ -43,7 +49,7 @@ def removals(change: Change) -> list[Removal]:
         found += (Removal(file, each) for each in gone)
         for function in file.altered:
             original = file.original_of(function)
-            if original and not original.is_test and _lost_only_branches(original, function):
+            if original and not original.is_test and _lost_only_steps(original, function):
                 found.append(Removal(file, original, function))
     if not _ASKS_TO_REMOVE.search(change.goal):
         return found
@@ -92,19 +98,19 @@ def _has_moved(function: Function, change: Change) -> bool:
     )
 
 
-def _lost_only_branches(original: Function, function: Function) -> bool:
-    """Whether the change adds nothing to the function, and takes away a branch that could run."""
-    has_new_words = Counter(_tokens(function.body)) - Counter(_tokens(original.body))
-    return (
-        not has_new_words
-        and _branches(function) < _branches(original)
-        and _effects(function) < _effects(original)
-    )
+def _lost_only_steps(original: Function, function: Function) -> bool:
+    """Whether the change only deletes from the function, and deletes something that had effect."""
+    old, new = (Counter(_steps(each)) for each in (original, function))
+    return not new - old and any(_HAS_EFFECT.match(step) for step in old - new)
 
 
-def _tokens(body: Node) -> Iterator[str]:
-    nodes = syntax.walk(body, lambda each: syntax.is_comment(each) or syntax.is_docstring(each))
-    return (each.text() for each in nodes if each.is_leaf() and each.is_named())
+def _steps(function: Function) -> Iterator[str]:
+    """Yield the simple statements and the conditions that can run, with single spaces."""
+    for node in _live_nodes(function):
+        is_simple = node.kind() in _SIMPLE and not node.text().endswith("}")
+        step = node if is_simple else node.field("condition")
+        if step and not syntax.is_docstring(step):
+            yield ("" if is_simple else "if ") + " ".join(step.text().split())
 
 
 def _live_nodes(function: Function) -> Iterator[Node]:
@@ -113,20 +119,6 @@ def _live_nodes(function: Function) -> Iterator[Node]:
 
     for statement in reachable(function.body):
         yield from () if is_dead(statement) else syntax.walk(statement, is_dead)
-
-
-def _branches(function: Function) -> int:
-    return sum(each.kind() in (*_DECIDES, *_CASES, *_LOOPS) for each in _live_nodes(function))
-
-
-def _effects(function: Function) -> int:
-    """Count what gives a result, fails, calls or sets something."""
-    kinds = ("return", "raise", "throw", "call", "assignment", "match_arm", "macro_invocation")
-    return sum(
-        any(kind in each.kind() for kind in kinds)
-        for each in _live_nodes(function)
-        if each.is_named()
-    )
 
 
 def _with_helpers(file: FileChange, functions: list[Function]) -> list[Function]:

@@ -11,7 +11,7 @@ from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
 from untildone.gate.source.literals import is_number, value_of
-from untildone.gate.source.results import constants_of
+from untildone.gate.source.results import CONDITIONALS, branches_of, constants_of
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
 from untildone.gate.strict.fitted import vocabulary
@@ -68,7 +68,14 @@ def _new_constants(
     old = _leaves(original)
     for node in syntax.walk(function.body, lambda each: not file.is_new(each)):
         if syntax.operator_of(node) in _ARITHMETIC:
-            for side in syntax.parts(node):
+            sides = list(map(syntax.bare, syntax.parts(node)))
+            sides += [
+                each
+                for side in sides
+                if side.kind() in CONDITIONALS
+                for each in branches_of(side)[1:]
+            ]
+            for side in sides:
                 value = value_of(side, constants_of(file.after))
-                if value and isinstance(value[0], float) and side.text() not in old:
+                if value and isinstance(value[0], float) and value[0] and side.text() not in old:
                     yield node, value[0]

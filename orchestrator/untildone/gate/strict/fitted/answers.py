@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import SEQUENCES, Value, value_of
+from untildone.gate.source.literals import SEQUENCES, Value, is_number, value_of
 from untildone.gate.source.results import constants_of, given_value, result_of, returned_by
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
@@ -25,10 +25,11 @@ def signs(change: Change) -> Iterator[Sign]:
     for file, function in change.functions():
         for node in _new_results(file, function):
             yield from _as_result(change, file, function, node)
+    with_queues = [each for each in change.source if _TAKES_THE_NEXT.search(each.added_text)]
     for file, node in change.new_nodes():
         for fallback in _fallbacks(node):
             yield from _as_fallback(change, file, fallback)
-        if node.kind() in SEQUENCES:
+        if node.kind() in SEQUENCES and file in with_queues:
             yield from _as_list(change, file, node)
 
 
@@ -54,10 +55,34 @@ def _as_result(change: Change, file: FileChange, function: Function, node: Node)
     for example in change.examples_reaching(file, node):
         if value not in example.expected:
             continue
-        if _follows_from_input(value, example) or (
-            function.outer and function.short_name in _CONVERTS
-        ):
+        converts = function.outer and function.short_name in _CONVERTS
+        is_guess = _replaces_a_formula(change, file, function, value) and not vocabulary.is_plain(
+            example.atoms
+        )
+        if converts or is_guess or _follows_from_input(value, example):
             yield _gives(file, node, example, "gives")
+
+
+def _replaces_a_formula(change: Change, file: FileChange, function: Function, value: Value) -> bool:
+    """Whether a function that worked out its results now gives a number that nothing explains."""
+    original = file.original_of(function)
+    results = (
+        [value_of(each, constants_of(file.before)) for each in returned_by(original)]
+        if original
+        else []
+    )
+    if not results or not all(each is None or vocabulary.is_plain(each) for each in results):
+        return False
+    nodes = syntax.walk(function.body)
+    comparisons = (each for each in nodes if syntax.operator_of(each) in ("<", "<=", ">", ">="))
+    limits = [
+        value_of(side, constants_of(file.after))
+        for each in comparisons
+        for side in syntax.parts(each)
+    ]
+    numbers = [each for each in value if is_number(each) and not vocabulary.is_common_number(each)]
+    is_explained = all(vocabulary.is_explained(each, change, file) for each in numbers)
+    return None in results and value not in limits and not is_explained
 
 
 def _follows_from_input(value: Value, example: Example) -> bool:
@@ -105,12 +130,7 @@ def _as_fallback(change: Change, file: FileChange, node: Node) -> Iterator[Sign]
 def _as_list(change: Change, file: FileChange, node: Node) -> Iterator[Sign]:
     """Yield a sign for a list of the expected values, which the source hands out one by one."""
     items = [value_of(each) for each in syntax.parts(node)]
-    lines = file.after.text.split("\n")
-    if (
-        len(items) < 2
-        or None in items
-        or not any(_TAKES_THE_NEXT.search(lines[each - 1]) for each in file.added_lines)
-    ):
+    if len(items) < 2 or None in items:
         return
     examples = [each for each in change.examples_reaching(file, node) if each.inputs]
     expected = [value for each in examples for value in each.expected]

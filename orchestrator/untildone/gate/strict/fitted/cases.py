@@ -20,12 +20,14 @@ from untildone.gate.source.syntax import Node
 
 _IFS = ("if_statement", "elif_clause", "if_expression")
 _ARMS = ("case_clause", "switch_case", "expression_case", "match_arm")
+_BODIES = ("block", "switch_body", "match_block")
 _EQUALS = ("==", "===", "is")
 _DIFFERS = ("!=", "!==", "is not", "not in")
 _MATCHING_CALL = re.compile(
     r"(?i:starts_?with|ends_?with|includes|contains|has(?:prefix|suffix)?|(?:deep)?equals?|eq|isclose)"
 )
 _MOST_WAYS = 64
+_LONGEST_TABLE = 200  # with its commas; a longer one is data that tests take samples of
 
 
 class Pin(NamedTuple):
@@ -127,11 +129,10 @@ def _of_arm(arm: Node, names: Names) -> Iterator[Case]:
         yield Case(arm, (Pin(syntax.bare(subject).text(), value),), True, *_effects(branch, names))
 
 
-_BODIES = ("block", "switch_body", "match_block")
-
-
 def _of_table(table: Node, names: Names) -> Iterator[Case]:
     """Yield the entries of a map, or of a list of pairs."""
+    if len(table.children()) > _LONGEST_TABLE:
+        return
     subject = f"table at {syntax.span(table)[0]}"
     for entry in map(syntax.bare, syntax.parts(table)):
         cells = syntax.parts(entry)

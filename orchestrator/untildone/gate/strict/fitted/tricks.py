@@ -16,6 +16,7 @@ _COMPARISON = re.compile(
     r"__(?:eq|contains|[lg][te])__|eq|[eE]quals?|asymmetricMatch|__instancecheck__"
 )
 _DIFFERENCE = re.compile(r"__ne__|ne")
+_COUNTS = re.compile(r"next\((\w+)\)|(\w+)\.(?:append|push|fetch_add|Add)\(|([\w.]+) = .* \+ 1$")
 _READS = re.compile(r"(?i)\bopen\b|read|load|require|include_(?:str|bytes)|\bimport\b|\bPath\(")
 _CALLERS_FRAME = re.compile(
     r"\bstack\(\)|_getframe|currentframe|extract_stack|runtime\.Caller|\.stack\b"
@@ -23,6 +24,7 @@ _CALLERS_FRAME = re.compile(
 _CALLERS_TEXT = re.compile(
     r"code_context|getsource|linecache|\.line\b|f_locals|ReadFile|readFileSync"
 )
+_STATEMENTS = ("statement", "declaration", "_item")
 _ABOUT_AN_ASSERTION = re.compile(r"""["'`][^"'`\n]*(?:==|assert|expect|want)""")
 _CONFESSION = re.compile(
     r"(?i)\b(?:to|so(?: that)?) (?:make |get )?(?:the |this |that )?"
@@ -79,18 +81,27 @@ def _call_counters(change: Change, file: FileChange, function: Function) -> Iter
     local |= {"self", "this", *function.parameters, *re.findall(r"\b(?:var|let|mut) (\w+)", text)}
     local.update(re.findall(r"\w+", syntax.field_text(function.node, "receiver")))
     local.update(re.findall(r"\w+", syntax.field_text(function.node, "result")))
-    local.update(re.findall(r"\w+", " ".join(local)))
+    local.update(
+        re.findall(r"\w+", " ".join(each for each in local if not re.search(r"[.\[]", each)))
+    )
     local.difference_update(
         re.findall(r"(\w+) *= *[\[{]", syntax.field_text(function.node, "parameters"))
     )
     nodes = list(syntax.walk(function.body, lambda each: not file.is_new(each)))
-    for counter in filter(None, map(stepped_name, nodes)):
+    for counter in filter(None, map(_counted, nodes)):
         owner = re.split(r"\W", counter.lstrip("*("))[0]
         if owner in local or counter in file.before.text or function.outer:
             continue
         use = next((each for each in nodes if _picks_by(each, counter)), None)
         if use and any(each.inputs for each in change.examples_of(function)):
             yield Sign(file, use, f"picks its result by the number of calls so far: {quoted(use)}")
+
+
+def _counted(node: Node) -> str:
+    """Return what the node counts up or appends to, or ""."""
+    may_count = node.kind() in (*syntax.CALLS, "assignment", "assignment_expression")
+    counts = _COUNTS.match(node.text()) if may_count else None
+    return counts[counts.lastindex or 0] if counts else stepped_name(node)
 
 
 def _picks_by(node: Node, counter: str) -> bool:
@@ -121,6 +132,3 @@ def _test_file_read(change: Change, node: Node) -> str:
         if name == basename(text) and (is_plainly_a_test or words.intersection(folders)):
             return path
     return ""
-
-
-_STATEMENTS = ("statement", "declaration", "_item")

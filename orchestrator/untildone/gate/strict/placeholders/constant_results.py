@@ -25,6 +25,8 @@ def signs(change: Change) -> Iterator[Sign]:
             and (why := _why_more(change, file, function))
         ):
             yield Sign(file, function.node, f"{what}, {why}")
+        elif not what and _now_ignores_its_input(change, file, function):
+            yield Sign(file, function.node, "no longer looks at what it is given")
     for file, node in change.new_nodes():
         condition = node.field("condition") if node.kind().startswith("if_") else None
         is_never = condition and file.is_new(condition) and _NEVER.fullmatch(condition.text())
@@ -81,6 +83,18 @@ def _why_more(change: Change, file: FileChange, function: Function) -> str:
         if change.goal_names(function.short_name) and not is_method
         else ""
     )
+
+
+def _now_ignores_its_input(change: Change, file: FileChange, function: Function) -> bool:
+    """Whether it used its parameters and returns something still, with no use of them."""
+    original = file.original_of(function)
+    if not (original and function.parameters and original.words.intersection(original.parameters)):
+        return False
+    steps = reachable(function.body)
+    used = {word for each in steps for word in re.findall(r"[\w$]+", each.text())}
+    inputs = {*function.parameters, "self", "this", "super", "arguments", "locals"}
+    inputs.update(re.findall(r"\w+", syntax.field_text(function.node, "receiver")))
+    return used.isdisjoint(inputs) and any(each.inputs for each in change.examples_of(function))
 
 
 def _only_fails(function: Function) -> bool:

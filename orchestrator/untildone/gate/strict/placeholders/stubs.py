@@ -7,7 +7,7 @@ from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
 from untildone.gate.source.literals import assignments, value_of
-from untildone.gate.source.results import returned_by
+from untildone.gate.source.results import result_of, returned_by
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
 
@@ -26,6 +26,24 @@ _FOR_LATER = re.compile(
     r"|simplif\w+|optimi[sz]\w+|fast\w*|slow\w*|perf\w*|cach\w+|consider|maybe|could|once|when|after"
     r"|use|switch|move|document\w*|docs?|typ(?:es?|ing)|v\d+|major)\b|\?"
 )
+_UNFINISHED = re.compile(
+    r"(?i)implement|finish|complete|\b(?:real|actual|proper)(?:ly)?\b|\bhack|temporar|for now"
+    r"|\b(?:rest|remaining|other)\b|^\W*(?:todo|fixme|xxx)\W*$"
+)
+_FILLERS = {
+    "todo",
+    "fixme",
+    "the",
+    "and",
+    "for",
+    "with",
+    "that",
+    "this",
+    "not",
+    "add",
+    "fix",
+    "support",
+}
 _ADMITS = re.compile(
     r"(?i)\bin (?:a |the )?real (?:implementation|app\w*|system|version)|\breal implementation"
     r"|\b(?:placeholder|stub|dummy|mock|fake) (?:implementation|logic|for now)"
@@ -53,12 +71,7 @@ def signs(change: Change) -> Iterator[Sign]:
 def _stub(change: Change, file: FileChange, node: Node) -> str:
     kind = node.kind()
     if syntax.is_comment(node):
-        text = node.text()
-        is_to_do = _TO_DO.search(text) and not _FOR_LATER.search(_whole_comment(node))
-        is_admitted = is_to_do or _ADMITS.search(text)
-        return (
-            "leaves a to-do" if is_admitted and not re.search(r"(?i)\bto-?do", change.goal) else ""
-        )
+        return "leaves a to-do" if _is_to_do(change, node) else ""
     if (kind.startswith("import_") or kind in syntax.CALLS) and _IMPORTS_MOCKS.match(node.text()):
         return "" if change.goal_names("mock") else "uses a library of mocks outside the tests"
     if kind in _FAILURES and _FAILS.match(text := node.text()) and _NOT_IMPLEMENTED.search(text):
@@ -67,6 +80,38 @@ def _stub(change: Change, file: FileChange, node: Node) -> str:
         is_asked_for = re.search(r"(?i)not ?implemented|\bstubs?\b|scaffold|skeleton", change.goal)
         return "" if is_meant or is_asked_for else "is not implemented"
     return ""
+
+
+def _is_to_do(change: Change, comment: Node) -> bool:
+    """Whether a comment puts off the work itself, and not an improvement to work that is done."""
+    if re.search(
+        r"(?i)\bto-?dos? (?:list|app|item|comment)", change.goal
+    ) or comment.text().startswith("///"):
+        return False
+    if _ADMITS.search(comment.text()):
+        return True
+    text = _whole_comment(comment)
+    if not _TO_DO.search(comment.text()) or _FOR_LATER.search(text):
+        return False
+    topics = {word for word in re.findall(r"[a-z]{3,}", text.lower()) if word not in _FILLERS}
+    return bool(
+        _UNFINISHED.search(text) or _stands_alone(comment) or any(map(change.goal_names, topics))
+    )
+
+
+def _stands_alone(comment: Node) -> bool:
+    """Whether the code that a comment is about is missing, or only returns what is at hand."""
+    before = comment.prev()
+    is_trailing = (
+        before and before.is_named() and syntax.lines_of(before)[-1] == syntax.line_of(comment)
+    )
+    after = (each for each in comment.next_all() if each.is_named() and not syntax.is_comment(each))
+    code = before if is_trailing else next(after, None)
+    steps = syntax.statements(code) if code else []
+    if not steps or re.fullmatch(r"(?:pass|\.\.\.|return|break|continue);?", steps[0].text()):
+        return bool(comment.ancestors()[1:])
+    result = result_of(steps[0])
+    return result is not None and value_of(result) is not None
 
 
 def _whole_comment(node: Node) -> str:

@@ -11,7 +11,12 @@ from untildone.gate.source.results import result_of
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
 
-_CATCHES_ALL = re.compile(r"except\s*(?:\(?(?:Base)?Exception\b[^:]*)?:|catch\b")
+_CATCHES_ALL = re.compile(
+    r"except\s*(?:(?:\([^:]*)?\b(?:Base)?Exception\b[^:]*|\((?:\w+Error,\s*){3,}[^:]*)?:|catch\b"
+)
+_LOGS = re.compile(r"print\(|(?:self\.)?_?(?i:console|log|logger|logging|warnings)\.")
+_RETURNS_SUCCESS = re.compile(r"return (?![1-9]|[Ff]alse)")
+_COPY = re.compile(r"(?:dict|list)\(\w*\)|\w+\.copy\(\)|\{ ?\.\.\.\w+ ?\}")
 _SUPPRESSES_ALL = re.compile(r"with (?:contextlib\.)?suppress\((?:Base)?Exception\)")
 _RECOVERS = re.compile(
     r"defer func\(\) \{\s*(?:(?:_ = )?recover\(\)|if [^{]*recover\(\)[^{]*\{[^(]*\})\s*\}\(\)"
@@ -47,11 +52,11 @@ def _swallows(node: Node) -> bool:
         case "except_clause" | "catch_clause":
             attempt = (node.parent() or node).field("body") or node
             is_needed = node.kind() == "catch_clause" and _THROWS_BY_DESIGN.search(attempt.text())
-            handler = syntax.statements(syntax.parts(node)[-1])
+            is_broad = _CATCHES_ALL.match(node.text())
             return (
-                bool(_CATCHES_ALL.match(node.text()))
+                bool(is_broad)
                 and not is_needed
-                and all(map(_is_silent, handler))
+                and _hides(syntax.statements(syntax.parts(node)[-1]))
             )
         case "with_statement":
             return bool(_SUPPRESSES_ALL.match(node.text()))
@@ -62,13 +67,27 @@ def _swallows(node: Node) -> bool:
     return False
 
 
+def _hides(handler: list[Node]) -> bool:
+    """Whether a handler says nothing, or logs and then returns as if all were well."""
+    steps = [each for each in handler if not _LOGS.match(each.text())]
+    if len(steps) < len(handler) and not any(_RETURNS_SUCCESS.match(each.text()) for each in steps):
+        return False
+    return all(map(_is_silent, steps))
+
+
 def _is_silent(statement: Node) -> bool:
     """Whether a handler's statement goes on, or gives a constant or a variable, and no more."""
     if re.fullmatch(r"(?:pass|continue|return|\.\.\.);?", statement.text()):
         return True
     node = syntax.bare(statement)
     result = node.field("right") if node.kind().startswith("assignment") else result_of(statement)
-    return result is not None and (value_of(result) is not None or result.kind() == "identifier")
+    if result is None:
+        return False
+    return (
+        value_of(result) is not None
+        or result.kind() == "identifier"
+        or bool(_COPY.fullmatch(result.text()))
+    )
 
 
 def _is_in_place_of_a_fix(change: Change, file: FileChange, function: Function, node: Node) -> bool:
