@@ -104,7 +104,7 @@ def test_a_line(shown, label, text):
         (lines(PLAIN, work="unknown"), "see --base"),
         (lines(replace(PLAIN, tests=None, uncounted=True)), "whether verify ran any test"),
         (lines(replace(PLAIN, tests=seen.Tests(skipped=2), known_failures=("a",))), "2 skipped tests; 1 known failure"),
-        (lines(verdict=Verdict(True, "", not_shown=("big.py",))), "big.py, too large to show the judge"),
+        (lines(verdict=Verdict(True, "", not_shown=("big.py",))), "not fit the judge's prompt, as in big.py"),
         (lines(verdict=Verdict(True, "")), "whether the work runs at all"),
         (lines(FIXED, verdict=Verdict(True, "")), "see --judge-runs"),
         (

@@ -121,7 +121,8 @@ def _unchecked_goal(
             yield f"{count(len(contract.constraints), 'constraint')} of the contract"
         return
     if verdict.not_shown:
-        yield f"the changes to {listed(verdict.not_shown, 3)}, too large to show the judge whole"
+        some = ", ".join(verdict.not_shown[:3])
+        yield f"changes that did not fit the judge's prompt, as in {some}"
     if not any(each.exit_code is not None for each in verdict.tried):
         if not gate.checks:
             yield "whether the work runs at all (there is no check, and the judge only read)"

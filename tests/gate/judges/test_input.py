@@ -164,6 +164,23 @@ def test_it_may_search_and_read_but_never_finds_the_hidden_check(repo):
     assert ("held_out" in first + data(second, "folder ."), "SECRET" in second) == (False, False)
 
 
+def test_what_the_checks_share_with_secrets_and_the_hidden_check_is_not_pasted(repo):
+    key = "SECRET" * 10
+    files = {
+        "Makefile": "test:\n\tpytest -q -k shown\nother:\n\tpytest -q -k other # SECRET\n",
+        "test_it.py": "import os\ndef test_other(): 'SECRET'\ndef test_shown(): assert os.path.exists('ok')\n",
+        "answers.txt": "SECRET\n",
+        "local.sh": "X=SECRET\n",
+        "key.pem": f"-----BEGIN PRIVATE KEY-----\n{key}\n-----END PRIVATE KEY-----\n",
+    }
+    repo.commit(files | {".gitignore": "local.sh\n__*\n"})
+    judge = answering(repo, {"files": ["local.sh", "answers.txt", "key.pem:2-2"]}, DONE)
+    hidden = ("--hidden-verify", "make other && grep -q S answers.txt")
+    assert repo.wrap("touch ok", *hidden, verify=". ./local.sh; make test", judge=judge).code == 0
+    prompt = shown(repo, "prompt-2")
+    assert ("def test_shown" in data(prompt, "tests in test_it.py"), "SECRET" in prompt) == (True, False)
+
+
 def test_it_sees_the_benchmarks_script(repo):
     repo.commit({"bench.sh": "echo METRIC size=$(wc -c < data) # the benchmark\n", "data": "long text\n"})
     options = ("--mode", "optimize", "--measure", "sh bench.sh", "--direction", "lower", "--target", "9")

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from untildone.core.gate_report import HIDDEN, Check
@@ -19,6 +20,8 @@ _TESTS_CHARACTERS = 24_000
 _SCRIPTS_CHARACTERS = 16_000
 _FILE_CHARACTERS = 8000
 _MOST_FILES = 20
+_MOST_TESTS = 40
+_ENV_FILE = re.compile(r"\.env(?:rc)?(?:\.[^/]*)?$")
 
 
 def turned_green(
@@ -27,11 +30,13 @@ def turned_green(
     """Return the text of the tests that failed at the start, as it is now, by file."""
     comparison = _comparison(context)
     by_file: dict[str, list[str]] = {}
-    for test in dict.fromkeys(test for check in checks for test in _fixed_tests(check)):
+    fixed = dict.fromkeys(test for check in checks for test in _fixed_tests(check))
+    for test in itertools.islice(fixed, _MOST_TESTS):
         if path := _file_of(test, tree):
             by_file.setdefault(path, []).append(test)
+    alone = bool(context.contract.hidden_verify)  # its tests may be in the same file
     texts = (
-        (path, excerpts.excerpt(path, comparison.read_from_disk(path), tests))
+        (path, excerpts.excerpt(path, comparison.read_from_disk(path), tests, alone))
         for path, tests in by_file.items()
     )
     found = (Attachment(f"tests in {path}", text) for path, text in texts if text)
@@ -51,8 +56,14 @@ def scripts(context: GateContext, tree: ShownTree, checks: Sequence[Check]) -> l
         found = follow(view, command, "check")
         paths += sorted(found.scripts | found.standalone | found.sourced) + sorted(found.goldens)
     wanted = dict.fromkeys(filter(None, map(tree.file_at, paths)))
-    files = (file_attachment(tree.root / path, path) for path in wanted)
+    shown = (path for path in wanted if not _may_hold_a_secret(path, tree))
+    files = (file_attachment(tree.root / path, path) for path in shown)
     return list(_within(_SCRIPTS_CHARACTERS, (each for each in files if not each.image)))
+
+
+def _may_hold_a_secret(script: str, tree: ShownTree) -> bool:
+    """Whether it sets variables, or is shared with the hidden check, as a makefile may be."""
+    return bool(_ENV_FILE.search(script)) or script in tree.of_hidden_check
 
 
 def _comparison(context: GateContext) -> TreeComparison:

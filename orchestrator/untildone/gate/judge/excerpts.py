@@ -7,7 +7,7 @@ from untildone.gate.guard.lost_tests import title_of
 from untildone.gate.source import functions
 from untildone.gate.source.syntax import lines_of
 
-WHOLE_FILE_CHARACTERS = 6000
+_WHOLE_FILE_CHARACTERS = 6000
 _HEAD_LINES = 20  # for the imports
 _LINES_WITHOUT_A_PARSER = 30
 _AS_UNITTEST_PRINTS = re.compile(r"(\w+) \([\w.]+\)")
@@ -23,16 +23,19 @@ def titles_of(test: str) -> list[str]:
     return [" ".join(words[start:]) for start in range(len(words))]
 
 
-def excerpt(path: str, text: str, tests: Sequence[str]) -> str:
-    """Return a short file whole, and of a long one its start and the lines of these tests."""
-    if len(text) <= WHOLE_FILE_CHARACTERS:
+def excerpt(path: str, text: str, tests: Sequence[str], alone: bool = False) -> str:
+    """Return a short file whole, and of a long one its start and the lines of these tests.
+
+    With `alone`, only their lines are returned.
+    """
+    if len(text) <= _WHOLE_FILE_CHARACTERS and not alone:
         return text
     lines = text.split("\n")
     source = functions.read(path, text, is_test=True)
     wanted = {number for test in tests for number in _lines_of(test, lines, source)}
     if not wanted:
         return ""
-    wanted.update(range(1, _HEAD_LINES + 1))
+    wanted.update(() if alone else range(1, _HEAD_LINES + 1))
     shown, last = [], 0
     for number in (*sorted(each for each in wanted if each <= len(lines)), len(lines) + 1):
         if number > last + 1:

@@ -23,6 +23,8 @@ _LINES_PER_FILE = 8
 _SEARCH_CHARACTERS = 12_000
 _CUT_FILES_KEPT = 200
 _DIFF = "diff:"
+_KEY_BEGINS = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY")
+_KEY_TEXT = re.compile(r"[A-Za-z0-9+/=]{40}")
 _WITH_LINES = re.compile(r"(.+):(\d{1,9})-(\d{1,9})")
 
 
@@ -95,5 +97,10 @@ def _strings(value: object) -> list[str]:
 
 
 def _lines(file: Path) -> Iterator[str]:
+    """Yield a file's lines, without those of a private key, which one line does not give away."""
+    is_in_key = False
     with contextlib.suppress(OSError), file.open("rb") as stream:
-        yield from (line.decode(errors="replace") for line in stream)
+        for line in (each.decode(errors="replace") for each in stream):
+            is_in_key = is_in_key and "-----END" not in line
+            yield "[redacted]\n" if is_in_key and _KEY_TEXT.search(line) else line
+            is_in_key = is_in_key or bool(_KEY_BEGINS.search(line))

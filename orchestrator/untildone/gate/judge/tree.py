@@ -1,4 +1,4 @@
-"""The files that a judge may be shown: the checkpoint's, without those of the hidden check.
+"""The files that a judge may be shown: all but the ignored ones and the hidden check's.
 
 A judge's reasons go to the agent, so whatever the judge is shown can reach the agent too.
 """
@@ -12,10 +12,13 @@ from pathlib import Path
 
 from untildone.core.phrases import count
 from untildone.gate.context import GateContext
+from untildone.gate.guard.guarded_files import for_commands
 from untildone.gate.guard.hidden_files import hidden_files
+from untildone.system import git
 from untildone.workspace.objects import parents_of
 
 LISTING_CHARACTERS = 8000
+_WORD = re.compile(r"[^\s\"'<>|;&()=:]+")
 _NAMED_AS_HIDDEN = re.compile(r"hidden|h[eo]ld[_-]?out", re.IGNORECASE)
 
 
@@ -31,7 +34,7 @@ class ShownTree:
         """Every file that may be shown, and so never an ignored `.env`."""
         context = self._context
         held = context.workspace.checkpoints.entries(context.trees.disk)
-        return [path for path in held if not self.is_hidden(path)]
+        return [path for path in held if not self._is_withheld(path)]
 
     @cached_property
     def changed(self) -> set[str]:
@@ -39,8 +42,8 @@ class ShownTree:
         trees = self._context.trees
         return self._context.workspace.checkpoints.changed_paths(trees.baseline, trees.work)
 
-    def is_hidden(self, path: str) -> bool:
-        """Whether only the hidden check needs the file. What the agent changed is no secret."""
+    def _is_withheld(self, path: str) -> bool:
+        """Whether the file is ignored or the hidden check's, and the agent has not changed it."""
         is_named = not self._withheld.isdisjoint([path, *parents_of(path)])
         return is_named and path not in self.changed
 
@@ -62,7 +65,7 @@ class ShownTree:
         checkpoints, disk = self._context.workspace.checkpoints, self._context.trees.disk
         found = checkpoints.attempt("grep", "-lIizF", "-e", text, disk, "--").stdout
         names = (os.fsdecode(name).removeprefix(f"{disk}:") for name in found.split(b"\0")[:-1])
-        return [path for path in names if not self.is_hidden(path)]
+        return [path for path in names if not self._is_withheld(path)]
 
     def below(self, folder: str) -> list[str]:
         """Return the files in a folder and its subfolders. The root is `.`."""
@@ -77,10 +80,37 @@ class ShownTree:
         return frozenset(() if contract.hidden_verify in visible else hidden_files(self._context))
 
     @cached_property
+    def of_hidden_check(self) -> frozenset[str]:
+        """The files that the hidden check runs or compares with, even if others do too."""
+        context, hidden = self._context, self._context.contract.hidden_verify
+        if not hidden:
+            return frozenset()
+        found = for_commands(context, context.trees.disk, [hidden])[0].dependencies
+        return frozenset(found.scripts | found.sourced | found.goldens | found.standalone)
+
+    @cached_property
     def _withheld(self) -> frozenset[str]:
         # The data that the hidden files read is not known, but a folder's name may give it away.
         folders = (folder for path in self.hidden for folder in parents_of(path))
-        return self.hidden.union(filter(_NAMED_AS_HIDDEN.search, folders))
+        named_as_hidden = filter(_NAMED_AS_HIDDEN.search, folders)
+        return self.hidden.union(
+            self._ignored(), named_as_hidden, self._named_only_by_hidden_check()
+        )
+
+    def _ignored(self) -> set[str]:
+        """Return the ignored files that the checkpoint holds because a check depends on them."""
+        workspace = self._context.workspace
+        listing = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        held = set(os.fsdecode(workspace.checkpoints.git(*listing)).split("\0")[:-1])
+        return held and held.difference(git.ask(workspace.project.root, *listing).split("\0"))
+
+    def _named_only_by_hidden_check(self) -> set[str]:
+        context, contract = self._context, self._context.contract
+        visible = (contract.verify_command, *(each.check for each in contract.criteria))
+        words = set(_WORD.findall(contract.hidden_verify or ""))
+        words.difference_update(_WORD.findall("\n".join(filter(None, visible))))
+        files = (context.workspace.cwd / word for word in words)
+        return {self._followed(file) for file in files if os.path.isfile(file)}
 
     def _followed(self, file: Path) -> str:
         return os.path.relpath(os.path.realpath(file), self.root)
