@@ -95,7 +95,8 @@ def test_check_runs_and_their_logs(github, without):
     checks = forge.checks(COMMIT)
     assert [each.state for each in checks] == ["failure"] * 2 + ["success"] * 3 + ["error"] * 2 + ["pending"]
     text = forge.log(checks[0])
-    assert text.endswith("noise\nFAILED test_add\n##[error]exit code 1") and len(text) < 200_000
+    assert text.startswith("noise\n") and len(text) < 200_000
+    assert text.endswith("noise\nFAILED test_add\n##[error]exit code 1")
     github.storage.files.clear()
     assert forge.log(checks[0]) == ""
     with pytest.raises(Denied, match="`actions: read`"):

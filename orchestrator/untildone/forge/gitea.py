@@ -138,7 +138,9 @@ class Gitea(RestForge):
             return False
         try:
             teams = self._api.get(f"{self._repo}/teams", list[_Team])
-        except Rejected:  # the repository is a person's
+        except Rejected as rejected:
+            if "not owned by an organization" not in rejected.cause:
+                raise
             return True
         if all(team.can_write for team in teams):
             return True

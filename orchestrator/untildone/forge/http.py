@@ -182,9 +182,8 @@ class Api:
             headers = {} if body is None else {"Content-Type": "application/json"}
             if is_home and self._token.value:
                 headers["Authorization"] = authorization or f"Bearer {self._token.value}"
-            # Output that was not UTF-8 holds surrogates, which become question marks.
-            text = "" if body is None else json.dumps(body, ensure_ascii=False)
-            content = text.encode(errors="replace") or None
+            # In ASCII: Gitea garbles a character of several bytes that is split between two reads.
+            content = None if body is None else json.dumps(body).encode()
             with self._client.stream(method, url, headers=headers, content=content) as response:
                 if is_home and (date := _seconds(response.headers.get("date", ""))):
                     self._clock_offset = date - time.time()

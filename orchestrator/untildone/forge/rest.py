@@ -324,7 +324,10 @@ class RestForge(ABC):
             return ""
         if reply.headers.get("content-type", "").startswith("text/html"):  # a login page
             return ""
-        log = _LOG_TIME.sub("", reply.content.decode(errors="replace").replace("\r\n", "\n"))
+        content = reply.content
+        if len(content) == _LONGEST_LOG:  # half a line could hold half a secret
+            content = content.partition(b"\n")[2]
+        log = _LOG_TIME.sub("", content.decode(errors="replace").replace("\r\n", "\n"))
         before, error, after = log.rpartition("##[error]")
         return before + error + after.partition("\nPost job cleanup.")[0] if error else log
 
