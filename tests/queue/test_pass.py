@@ -16,6 +16,7 @@ NAME = 'name=$(grep -o "note-[0-9]*" | head -1); '  # the file that the issue's 
 # The same, for an agent that runs alone: it also keeps its prompt.
 NOTE = 'cat > $OUT/prompt; name=$(grep -o "note-[0-9]*" $OUT/prompt | head -1); echo >> $OUT/turns; '
 WRITES = NOTE + "echo more >> $name"
+SECOND_NEEDS_THREE_TURNS = NAME + "echo >> work; [ $name = note-2 -a $(wc -l < work) -lt 3 ] || touch $name"
 HANGS = "echo $$ >> $OUT/pids; exec sleep 600"
 
 
@@ -114,6 +115,11 @@ def test_a_pass_opens_pull_requests_and_the_next_writes_nothing(site, make_queue
     ), ran
 
     queue.forget()
+    before = len(site.requests)
+    assert queue.run(WRITES) == (0, {})
+    asked = [path for _, path in site.requests[before:]]
+    assert len(asked) < 22 and not [path for path in asked if "/comments" in path or "/reviews" in path]
+
     site.writer.comment(queue.pull(first).number, "Thanks!")
     site.writer.set_status(queue.tip(first), "ci", "pending")
     site.bot.set_status(queue.tip(second), "untildone", "failure")
@@ -125,7 +131,6 @@ def test_a_pass_opens_pull_requests_and_the_next_writes_nothing(site, make_queue
     assert [
         path for method, path in asked if method != "GET" and "upload-pack" not in path and "graphql" not in path
     ] == []
-    assert len(asked) < 30
     assert {path: path.stat().st_mtime_ns for path in queue.repo.path.rglob("*")} == files
     assert (queue.state.exists(), queue.repo.count("turns")) == (False, 2)
 
@@ -196,14 +201,21 @@ def test_a_stalled_issue_waits_until_it_is_labelled_again(github, make_queue, is
 def test_jobs_share_one_budget_and_the_next_pass_continues(github, make_queue):
     queue = make_queue(github)
     cheap, dear, last = queue.label_issues(3)
-    needs_three = NAME + "echo >> work; [ $name = note-2 -a $(wc -l < work) -lt 3 ] || touch $name"
-    claude = install(queue.repo, "claude", costing(1, needs_three))
+    claude = install(queue.repo, "claude", costing(1, SECOND_NEEDS_THREE_TURNS))
     assert queue.run(claude, "--jobs", "2", "--max-cost", "2") == (3, {cheap: "done", dear: "budget"})
     assert queue.last.json["costUsd"] == 2
     assert "cost budget of $2.00" in queue.last.json["skipped"][0]["reason"]
     queue.forget()
     assert queue.run(claude, "--jobs", "2", "--max-cost", "9") == (0, {dear: "done", last: "done"})
     assert queue.claims.read(dear).record.spend.usage.cost == 3
+
+
+def test_an_issue_whose_share_ran_out_gets_what_another_has_left(github, make_queue):
+    queue = make_queue(github)
+    cheap, dear = queue.label_issues(2)
+    claude = install(queue.repo, "claude", costing(1, SECOND_NEEDS_THREE_TURNS))
+    assert queue.run(claude, "--jobs", "2", "--max-cost", "4") == (0, {cheap: "done", dear: "done"})
+    assert (queue.last.json["costUsd"], queue.pull(dear).is_draft) == (4, False)
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ class IssueRecord(Record, frozen=True):
     accepted: str = ""  # the digest of the issue's text that was last worked on
     pull_request: int | None = None
     past_pull_request: int = 0  # the last one that ended before the issue was started afresh
+    read_until: float = 0  # what people did up to this time, on the forge's clock, needs no work
     outcome: str = ""  # of the last work; "" while it is under way, and after a crash
     reason: str = ""
 

@@ -65,6 +65,8 @@ def pass_text(rows: Sequence[Row], label: str, stream: TextIO) -> str:
         for row in rows
         if row.result and row.result.exit_code and row.result.need
     ]
+    if any(row.result and row.result.outcome.needs_an_answer for row in rows):
+        needs.append("A comment on the issue answers too, and the next pass then continues.")
     return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(needs), _totals(rows)]))
 
 

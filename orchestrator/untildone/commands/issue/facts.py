@@ -17,28 +17,37 @@ def read_facts(desk: Desk, issue: Issue, record: IssueRecord, label: str = "") -
     """Return the facts about an issue. Read its record first, so that they are no older."""
     labelling = issue.labelling(label)
     pull = _pull_request(desk, issue.number, record)
-    facts = Facts(labelled_at=labelling.at if labelling else None, pull_request=pull)
+    facts = replace(
+        read_branch(desk, pull, record), labelled_at=labelling.at if labelling else None
+    )
     if pull is None:
         return replace(facts, comments=_comments(desk, issue.number))
-    if pull.state == "merged":
+    if pull.state != "open":
         return facts
-    # The forge's own view of the head lags behind a push, and outlasts the branch.
-    ref, is_known = f"refs/heads/{pull.branch}", pull.state == "open" and pull.head == record.tip
-    head = pull.head if is_known else desk.remote.tips(ref).get(ref, "")
-    if pull.state == "closed":
-        return replace(facts, head=head)
-    reviews = desk.forge.reviews(pull.number)
-    checks = desk.forge.checks(head) if head else []
-    facts = replace(
-        facts,
-        head=head,
-        reviews=tuple(each for each in reviews if desk.trust.may_steer(each.author)),
-        checks=tuple(each for each in checks if not _is_ours(each)),
-        has_conflict=bool(head) and _has_conflict(desk, pull, head, record),
+    reviews = (
+        each for each in desk.forge.reviews(pull.number) if desk.trust.may_steer(each.author)
     )
+    facts = replace(facts, reviews=tuple(reviews))
     if not rounds.depends_on_comments(facts, record):
         return facts
     return replace(facts, comments=_comments(desk, issue.number) + _comments(desk, pull.number))
+
+
+def read_branch(desk: Desk, pull: PullRequest | None, record: IssueRecord) -> Facts:
+    """Return the facts that change with no word from a person: the head, its CI and conflicts."""
+    if pull is None or pull.state == "merged":
+        return Facts(pull_request=pull)
+    # The forge's own view of the head lags behind a push, and outlasts the branch.
+    ref, is_known = f"refs/heads/{pull.branch}", pull.state == "open" and pull.head == record.tip
+    head = pull.head if is_known else desk.remote.tips(ref).get(ref, "")
+    if pull.state == "closed" or not head:
+        return Facts(pull_request=pull, head=head)
+    return Facts(
+        pull_request=pull,
+        head=head,
+        checks=tuple(each for each in desk.forge.checks(head) if not _is_ours(each)),
+        has_conflict=_has_conflict(desk, pull, head, record),
+    )
 
 
 def owed_of(desk: Desk, decision: Decision, record: IssueRecord) -> Owed:

@@ -68,7 +68,7 @@ def decide(facts: Facts, record: IssueRecord) -> Decision:
     elif not record.is_proved and (attempt or not record.outcome):
         taken = waiting
     else:
-        return _nothing(_why_nothing(facts, record, waiting))
+        return _nothing(_why_nothing(facts, record))
 
     continues = attempt is not None and fresh.keys() <= set(attempt.keys)
     rounds = record.rounds
@@ -101,6 +101,7 @@ def begun(record: IssueRecord, decision: Decision) -> dict[str, Any]:
         "attempt": Attempt(decision.keys, earlier.tip if earlier else record.tip),
         "granted_turns": record.granted_turns if earlier else record.spend.turns,
         "rounds": decision.rounds,
+        "read_until": 0,
         "outcome": "",
         "reason": "",
     }
@@ -227,11 +228,8 @@ def _why_work(record: IssueRecord, fresh: Iterable[_Request], continues: bool) -
     return "; ".join(words for words, applies in causes.items() if applies)
 
 
-def _why_nothing(facts: Facts, record: IssueRecord, waiting: dict[str, _Request]) -> str:
-    has_open_request = any(
-        key in record.unresolved and each != "label" for key, each in waiting.items()
-    )
-    if not record.is_proved or has_open_request:
+def _why_nothing(facts: Facts, record: IssueRecord) -> str:
+    if not record.is_proved or (record.unresolved and record.outcome != Outcome.DONE):
         return f"it waits for a comment or the label again: {record.reason}"
     pull = facts.pull_request
     return f"pull request #{pull.number} waits for review" if pull else "it needed no change"

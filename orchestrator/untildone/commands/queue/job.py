@@ -1,5 +1,6 @@
 """One issue in a pass: claim it, do what is owed, and record how that ended."""
 
+import contextlib
 import signal
 from collections.abc import Callable
 
@@ -14,7 +15,7 @@ from untildone.commands.issue.goal import request_for_pull_request
 from untildone.commands.issue.owed import Allowance
 from untildone.commands.issue.trust import text_digest
 from untildone.commands.issue.work import work_issue
-from untildone.commands.queue.survey import HELD, Entry, examine, why_unwanted
+from untildone.commands.queue.survey import HELD, Entry, examine, read_until, why_unwanted
 from untildone.commands.request import resolve
 from untildone.commands.status_cache import StatusCacheWriter
 from untildone.core import endings
@@ -148,8 +149,12 @@ class Job:
             )
         changes = rounds.settled(claim.record, recorded, result.reason, max_turns)
         claim.leave(**changes)
+        record = replace(claim.record, **changes)
+        if record.attempt is None:
+            with contextlib.suppress(Refusal):  # later passes then read it in full
+                claim.leave(read_until=read_until(desk, self._label, self.number, record))
         self.blocks_all |= result.outcome == Outcome.LIMITED
-        self.needs_more = recorded == Outcome.BUDGET and "attempt" not in changes
+        self.needs_more = recorded == Outcome.BUDGET and record.attempt is not None
         return result
 
     def _say_bound(self) -> None:

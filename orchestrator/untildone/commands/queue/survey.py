@@ -1,19 +1,22 @@
 """Finding out what is owed for the labelled issues. Nothing here writes or calls a model."""
 
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from untildone.commands.issue import rounds
 from untildone.commands.issue.desk import Desk
-from untildone.commands.issue.facts import read_facts
+from untildone.commands.issue.facts import read_branch, read_facts
 from untildone.commands.issue.rounds import Decision
 from untildone.errors import Invalid
 from untildone.forge.errors import NotFound
 from untildone.forge.records import Issue, ListedIssue
 from untildone.store.claims import Stored
+from untildone.store.issue_record import IssueRecord
 from untildone.views.queue import Row
 
 HELD = "another worker has it"
+_LONGEST_WAIT_SECONDS = 3
 
 
 class Entry(NamedTuple):
@@ -44,16 +47,29 @@ def examine(desk: Desk, label: str, listed: ListedIssue, stored: Stored) -> Entr
         record = stored.record
         if desk.claims.is_held(record):
             return _passed_over(listed, HELD)
-        issue = desk.forge.issue(listed.number)
-        if why := why_unwanted(issue, label) or desk.trust.why_it_waits(
-            issue, label, record.accepted
-        ):
-            return _passed_over(listed, why)
-        facts = read_facts(desk, issue, record, label)
+        return _if_unchanged(desk, listed, record) or _read(desk, label, listed, stored)
     except (Invalid, NotFound) as refusal:  # one issue must not hold up the others
         return _passed_over(listed, str(refusal))
-    pull = facts.pull_request.number if facts.pull_request else None
-    return Entry(listed, rounds.decide(facts, record), stored, issue, pull)
+
+
+def read_until(desk: Desk, label: str, number: int, record: IssueRecord) -> float:
+    """Read an issue again after its work. Return the time of its last change, or 0 if it owes more.
+
+    Later passes need not read what people have said, as long as that time stays the same.
+    """
+    forge = desk.forge
+    times = [each.updated_at for each in forge.labelled_issues(label) if each.number == number]
+    if record.pull_request:
+        times.append(forge.pull_request(record.pull_request).updated_at)
+    latest = max(times, default=0)
+    # The forge counts whole seconds, so a later change in the same second would not show.
+    wait = latest + 1 - forge.now()
+    if wait > _LONGEST_WAIT_SECONDS:
+        return 0
+    time.sleep(max(0, wait))
+    issue = forge.issue(number)
+    decision = rounds.decide(read_facts(desk, issue, record, label), record)
+    return latest if decision.action == "nothing" else 0
 
 
 def why_unwanted(issue: Issue, label: str) -> str:
@@ -65,3 +81,27 @@ def why_unwanted(issue: Issue, label: str) -> str:
 
 def _passed_over(listed: ListedIssue, why: str) -> Entry:
     return Entry(listed, Decision(action="nothing", why=why))
+
+
+def _read(desk: Desk, label: str, listed: ListedIssue, stored: Stored) -> Entry:
+    record, issue = stored.record, desk.forge.issue(listed.number)
+    why = why_unwanted(issue, label) or desk.trust.why_it_waits(issue, label, record.accepted)
+    if why:
+        return _passed_over(listed, why)
+    facts = read_facts(desk, issue, record, label)
+    pull = facts.pull_request.number if facts.pull_request else None
+    return Entry(listed, rounds.decide(facts, record), stored, issue, pull)
+
+
+def _if_unchanged(desk: Desk, listed: ListedIssue, record: IssueRecord) -> Entry | None:
+    """Return the entry of an issue that owes nothing, if nobody has touched it since its work."""
+    if not 0 < listed.updated_at <= record.read_until:
+        return None
+    pull = desk.forge.pull_request(record.pull_request) if record.pull_request else None
+    if pull and pull.updated_at > record.read_until:
+        return None
+    facts = read_branch(desk, pull if record.is_proved else None, record)
+    decision = rounds.decide(facts, record)
+    if decision.action != "nothing":
+        return None
+    return Entry(listed, decision, pull_request=record.pull_request)
