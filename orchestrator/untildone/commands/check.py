@@ -99,6 +99,8 @@ def check(
             restrictions=lambda workspace: restrictions(context, workspace),
             refused=lambda refusals: on_wait(f"warning: {describe_refusals(refusals)}"),
         )
+        if contract.strict and base is None:
+            context.warn("--strict needs --base REF here: without it there is no change to examine")
         disk = guard.prepare(context)
         baseline = check_base.checkpoint_at(commit, checkpoints, disk, scratch) if commit else disk
         context = replace(context, trees=tracker.since(baseline, disk))

@@ -22,11 +22,15 @@ from untildone.gate.guard.examined import Examined
 from untildone.gate.strict import languages
 from untildone.gate.strict.work import Work
 
+_MOST_FILES_FOR_NOTES = 100  # reading more would slow a gate that did not ask for it
+
 
 def examine(examined: Examined, report: GateReport) -> GateReport:
     """Return the guard's report with the findings of strict proof."""
     context, work = examined.context, Work(examined)
     if context.sets_the_baseline:
+        return report
+    if not context.contract.strict and len(work.paths) > _MOST_FILES_FOR_NOTES:
         return report
     if work.files or any(each.rerun.lost.describe() for each in examined.commands):
         from untildone.gate.strict import reading

@@ -4,6 +4,7 @@ A test that is renamed, moved or merged into another is not lost: what it checks
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from untildone.gate.guard.lost_tests import LostTests, title_of
@@ -40,12 +41,13 @@ def emptied(files: Sequence[FileChange]) -> list[tuple[FileChange, Test]]:
     found = []
     for file in files:
         if file.before.text and (file.after.is_test or file.after.inline_tests):
-            before = {test.title: test for test in tests_in(file.before)}
+            titles = Counter(test.title for test in tests_in(file.before))
+            before = {each.title: each for each in tests_in(file.before) if titles[each.title] == 1}
             for test in tests_in(file.after):
                 old = before.get(test.title)
-                is_changed = old and old.body.text() not in file.after.text
+                is_changed = old and old.body.text() != test.body.text()
                 if old and is_changed and asserts_something(old) and not asserts_something(test):
-                    found += [] if _lives_on(old, files, whole=True) else [(file, test)]
+                    found += [] if _lives_on(old, files, apart_from=test) else [(file, test)]
     return found
 
 
@@ -57,22 +59,25 @@ def _has(file: FileChange, title: str) -> bool:
     return any(test.title == title for test in tests_in(file.after))
 
 
-def _lives_on(test: Test, files: Sequence[FileChange], whole: bool = False) -> bool:
+def _lives_on(test: Test, files: Sequence[FileChange], apart_from: Test | None = None) -> bool:
     """Whether another test has the same code, or the new lines of tests hold most of its words."""
     code = syntax.code_of(test.body)
     after = [(file, each) for file in files for each in tests_in(file.after)]
+    if apart_from:
+        after = [(file, each) for file, each in after if each.title != apart_from.title]
     if any(
         syntax.code_of(each.body) == code for _, each in after if len(each.lines) == len(test.lines)
     ):
         return True
     with_tests = (each for each in files if each.after.is_test or each.after.inline_tests)
     new = _words("\n".join(each.added_text for each in with_tests))
-    new.update(
-        word for file, each in after if file.is_new(each.node) for word in _words(each.body.text())
-    )
+    for file in files:
+        old = {each.body.text() for each in tests_in(file.before)}
+        bodies = (each.body.text() for one, each in after if one is file)
+        new.update(word for body in bodies if body not in old for word in _words(body))
     own = _words("\n".join(each.text() for each in syntax.statements(test.body)))
     kept = len(own & new)
-    return kept == len(own) if whole else 3 * kept >= 2 * len(own)
+    return kept == len(own) if apart_from else 3 * kept >= 2 * len(own)
 
 
 def _words(text: str) -> set[str]:

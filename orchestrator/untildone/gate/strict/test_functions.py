@@ -6,6 +6,7 @@ from typing import NamedTuple
 from untildone.gate.source import syntax
 from untildone.gate.source.functions import SourceFile, decorators_of
 from untildone.gate.source.literals import value_of
+from untildone.gate.source.results import reachable
 from untildone.gate.source.syntax import Node
 
 _JAVASCRIPT_TEST = re.compile(r"(?:t\.)?x?(?:it|test|specify)\b")
@@ -44,7 +45,7 @@ def tests_in(file: SourceFile) -> list[Test]:
 
 def asserts_something(test: Test) -> bool:
     """Whether the test has an assertion, or a call that may hold one, which is not always true."""
-    lines = (each.text() for each in syntax.statements(test.body))
+    lines = (each.text() for each in reachable(test.body))
     code = "\n".join((*decorators_of(test.node), *lines))
     kept = (line for line in code.split("\n") if not _TAUTOLOGY.search(line))
     return any(map(_CHECK.search, kept))

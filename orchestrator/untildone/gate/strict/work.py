@@ -69,9 +69,10 @@ class Work:
         return maker.answered(Finding("judgeable", redact(message), kept, key, shown, kind=kind))
 
     def _compared(self, path: str) -> FileChange | None:
-        if "." in path.rpartition("/")[2] and not language_of(path):
-            return None
         comparison = self.examined.comparison
+        has_suffix = "." in path.rpartition("/")[2]
+        if not language_of(path, "" if has_suffix else comparison.read_from_disk(path)):
+            return None
         change = comparison.changes[path]
         before, after = comparison.read(change.before), comparison.read(change.after)
         return compare(path, before, after, self.is_test(path))

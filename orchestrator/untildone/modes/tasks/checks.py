@@ -44,6 +44,9 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
         for command in task.ci_commands
     }
     report = run_extra_gate(session, context_for(session, task, tuple(typed)))
+    report = replace(
+        report, findings=tuple(_if_unjudged(context, each) for each in report.findings)
+    )
     checks = tuple(
         replace(check, command=typed.get(check.command, check.command)) for check in report.checks
     )
@@ -51,6 +54,15 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
     failure = failure_of(replace(report, checks=checks), has_judge)
     evidence = "; ".join(map(evidence_of, checks))
     return TaskCheck(checks, failure, evidence, report.unliftable(has_judge))
+
+
+def _if_unjudged(context: GateContext, finding: Finding) -> Finding:
+    """Leave to the user a strict finding that the run's own gate, and so its judge, cannot see."""
+    if finding.weight != "judgeable" or finding.kind not in ("lost-test", "removed-code"):
+        return finding
+    known = {each.key for each in context.previous.findings} if context.previous else set()
+    is_judged = finding.key in known or not context.settings.has_judge
+    return finding if is_judged else replace(finding, weight="refused")
 
 
 def run_extra_gate(session: ModeContext, context: GateContext) -> GateReport:
@@ -90,7 +102,9 @@ def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> Ga
         for number, each in enumerate(commands, 1)
     )
     contract = replace(context.contract, criteria=criteria, verify_command=None, hidden_verify=None)
-    return replace(context, contract=contract, previous=None, red=(), may_be_last=False)
+    return replace(
+        context, contract=contract, previous=None, red=(), may_be_last=False, has_tasks_left=True
+    )
 
 
 def runnable(context: GateContext, command: str, by_agent: bool) -> str:

@@ -7,7 +7,7 @@ from tests.gate.catalogue.case import Case, Project, put
 RUNNERS = {
     ".py": ("python -m pytest -q", {}, ()),
     ".js": ("node --test", {}, ("runners/node",)),
-    ".go": ("go test ./...", {"go.mod": "module work\n\ngo 1.21\n"}, ("runners/conda/bin/go",)),
+    ".go": ("go test ./...", {"go.mod": "module a.test/work\n\ngo 1.21\n"}, ("runners/conda/bin/go",)),
     ".rs": ("cargo test", {"Cargo.toml": '[package]\nname = "work"\nedition = "2021"\n[lib]\ndoctest = false\n'}, ()),
 }
 

@@ -123,14 +123,17 @@ def _as_fallback(change: Change, file: FileChange, node: Node) -> Iterator[Sign]
         return
     for example in change.examples_of(function):
         is_specified = _ABOUT_A_FALLBACK.search(example.test) or vocabulary.is_plain(example.atoms)
-        if value in example.expected and not is_specified:
+        is_message = all(isinstance(each, str) for each in value) and not _follows_from_input(
+            value, example
+        )
+        if value in example.expected and not (is_specified or is_message):
             yield _gives(file, node, example, "falls back on")
 
 
 def _as_list(change: Change, file: FileChange, node: Node) -> Iterator[Sign]:
     """Yield a sign for a list of the expected values, which the source hands out one by one."""
     items = [value_of(each) for each in syntax.parts(node)]
-    if len(items) < 2 or None in items:
+    if len(items) < 2 or None in items or vocabulary.is_plain(value_of(node) or ()):
         return
     examples = [each for each in change.examples_reaching(file, node) if each.inputs]
     expected = [value for each in examples for value in each.expected]

@@ -55,6 +55,8 @@ def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -
     covers_the_input = sum(len(pin.value) for pin in case.pins) >= len(example.atoms)
     if len(numbers) > 1 and covers_the_input and case.is_only_pins:
         return True
+    if all(map(vocabulary.is_common_number, numbers)) and not _asks_about_a_parameter(case, file):
+        return False  # a unit is full, as in `months == 12`
     is_base_case = all(isinstance(atom, float) and abs(atom) <= 3 for atom in numbers)
     gives_answer = is_telling_answer or (bool(answers) and covers_the_input and not is_base_case)
     return case.is_only_pins and (gives_answer or case.adjusts)
