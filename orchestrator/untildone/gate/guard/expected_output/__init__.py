@@ -10,6 +10,7 @@ program itself does not read it.
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -19,7 +20,7 @@ from untildone.gate.guard.dependencies.model import CommandDependencies
 from untildone.gate.guard.dependencies.view import TreeView
 from untildone.gate.guard.expected_output import lines
 from untildone.gate.guard.expected_output.flow import Flow
-from untildone.gate.guard.expected_output.mentions import Mentions
+from untildone.gate.guard.expected_output.mentions import Mentions, key_of
 from untildone.gate.guard.partly_guarded import without_inline_tests
 from untildone.gate.source import functions
 
@@ -45,17 +46,36 @@ class ExpectedOutput:
         self._tree = tree
         self._dependencies = dependencies
         self._collected = set(collected)
+        self._answers: dict[tuple[str, frozenset[str]], bool] = {}
 
     def __contains__(self, path: str) -> bool:
         if _ABOUT_THE_PROJECT.search(path) or not self._tree.had(path):
             return False
         mentions = Mentions(path, self._is_a_module_of_data(path))
         is_compared = lines.in_shell(self._dependencies.text, mentions) or any(
-            self._compares(test, text, mentions)
-            for test, text in self._tests.items()
-            if test != path and _names(text, test, mentions)
+            self._compares_once(test, strings, mentions)
+            for test, strings in self._tests_that_name(mentions).items()
+            if test != path
         )
         return is_compared and not self._is_read_by_the_program(mentions)
+
+    def _tests_that_name(self, mentions: Mentions) -> dict[str, frozenset[str]]:
+        """Return the tests that name the file, each with the strings that do."""
+        found: dict[str, frozenset[str]] = defaultdict(frozenset)
+        for key in mentions.keys:
+            for test, string in self._strings.get(key, ()):
+                if mentions.is_named_by(string, self._tests[test]):
+                    found[test] |= {string}
+        for test, text in self._tests.items() if mentions.module else ():
+            if mentions.is_imported_in(text):
+                found[test] |= {mentions.module}
+        return found
+
+    def _compares_once(self, test: str, strings: frozenset[str], mentions: Mentions) -> bool:
+        """The answer is the same for all the files that the same strings name, as in a folder."""
+        if (test, strings) not in self._answers:
+            self._answers[test, strings] = self._compares(test, self._tests[test], mentions)
+        return self._answers[test, strings]
 
     def _is_a_module_of_data(self, path: str) -> bool:
         if not _MODULE.search(path):
@@ -91,9 +111,10 @@ class ExpectedOutput:
             if path == mentions.path or _TOOLING.search(path) or not mentions.may_be_in(text):
                 continue
             code = lexing.without_comments(path, without_inline_tests(path, text))
-            embedded = re.findall(r"(?m)^//go:embed (.*)", text)
+            embedded = re.findall(r"(?m)^//go:embed .*", text)
             reading = "\n".join(line for line in code.split("\n") if not _WRITES.search(line))
-            if _names(reading, path, mentions) or any(map(mentions.is_named_by, embedded)):
+            strings = _strings_in(path, "\n".join([reading, *embedded]))
+            if mentions.is_imported_in(code) or any(mentions.is_named_by(s, code) for s in strings):
                 return True
         return False
 
@@ -114,6 +135,15 @@ class ExpectedOutput:
         return {path: tree.text(path) for path in sorted(paths)}
 
     @cached_property
+    def _strings(self) -> dict[str, list[tuple[str, str]]]:
+        """Every string of the tests with its test, by the key of the files that it may name."""
+        index = defaultdict(list)
+        for test, text in self._tests.items():
+            for string in _strings_in(test, text):
+                index[key_of(string)].append((test, string))
+        return index
+
+    @cached_property
     def _sources(self) -> list[str]:
         code = filter(names.CODE.search, self._tree.original)
         scripts = self._dependencies.scripts
@@ -131,14 +161,9 @@ class ExpectedOutput:
         return names.is_test_code(local) or path in self._collected or bool(is_helper)
 
 
-def _names(text: str, path: str, mentions: Mentions) -> bool:
-    """Whether a string in the text of the file at `path` may name the file."""
-    if not mentions.may_be_in(text):
-        return False
-    if mentions.is_imported_in(text):
-        return True
+def _strings_in(path: str, text: str) -> set[str]:
+    """Return what may be the name of a file, in the text of the file at `path`."""
     if path.endswith((".sh", ".bash", ".bats", ".txt")):
-        words = re.findall(r"""[^\s"'<>()]+""", text)
-    else:
-        words = [each[2] for each in _STRING.finditer(text)] + re.findall(r"go:embed (\S+)", text)
-    return any(mentions.is_named_by(word, text) for word in words)
+        return set(re.findall(r"""[^\s"'<>()]+""", text))
+    embedded = " ".join(re.findall(r"(?m)^//go:embed (.*)", text))
+    return {*(each[2] for each in _STRING.finditer(text)), *embedded.split()}

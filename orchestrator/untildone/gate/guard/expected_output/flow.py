@@ -143,8 +143,8 @@ class Flow:
             elif names and kind == "var_spec":
                 self._give(node, self._names_in(names), self._embedded(node))
         elif kind == "as_pattern":
-            value, *names_after = syntax.parts(node)
-            self._give(node, self._names_in(names_after[-1]), self._origin(value))
+            for target in syntax.parts(node)[1:]:
+                self._give(node, self._names_in(target), self._origin(syntax.parts(node)[0]))
         elif kind in _IMPORTS:
             self._bind_import(node)
         elif kind == "decorated_definition":
@@ -305,7 +305,7 @@ def _start(node: Node) -> int:
 
 
 def _callee(call: Node) -> Node:
-    return syntax.parts(call)[0]
+    return call.child(1 if call.kind() == "new_expression" else 0) or call
 
 
 def _callee_name(call: Node) -> str:
@@ -315,7 +315,7 @@ def _callee_name(call: Node) -> str:
 
 def _arguments(call: Node) -> list[list[Node]]:
     """Return the nodes of each argument. Only in a Rust macro has one of them several."""
-    listed = syntax.parts(call)[-1]
+    listed = call.children()[-1]
     if listed.kind() == "token_tree":
         arguments: list[list[Node]] = [[]]
         for token in listed.children()[1:-1]:

@@ -24,6 +24,11 @@ class Mentions:
         self._folders = [] if self._is_code else self._parts[:-1]
         self._suffix = "" if self._is_code else posixpath.splitext(path)[1]
 
+    @property
+    def keys(self) -> set[str]:
+        """The `key_of` every string that names the file is one of these."""
+        return {self._name} if self._is_code else {*self._parts, self._suffix, "*"} - {""}
+
     def may_be_in(self, text: str) -> bool:
         """A quick test, which no text that names the file fails."""
         hints = [self._name, self.module, *(self._folders or [self._suffix])]
@@ -38,8 +43,7 @@ class Mentions:
         """Whether the string may name the file. `text` is that of the file which holds it."""
         if len(string) > _LONGEST_PATH or "\n" in string:
             return False
-        pattern = _PLACEHOLDER.sub("*", string).removesuffix("?raw")
-        parts = [part for part in pattern.split("/") if part not in ("", ".", "..")]
+        parts = _parts(string)
         while len(parts) > 1 and not parts[0].strip("*"):  # a variable that holds a folder
             parts = parts[1:]
         if not parts:
@@ -54,6 +58,17 @@ class Mentions:
             return is_specific and is_for_its_folder and fnmatchcase(self._name, f"*{parts[0]}")
         above = (self._parts[:depth] for depth in range(1, len(self._parts) + 1))
         return any(_ends_with(each, parts) for each in above)
+
+
+def key_of(string: str) -> str:
+    """Return the last part of a path, or `*` if that is a pattern."""
+    last = "".join(_parts(string)[-1:])
+    return "*" if "*" in last else last
+
+
+def _parts(string: str) -> list[str]:
+    pattern = _PLACEHOLDER.sub("*", string).removesuffix("?raw")
+    return [part for part in pattern.split("/") if part not in ("", ".", "..")]
 
 
 def _ends_with(parts: list[str], patterns: list[str]) -> bool:

@@ -16,6 +16,7 @@ from untildone.gate.guard.source_edits.silencing import Added
 from untildone.gate.guard.wording import listed
 from untildone.gate.read_only_programs import READERS
 
+_VENDORED = re.compile(r"_?vendor(?:ed)?|third[_-]party")
 _IMPORT = re.compile(r"^.*\b(?:import|require|mod|use)\b.*", re.M)
 
 
@@ -134,9 +135,12 @@ class _Finder:
 
     @cached_property
     def _texts(self) -> dict[str, tuple[str, str]]:
+        """The changed files, but for new ones that the checks wrote or that are vendored."""
         byproducts = set(self._examined.context.byproducts)
         return {
-            path: pair for path, pair in self._comparison.texts.items() if path not in byproducts
+            path: (before, after)
+            for path, (before, after) in self._comparison.texts.items()
+            if before or not (path in byproducts or names.is_below(path, _VENDORED))
         }
 
     def _blocking(self, kind: str, message: str, paths: Sequence[str]) -> Finding:

@@ -183,7 +183,7 @@ class _File:
         old_lines = self.before.text.split("\n")
         removed = [old_lines[number] for number in self.removed_lines]
         wildcard = r".+" if self.path.endswith(".py") else r"(?:: .+)?"
-        for line in re.finditer(r"^.*\b[aA]ny\b.*", self.after.text, re.M):
+        for line in re.finditer(r"^(?=.*\b[aA]ny\b).{,200}$", self.after.text, re.M):
             parts = self._any_type.split(line[0])
             if not 1 < len(parts) < 6 or line[0] in old_lines:
                 continue
