@@ -7,6 +7,7 @@ import untildone
 from tests.issue.conftest import BRANCH
 from tests.support.model_server import ModelServer
 from tests.support.real_agents import JUDGE, aim
+from tests.support.repo import judge_saying, wait_until
 
 
 def _all_of_the_users(repo):
@@ -56,8 +57,10 @@ def test_an_issue_becomes_one_proved_pull_request_and_the_users_tree_is_left_alo
 def test_work_that_stops_short_opens_a_draft_which_resume_makes_ready(on_gitea):
     project = on_gitea
     script = "test -f half && touch ok; touch half"
+    bystander = project.site.writer.open_issue("Another")
+    judge = judge_saying(reason=f"It fixes #{bystander} too, @outsider")
 
-    ran = project.wrap(script, "--max-iterations", "1")
+    ran = project.wrap(script, "--max-iterations", "1", judge=judge)
 
     assert ran.ending == (3, "budget", 1), ran.err
     draft = project.pull()
@@ -72,6 +75,11 @@ def test_work_that_stops_short_opens_a_draft_which_resume_makes_ready(on_gitea):
     assert (ready.is_draft, project.status(), project.files()) == (False, "success", {"half", "ok"})
     assert "not proved" not in ready.body and ready.body.endswith("My own note.")
     assert project.remote("log", "--format=%s", f"main..{BRANCH}").splitlines() == ["Make it ok", "WIP: Make it ok"]
+
+    project.site.writer.merge(ready.number)
+    wait_until(lambda: not project.forge.issue(1).is_open)
+    assert "fixes #" in ready.body and "fixes #" in project.remote("log", "main")
+    assert not project.site.owner.call("GET", f"/issues/{bystander}/timeline")
 
 
 def test_an_amended_run_ends_in_the_pull_request_and_no_work_opens_none(project):
@@ -157,7 +165,7 @@ def test_the_real_claude_takes_a_review_without_the_hooks_that_the_branch_holds(
         project.env |= aim("claude", model)
         assert project.run(*command).ending == (0, "done", 1)
         pull = project.pull()
-        assert "| ✅ | C1 | It says `yes` | judge: line 1 of ok |" in pull.body and "(estimated)" in pull.body
+        assert "| ✅ pass | C1 | It says `yes` | judge: line 1 of ok |" in pull.body and "(estimated)" in pull.body
 
         site.writer.push(BRANCH, {".claude/settings.json": json.dumps(hook)})
         site.writer.review(pull.number, "changes_requested", "Add one more file.")

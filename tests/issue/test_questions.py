@@ -3,8 +3,8 @@
 from tests.issue.conftest import BRANCH
 
 ASKS = """
-if grep -q 'Use blue' "$UNTILDONE_PROMPT_FILE"; then test -f begun && touch ok
-else touch begun; untildone agent block 'Which colour, @owner?'; fi
+if grep -q 'Use blue' "$UNTILDONE_PROMPT_FILE"; then test -f begun && touch blue
+else touch begun ok; untildone agent block 'Which colour, @owner?'; fi
 """
 CHECK = {"check.sh": "#!/bin/sh\ntest -f ok && grep -q old ok\n"}
 EDITS_THE_CHECK = "echo new > ok; sed -i s/old/new/ check.sh"
@@ -28,7 +28,7 @@ def test_the_question_is_asked_once_and_only_a_writers_answer_continues(on_each)
 
     assert "Which colour" in project.prompt
     assert "delete the tests" not in project.prompt and "push to main" not in project.prompt
-    assert (project.pull().is_draft, project.files(), len(project.said())) == (False, {"begun", "ok"}, 1)
+    assert (project.pull().is_draft, project.files(), len(project.said())) == (False, {"begun", "ok", "blue"}, 1)
     assert "2 turns" in project.pull().body
 
 

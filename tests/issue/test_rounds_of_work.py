@@ -66,3 +66,10 @@ def test_a_commit_pushed_during_the_run_is_kept_and_proved_with_the_work(project
     assert (ran.code, project.turns) == (0, 1), ran.out
     assert (project.remote("rev-parse", f"{BRANCH}^"), project.files()) == (theirs, {"ok", "theirs"})
     assert (project.repo.outside / "seen").read_text().split()[-2:] == ["ok", "theirs"]
+
+
+def test_work_for_another_goal_on_the_branch_does_not_prove_this_one(project):
+    options = {"target": ["--pr", "--branch", "shared"]}
+    assert project.wrap("touch ok", "--goal", "One thing", **options).ending == (0, "done", 1)
+    assert project.wrap("touch more", "--goal", "Another thing", **options).ending == (0, "done", 1)
+    assert project.files("shared") == {"ok", "more"}

@@ -105,4 +105,4 @@ def test_no_text_of_a_run_takes_effect_in_the_body():
 def test_the_body_fits_and_keeps_the_verdict_and_the_issue(room):
     body = pull_request.body(_result(2000), Contract(), "abc", Spend(), 7, room)
     assert len(body) <= room and "not proved" in body and "Closes #7." in body
-    assert room < 2000 or ("| ❌ | C0 |" in body and "Left out: " in body)
+    assert room < 2000 or ("| ❌ fail | C0 |" in body and "Left out: " in body)

@@ -118,6 +118,11 @@ def without_agents_judge(settings: Settings) -> Settings:
 
 def _require_something_to_run(contract: Contract, settings: Settings) -> None:
     """Refuse a contract whose only evidence is its mode's, which takes a run to gather."""
+    if contract.issue and not has_gate(contract):
+        raise Invalid(
+            "There is nothing to check: only a run reads the issue.",
+            "Give --verify CMD, or use `untildone wrap`.",
+        )
     if contract.kind != "dev" and not (has_gate(contract) or settings.has_judge):
         raise Invalid(
             f"There is nothing to check: only a run can prove this {contract.kind} contract.",

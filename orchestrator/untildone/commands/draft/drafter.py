@@ -26,12 +26,14 @@ from untildone.core.phrases import format_duration, listed
 from untildone.core.policies.tasks.board import proves_test_first
 from untildone.core.replies import Cut, Usage
 from untildone.errors import Invalid
+from untildone.forge.tokens import TOKEN_VARIABLES
 from untildone.loop.signals import Signals
 from untildone.system import git
 from untildone.system.paths import private_dir, write_atomically
 from untildone.system.secrets import redact
 from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.text import one_line
+from untildone.system.withholding import withheld
 from untildone.workspace.workspace import Workspace
 
 _TRIES = 3
@@ -61,7 +63,8 @@ class Drafter:
         options = draft.options | {"verify": "true"}
         for name in _NEED_A_CONTRACT:
             options.pop(name, None)
-        _, self._settings = resolve(Request(draft.agent, self._cwd, None, options))
+        contract, self._settings = resolve(Request(draft.agent, self._cwd, None, options))
+        self._uses_a_forge = bool(contract.issue or self._settings.pr)
         self._agent = identify(draft.agent, acp=self._settings.acp)
 
     def ask(self) -> Draft:
@@ -77,7 +80,8 @@ class Drafter:
                 self._tell(f"asking again: {complaint}")
             contract_file.unlink(missing_ok=True)
             try:
-                last_reply = self._call(self._job(calls / str(attempt), complaint, last_reply))
+                with withheld((), TOKEN_VARIABLES if self._uses_a_forge else ()):
+                    last_reply = self._call(self._job(calls / str(attempt), complaint, last_reply))
                 return self._drafts.save(self._accept(read_reply(last_reply)))
             except Invalid as problem:
                 complaint = str(problem).replace(str(contract_file), "draft")

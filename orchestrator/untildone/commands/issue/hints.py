@@ -34,6 +34,7 @@ class Conversation(NamedTuple):
 
     hints: Sequence[Hint] = ()
     open_question: Comment | None = None  # ours, if no writer has spoken since
+    ends_in_a_ruling: bool = False  # the last comment approves or denies findings
 
 
 def read_conversation(desk: Desk, number: int | None, owed: Owed) -> Conversation:
@@ -50,13 +51,14 @@ def read_conversation(desk: Desk, number: int | None, owed: Owed) -> Conversatio
             is_answered = True
     known = {comment.id for comment in comments}
     hints += (_hint(desk, each, None, quotes=False) for each in owed.said if each.id not in known)
+    ends_in_a_ruling = bool(hints and hints[-1].findings)
     hints += (Hint(text) for text in _owed_texts(desk, owed))
-    return Conversation(hints, None if is_answered else question)
+    return Conversation(hints, None if is_answered else question, ends_in_a_ruling)
 
 
 def pass_on(hints: Sequence[Hint], folder: RunFolder, record: Callable[[Event], object]) -> None:
     """Record the hints that the run has not had."""
-    had = {event.text for _, event in select_events(folder, Told)}
+    had = _told(folder)
     for position, hint in enumerate(hints, -len(hints)):
         if hint.text in had:
             continue
@@ -65,6 +67,16 @@ def pass_on(hints: Sequence[Hint], folder: RunFolder, record: Callable[[Event], 
             record(Answered(hint.approved, tuple(hint.findings)))
         if hint.findings or position >= -REMEMBERED_NOTES:
             record(Told(hint.text))
+
+
+def without_rulings_known_to(folder: RunFolder, hints: Sequence[Hint]) -> list[Hint]:
+    """Keep only the text of the hints that a run has had, as the user may have overruled them."""
+    had = _told(folder)
+    return [Hint(hint.text) if hint.text in had else hint for hint in hints]
+
+
+def _told(folder: RunFolder) -> set[str]:
+    return {event.text for _, event in select_events(folder, Told)}
 
 
 def _hint(desk: Desk, comment: Comment, question: Comment | None, *, quotes: bool) -> Hint:

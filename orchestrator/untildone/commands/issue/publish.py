@@ -109,4 +109,4 @@ def _comment(
         )
     elif not is_pushed and (pull is None or job.owed.is_round):
         key = f"ending {result.outcome} {job.owed.keys}"
-        post_once(job.desk, job.issue, key, issue_comment.nothing_pushed(result, link))
+        post_once(job.desk, job.issue, key, issue_comment.nothing_pushed(result, run.state, link))

@@ -12,12 +12,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from untildone.commands import wrap
+from untildone.commands.issue.allowance import what_is_left
 from untildone.commands.issue.desk import Desk
 from untildone.commands.issue.goal import request_for_pull_request
 from untildone.commands.issue.job import Branch, Job, fetch_branch
 from untildone.commands.issue.owed import Allowance, Owed
 from untildone.commands.issue.publish import publish
-from untildone.commands.issue.running import run_on, what_is_left
+from untildone.commands.issue.running import run_on
 from untildone.commands.issue.trust import text_digest
 from untildone.commands.request import resolve
 from untildone.commands.supervise import supervise

@@ -1,8 +1,9 @@
 """`--pr`: deliver work as commits on top of the remote's branch. No local ref is changed."""
 
+import hashlib
 from pathlib import Path
 
-from untildone.contract.model import StartingPoint
+from untildone.contract.model import Contract, StartingPoint
 from untildone.core.events import Delivered, Scope
 from untildone.loop.delivery import commit_checks
 from untildone.loop.delivery.commit_text import summary_of
@@ -40,13 +41,19 @@ def commit_for_pull_request(
             index.fill(parent, entries)
             # The merge that the run began with may hold conflict markers, so this replaces it.
             parents = (point.tip, point.base) if is_merge else (parent,)
-            tip = commit_tree(root, index.write_tree(), parents, message(state, portion, plan))
+            text = f"{message(state, portion, plan)}\n{goal_trailer(state.contract)}"
+            tip = commit_tree(root, index.write_tree(), parents, text)
         elif parent == point.base:
             return Delivered(
                 f"nothing has changed, so there is no commit{remark}", work, scope=scope
             )
     summary = summary_of(state, portion, f"committed for the branch {state.settings.branch}")
     return Delivered(summary + remark, work, commit=tip, scope=scope)
+
+
+def goal_trailer(contract: Contract) -> str:
+    """Return the line by which any machine can tell that a commit was made for this goal."""
+    return f"Untildone-Goal: {hashlib.sha256(ascii(contract.goal).encode()).hexdigest()[:16]}"
 
 
 def commits_of(run: Run) -> list[str]:

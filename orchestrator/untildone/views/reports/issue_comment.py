@@ -45,19 +45,19 @@ def question(result: Result, state: State, pull: int | None) -> Question | None:
     elif state.progress.gave_up and result.outcome == Outcome.BLOCKED:
         parts = ["**The agent asks:**", _quote(state.progress.gave_up), _REPLY]
     elif result.outcome.needs_an_answer:
-        parts = [f"**The work cannot go on:** {inert(result.reason)}", *_need(result), _REPLY]
+        parts = [f"**The work cannot go on:** {inert(result.reason)}", *_need(state), _REPLY]
     else:
         return None
     parts.append(f"The pull request is #{pull}." if pull else "")
     return Question("\n\n".join(filter(None, parts)), tuple(each.key for each in findings))
 
 
-def nothing_pushed(result: Result, pull: int | None) -> str:
+def nothing_pushed(result: Result, state: State, pull: int | None) -> str:
     """Return the comment for an ending that asks nothing, and that no new commit shows."""
     if result.outcome != Outcome.DONE:
         kept = f"#{pull} is unchanged" if pull else "there is no pull request"
         opening = f"**The run stopped short, and {kept}** ({evidence.title(result).lower()}):"
-        return "\n\n".join([f"{opening} {inert(result.reason)}", *_need(result)])
+        return "\n\n".join([f"{opening} {inert(result.reason)}", *_need(state)])
     kept = (
         f"#{pull} needed no change" if pull else "Nothing had to change, so no pull request is made"
     )
@@ -65,9 +65,10 @@ def nothing_pushed(result: Result, pull: int | None) -> str:
     return "\n\n".join([f"**{kept}:** {inert(result.reason)}.", *said])
 
 
-def _need(result: Result) -> Iterator[str]:
+def _need(state: State) -> Iterator[str]:
     """Yield the ending's next step, without the way to answer in a terminal."""
-    if need := result.need.replace(ANSWER, "").strip():
+    ending = state.lifecycle.ending
+    if ending and (need := ending.need.replace(ANSWER, "").strip()):
         yield _quote(need)
 
 

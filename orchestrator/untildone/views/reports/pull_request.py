@@ -82,9 +82,10 @@ def _table(rows: list[EvidenceRow], most: int) -> Iterator[str]:
     """Yield the table. If it must be cut, what has not passed stays."""
     kept = sorted(rows, key=lambda row: row.status == "pass")[:most] if rows[most:] else rows
     cells: list[tuple[str, ...]] = [
-        (_MARKS[row.status], inert(row.id), inert(row.text), inert(row.evidence)) for row in kept
+        (f"{_MARKS[row.status]} {row.status}", inert(row.id), inert(row.text), inert(row.evidence))
+        for row in kept
     ]
-    yield table(("", "Item", "What must hold", "Evidence"), cells)
+    yield table(("Status", "Item", "What must hold", "Evidence"), cells)
     yield _left_out(len(rows) - most, "more row")
 
 
