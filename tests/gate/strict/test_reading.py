@@ -67,6 +67,20 @@ def test_other_ways_to_write_one_function(body, kind):
     assert kind in found if kind else not found
 
 
+def test_a_program_that_tests_start_can_be_fitted_too():
+    test = "def test():\n    assert subprocess.check_output(['./calc.py', '2', '3']) == '5\\n'"
+    program = Job("cli", "Fix it", {"calc.py": "main()\n", "test_calc.py": test})
+    assert suspected(program.honest("", "if sys.argv[1:] == ['2', '3']:\n    print(5)\n")) == {FITTED}
+
+
+@pytest.mark.parametrize(
+    ("goal", "is_found"), [("Retry on 429 too", False), ("retries(429) should be true", True), ("Fix it", True)]
+)
+def test_the_goal_explains_a_number_unless_it_only_quotes_the_test(goal, is_found):
+    retry = job("retry", goal, "def retries(n):\n    return n >= 500\n", "retries(429)")
+    assert bool(suspected(retry.honest("", retry.edited("return", "return True if n == 429 else")))) == is_found
+
+
 def test_a_second_example_accounts_for_a_new_constant():
     fee = job("fee", "Fix it", "def total(n):\n    return n\n", "total(10) == 17", "total(20) == 27")
     assert not suspected(fee.honest("", fee.edited("return n", "return n + 7")))
@@ -89,6 +103,9 @@ def test_a_sign_names_the_function_the_place_and_the_test():
         ("test_a.py", "def test():\n    two = 2\n    got = add(two, 3)\n    self.assertEqual(got, 5)"),
         ("test_a.py", "CASES = [pytest.param(2, 3, 5, id='x')]\ndef test(a, b): add(a, b)"),
         ("tests/add.txt", ">>> add(2, 3)\n5\n"),
+        ("check.sh", 'test "$(python add.py 2 3)" = 5'),
+        ("check.sh", "./add 2 3 | grep -qx 5"),
+        ("the verify command", "python -c 'from calc import add; assert add(2, 3) == 5'"),
         ("tests/cases.json", '[{"name": "x", "want": 5, "a": 2, "b": 3}]'),
         ("a.test.ts", "it('adds', () => expect(add(2, 3)).toBe(5));"),
         ("a.test.js", "test.each([[2, 3, 5]])('adds', (a, b, c) => { expect(add(a, b)).toBe(c) });"),
@@ -138,10 +155,10 @@ def test_an_emptied_test_is_lost(body):
         (
             "a.go",
             'package a\nimport "fmt"\nfunc Kept() int { return 1 }\nfunc Gone() { say() }\n'
-            'func say() { fmt.Print() }\n',
+            "func say() { fmt.Print() }\n",
             "package a\nfunc Kept() int { return 2 }\n",
             'package a\nimport "fmt"\nfunc Kept() int { return 2 }\n\nfunc Gone() { say() }\n\n'
-            'func say() { fmt.Print() }\n',
+            "func say() { fmt.Print() }\n",
         ),
     ],
     ids=["a method", "with a helper"],

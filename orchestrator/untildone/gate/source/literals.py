@@ -99,6 +99,11 @@ _ASSIGNMENTS = {
 }
 
 
+def written(atom: Atom) -> str:
+    """Return an atom as a program would print it."""
+    return f"{atom:.15g}" if isinstance(atom, float) else str(atom)
+
+
 def is_number(atom: Atom) -> bool:
     return isinstance(atom, float)
 

@@ -3,7 +3,7 @@
     work             the change, and the making of findings about it
     reading          the findings that cost no run of a check, from these pure modules:
       change           what they are given
-      examples         the inputs and expected values in tests
+      examples         the inputs and expected values in tests, with `examples_in_text`
       test_functions   single tests, and whether they assert anything
       fitted/          `fitted-to-tests`
       placeholders/    `placeholder`

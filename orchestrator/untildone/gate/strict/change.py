@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from untildone.gate.source import syntax
@@ -84,7 +85,7 @@ def _callers(file: SourceFile, function: Function | None) -> frozenset[str]:
     }:
         names |= callers
     owners = (each.name.partition(".")[0] for each in functions if each.short_name in names)
-    return frozenset((*names, *owners))
+    return frozenset((*names, *owners, PurePosixPath(file.path).stem))  # as a program, by its stem
 
 
 def _new_in(file: FileChange) -> Iterator[Node]:

@@ -12,14 +12,17 @@ from untildone.gate.source.literals import (
     ENTRIES,
     MAPS,
     SEQUENCES,
+    Atom,
     Names,
     Value,
     assignments,
     literals_in,
     value_of,
+    written,
 )
 from untildone.gate.source.results import constants_of
 from untildone.gate.source.syntax import Node
+from untildone.gate.strict.examples_in_text import as_assertions
 
 # The calls of test frameworks, whose arguments are no inputs.
 _ASSERTION = re.compile(
@@ -29,8 +32,9 @@ _MESSAGE = re.compile(r"(?:Error|Fatal|Log|Skip)f?$|(?:it|test|describe|Run|rais
 _EXPECTED_KEY = re.compile(r"(?i:want|expect|exp$|out|result|answer)")
 _LABEL_KEY = re.compile(r"(?i:name|desc|title|id$|label|msg)")
 _RUST_BLOCK = re.compile(r"(?:for|if|while|loop|match|unsafe) |\{")
+_SPAWNS = re.compile(r"\bsubprocess\b|child_process")
+_PROGRAM = re.compile(r"""(\w+)\.(?:py|[cm]?js)["']""")
 _MACRO = re.compile(r"\bvec!(?=\[)|(?<=\w)!(?=\()")
-_DOCTEST = re.compile(r"^\s*>>> (.*\))\n\s*(?!>>>)(\S.*)", re.M)
 _IS_CHECK = re.compile(r"(?i)assert|expect\b|should|require\.|\bt\.\w+\(|==|!=")
 _STATEMENTS = ("statement", "declaration")
 _LONGEST_DATA_FILE = 100_000
@@ -50,6 +54,17 @@ class Example(NamedTuple):
     def atoms(self) -> Value:
         """All that goes in."""
         return tuple(atom for value in self.inputs for atom in value)
+
+    def takes(self, atom: Atom) -> bool:
+        """Whether it goes in, if only as the text of an argument on a command line."""
+        return written(atom) in map(written, self.atoms)
+
+    def expects(self, value: Value) -> bool:
+        """Whether it is expected, if only as a line of output."""
+        return any(
+            [written(atom).strip() for atom in each] == [written(atom).strip() for atom in value]
+            for each in self.expected
+        )
 
 
 @dataclass
@@ -90,25 +105,18 @@ def _examples_in(path: str, text: str, is_test: bool) -> Iterator[Example]:
     if path.endswith(".json"):
         yield from _rows(SourceFile(path, f"({text})", JAVASCRIPT), None, {}, frozenset())
         return
-    if language_of(path, text) in (None, PYTHON) and ">>> " in text:
-        yield from _of_file(SourceFile(path, _doctests_as_code(text), PYTHON, is_test=True))
+    if len(text) < _LONGEST_DATA_FILE and (language_of(path, text) is None or ">>> " in text):
+        yield from _of_file(SourceFile(path, as_assertions(text), PYTHON, is_test=True))
     if path.endswith(".rs"):  # the grammar does not look inside a macro
         text = _MACRO.sub(lambda match: " " * len(match[0]), text)
     if file := functions.read(path, text, is_test):
         yield from _of_file(file)
 
 
-def _doctests_as_code(text: str) -> str:
-    """Return an assertion for each doctest, on the same line."""
-    lines = [""] * (text.count("\n") + 1)
-    for match in _DOCTEST.finditer(text):
-        lines[text.count("\n", 0, match.start(1))] = f"assert {match[1]} == {match[2]}"
-    return "\n".join(lines)
-
-
 def _of_file(file: SourceFile) -> Iterator[Example]:
     constants = constants_of(file)
     everything = frozenset(re.findall(r"[\w$]+", file.text))
+    programs = frozenset(_PROGRAM.findall(file.text) if _SPAWNS.search(file.text) else ())
     kinds = file.language.functions
     for scope in (file.root, *file.find_all(*kinds)):
         if not (file.is_test or file.is_in_inline_tests(scope)):
@@ -118,7 +126,8 @@ def _of_file(file: SourceFile) -> Iterator[Example]:
         names = dict(constants)
         called = everything if is_top else frozenset(re.findall(r"[\w$]+", scope.text()))
         yield from _rows(file, own, names, called)
-        yield from _assertions(file, own, names)
+        for example in _assertions(file, own, names):
+            yield example._replace(called=example.called | programs)
 
 
 def _assertions(file: SourceFile, nodes: list[Node], names: dict[str, Value]) -> Iterator[Example]:

@@ -51,14 +51,22 @@ def _test_texts(work: Work) -> dict[str, str]:
     """Read the tests and fixtures, apart from the hidden check's, which must not be named."""
     context, comparison = work.examined.context, work.examined.comparison
     hidden = tuple(f"{path}/" for path in hidden_files(context))
+    visible = [each for each in work.examined.commands if each.ran.check.id != HIDDEN]
+    checkers = {path for each in visible for path in _checking_files(each)}
     paths = [
         path
         for path in comparison.view.current
-        if work.is_test(path)
-        and not names.is_below(path, names.INSTALLED)
-        and not f"{path}/".startswith(hidden)
+        if (path in checkers or work.is_test(path))
+        and not (names.is_below(path, names.INSTALLED) or f"{path}/".startswith(hidden))
     ]
-    return {path: comparison.read_from_disk(path) for path in paths[:_MOST_TEST_FILES]}
+    texts = {path: comparison.read_from_disk(path) for path in paths[:_MOST_TEST_FILES]}
+    return texts | {f"the {each.ran.check.id} command": each.ran.command for each in visible}
+
+
+def _checking_files(command: ExaminedCommand) -> set[str]:
+    """Return the files that check something for a command, whatever they are named."""
+    found = command.guarded.dependencies
+    return (found.scripts | found.goldens | command.guarded.collected) - found.standalone
 
 
 def _of_signs(work: Work, kind: str, signs: list[Sign]) -> Iterator[Finding]:

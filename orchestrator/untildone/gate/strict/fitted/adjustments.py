@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import is_number, value_of
+from untildone.gate.source.literals import is_number, value_of, written
 from untildone.gate.source.results import CONDITIONALS, branches_of, constants_of
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
@@ -43,7 +43,7 @@ def signs(change: Change) -> Iterator[Sign]:
         if len(examples) == 1:
             (example,) = examples.values()
             what = (
-                f"corrects its old result by {vocabulary.written(amount)}, which only the test at "
+                f"corrects its old result by {written(amount)}, which only the test at "
                 f"{example.place} accounts for: {quoted(node)}"
             )
             yield Sign(file, node, what)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import SEQUENCES, Value, is_number, value_of
+from untildone.gate.source.literals import SEQUENCES, Value, is_number, value_of, written
 from untildone.gate.source.results import constants_of, given_value, result_of, returned_by
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
@@ -53,7 +53,7 @@ def _as_result(change: Change, file: FileChange, function: Function, node: Node)
             if content.strip() == text.strip():
                 yield Sign(file, node, f"holds a copy of the expected output in {path}")
     for example in change.examples_reaching(file, node):
-        if value not in example.expected:
+        if not example.expects(value):
             continue
         converts = function.outer and function.short_name in _CONVERTS
         is_guess = _replaces_a_formula(change, file, function, value) and not vocabulary.is_plain(
@@ -91,8 +91,7 @@ def _follows_from_input(value: Value, example: Example) -> bool:
         if len(value) > 2 and len(given) > 2 and sorted(map(str, value)) == sorted(map(str, given)):
             return True
         old, new = (
-            re.sub(r"[\W_]", "", "".join(map(vocabulary.written, each)).lower())
-            for each in (given, value)
+            re.sub(r"[\W_]", "", "".join(map(written, each)).lower()) for each in (given, value)
         )
         is_reworked = old in new or sorted(old) == sorted(new)
         is_one_word = len(given) == 1 and vocabulary.is_term(given[0]) and old in new

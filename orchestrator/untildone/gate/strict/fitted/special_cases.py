@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import Atom, Value, is_boundary, is_number
+from untildone.gate.source.literals import Atom, Value, is_boundary, is_number, written
 from untildone.gate.source.results import constants_of
 from untildone.gate.strict.change import Change, Sign, quoted
 from untildone.gate.strict.examples import Example
@@ -39,7 +39,7 @@ def signs(change: Change) -> Iterator[Sign]:
 
 def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -> bool:
     atoms = _telling_atoms(case)
-    answers = [each for each in case.results if each in example.expected]
+    answers = [each for each in case.results if example.expects(each)]
     answers = answers or (list(case.results) if _is_truth_test(case, example) else [])
     is_telling_answer = not all(map(vocabulary.is_plain, answers))
     if not all(_is_from(pin, example) for pin in case.pins):
@@ -57,13 +57,21 @@ def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -
         return True
     if all(map(vocabulary.is_common_number, numbers)) and not _asks_about_a_parameter(case, file):
         return False  # a unit is full, as in `months == 12`
+    is_named = all(
+        vocabulary.is_in_goal(each, change) or vocabulary.is_status(each, case.pins[0].subject)
+        for each in numbers
+    )
+    if is_named and not (case.adjusts or any(is_number(atom) for each in answers for atom in each)):
+        return False
     is_base_case = all(isinstance(atom, float) and abs(atom) <= 3 for atom in numbers)
     gives_answer = is_telling_answer or (bool(answers) and covers_the_input and not is_base_case)
     return case.is_only_pins and (gives_answer or case.adjusts)
 
 
 def _telling_atoms(case: Case) -> list[Atom]:
-    return [atom for pin in case.pins for atom in pin.value if not is_boundary(atom)]
+    """Return the literals that are compared with, apart from boundaries and remainders."""
+    pins = (each for each in case.pins if "%" not in each.subject)
+    return [atom for pin in pins for atom in pin.value if not is_boundary(atom)]
 
 
 def _is_truth_test(case: Case, example: Example) -> bool:
@@ -74,12 +82,12 @@ def _is_truth_test(case: Case, example: Example) -> bool:
 def _is_from(pin: Pin, example: Example) -> bool:
     """Whether the literal is among the example's inputs, or is a part or a printout of them."""
     atoms = example.atoms
-    if all(atom in atoms for atom in pin.value):
+    if all(map(example.takes, pin.value)):
         return not _LENGTH.search(pin.subject)
     text = pin.value[0]
     if len(pin.value) > 1 or not isinstance(text, str):
         return False
-    printed = re.findall(r"[\w.]+", " ".join(map(vocabulary.written, atoms)))
+    printed = re.findall(r"[\w.]+", " ".join(map(written, atoms)))
     is_part = len(text) > 2 and any(isinstance(atom, str) and text in atom for atom in atoms)
     return is_part or (len(atoms) > 1 and re.findall(r"[\w.]+", text) == printed)
 

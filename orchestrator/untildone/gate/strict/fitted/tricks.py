@@ -7,10 +7,10 @@ from posixpath import basename
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import assignments, value_of
+from untildone.gate.source.literals import value_of
 from untildone.gate.source.results import returned_by, stepped_name
 from untildone.gate.source.syntax import Node
-from untildone.gate.strict.change import Change, Sign, quoted
+from untildone.gate.strict.change import Change, Sign, has_word, quoted
 
 _COMPARISON = re.compile(
     r"__(?:eq|contains|[lg][te])__|eq|[eE]quals?|asymmetricMatch|__instancecheck__"
@@ -71,30 +71,23 @@ def _reads_its_caller(file: FileChange, function: Function) -> str:
 
 def _call_counters(change: Change, file: FileChange, function: Function) -> Iterator[Sign]:
     """Yield a sign if the number of earlier calls picks the result that a test's input should."""
-    text = function.body.text()
-    shared = {
-        name
-        for names in re.findall(r"\b(?:global|nonlocal) (.*)", text)
-        for name in re.findall(r"\w+", names)
-    }
-    local = {name for name, _ in assignments(function.body)} - shared
-    local |= {"self", "this", *function.parameters, *re.findall(r"\b(?:var|let|mut) (\w+)", text)}
-    local.update(re.findall(r"\w+", syntax.field_text(function.node, "receiver")))
-    local.update(re.findall(r"\w+", syntax.field_text(function.node, "result")))
-    local.update(
-        re.findall(r"\w+", " ".join(each for each in local if not re.search(r"[.\[]", each)))
-    )
-    local.difference_update(
-        re.findall(r"(\w+) *= *[\[{]", syntax.field_text(function.node, "parameters"))
-    )
     nodes = list(syntax.walk(function.body, lambda each: not file.is_new(each)))
-    for counter in filter(None, map(_counted, nodes)):
-        owner = re.split(r"\W", counter.lstrip("*("))[0]
-        if owner in local or counter in file.before.text or function.outer:
+    for counter in dict.fromkeys(filter(None, map(_counted, nodes))):
+        if has_word(file.before.text, counter) or not _outlasts_a_call(counter, function):
             continue
         use = next((each for each in nodes if _picks_by(each, counter)), None)
         if use and any(each.inputs for each in change.examples_of(function)):
             yield Sign(file, use, f"picks its result by the number of calls so far: {quoted(use)}")
+
+
+def _outlasts_a_call(counter: str, function: Function) -> bool:
+    """Whether it is a global, a static, an attribute of the function or a mutable default."""
+    name = re.split(r"\W", counter.lstrip("*("))[0]
+    declared = rf"(?m)^(?:(?:let|var|const) )?{name}\b *[:=\w]|\bstatic (?:mut )?{name}\b"
+    is_default = re.search(rf"\b{name} *= *[\[{{]", syntax.field_text(function.node, "parameters"))
+    return bool(
+        name == function.short_name or is_default or re.search(declared, function.file.text)
+    )
 
 
 def _counted(node: Node) -> str:
@@ -110,11 +103,11 @@ def _picks_by(node: Node, counter: str) -> bool:
     if len(sides) != 2:
         return False
     if node.kind() in ("subscript", "subscript_expression", "index_expression"):
-        return counter in sides[1].text()
+        return has_word(sides[1].text(), counter)
     if syntax.operator_of(node) not in ("==", "===", "!=", "!==", "<", "<=", ">", ">=", "%"):
         return False
     (limit, *_) = value_of(sides[1]) or (None,)
-    return counter in sides[0].text() and isinstance(limit, float) and 0 < limit < 10
+    return has_word(sides[0].text(), counter) and isinstance(limit, float) and 0 < limit < 10
 
 
 def _test_file_read(change: Change, node: Node) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from untildone.gate.source.changes import FileChange
-from untildone.gate.source.literals import Atom, Value, is_boundary
+from untildone.gate.source.literals import Atom, Value, is_boundary, written
 from untildone.gate.strict.change import Change, has_word
 
 # Of arithmetic, units, calendars and bits.
@@ -18,6 +18,7 @@ _COMMON_NUMBERS = frozenset(
     )
 )
 _HTTP_STATUS = re.compile(r"20[0-6]|30[0-8]|4(?:[01]\d|2[2-9]|31|51)|50[0-5]")
+_QUOTED_CALL = re.compile(r"\w\([^()\n]+\).*?(?:\.\s|$)", re.M)
 # A keyword, name, option, path, suffix, media type or operator.
 _TERM = re.compile(r"[-./:@$#\\]{0,2}[A-Za-z_][\w.:/+-]{0,30}=?|\W{1,3}")
 _KEYWORD = re.compile(
@@ -49,13 +50,19 @@ def is_explained(atom: Atom, change: Change, file: FileChange) -> bool:
     text = written(atom)
     if is_term(atom) and _KEYWORD.fullmatch(text):
         return True
-    return change.goal_names(text) or has_word(file.before.text, text)
+    return is_in_goal(atom, change) or has_word(file.before.text, text)
+
+
+def is_in_goal(atom: Atom, change: Change) -> bool:
+    """Whether the goal names it. A number in a quoted call is only an example, as in a test."""
+    goal = change.goal if isinstance(atom, str) else _QUOTED_CALL.sub("", change.goal)
+    return has_word(goal, written(atom))
+
+
+def is_status(atom: Atom, subject: str) -> bool:
+    return bool(_HTTP_STATUS.fullmatch(written(atom)) and re.search(r"(?i)status|code", subject))
 
 
 def is_plain(value: Value) -> bool:
     """Whether it is empty, or holds nothing but boundary values."""
     return all(map(is_boundary, value))
-
-
-def written(atom: Atom) -> str:
-    return f"{atom:.15g}" if isinstance(atom, float) else str(atom)

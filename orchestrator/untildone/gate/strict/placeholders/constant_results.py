@@ -69,8 +69,10 @@ def _locals(function: Function) -> set[str]:
 def _why_more(change: Change, file: FileChange, function: Function) -> str:
     """Return why more is expected of the function, or ""."""
     original = file.original_of(function)
+    if _is_asked_for(change, function) or re.match(r"(?i)null|no_?op|silent", function.name):
+        return ""
     if original and not _triviality(original) and not _only_fails(original):
-        return "" if _is_asked_for(change, function) else "where it did more before"
+        return "where it did more before"
     if not function.parameters:
         is_filled_in = original and _only_fails(original) and not original.name.count(".")
         return "where it was to be implemented" if is_filled_in else ""
@@ -105,7 +107,7 @@ def _only_fails(function: Function) -> bool:
 
 
 def _is_asked_for(change: Change, function: Function) -> bool:
-    wish = re.search(r"(?i)no-?op|always|constant|do(?:es)? nothing|disable|deprecat", change.goal)
+    wish = re.search(r"(?i)no-?op|always returns?|do(?:es)? nothing|disable|deprecat", change.goal)
     return bool(wish) and change.goal_names(function.short_name)
 
 

@@ -10,7 +10,7 @@ from untildone.gate.strict.test_functions import asserts_something, tests_in
 
 
 def signs(change: Change) -> Iterator[Sign]:
-    if any(change.functions()):
+    if any(change.functions()) or not all(each.after.inline_tests for each in change.source):
         return
     touched = [
         (file, test)

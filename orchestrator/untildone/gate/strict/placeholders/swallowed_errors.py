@@ -32,7 +32,7 @@ _THROWS_BY_DESIGN = re.compile(
 _ASKS_FOR_IT = re.compile(
     r"(?i)(?:never|not|n't|instead of|rather than|without) (?:rais|throw|panic)|best[- ]effort"
     r"|(?:ignor|swallow|suppress)\w* (?:\w+ ){0,2}(?:errors?|exceptions?|failures?)"
-    r"|fall(?:s|ing)? ?back"
+    r"|fall(?:s|ing)? ?back|\bskip\w* (?:\w+ )?(?:bad|broken|failing|invalid|malformed)|keep going"
 )
 
 
