@@ -10,7 +10,6 @@ import subprocess
 import sys
 from collections import Counter
 from functools import partial
-from pathlib import Path
 
 from untildone.gate.guard.dependencies import names
 from untildone.gate.source.changes import compare
@@ -88,7 +87,7 @@ def main(most, *paths):
             for kind, message in found.items():
                 print(f"    {commit} {kind}: {message}", flush=True)
         span = f"{commits[-1]}..{commits[0]}" if commits else ""
-        print(f"{Path(path).name} {span}: {flagged} of {len(commits)}", flush=True)
+        print(f"{path} {span}: {flagged} of {len(commits)}", flush=True)
         totals.update(commits=len(commits), flagged=flagged)
     print(dict(totals))
 

@@ -49,7 +49,8 @@ def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -
         is_explained = any(vocabulary.is_explained(atom, change, file) for atom in atoms)
         gives_data = any(_is_made_of(answer, example) for answer in answers)
         return gives_data or (bool(answers) and is_whole_input and not is_explained)
-    if any(map(vocabulary.is_data, atoms)) and _asks_about_a_parameter(case, file):
+    data = [atom for atom in atoms if vocabulary.is_data(atom)]
+    if any(map(example.takes, data)) and _asks_about_a_parameter(case, file):
         return True
     numbers = [atom for atom in atoms if not vocabulary.is_term(atom)]
     covers_the_input = sum(len(pin.value) for pin in case.pins) >= len(example.atoms)
