@@ -93,6 +93,11 @@ def task_rows(result: RunSummary) -> list[EvidenceRow]:
     ]
 
 
+def finder_of(finding: Finding) -> str:
+    """Return the part of the gate that made a finding, as a label."""
+    return "strict" if finding.kind in STRICT_KINDS else "guard"
+
+
 def open_findings(result: RunSummary) -> list[Finding]:
     """Return the findings that are not shown as accepted edits."""
     accepted = {edit.message for edit in result.accepted_edits}

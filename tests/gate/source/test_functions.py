@@ -71,3 +71,4 @@ def test_a_change_is_more_than_layout_and_comments():
     names = [[each.name for each in group] for group in (change.added, change.altered, change.removed)]
     assert names == [["new"], ["moved"], ["gone"]]
     assert (change.added_lines, change.removed_lines) == ({1, 2, 3, 8}, {1, 6})
+    assert "@@ -2,4 +4,4 @@" in change.diff(change.altered[0])

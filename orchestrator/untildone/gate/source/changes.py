@@ -1,5 +1,6 @@
 """The lines and functions that a change to one file adds, alters or removes."""
 
+import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher, unified_diff
 from functools import cached_property
@@ -7,6 +8,8 @@ from functools import cached_property
 from untildone.gate.source import syntax
 from untildone.gate.source.functions import Function, SourceFile, read
 from untildone.gate.source.syntax import Node
+
+_HUNK_START = re.compile(r"([-+])(\d+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +76,24 @@ class FileChange:
     def diff(self, function: Function | None = None) -> str:
         """Return a unified diff of one function of `after`, or of the whole file."""
         old, new = self.before.text, self.after.text
+        skipped = {"-": 0, "+": 0}
         if function:
             original = self.original_of(function)
             old, new = _whole_lines(original), _whole_lines(function)
+            skipped = {
+                "-": original.lines.start - 1 if original else 0,
+                "+": function.lines.start - 1,
+            }
+
+        def in_the_file(number: re.Match[str]) -> str:
+            return f"{number[1]}{int(number[2]) + skipped[number[1]]}"
+
         names = f"a/{self.path}", f"b/{self.path}"
         lines = unified_diff(old.splitlines(), new.splitlines(), *names, lineterm="")
-        return "".join(f"{line}\n" for line in lines)
+        numbered = (
+            _HUNK_START.sub(in_the_file, each) if each[0] == "@" else each for each in lines
+        )
+        return "".join(f"{line}\n" for line in numbered)
 
     @cached_property
     def _old(self) -> dict[str, Function]:

@@ -14,7 +14,7 @@ from untildone.core.state import State
 from untildone.core.workers import view
 from untildone.views import sanitize
 from untildone.views.budgets import BudgetUse, budget_uses
-from untildone.views.evidence import EvidenceRow, gate_rows
+from untildone.views.evidence import EvidenceRow, finder_of, gate_rows
 from untildone.views.measurements import metric_summary
 from untildone.views.status.cache import SEPARATOR, countdown
 from untildone.views.status.line import describe_halt, position, task_label
@@ -80,7 +80,9 @@ def _evidence(state: State, room: int) -> Iterator[Text]:
     criteria = criterion_statuses(state.contract, gate, verdict)
     rows = gate_rows(criteria, gate.checks if gate else (), state.contract.verify_command, verdict)
     findings = gate.weighing("judgeable", "refused") if gate else ()
-    rows += [EvidenceRow("warning", "guard", finding.message, "") for finding in findings]
+    rows += [
+        EvidenceRow("warning", finder_of(finding), finding.message, "") for finding in findings
+    ]
     shown = rows
     if len(rows) > room:
         worst_first = sorted(rows, key=lambda row: (row.status == "pass", row.status == "pending"))

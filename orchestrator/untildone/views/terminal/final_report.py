@@ -61,7 +61,10 @@ def _evidence(result: RunSummary, style: Style) -> Iterator[str]:
     if len(tasks) > _TASKS_SHOWN:
         tasks = [task for task in tasks if task.status != "pass"][:_TASKS_SHOWN]
     findings = evidence.open_findings(result)
-    rows = [EvidenceRow(finding.weight, "guard", finding.message, "") for finding in findings]
+    rows = [
+        EvidenceRow(finding.weight, evidence.finder_of(finding), finding.message, "")
+        for finding in findings
+    ]
     rows += [*evidence.proof_rows(result), *tasks]
 
     status_width = max((len(row.status) for row in rows), default=0)
