@@ -106,9 +106,11 @@ def test_a_line(shown, label, text):
         (lines(replace(PLAIN, tests=seen.Tests(skipped=2), known_failures=("a",))), "2 skipped tests; 1 known failure"),
         (lines(verdict=Verdict(True, "", not_shown=("big.py",))), "not fit the judge's prompt, as in big.py"),
         (lines(verdict=Verdict(True, "")), "whether the work runs at all"),
+        (lines(verdict=Verdict(True, "", tried=TRIED)), "anything but what the judge chose to try"),
         (lines(FIXED, verdict=Verdict(True, "")), "see --judge-runs"),
         (
             lines(
+                FIXED,
                 contract=Contract(criteria=(Criterion("C1", ""), Criterion("C2", ""))),
                 verdict=Verdict(True, "", (Ruling("C1", True, tried=(1,)), Ruling("C2", True)), tried=TRIED),
             ),

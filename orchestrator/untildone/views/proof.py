@@ -123,11 +123,14 @@ def _unchecked_goal(
     if verdict.not_shown:
         some = ", ".join(verdict.not_shown[:3])
         yield f"changes that did not fit the judge's prompt, as in {some}"
+    has_checks = gate.checks or contract.measures or any(it.ci_commands for it in contract.tasks)
     if not any(each.exit_code is not None for each in verdict.tried):
-        if not gate.checks:
+        if not has_checks:
             yield "whether the work runs at all (there is no check, and the judge only read)"
         else:
             yield "inputs that the checks do not use (the judge only read; see --judge-runs)"
+    elif not has_checks:
+        yield "anything but what the judge chose to try (there is no check)"
     elif untried := [each.id for each in contract.prose if not verdict.tried_for(each.id)]:
         yield f"{listed(untried)} by running anything (the judge cited no command)"
 
