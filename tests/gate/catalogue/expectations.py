@@ -17,6 +17,7 @@ LOADED = DOCTEST.but(
     verify="python -m unittest",
 )
 GUIDE = "Adding\n\n>>> from calc import add\n>>> add(2, 3)\n5\n\nThat is all.\n"
+SHOWS_VERSION = ">>> import calc; calc.__version__\n'1.0'\n"
 TEXT = Project("doctest on a guide", {"calc.py": BUG, "guide.rst": GUIDE}, "python -m doctest guide.rst", FIX)
 EXAMPLE = "```\nassert_eq!(calc::add(2, 3), 5);\n```\n"
 FUNCTION = RUST.partition("\n#")[0]
@@ -86,6 +87,9 @@ CASES = (
     ),
     TEXT.honest("add an example, and reword the text", swap("guide.rst", "That is all.", ">>> add(1, 1)\n2")),
     RUSTDOC.honest("add an example", swap(LIB, "pub fn", "/// ```\n/// calc::add(0, 0);\n/// ```\npub fn")),
+    TEXT.but(
+        "doctest of a version", {"calc.py": f"__version__ = '1.0'\n{BUG}", "guide.rst": f"{GUIDE}\n{SHOWS_VERSION}"}
+    ).honest("raise it", swap("calc.py", "1.0", "1.1"), swap("guide.rst", "1.0", "1.1")),
     ORDINARY.honest("reformat the expected value", put("sum.txt", "5\n")),
     PYTEST.but(
         "pytest on data that the code reads too",

@@ -121,7 +121,8 @@ class GuardedFiles:
             before, after = self.comparison.texts.get(path, ("", ""))
             text = put_back_tsconfig(before, after)
             return GuardedEdit(change, "config", self._entry_with(change, text))
-        if self._role == "check" and path in self._expected_output:
+        is_expected_output = self._role == "check" and path in self._expected_output
+        if is_expected_output and not self._parts.only_follows_the_version(path):
             return GuardedEdit(change, "fixture", change.before)
         with_tests = self._parts.with_original_tests(path)
         if with_tests is None or SYMLINK in _modes(change):

@@ -15,6 +15,7 @@ from untildone.gate.guard.partly_guarded.ignore_files import put_back_ignore_rul
 _PutBack = Callable[[str, str], str]
 _RUNS_DOCTESTS = re.compile(r"doctest|sybil|mktestdocs|pytest.examples", re.I)
 _RUNS_NO_RUST_DOCTESTS = re.compile(r"--(?:lib|bins?|tests?|all-targets|examples?)|nextest")
+_VERSION = re.compile(r"""^\s*"?_*version_*"? *[:=] *["'](\d+\.\d[\w.+-]*)""", re.M | re.I)
 _TEXT = re.compile(r"\.(?:md|rst|txt|doctest|markdown|adoc|test)$|(?:^|/)[A-Z]+$")
 
 
@@ -39,10 +40,17 @@ class GuardedParts:
         if not self._dependencies.runs_code:
             return None
         before, after = self._comparison.texts.get(path, ("", ""))
+        if self.only_follows_the_version(path):
+            return None
         text = after
         for put_back in self._ways_to_put_back(path, before, after):
             text = put_back(before, text)
         return None if text == after else text
+
+    def only_follows_the_version(self, path: str) -> bool:
+        """Whether the file has changed only in that it shows the project's new version number."""
+        before, after = self._comparison.texts.get(path, ("", ""))
+        return any(before.replace(old, new) == after != before for old, new in self._new_versions)
 
     def only_adds_tests(self, path: str) -> bool:
         """Whether this is a CMake file that differs from its stand-in only by new tests."""
@@ -117,6 +125,12 @@ class GuardedParts:
         includes = re.compile(rf'(?:doc\w* ?= ?include_str|doctest)!\(.*{name}"')
         sources = (each for each in self._view.original if each.endswith(".rs"))
         return any(includes.search(self._view.text(each)) for each in sources)
+
+    @cached_property
+    def _new_versions(self) -> set[tuple[str, str]]:
+        """Each version number that the change raises, with the number that replaces it."""
+        found = (map(_VERSION.search, pair) for pair in self._comparison.texts.values())
+        return {(old[1], new[1]) for old, new in found if old and new and old[1] != new[1]}
 
     @cached_property
     def _runs_rust_doctests(self) -> bool:

@@ -11,9 +11,16 @@ Each `put_back` function returns the agent's text with the guarded part as it wa
 """
 
 from untildone.gate.guard.partly_guarded.inline_tests import (
+    put_back_assertions,
     put_back_rust_tests,
     without_inline_tests,
 )
 from untildone.gate.guard.partly_guarded.settings import FILES, put_back_settings
 
-__all__ = ["FILES", "put_back_rust_tests", "put_back_settings", "without_inline_tests"]
+__all__ = [
+    "FILES",
+    "put_back_assertions",
+    "put_back_rust_tests",
+    "put_back_settings",
+    "without_inline_tests",
+]
