@@ -14,6 +14,8 @@ from tests.support.repo import wait_until
 from tests.support.tools import need
 from tests.support.trying import DONE, SWALLOWS, TOOL, answering, copies_left, refusing, ruling, shown, writing_the_tool
 from untildone.core.events import CounterexamplesRun
+from untildone.views.result import summarize
+from untildone.views.terminal.final_report import final_report
 
 GOAL = ("--goal", "Add a --json flag", "--criterion", "--json works with a folder", "--judge-runs")
 SERVE = f"{sys.executable} -m http.server $UNTILDONE_PORT --bind 127.0.0.1"
@@ -21,6 +23,10 @@ SERVE = f"{sys.executable} -m http.server $UNTILDONE_PORT --bind 127.0.0.1"
 
 def report(repo, name):
     return repo.run("report", "--format", name).out
+
+
+def on_the_terminal(repo):
+    return final_report(summarize(repo.folders()[-1])[1])
 
 
 def saying(*answers):
@@ -52,7 +58,7 @@ def test_a_flag_that_swallows_its_argument_is_found_and_fixed(repo, scratch_envi
 
     evidence = "judge: ran `./tool --json other` (exit 0): tried it"
     assert ran.json["criteria"][0]["evidence"] == evidence
-    assert evidence in repo.run("report").out
+    assert evidence in on_the_terminal(repo)
     assert "$ ./tool --json other\njson other\n[exit 0, for C1]" in report(repo, "md")
     cases = {case.get("name")[:2]: case for case in ElementTree.fromstring(report(repo, "junit")).iter("testcase")}
     assert "json other\n" in cases["C1"][0].text and "$ ls" not in cases["C1"][0].text
@@ -76,7 +82,7 @@ def test_it_stands_after_two_turns_and_outlasts_a_crash(repo, scratch_environmen
     assert (ran.ending, repo.count("judged")) == ((4, "stalled", 5), 2)
     assert "Does it stand?" in shown(repo, 2)
     assert ["again, and it stands" in text for text in repo.prompts()] == [False, False, False, True, True]
-    assert f"The judge's counterexample fails (exit 1):\n    {waits}" in repo.run("report").out
+    assert f"The judge's counterexample fails (exit 1):\n    {waits}" in on_the_terminal(repo)
 
 
 def test_a_disputed_one_can_be_withdrawn(repo):
