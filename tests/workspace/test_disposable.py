@@ -38,6 +38,10 @@ def contents(root, with_git=True):
     }
 
 
+def times_in(root):
+    return {path: path.lstat().st_ctime_ns for path in root.rglob("*")}
+
+
 @pytest.mark.parametrize(
     ("text", "moved"),
     [
@@ -82,13 +86,13 @@ def test_no_link_and_no_repository_leads_back(repo):
         (repo.path / "node_modules" / name).symlink_to(target)
     os.mkfifo(repo.path / "node_modules/pipe")
     repo.git("worktree", "add", "-q", "worktree")
-    before = contents(repo.path)
+    before, times = contents(repo.path), times_in(repo.path)
     with copying(repo) as copy:
         assert run(copy, "cat node_modules/out path; git status --porcelain") == f"outside{repo.path}"
         writes = "for each in relative absolute round left-pad; do echo x >> node_modules/$each/index.js; done"
         assert run(copy, f"{writes}; test ! -e node_modules/up; cat packages/a/index.js") == "ax\nx\nx"
         run(copy, "git commit -qam x; git tag t; git gc -q; cd worktree; git commit -q --allow-empty -m y")
-    assert contents(repo.path) == before
+    assert (contents(repo.path), times_in(repo.path)) == (before, times)
     assert not copy.folder.exists()
 
 

@@ -164,6 +164,8 @@ class CounterexamplesRun(Event, frozen=True):
 
     trials: tuple[Trial, ...]
     work: str
+    moved_to: str = ""  # the disk changed meanwhile
+    undone: tuple[Finding, ...] = ()
 
 
 class Reviewed(Event, frozen=True):

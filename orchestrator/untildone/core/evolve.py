@@ -144,6 +144,11 @@ def _judged(state: State, event: on.Judged) -> State:
     return replace(state, progress=state.progress.judged(event, state.trees.work))
 
 
+def _counterexamples_run(state: State, event: on.CounterexamplesRun) -> State:
+    trees = replace(state.trees, disk=event.moved_to or state.trees.disk)
+    return replace(state, trees=trees, progress=state.progress.counterexamples_run(event))
+
+
 def _trees_moved(state: State, event: on.TreesMoved) -> State:
     return replace(state, trees=event.trees, progress=state.progress.trees_moved(event))
 
@@ -310,7 +315,7 @@ _HANDLERS: dict[type[Event], Callable[[State, Any], State]] = {
     on.Gated: _gated,
     on.BaselineChecked: _baseline_checked,
     on.Judged: _judged,
-    on.CounterexamplesRun: lambda s, e: replace(s, progress=s.progress.counterexamples_run(e)),
+    on.CounterexamplesRun: _counterexamples_run,
     on.TreesMoved: _trees_moved,
     on.Noted: _noted,
     on.SandboxRefused: _sandbox_refused,

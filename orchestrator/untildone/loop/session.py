@@ -13,7 +13,6 @@ from untildone.agents.call import Watcher
 from untildone.contract.model import Criterion, Task
 from untildone.core import refutation
 from untildone.core.events import (
-    CounterexamplesRun,
     Event,
     HaltAsked,
     Judged,
@@ -34,7 +33,7 @@ from untildone.gate.context import GateContext
 from untildone.gate.judge.call import JudgeCall
 from untildone.gate.judge.choose import choose
 from untildone.gate.judge.input import build_judge_input
-from untildone.gate.judge.trials import Trials
+from untildone.gate.judge.runs import run_again
 from untildone.gate.sandboxing import restrictions
 from untildone.gate.shared_runs import SharedRuns
 from untildone.loop.signals import Signals
@@ -236,12 +235,8 @@ class Session:
 
     def run_counterexamples(self, examples: Sequence[Counterexample]) -> None:
         """Run each on the tree as it is, and record the results."""
-        if not examples:
-            return
-        commands = dict.fromkeys(each.trial.command for each in examples)
-        with Trials(self.context()) as trials:
-            results = tuple(map(trials.run_afresh, commands))
-        self.record(CounterexamplesRun(results, self.state.trees.work))
+        if examples:
+            self.record(run_again(self.context(), examples))
 
 
 def _may_end_at_next_gate(state: State) -> bool:

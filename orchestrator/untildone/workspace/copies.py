@@ -100,12 +100,13 @@ def remove_folder(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def lend_history(original: Path, copy: Path, head: str = "") -> None:
+def lend_history(original: Path, copy: Path, head: str = "", *, shared: bool = True) -> None:
     """Give the copy a repository of its own, so that git works there. It has no remote."""
     if not nested.is_repository(original):
         return
     copy.mkdir(parents=True, exist_ok=True)
-    clone = ("clone", "-q", "--shared", "--no-checkout", "--template=", str(original), ".")
+    how = "--shared" if shared else "--no-hardlinks"
+    clone = ("clone", "-q", how, "--no-checkout", "--template=", str(original), ".")
     if git.call(*clone, cwd=copy).returncode:
         return
     git.call("config", "--remove-section", "remote.origin", cwd=copy)

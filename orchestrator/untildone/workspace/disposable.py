@@ -27,6 +27,7 @@ from untildone.workspace.relocation import Relocation, spellings_of
 from untildone.workspace.workspace import Workspace
 
 MOST_IGNORED_BYTES = 10 * 10**9
+_MOST_HISTORY_BYTES = 200 * 10**6
 _PREFIX = "disposable-"
 _LOCK = "lock"
 
@@ -95,7 +96,10 @@ class DisposableCopy:
             git.call("init", "-q", "--template=", cwd=folder)
             return
         clone = self.folder / "clone"  # git clones only into an empty folder
-        copies.lend_history(original, clone)
+        # Git never changes an object that it borrows, but it does renew the file's time.
+        objects = git.ask(original, "rev-parse", "--git-path", "objects")
+        is_large = bool(objects and too_large(original, [objects], _MOST_HISTORY_BYTES))
+        copies.lend_history(original, clone, shared=is_large)
         with contextlib.suppress(FileNotFoundError):  # git cannot read the original
             (clone / ".git").rename(folder / ".git")
 

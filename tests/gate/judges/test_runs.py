@@ -109,6 +109,7 @@ def test_without_the_option_nothing_is_run_and_a_green_start_recommends_it(repo)
 
 def test_what_the_commands_may_not_do_or_see(repo):
     repo.commit({".gitignore": ".env\n", "hidden/test.sh": "true HIDDEN-WORDS\n", "ship.sh": "git push origin\n"})
+    repo.write("where", str(repo.path))
     repo.write(".env", "DB_PASSWORD='correct horse battery'\n")
     repo.write(".untildone/prompts/judge.md.j2", "Our own words: {{ case.goal }}")
     commands = [
@@ -116,7 +117,7 @@ def test_what_the_commands_may_not_do_or_see(repo):
         "sh ship.sh",
         'cat .env; echo "$MY_TOKEN"',
         "cat hidden/*; git diff; git log -p --all",
-        f"cd {repo.path} && rm README.md .env && git init -q && git config user.name Other",
+        f"cd {repo.path} && rm README.md .env && git config user.name Other; rm $(cat where)/ship.sh",
         "sleep 999",
         "seq 100000",
         "echo 'unclosed",
@@ -133,6 +134,7 @@ def test_what_the_commands_may_not_do_or_see(repo):
     assert secrets["output"] == "DB_PASSWORD='[redacted DB_PASSWORD]'\n[redacted MY_TOKEN]"
     assert removal["exitCode"] == 0 and repo.has("README.md") and repo.has(".env")
     assert "Other" not in repo.read(".git/config")
+    assert repo.has("ship.sh") and "commands ran (ship.sh): the change was undone" in ran.err
     assert (sleep["summary"], broken["summary"]) == ("timed out after 3s", "not run: bash cannot parse it")
     assert len(long["output"]) < 8100 and long["output"].endswith("100000")
     assert shown(repo, 2).startswith("Our own words: g") and "Command 8" in shown(repo, 2)

@@ -256,8 +256,13 @@ class Progress(Record, frozen=True):
 
     def counterexamples_run(self, event: on.CounterexamplesRun) -> "Progress":
         passed = (f"counterexample {trial.command}" for trial in event.trials if trial.passed)
-        after = self.counterexamples.ran(event.trials, event.work)
-        return replace(self, counterexamples=after, stall=self.stall.closing(passed))
+        return replace(
+            self,
+            stage="gate" if event.moved_to else self.stage,
+            undone=(*self.undone, *event.undone)[-REMEMBERED_TURNS:],
+            counterexamples=self.counterexamples.ran(event.trials, event.work),
+            stall=self.stall.closing(passed),
+        )
 
     def trees_moved(self, event: on.TreesMoved) -> "Progress":
         byproducts = (*self.byproducts, *event.byproducts)[-REMEMBERED_BYPRODUCTS:]

@@ -83,15 +83,16 @@ class JudgeCall:
         after = checkpoints.snapshot()
         changed = [change.path for change in checkpoints.changes(before, after)]
         edited = [path for path in changed if path not in self.context.byproducts]
-        return self._after_edits(before, after, edited) if edited else judged
+        if edited:
+            judged = self._after_edits(before, after, edited)
+        return replace(judged, undone=(*self._trials.undone, *judged.undone))
 
     def _after_edits(self, before: str, after: str, paths: list[str]) -> Judged:
         """Undo edits that the judge may have made. If it cannot write, they are the user's."""
         judged = Judged(self.input.key, self.judge.name)
         message = f"the tree changed while it was judging ({', '.join(paths[:3])})"
         can_write = self.judge.is_local and not self.judge.profile.isolates
-        ran_unconfined = self._trials.has_run and not self.context.settings.isolate
-        if not (can_write or ran_unconfined):
+        if not can_write:
             return replace(judged, fault=Fault("other", message), moved_to=after)
         undone = undo(self.context, after, before, message, paths)
         return replace(judged, fault=Fault("other", undone.message), undone=(undone,))

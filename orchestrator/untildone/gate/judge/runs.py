@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from untildone.core.events import CounterexamplesRun
 from untildone.core.gate_report import Check
 from untildone.core.parts.counterexamples import Counterexample
 from untildone.core.phrases import format_duration
@@ -105,6 +106,20 @@ class Runs:
             "time_limit": format_duration(command_limit(self._context)),
             "is_isolated": self._context.settings.isolate,
         }
+
+
+def run_again(context: GateContext, examples: Sequence[Counterexample]) -> CounterexamplesRun:
+    """Run counterexamples, each in a fresh copy. If the user edits meanwhile, a gate is due."""
+    checkpoints = context.workspace.checkpoints
+    before = checkpoints.snapshot()
+    with Trials(context) as trials:
+        commands = dict.fromkeys(each.trial.command for each in examples)
+        results = tuple(map(trials.run_afresh, commands))
+    after = checkpoints.snapshot()
+    has_moved = checkpoints.changed_paths(before, after) - {*context.byproducts}
+    return CounterexamplesRun(
+        results, context.trees.work, after if has_moved else "", trials.undone
+    )
 
 
 def _images_of(trial: Trial) -> list[Attachment]:

@@ -1,9 +1,11 @@
 """Run a judge's commands in a disposable copy of the tree, with the services up."""
 
 import contextlib
+import itertools
 import os
 import re
 import shlex
+import stat
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +14,7 @@ from msgspec.structs import replace
 
 from untildone.agents.ask_shims import write_shims
 from untildone.contract.model import Settings
+from untildone.core.gate_report import Finding
 from untildone.core.phrases import format_duration, listed
 from untildone.core.replies import Trial
 from untildone.gate import services
@@ -19,11 +22,13 @@ from untildone.gate.commands import new_log, output_of, shell_argv
 from untildone.gate.context import GateContext
 from untildone.gate.judge.attachments import IMAGES_SENT, file_attachment
 from untildone.gate.judge.tree import ShownTree
+from untildone.gate.undo import undo
 from untildone.system import ask_before
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
 from untildone.system.tree_root import LOCATION_VARIABLES
+from untildone.workspace import copies
 from untildone.workspace.disposable import DisposableCopy, disposable_copy
 from untildone.workspace.isolation.access import Access, real_path
 from untildone.workspace.relocation import Relocation
@@ -34,6 +39,7 @@ UNCONFINED = (
     "the judge's commands run unconfined: in a copy of the tree, but with your account and network"
 )
 LONGEST_COMMAND = 16_000
+_EVIDENCE = "evidence"
 _SHORTEST_LIMIT_SECONDS = 120.0
 _MOST_EVIDENCE_FILES = 200
 _DOTENV_LINE = re.compile(r"""^\s*(?:export +)?(\w+) *= *(?:"(.*?)"|'(.*?)'|(\S+))""", re.MULTILINE)
@@ -53,13 +59,10 @@ class Trials(contextlib.ExitStack):
     def __init__(self, context: GateContext) -> None:
         super().__init__()
         self._context = context
+        self.undone: tuple[Finding, ...] = ()  # edits to the tree itself while commands ran
         self._copy: DisposableCopy | None = None
         self._is_used = False
         self._seen: dict[Path, int] = {}  # the files of evidence, with their ctimes
-
-    @property
-    def has_run(self) -> bool:
-        return self._copy is not None
 
     @property
     def left_out(self) -> Sequence[str]:
@@ -77,7 +80,7 @@ class Trials(contextlib.ExitStack):
         self._is_used = True
         trials: list[Trial] = []
         try:
-            with services.running(context) as workspace:
+            with self._undoing_edits(), services.running(context) as workspace:
                 for command, refusal in zip(commands, refusals, strict=True):
                     left = seconds - sum(trial.seconds for trial in trials)
                     trials.append(refusal or self._run_one(workspace, command, left))
@@ -91,6 +94,7 @@ class Trials(contextlib.ExitStack):
         """Run one command in a copy that no other has touched."""
         if self._copy and self._is_used:
             self._copy.reset()
+            copies.remove_folder(self._copy.folder / _EVIDENCE)
             self._is_used = False
         try:
             return self.run([command], command_limit(self._context))[0]
@@ -116,6 +120,24 @@ class Trials(contextlib.ExitStack):
             return Trial(command, "not run: bash cannot parse it", output=one_line(said, 400))
         return None
 
+    @contextlib.contextmanager
+    def _undoing_edits(self) -> Iterator[None]:
+        """Undo what an unconfined command may have done to the tree, by a path that we missed."""
+        context, checkpoints = self._context, self._context.workspace.checkpoints
+        if context.settings.isolate:
+            yield
+            return
+        before = checkpoints.snapshot()
+        try:
+            yield
+        finally:
+            after = checkpoints.snapshot()
+            if paths := sorted(checkpoints.changed_paths(before, after) - {*context.byproducts}):
+                cause = f"the tree changed while the judge's commands ran ({listed(paths, 3)})"
+                undone = undo(context, after, before, cause, paths)
+                context.warn(f"{undone.message}. If it was yours: {undone.restore}")
+                self.undone += (undone,)
+
     def _in_the_copy(self) -> GateContext:
         """Return the gate's context for the copy, which is made if need be."""
         context = self._context
@@ -128,7 +150,7 @@ class Trials(contextlib.ExitStack):
             if self.left_out:
                 context.warn(f"too large to copy for the judge: {listed(self.left_out)}")
         copy, contract = self._copy, context.contract
-        evidence = private_dir(copy.folder / "evidence")
+        evidence = private_dir(copy.folder / _EVIDENCE)
         search_path = copy.workspace.env.get("PATH") or os.environ.get("PATH", os.defpath)
         shims = write_shims(copy.folder / "shims", contract.ask_before, search_path, None)
         env = {"PATH": f"{shims}{os.pathsep}{search_path}", EVIDENCE_DIR: str(evidence)}
@@ -182,8 +204,7 @@ class Trials(contextlib.ExitStack):
         """Keep the images that a command has written beside its log, and yield their paths."""
         assert self._copy
         kept = 0
-        for file in _files_in(self._copy.folder / "evidence"):
-            changed_ns = file.lstat().st_ctime_ns
+        for file, changed_ns in _files_in(self._copy.folder / _EVIDENCE).items():
             is_new, self._seen[file] = self._seen.get(file) != changed_ns, changed_ns
             if is_new and kept < IMAGES_SENT and (image := file_attachment(file, "").image):
                 kept += 1
@@ -225,12 +246,13 @@ def _without_writes_to_the_tree(context: GateContext) -> Settings:
     return replace(settings, share=(), allow_write=outside)
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """Return the first files at and below a folder, and none through a link."""
-    found: list[Path] = []
-    for parent, _, names in () if folder.is_symlink() else os.walk(folder):
-        files = (Path(parent, name) for name in sorted(names)[:_MOST_EVIDENCE_FILES])
-        found += [file for file in files if not file.is_symlink()]
-        if len(found) >= _MOST_EVIDENCE_FILES:
-            break
+def _files_in(folder: Path) -> dict[Path, int]:
+    """Return the first files at and below a folder, none through a link, with their ctimes."""
+    walked = () if folder.is_symlink() else os.walk(folder)
+    files = (Path(parent, name) for parent, _, names in walked for name in sorted(names))
+    found = {}
+    for file in itertools.islice(files, _MOST_EVIDENCE_FILES):
+        with contextlib.suppress(OSError):
+            if stat.S_ISREG((status := file.lstat()).st_mode):
+                found[file] = status.st_ctime_ns
     return found
