@@ -204,6 +204,7 @@ def test_jobs_share_one_budget_and_the_next_pass_continues(github, make_queue):
     claude = install(queue.repo, "claude", costing(1, SECOND_NEEDS_THREE_TURNS))
     assert queue.run(claude, "--jobs", "2", "--max-cost", "2") == (3, {cheap: "done", dear: "budget"})
     assert queue.last.json["costUsd"] == 2
+    assert "next pass continues" in queue.last.json["results"][1]["need"]
     assert "cost budget of $2.00" in queue.last.json["skipped"][0]["reason"]
     queue.forget()
     assert queue.run(claude, "--jobs", "2", "--max-cost", "9") == (0, {dear: "done", last: "done"})

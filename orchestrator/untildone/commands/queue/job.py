@@ -155,6 +155,8 @@ class Job:
                 claim.leave(read_until=read_until(desk, self._label, self.number, record))
         self.blocks_all |= result.outcome == Outcome.LIMITED
         self.needs_more = recorded == Outcome.BUDGET and record.attempt is not None
+        if self.needs_more:
+            return replace(result, need="That was its share of the pass. The next pass continues.")
         return result
 
     def _say_bound(self) -> None:
@@ -168,14 +170,15 @@ class Job:
     def _observe(self, event: Event, state: State) -> None:
         self._status.observe(event, state)
         self.is_waiting = state.budget.wait is not None
-        if ending := state.lifecycle.ending:
-            backoffs = (*state.memory.agent_backoffs.values(), state.progress.judge_backoff)
-            is_down = any(
-                each and (each.fault.is_fatal or each.fault.passes_with_time) for each in backoffs
-            )
-            self.blocks_all = is_down and ending.outcome in (
-                Outcome.AGENT_ERROR,
-                Outcome.GATE_ERROR,
-            )
+        self.blocks_all = _has_ended_for_a_model(state)
         if text := describe(event, state):
             self._show(f"#{self.number} {text}")
+
+
+def _has_ended_for_a_model(state: State) -> bool:
+    """Whether the run has ended because its agent or judge is logged out or down."""
+    ending = state.lifecycle.ending
+    if not (ending and ending.outcome in (Outcome.AGENT_ERROR, Outcome.GATE_ERROR)):
+        return False
+    backoffs = (*state.memory.agent_backoffs.values(), state.progress.judge_backoff)
+    return any(each.fault.is_fatal or each.fault.passes_with_time for each in backoffs if each)
