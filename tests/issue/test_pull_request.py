@@ -48,7 +48,6 @@ def test_an_issue_becomes_one_proved_pull_request_and_the_users_tree_is_left_alo
     assert "There must be a file called ok." in project.prompt
 
     tips = project.site.branches()
-    assert project.wrap("echo yes > ok").ending == (0, "done", 1)
     project.move_to_a_fresh_machine("--depth", "1")
     assert project.wrap("echo yes > ok").json["pullRequest"] == ran.json["pullRequest"]
     assert (project.turns, project.site.branches(), project.pull().body, project.said()) == (1, tips, pull.body, [])

@@ -25,7 +25,7 @@ from untildone.commands.issue.work import work_to_pull_request
 from untildone.commands.request import Request, read, resolve
 from untildone.commands.steering import steer
 from untildone.contract.model import Contract
-from untildone.errors import Invalid
+from untildone.errors import Invalid, Refusal
 from untildone.forge.connect import TOKEN_VARIABLES, issue_number
 from untildone.forge.records import Issue
 from untildone.gate import round_facts
@@ -108,7 +108,11 @@ def _claim_and_work(job: Job, issue: Issue, observer: Observer) -> Run:
         claim.on_lost = lambda: setattr(observer.signals, "received", signal.SIGTERM)
         job = replace(job, claim=claim, owed=owed)
         job = replace(job, still_wanted=lambda: desk.forge.issue(issue.number).is_open)
-        run = work_to_pull_request(job, observer)
+        try:
+            run = work_to_pull_request(job, observer)
+        except Refusal:  # a queue must not take this for an attempt that was cut short
+            claim.leave(**{name: getattr(record, name) for name in rounds.begun(record, decision)})
+            raise
         if claim.is_lost:
             raise ClaimLost(issue.number)
         ended, turns = result_of_run(run), job.settings.max_turns
