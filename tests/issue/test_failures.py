@@ -23,7 +23,6 @@ def test_a_protected_branch_is_refused_before_any_turn(on_gitea):
     ("options", "without", "cause"),
     [
         ((), ["pull_requests"], "pull-requests: write"),
-        (("--branch", "main"), [], "never pushes to the default branch"),
         (("--goal", "Another"), [], "both give the goal"),
     ],
 )
@@ -66,14 +65,10 @@ def test_a_kill_at_each_write_neither_doubles_nor_loses_anything(project):
     class KillingLog(list):
         def append(self, request):
             method, path = request
-            is_real = "/issues/0" not in path and "graphql" not in path and BRANCH in project.site.state.branches()
-            if method == "POST" and is_real and project.turns and is_publishing(path) and path not in killed_at:
+            tip = method == "POST" and project.site.state.branches().get(BRANCH)
+            if tip and path.endswith(("/pulls", f"/statuses/{tip}", "/1/comments")) and path not in killed_at:
                 killed_at.append(path)
                 process.kill()
-
-    def is_publishing(path):
-        tip = project.site.state.branches()[BRANCH]
-        return path.endswith(("/pulls", f"/statuses/{tip}", "/issues/1/comments"))
 
     project.site.server.requests = KillingLog()
     for _ in range(3):
@@ -87,12 +82,9 @@ def test_a_kill_at_each_write_neither_doubles_nor_loses_anything(project):
 
 
 def test_a_fresh_machine_opens_the_pull_request_for_a_branch_that_was_pushed(project):
-    def deny_pull_requests():
-        project.site.fail("POST", "/pulls$", status=422, body='{"message": "Validation Failed"}')
-
     process = project.start("touch new; until test -f $OUT/go; do sleep 0.05; done", verify="true")
     wait_until(lambda: project.turns)
-    deny_pull_requests()
+    project.site.fail("POST", "/pulls$", status=422, body='{"message": "Validation Failed"}')
     (project.repo.outside / "go").touch()
     assert (finish(process).code, project.forge.pull_requests(BRANCH)) == (5, [])
     tips = project.site.branches()

@@ -82,11 +82,15 @@ def test_work_that_stops_short_opens_a_draft_which_resume_makes_ready(on_gitea):
 
 
 def test_an_amended_run_ends_in_the_pull_request_and_no_work_opens_none(project):
-    assert project.wrap("echo $UNTILDONE_ITERATION | grep 2 > okay || rm okay", "--max-iterations", "1").code == 3
+    script = "test $UNTILDONE_ITERATION = 1 || touch okay"
+    assert project.wrap(script, "--max-iterations", "1").code == 3
     assert (project.forge.pull_requests(BRANCH), BRANCH in project.site.branches()) == ([], False)
     assert ["there is no pull request" in each for each in project.said()] == [True]
 
-    assert project.run("amend", "--verify", "test -f okay").code == 0
+    assert project.run("amend", "--verify", "test -f okay", "--branch", "main").code == 0
+    refused = project.wrap(script, "--max-iterations", "1")
+    assert "never pushes to the default branch" in refused.json["reason"]
+    assert project.run("amend", "--branch", BRANCH).code == 0
     assert project.run("resume", "--json").ending == (0, "done", 2)
     assert "Revision 2" in project.pull().body and project.files() == {"okay"}
 

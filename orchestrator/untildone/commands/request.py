@@ -38,7 +38,7 @@ class Request(Struct, frozen=True):
     @property
     def names_a_forge(self) -> bool:
         """Whether the options alone show that the forge's token is in use."""
-        return bool(self.options.get("issue") or self.options.get("pr"))
+        return "issue" in self.options or self.options.get("pr") is True
 
 
 def request_from(

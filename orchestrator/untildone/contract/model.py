@@ -256,6 +256,8 @@ class Settings(Record, frozen=True):
     forge: str | None = None
     forge_url: str | None = None
     starts_from: StartingPoint | None = None  # with `pr`, once the remote is fetched
+    # The caps that the user gave, by field, where a share of a queue's budget has replaced them.
+    own_caps: dict[str, int | float | None] = {}
 
     @property
     def has_judge(self) -> bool:

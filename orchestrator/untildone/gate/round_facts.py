@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from untildone.contract.model import Contract
+from untildone.contract.model import Contract, Criterion
 from untildone.core.phrases import listed
 from untildone.gate.context import GateContext
 from untildone.workspace.authorship import all_work
@@ -25,9 +25,13 @@ def decide(context: GateContext, fact: str, value: str) -> tuple[bool, str]:
     return DECIDERS[fact](context, value)
 
 
+def is_of_a_round(criterion: Criterion) -> bool:
+    return not DECIDERS.keys().isdisjoint(criterion.facts)
+
+
 def without(contract: Contract) -> Contract:
     """Return the contract without the criterion that a round has added."""
-    own = (each for each in contract.criteria if DECIDERS.keys().isdisjoint(each.facts))
+    own = (each for each in contract.criteria if not is_of_a_round(each))
     return replace(contract, criteria=tuple(own))
 
 

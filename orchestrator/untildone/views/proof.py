@@ -15,6 +15,7 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
 from untildone.core.sensitivity import Sensitivity
 from untildone.core.state import State
+from untildone.gate import round_facts
 
 # Whether the tree differs from the start. A `check` without `--base` has no start.
 Work = Literal["changed", "unchanged", "unknown"]
@@ -123,7 +124,9 @@ def _unchecked_goal(
     if verdict.not_shown:
         some = ", ".join(verdict.not_shown[:3])
         yield f"changes that did not fit the judge's prompt, as in {some}"
-    has_checks = gate.checks or contract.measures or any(it.ci_commands for it in contract.tasks)
+    of_a_round = {each.id for each in contract.criteria if round_facts.is_of_a_round(each)}
+    checks = [each for each in gate.checks if each.id not in of_a_round]
+    has_checks = checks or contract.measures or any(it.ci_commands for it in contract.tasks)
     if not any(each.exit_code is not None for each in verdict.tried):
         if not has_checks:
             yield "whether the work runs at all (there is no check, and the judge only read)"

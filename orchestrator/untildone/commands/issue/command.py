@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from untildone.commands import wrap
 from untildone.commands.dry_run import Preview, preview
 from untildone.commands.issue import rounds
+from untildone.commands.issue.allowance import with_own_caps
 from untildone.commands.issue.desk import Desk, enter_desk
 from untildone.commands.issue.exposure import notices
 from untildone.commands.issue.facts import owed_of, read_facts
@@ -59,7 +60,7 @@ def resume_with_forge(
     if not state.settings.starts_from:
         scope.enter_context(withheld((), TOKEN_VARIABLES))
         return wrap.resume(project, run.folder, observer)
-    cwd, settings = project.root / state.start.subdir, state.settings
+    cwd, settings = project.root / state.start.subdir, with_own_caps(state)
     request = Request(settings.agent, cwd, state.contract.source, state.start.options or {})
     desk = enter_desk(scope, request, settings)
     wrap.require_resumable(project, run)

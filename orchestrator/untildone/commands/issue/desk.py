@@ -49,12 +49,15 @@ class Desk:
         self.check_branch(self.branch_of(number))
 
     def check_branch(self, branch: str) -> None:
+        self.require_branch_name(branch)
+        self.forge.check_access(branch)
+
+    def require_branch_name(self, branch: str) -> None:
         remedy = "Choose another for --branch, or leave that out."
         if git.ask(self.project.root, "check-ref-format", "--branch", branch) != branch:
             raise Invalid(f"{branch!r} cannot be a branch's name.", remedy)
         if branch == self.repository.default_branch:
             raise Invalid(f"--pr never pushes to the default branch, {branch}.", remedy)
-        self.forge.check_access(branch)
 
     def spellings_of(self, field: str) -> list[str]:
         """Return the names by which the command's options give this key."""

@@ -56,6 +56,7 @@ class Branch(Struct, frozen=True):
 
 def fetch_branch(desk: Desk, name: str) -> Branch:
     """Fetch the branch and its base. Raises `Invalid` if a person has turned its work down."""
+    desk.require_branch_name(name)  # an amendment may have changed it
     pulls = desk.forge.pull_requests(name)
     pull = next((each for each in pulls if each.state == "open"), None)
     if pull and pull.author != desk.repository.login and not desk.trust.may_steer(pull.author):
