@@ -82,8 +82,11 @@ def test_a_server_is_asked_what_it_is_without_a_token(repo, github):
         connect(repo.path, environ=environ)
     assert set(github.storage.authorizations) == {None}
     assert connect(repo.path, kind="github", url=github.url, environ=environ).repository().name == github.name
+    usual = {"GH_TOKEN": github.environment["GH_ENTERPRISE_TOKEN"], "PATH": ""}
+    assert connect(repo.path, url=github.url, environ=usual).repository().login
+    repo.git("remote", "set-url", "origin", f"{github.url}/{github.name}")
     with pytest.raises(Denied, match=r"no token for .* Set GH_ENTERPRISE_TOKEN"):
-        connect(repo.path, url=github.url, environ={"GH_TOKEN": "for github.com", "PATH": ""})
+        connect(repo.path, environ=usual)
     repo.git("remote", "set-url", "origin", "https://gitlab.com/o/r")
     with pytest.raises(Invalid, match="only with GitHub, Gitea and Forgejo"):
         connect(repo.path, environ=environ)

@@ -47,7 +47,10 @@ def connect(
         raise Invalid(f"There is no forge {kind!r}.", f"Give --forge {' or '.join(KINDS)}.")
     address = locate(directory, url)
     is_github = (kind or _kind_at(address, environ)) == "github"
-    token = (tokens.github_token if is_github else tokens.gitea_token)(address.site, environ)
+    if is_github:
+        token = tokens.github_token(address.site, environ, is_named=bool(kind or url))
+    else:
+        token = tokens.gitea_token(address.site, environ)
     if needs_token and not token.value:
         login = ", or log in with `gh auth login`" if is_github else ""
         raise Denied(f"There is no token for {address.site}.", f"Set {token.variable}{login}.")

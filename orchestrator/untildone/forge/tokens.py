@@ -50,14 +50,17 @@ def names_host(setting: str, site: str) -> bool:
     return named is not None and urlsplit(named).netloc == urlsplit(site).netloc
 
 
-def github_token(site: str, environ: Mapping[str, str]) -> Token:
-    """Return the token for github.com or an Enterprise server, by the rules of the gh CLI."""
+def github_token(site: str, environ: Mapping[str, str], *, is_named: bool = False) -> Token:
+    """Return the token for github.com or an Enterprise server, by the rules of the gh CLI.
+
+    If the user has named the forge (`is_named`), `GH_TOKEN` is for it wherever it is.
+    """
     job_server = environ.get("GITHUB_SERVER_URL", "")  # which issued a job's tokens
     variables: tuple[str, ...] = ()
     if not is_github_cloud(site):
         _require_host("GH_HOST", _ENTERPRISE, site, environ)
         variables = _ENTERPRISE
-    if names_host(job_server, site) if job_server else is_github_cloud(site):
+    if names_host(job_server, site) if job_server else (is_named or is_github_cloud(site)):
         variables += _GITHUB
     token = _first(variables, environ)
     if token.value:
