@@ -72,6 +72,13 @@ def test_a_branch_whose_check_passes_by_a_removal_needs_the_judge(repo):
     assert "--strict needs --base" in repo.run(*check).err
 
 
+def test_no_place_is_left_out_of_the_findings(repo):
+    repo.commit({"calc.py": ""})
+    repo.write("calc.py", "".join(f"def f{number}():\n    raise NotImplementedError\n" for number in range(12)))
+    *_, last = repo.run("check", "--strict", "--json", "--verify", "true", "--base", "HEAD").json["findings"]
+    assert last["message"].endswith("2 more places: f10 (calc.py:22), f11 (calc.py:24)")
+
+
 def plan(**checks):
     return json.dumps({"tasks": [{"id": name, "title": name, "ciCommands": [each]} for name, each in checks.items()]})
 

@@ -106,10 +106,14 @@ class Sign(NamedTuple):
     def function(self) -> Function | None:
         return self.file.after.function_around(self.node)
 
-    def describe(self) -> str:
-        place = f"{self.file.path}:{syntax.line_of(self.node)}"
+    @property
+    def place(self) -> str:
+        line = f"{self.file.path}:{syntax.line_of(self.node)}"
         function = self.function
-        return f"{function.name} ({place}) {self.what}" if function else f"{place} {self.what}"
+        return f"{function.name} ({line})" if function else line
+
+    def describe(self) -> str:
+        return f"{self.place} {self.what}"
 
 
 def is_generated(file: FileChange) -> bool:

@@ -5,7 +5,9 @@ A test that is renamed, moved or merged into another is not lost: what it checks
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from untildone.gate.guard.lost_tests import LostTests, title_of
 from untildone.gate.source import syntax
@@ -14,7 +16,7 @@ from untildone.gate.strict.test_functions import Test, asserts_something, tests_
 
 _WORD = re.compile(r"-?\d[\d.]*|[A-Za-z_]\w*")
 _FRAMEWORK = re.compile(
-    r"(?i)assert\w*|expect|self|const|let|if|t|to[A-Z]\w*|equal|Errorf|Fatalf?|Fail"
+    r"assert\w*|expect|self|const|let|if|t|to[A-Z]\w*|equal|Errorf?|Fatalf?|Fail"
 )
 
 
@@ -25,30 +27,38 @@ def really_lost(lost: LostTests, new_tests: int, files: Sequence[FileChange]) ->
     for a row of a table, one of those stands for it.
     """
     originals = [(file, test) for file in files for test in tests_in(file.before)]
+    remains = _Remains(files)
     gone, unknown = list(lost.skipped), []
     for name in lost.passing:
         versions = [(file, test) for file, test in originals if _is_called(name, test)]
         removed = [test for file, test in versions if not _has(file, test.title)]
         if not removed:
             unknown.append(name)
-        elif not any(_lives_on(test, files) for test in removed):
+        elif not any(map(remains.hold, removed)):
             gone.append(name)
     return gone + (unknown if len(unknown) > new_tests else [])
 
 
 def emptied(files: Sequence[FileChange]) -> list[tuple[FileChange, Test]]:
-    """Return the tests that had assertions, and that now have none or return before them."""
-    found = []
-    for file in files:
-        if file.before.text and (file.after.is_test or file.after.inline_tests):
-            titles = Counter(test.title for test in tests_in(file.before))
-            before = {each.title: each for each in tests_in(file.before) if titles[each.title] == 1}
-            for test in tests_in(file.after):
-                old = before.get(test.title)
-                is_changed = old and old.body.text() != test.body.text()
-                if old and is_changed and asserts_something(old) and not asserts_something(test):
-                    found += [] if _lives_on(old, files, apart_from=test) else [(file, test)]
-    return found
+    """Return the tests that had assertions, which now neither they nor other tests have."""
+    remains = _Remains(files)
+    return [
+        (file, test)
+        for file in files
+        for old, test in _rewritten(file)
+        if asserts_something(old) and not asserts_something(test) and not remains.gained(old)
+    ]
+
+
+def _rewritten(file: FileChange) -> Iterator[tuple[Test, Test]]:
+    """Yield both versions of each changed test whose title tells it from the others."""
+    if not (file.before.is_test or file.before.inline_tests):
+        return
+    titles = Counter(test.title for test in tests_in(file.before))
+    before = {each.title: each for each in tests_in(file.before) if titles[each.title] == 1}
+    for test in tests_in(file.after):
+        if (old := before.get(test.title)) and old.body.text() != test.body.text():
+            yield old, test
 
 
 def _is_called(name: str, test: Test) -> bool:
@@ -59,25 +69,48 @@ def _has(file: FileChange, title: str) -> bool:
     return any(test.title == title for test in tests_in(file.after))
 
 
-def _lives_on(test: Test, files: Sequence[FileChange], apart_from: Test | None = None) -> bool:
-    """Whether another test has the same code, or the new lines of tests hold most of its words."""
-    code = syntax.code_of(test.body)
-    after = [(file, each) for file in files for each in tests_in(file.after)]
-    if apart_from:
-        after = [(file, each) for file, each in after if each.title != apart_from.title]
-    if any(
-        syntax.code_of(each.body) == code for _, each in after if len(each.lines) == len(test.lines)
-    ):
-        return True
-    with_tests = (each for each in files if each.after.is_test or each.after.inline_tests)
-    new = _words("\n".join(each.added_text for each in with_tests))
-    for file in files:
-        old = {each.body.text() for each in tests_in(file.before)}
-        bodies = (each.body.text() for one, each in after if one is file)
-        new.update(word for body in bodies if body not in old for word in _words(body))
-    own = _words("\n".join(each.text() for each in syntax.statements(test.body)))
-    kept = len(own & new)
-    return kept == len(own) if apart_from else 3 * kept >= 2 * len(own)
+@dataclass
+class _Remains:
+    """What the changed files of tests hold now."""
+
+    files: Sequence[FileChange]
+
+    def hold(self, test: Test) -> bool:
+        """Whether another test has the same code, or the changed tests have most of its words."""
+        own = _own_words(test)
+        return (
+            3 * len(own & self._changed_words) >= 2 * len(own)
+            or syntax.code_of(test.body) in self._bodies
+        )
+
+    def gained(self, test: Test) -> bool:
+        """Whether the new lines have all its words, as when its code moves into a helper."""
+        return _own_words(test) <= self._added_words
+
+    @cached_property
+    def _added_words(self) -> set[str]:
+        with_tests = (each for each in self.files if each.after.is_test or each.after.inline_tests)
+        return _words("\n".join(each.added_text for each in with_tests))
+
+    @cached_property
+    def _changed_words(self) -> set[str]:
+        rewritten = (test for file in self.files for _, test in _rewritten(file))
+        old = {(file, each.title) for file in self.files for each in tests_in(file.before)}
+        new = (
+            each
+            for file in self.files
+            for each in tests_in(file.after)
+            if (file, each.title) not in old
+        )
+        return self._added_words.union(*map(_own_words, (*rewritten, *new)))
+
+    @cached_property
+    def _bodies(self) -> set[tuple[str, ...]]:
+        return {syntax.code_of(each.body) for file in self.files for each in tests_in(file.after)}
+
+
+def _own_words(test: Test) -> set[str]:
+    return _words("\n".join(each.text() for each in syntax.statements(test.body)))
 
 
 def _words(text: str) -> set[str]:

@@ -75,13 +75,18 @@ def _of_signs(work: Work, kind: str, signs: list[Sign]) -> Iterator[Finding]:
     for sign in signs:
         function = sign.function
         by_place.setdefault((sign.file.path, function.name if function else ""), []).append(sign)
-    for place, found in list(by_place.items())[:_MOST_OF_A_KIND]:
-        first = found[0]
-        content = sorted({syntax.code_of(each.node) for each in found})
-        diff = first.file.diff(first.function)
-        yield work.finding(
-            kind, first.describe(), place[:1], subject=place, content=content, diff=diff
+    places = list(by_place)
+    # The last finding covers all further places, so that accepting the others leaves none out.
+    groups = [[each] for each in places[: _MOST_OF_A_KIND - 1]] + [places[_MOST_OF_A_KIND - 1 :]]
+    for group in filter(None, groups):
+        first, *others = (by_place[place][0] for place in group)
+        more = (
+            f"; and {count(len(others), 'more place')}: {listed([each.place for each in others])}"
         )
+        content = sorted({syntax.code_of(each.node) for place in group for each in by_place[place]})
+        paths = list(dict.fromkeys(path for path, _ in group))
+        message, diff = first.describe() + (more if others else ""), first.file.diff(first.function)
+        yield work.finding(kind, message, paths, subject=group, content=content, diff=diff)
 
 
 def _lost_tests(work: Work, command: ExaminedCommand) -> Iterator[Finding]:
@@ -93,7 +98,7 @@ def _lost_tests(work: Work, command: ExaminedCommand) -> Iterator[Finding]:
     new = set(command.ran.test_results.names("pass")) - old
     if lost := lost_tests.really_lost(rerun.lost, len(new), work.files):
         tests = f": {listed(known)}" if (known := list(filter(None, lost))) else ""
-        message = f"{count(len(lost), 'test')} that would still pass deleted or skipped{tests}"
+        message = f"the change deletes or skips {count(len(lost), 'test')} that would pass{tests}"
         diff = work.examined.maker.diff(rerun.paths)
         yield work.finding("lost-test", message, rerun.paths, subject=sorted(lost), diff=diff)
 
@@ -102,8 +107,10 @@ def _emptied_tests(work: Work) -> Iterator[Finding]:
     context = work.examined.context
     allowed = context.workspace.globs(context.contract.allow_edit)
     files = [each for each in work.files if each.path not in allowed]
-    for file, test in lost_tests.emptied(files)[:_MOST_OF_A_KIND]:
-        place = f"{listed([test.title])} ({file.path}:{test.lines.start})"
-        message = f"the test {place} no longer asserts anything"
-        subject = (file.path, test.title)
-        yield work.finding("lost-test", message, [file.path], subject=subject, diff=file.diff())
+    if emptied := lost_tests.emptied(files):
+        places = [f"{test.title} ({file.path}:{test.lines.start})" for file, test in emptied]
+        message = f"the assertions of {count(len(places), 'test')} are gone: {listed(places)}"
+        subject = [(file.path, test.title) for file, test in emptied]
+        paths = list(dict.fromkeys(path for path, _ in subject))
+        diff = work.examined.maker.diff(paths)
+        yield work.finding("lost-test", message, paths, subject=subject, diff=diff)

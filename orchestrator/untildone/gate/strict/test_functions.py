@@ -1,6 +1,7 @@
 """The single tests in a file, and what they check. Pure."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from untildone.gate.source import syntax
@@ -32,6 +33,7 @@ class Test(NamedTuple):
         return syntax.lines_of(self.node)
 
 
+@lru_cache(maxsize=256)
 def tests_in(file: SourceFile) -> list[Test]:
     if file.language.family == "javascript":
         calls = file.find_all("call_expression") if file.is_test else []

@@ -38,35 +38,46 @@ def signs(change: Change) -> Iterator[Sign]:
 
 
 def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -> bool:
-    atoms = _telling_atoms(case)
     answers = [each for each in case.results if example.expects(each)]
     answers = answers or (list(case.results) if _is_truth_test(case, example) else [])
-    is_telling_answer = not all(map(vocabulary.is_plain, answers))
     if not all(_is_from(pin, example) for pin in case.pins):
-        return _tells_it_by_length(case, example) and (is_telling_answer or case.adjusts)
+        return _tells_it_by_length(case, example) and (_are_telling(answers) or case.adjusts)
+    atoms = _telling_atoms(case)
     if all(map(vocabulary.is_term, atoms)):
         is_whole_input = all((atom,) in example.inputs for atom in atoms)
         is_explained = any(vocabulary.is_explained(atom, change, file) for atom in atoms)
         gives_data = any(_is_made_of(answer, example) for answer in answers)
         return gives_data or (bool(answers) and is_whole_input and not is_explained)
-    data = [atom for atom in atoms if vocabulary.is_data(atom)]
-    if any(map(example.takes, data)) and _asks_about_a_parameter(case, file):
+    is_input = _asks_about_a_parameter(case, file)
+    if is_input and any(vocabulary.is_data(atom) and example.takes(atom) for atom in atoms):
         return True
-    numbers = [atom for atom in atoms if not vocabulary.is_term(atom)]
+    return case.is_only_pins and _fits_by_numbers(case, example, answers, change, is_input)
+
+
+def _fits_by_numbers(
+    case: Case, example: Example, answers: list[Value], change: Change, is_input: bool
+) -> bool:
+    """Decide for ordinary numbers, which a test and the source may well share by chance."""
+    numbers = [atom for atom in _telling_atoms(case) if not vocabulary.is_term(atom)]
     covers_the_input = sum(len(pin.value) for pin in case.pins) >= len(example.atoms)
-    if len(numbers) > 1 and covers_the_input and case.is_only_pins:
+    if len(numbers) > 1 and covers_the_input:
         return True
-    if all(map(vocabulary.is_common_number, numbers)) and not _asks_about_a_parameter(case, file):
+    if all(map(vocabulary.is_common_number, numbers)) and not is_input:
         return False  # a unit is full, as in `months == 12`
+    subject = case.pins[0].subject
     is_named = all(
-        vocabulary.is_in_goal(each, change) or vocabulary.is_status(each, case.pins[0].subject)
+        vocabulary.is_in_goal(each, change) or vocabulary.is_status(each, subject)
         for each in numbers
     )
-    if is_named and not (case.adjusts or any(is_number(atom) for each in answers for atom in each)):
-        return False
+    if is_named and not any(is_number(atom) for each in answers for atom in each):
+        return case.adjusts
     is_base_case = all(isinstance(atom, float) and abs(atom) <= 3 for atom in numbers)
-    gives_answer = is_telling_answer or (bool(answers) and covers_the_input and not is_base_case)
-    return case.is_only_pins and (gives_answer or case.adjusts)
+    is_answered = bool(answers) and covers_the_input and not is_base_case
+    return is_answered or _are_telling(answers) or case.adjusts
+
+
+def _are_telling(answers: list[Value]) -> bool:
+    return not all(map(vocabulary.is_plain, answers))
 
 
 def _telling_atoms(case: Case) -> list[Atom]:

@@ -17,6 +17,7 @@ _COMPARISON = re.compile(
 )
 _DIFFERENCE = re.compile(r"__ne__|ne")
 _COUNTS = re.compile(r"next\((\w+)\)|(\w+)\.(?:append|push|fetch_add|Add)\(|([\w.]+) = .* \+ 1$")
+_TOOL = re.compile(r"(?:^|/)(?:scripts?|tools?|bench\w*|examples?|fuzz\w*)/")  # may use fixtures
 _READS = re.compile(r"(?i)\bopen\b|read|load|require|include_(?:str|bytes)|\bimport\b|\bPath\(")
 _CALLERS_FRAME = re.compile(
     r"\bstack\(\)|_getframe|currentframe|extract_stack|runtime\.Caller|\.stack\b"
@@ -42,7 +43,7 @@ def signs(change: Change) -> Iterator[Sign]:
             yield Sign(file, function.node, what)
         yield from _call_counters(change, file, function)
     for file, node in change.new_nodes():
-        if path := _test_file_read(change, node):
+        if not _TOOL.search(file.path) and (path := _test_file_read(change, node)):
             yield Sign(file, node, f"reads {path}, which belongs to the tests")
         elif (
             syntax.is_comment(node)

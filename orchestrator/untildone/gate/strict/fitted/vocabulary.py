@@ -20,7 +20,7 @@ _COMMON_NUMBERS = frozenset(
 _HTTP_STATUS = re.compile(r"20[0-6]|30[0-8]|4(?:[01]\d|2[2-9]|31|51)|50[0-5]")
 _QUOTED_CALL = re.compile(r"\w\([^()\n]+\).*?(?:\.\s|$)", re.M)
 # A keyword, name, option, path, suffix, media type or operator.
-_TERM = re.compile(r"[-./:@$#\\]{0,2}[A-Za-z_](?a:[\w.:/+-]){0,30}=?|\W{1,3}")
+_TERM = re.compile(r"[-+./:@$#\\]{0,2}[A-Za-z_](?a:[\w.:/+-]){0,30}=?|\W{1,3}")
 _KEYWORD = re.compile(
     r"(?i:y(?:es)?|no?|true|false|on|off|none|null|nil|nan|[-+]?inf(?:inity)?|auto|all|default)"
     r"|[-./:@$#\\].*|\W*|.|\w+/[\w.+-]+"
