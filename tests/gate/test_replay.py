@@ -17,6 +17,16 @@ def files(repo):
     return {path: path.read_bytes() for path in repo.path.rglob("*") if path.is_file()}
 
 
+def test_strict_is_measured_on_commits_that_change_source_and_tests(repo):
+    repo.commit({"dependency.py": "", "calc.py": "n = 1\n", "test_calc.py": TEST.format(1)})
+    repo.commit({"calc.py": "n = 2 - 1\n", "test_calc.py": TEST.format(1) + "    def test_more(self): pass\n"})
+
+    totals = replay(repo, "1", "--strict").stdout.split("\n\n")[1]
+
+    assert "Change source and tests: 1\nOf those, with a new finding under --strict: 1\n" in totals
+    assert "New findings by kind: no-failing-test 1\nMore runs under --strict: median 1," in totals
+
+
 def test_commits_are_sorted_by_what_it_takes_to_accept_them(repo):
     repo.write("dependency/__init__.py")
     repo.commit({".gitignore": "dependency\n", "calc.py": "n = 1\n", "test_calc.py": TEST.format(1)})

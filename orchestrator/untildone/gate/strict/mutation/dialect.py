@@ -72,8 +72,11 @@ class Dialect(ABC):
         return [each for each in found if not _LOGS.match(each.text())]
 
     def is_status(self, place: Node) -> bool:
-        """Whether one of `values` is no more than a status, as in `return 0`."""
-        return bool(_STATUS.fullmatch(place.text()))
+        """Whether one of `values` is only a status such as 0, or an argument that was filled in."""
+        text = place.text()
+        if text in self.function.parameters:
+            return any(each.text().startswith((f"{text}.", f"{text}[")) for each in self.effects())
+        return bool(_STATUS.fullmatch(text))
 
     def own_nodes(self, *also_skipped: str) -> Iterator[Node]:
         """Yield the nodes of the body, without those of inner functions and classes."""
