@@ -42,6 +42,12 @@ def test_new_examples_and_new_prose_stay():
     assert doctests.put_back_examples(text, "New.\n\n>>> f()\n2\n") == text.replace("Old", "New")
 
 
+def test_an_old_example_gets_the_import_that_its_module_has_dropped():
+    before = 'from math import pi, tau\ndef f():\n    """\n    >>> f() == pi\n    True\n    """\n'
+    after = before.replace("pi, ", "").replace("pi", "tau / 2")
+    assert "    >>> from math import pi\n    >>> f() == pi\n" in doctests.put_back_documented("a.py", before, after)
+
+
 def test_tests_beside_the_code_are_put_back():
     block = "if (import.meta.vitest) {\n  it('a', () => expect(f()).toBe(1));\n}\n"
     assert inline_tests.put_back_vitest_blocks(block, f"g();\n\n{block.replace('1', '2')}") == f"g();\n\n{block}"

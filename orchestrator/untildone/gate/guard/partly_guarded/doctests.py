@@ -1,6 +1,7 @@
 """The examples in Python docstrings, Rust doc comments and text files, which a runner may test."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -52,11 +53,15 @@ def put_back_documented(
     for was, now in others:
         stayed = {doc.owner for doc in read(now)}
         homeless += (doc for doc in read(was) if doc.owner not in stayed)
+    kept = _standard_imports(after)
+    lost_imports = {
+        name: how for name, how in _standard_imports(before).items() if name not in kept
+    }
     for doc in sorted(new, key=lambda each: each.start, reverse=True):
         namesakes = [each for each in homeless if each.owner[-1] == doc.owner[-1]]
         earlier = [old[doc.owner]] if doc.owner in old else namesakes
         if earlier and not any(_keeps_examples(path, each.text, doc.text) for each in earlier):
-            text = earlier[0].text + doc.after_insertion
+            text = _with_imports(earlier[0].text, lost_imports) + doc.after_insertion
             after = after[: doc.start] + text + after[doc.end :]
     return after
 
@@ -75,6 +80,23 @@ def put_back_examples(before: str, after: str, is_fenced: bool = False) -> str:
         lines += new[start:end] if is_prose else old[old_start:old_end]
     merged = "".join(lines)
     return merged if _words(pattern, merged) == _words(pattern, before) else before
+
+
+def _standard_imports(text: str) -> dict[str, str]:
+    """Return the statement for each name that a Python module takes from the standard library."""
+    found = {name: f"import {name}" for name in re.findall(r"(?m)^import (\w+)$", text)}
+    for module, listed in re.findall(r"(?m)^from (\w+) import (\([^)]*|.*)", text):
+        names = (each.strip("( \n") for each in listed.split(","))
+        found |= {name: f"from {module} import {name}" for name in names if name.isidentifier()}
+    return {name: how for name, how in found.items() if how.split()[1] in sys.stdlib_module_names}
+
+
+def _with_imports(docstring: str, imports: dict[str, str]) -> str:
+    """An example sees the names of its module, so it may use an import that has since gone."""
+    used = "; ".join(how for name, how in imports.items() if re.search(rf"\b{name}\b", docstring))
+    if not used:
+        return docstring
+    return re.sub(r"(?m)^( *>>> )", rf"\1{used}\n\1", docstring, count=1)
 
 
 def _keeps_examples(path: str, old: str, new: str) -> bool:
