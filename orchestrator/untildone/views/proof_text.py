@@ -13,7 +13,7 @@ HEADING = "Strength of the proof"
 LONGEST_LINE = 2000
 _NAMES_SHOWN = 3
 _COMMANDS_SHOWN = 3
-_EDITED = ", not shown to pass as first written"
+_EDITED = ", not shown to pass with the original files"
 
 
 class ProofLine(NamedTuple):

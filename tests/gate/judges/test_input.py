@@ -11,7 +11,7 @@ from tests.support.tools import CHECKOUT
 from untildone.contract.model import Contract
 from untildone.core.gate_report import Finding
 from untildone.gate.judge import excerpts, file_kinds
-from untildone.gate.judge.diff import shares
+from untildone.gate.judge.diff import shares, without_repeat
 from untildone.gate.judge.input import JudgeInput
 from untildone.gate.judge.tree import listing
 from untildone.system.templates import Templates
@@ -65,6 +65,12 @@ def test_how_room_is_shared(sizes, ranks, given):
     assert shares([size * 1000 for size in sizes], ranks, 100_000) == [each * 1000 for each in given]
 
 
+def test_a_findings_patch_is_left_out_only_if_the_diff_has_it():
+    finding = "# no longer runs: a\ndiff --git a/t b/t\n-old\n+new\n"
+    assert without_repeat(finding, " more\n-old\n+new") == "# no longer runs: a\n"
+    assert without_repeat(finding, "-older\n+new") == finding
+
+
 def test_a_long_listing_gives_counts_for_the_fullest_folders():
     paths = ["README.md", "src/a.py", *(f"data/{number}.json" for number in range(900))]
     assert listing(paths, 100) == "README.md\nsrc/a.py\ndata/ (900 files)"
@@ -109,7 +115,7 @@ def test_the_proof_item_asks_the_question_of_each_kind_to_rule_on():
 
 def test_it_sees_the_start_the_fixed_tests_and_why_the_originals_fail(repo):
     files = {
-        "calc.py": "NAME = 'old'\ndef add(a, b): return a - b\n",
+        "calc.py": "NAME = 'old'\ndef add(a, b):\n" + "    pass\n" * 30 + "    return a - b\n",
         "test_add.py": "import calc\ndef test_add():\n    assert calc.add(20, 22) == 42\n",
         "test_name.py": "import calc\ndef test_name():\n    assert calc.NAME == 'old'\n",
         "check.sh": "pytest -q # the script\n",
@@ -123,6 +129,7 @@ def test_it_sees_the_start_the_fixed_tests_and_why_the_originals_fail(repo):
         assert "assert -2 == 42" in data(prompt, "failure of verify at the start")
         assert "assert 'new' == 'old'" in data(prompt, "failure of verify with the original tests")
         assert data(prompt, "tests in test_add.py") == files["test_add.py"].strip()
+        assert data(prompt, "diff since the start").count("     pass\n") == 30
         assert data(prompt, "file check.sh") == files["check.sh"].strip()
         assert data(prompt, "the files of the tree").split() == sorted([*files, ".gitignore", "README.md"])
 

@@ -18,6 +18,9 @@ from untildone.system.text import plain
 DIFF_BYTES = 120_000
 _SMALLEST_EXCERPT_BYTES = 2000
 _MOST_MARKERS_SOUGHT = 200
+_CONTEXT_BYTES = 8000  # of one file, beyond the usual three lines
+_ALL_CONTEXT_BYTES = 24_000
+_MOST_FILES_WIDENED = 20
 _LINE_BYTES = 1 << 16
 
 
@@ -52,12 +55,19 @@ def work_diff(context: GateContext) -> WorkDiff:
     return _Differ(context).diff()
 
 
-def diff_of(context: GateContext, path: str, limit: int) -> str:
+def diff_of(context: GateContext, path: str, limit: int, *options: str) -> str:
     """Return the head and tail of one file's diff, whatever bytes it holds."""
     trees, file = context.trees, private_dir(context.logs) / "file.diff"
     checkpoints = context.workspace.checkpoints
-    checkpoints.write_diff(trees.baseline, trees.work, file, "--text", "--", path)
+    checkpoints.write_diff(trees.baseline, trees.work, file, "--text", *options, "--", path)
     return excerpt(file, limit)
+
+
+def without_repeat(text: str, diff: str) -> str:
+    """Return a finding's diff without its patch, if `diff` has every line that it changes."""
+    before, header, patch = text.partition("diff --git ")
+    changed = {line for line in patch.splitlines() if line.startswith(("+", "-"))}
+    return before if header and changed <= set(diff.splitlines()) else text
 
 
 def shares(sizes: Sequence[int], ranks: Sequence[int], room: int) -> list[int]:
@@ -91,6 +101,8 @@ class _Differ:
         self._span = (context.trees.baseline, context.trees.work)
         self._changes = {each.path: each for each in self._checkpoints.changes(*self._span)}
         self._markers_left = _MOST_MARKERS_SOUGHT
+        self._widenings_left = _MOST_FILES_WIDENED
+        self._spare = 0  # bytes for more context
 
     def diff(self) -> WorkDiff:
         file = private_dir(self._context.logs) / "work.diff"
@@ -101,6 +113,7 @@ class _Differ:
         wanted = [part for part in parts if not reasons[part]]
         sizes = [part.size if part.lines else self._size(part.path) for part in wanted]
         given = shares(sizes, [file_kinds.rank(part.path) for part in wanted], DIFF_BYTES)
+        self._spare = min(DIFF_BYTES - sum(given), _ALL_CONTEXT_BYTES)
         texts, cut = [], []
         with file.open("rb") as patch:
             for part, size, share in zip(wanted, sizes, given, strict=True):
@@ -151,11 +164,29 @@ class _Differ:
     def _text(self, patch: BinaryIO, part: _Part, limit: int) -> str:
         if not part.lines:
             return diff_of(self._context, part.path, limit)
+        if wider := self._with_whole_functions(part):
+            return wider
         length = min(part.size, limit)
         patch.seek(part.start)
         head = patch.read(length)
         patch.seek(part.start + part.size - length)
         return head_and_tail(head, patch.read(length), part.size, limit)
+
+    def _with_whole_functions(self, part: _Part) -> str:
+        """Return an edited source file's diff with more context, if there is room to spare."""
+        change = self._changes[part.path]
+        is_edited_source = change.before and change.after and file_kinds.rank(part.path) == 0
+        if not (is_edited_source and self._spare and self._widenings_left):
+            return ""
+        self._widenings_left -= 1
+        # For a method, git gives the whole class, which may be too much.
+        for option in ("--function-context", "--unified=20"):
+            text = diff_of(self._context, part.path, DIFF_BYTES, option)
+            more = max(len(text.encode()) - part.size, 0)
+            if more <= min(self._spare, _CONTEXT_BYTES):
+                self._spare -= more
+                return text
+        return ""
 
     def _left_out(self, part: _Part, why: str, is_cut: bool = False) -> LeftOut:
         existed = self._changes[part.old_path].before

@@ -7,7 +7,7 @@ from untildone.gate.guard.lost_tests import title_of
 from untildone.gate.source import functions
 from untildone.gate.source.syntax import lines_of
 
-_WHOLE_FILE_CHARACTERS = 6000
+_WHOLE_FILE_CHARACTERS = 3000
 _HEAD_LINES = 20  # for the imports
 _LINES_WITHOUT_A_PARSER = 30
 _AS_UNITTEST_PRINTS = re.compile(r"(\w+) \([\w.]+\)")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from untildone.contract.model import Criterion, Evidence
 from untildone.core.gate_report import Check, Finding
@@ -15,7 +16,7 @@ from untildone.gate.checks import run_evidence
 from untildone.gate.context import GateContext
 from untildone.gate.judge import background
 from untildone.gate.judge.attachments import ATTACHMENT_BYTES, Attachment, file_attachment
-from untildone.gate.judge.diff import LeftOut, work_diff
+from untildone.gate.judge.diff import LeftOut, without_repeat, work_diff
 from untildone.gate.judge.file_kinds import BINARY, rank
 from untildone.gate.judge.tree import ShownTree, listing
 from untildone.system.capture import excerpt
@@ -68,7 +69,7 @@ def build_judge_input(
         goal=goal,
         questions=questions,
         checks=checks,
-        findings=findings,
+        findings=tuple(replace(it, diff=without_repeat(it.diff, diff.text)) for it in findings),
         exhibits=(*attachments, *_changed_images(tree, diff.left_out)),
         changed=tuple(changed),
         diff=diff.text,
