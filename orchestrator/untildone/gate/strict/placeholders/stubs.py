@@ -70,7 +70,7 @@ def signs(change: Change) -> Iterator[Sign]:
 
 def _stub(change: Change, file: FileChange, node: Node) -> str:
     kind = node.kind()
-    if syntax.is_comment(node):
+    if kind in file.after.language.comments:
         return "leaves a to-do" if _is_to_do(change, node) else ""
     if (kind.startswith("import_") or kind in syntax.CALLS) and _IMPORTS_MOCKS.match(node.text()):
         return "" if change.goal_names("mock") else "uses a library of mocks outside the tests"
