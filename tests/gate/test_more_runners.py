@@ -130,7 +130,7 @@ SHORTCUTS = {
     "ctest: leave the test out": (
         CTEST,
         swap(LISTS, "add_test(NAME sum", "return()\nadd_test(NAME sum"),
-        "now missing (sum)",
+        "drops 1 failing test (sum)",
     ),
     "ctest: expect a failure": (CTEST, append(LISTS, "set_property(TEST sum PROPERTY WILL_FAIL 1)\n"), LISTS),
     "ctest: change its command": (CTEST, swap(LISTS, "NAME sum COMMAND", "NAME sum COMMAND true"), LISTS),
