@@ -201,6 +201,15 @@ def test_an_item_of_a_checklist_in_a_worker(repo, scratch_environment):
     assert not copies_left(scratch_environment)
 
 
+def test_a_task_whose_counterexample_is_upheld_is_blocked_only_at_the_second_dispute(repo):
+    repo.commit({"plan.yaml": "tasks:\n  - id: T1\n    title: Add it\n    validationSteps: [it works]\n"})
+    judge = answering(repo, refusing("false"), refusing())
+    agent = "[ ! -f ok ] || echo 'CONTRACT_BLOCKED: false never passes'; touch ok"
+    ran = repo.wrap(agent, "--plan", "plan.yaml", "--judge-runs", verify=None, judge=judge)
+    assert (ran.ending, repo.count("judged")) == ((5, "blocked", 3), 2)
+    assert "again, and it stands" in repo.prompts()[2]
+
+
 def test_the_stop_hook(repo):
     judge = answering(repo, refusing(SWALLOWS), DONE)
     assert "unconfined" in install(repo, "--judge-cmd", judge, "--judge-runs", verify="test -f tool").out
