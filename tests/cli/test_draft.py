@@ -35,6 +35,12 @@ def test_nothing_is_written_or_run_until_it_is_approved_later(repo):
     assert repo.run("contract", "show", "--json").json["goal"] == "There is a greeting"
 
 
+def test_it_proposes_judge_runs_and_leaves_it_to_the_user(repo):
+    agent = drafter(repo, {"contract": SIMPLE})[-1]
+    shown = repo.run("draft", "add a greeting", "--judge-cmd", "exit 1", "--", agent)
+    assert "add `judgeRuns: true`" in shown.out and "its own choosing" not in shown.out
+
+
 def test_the_same_command_again_spends_nothing_on_drafting(repo):
     assert [draft(repo, {"contract": SIMPLE}).code for _ in range(2)] == [5, 5]
     assert [draft(repo, {"contract": SIMPLE}, options=["--yes"]).ending for _ in range(2)] == [(0, "done", 1)] * 2

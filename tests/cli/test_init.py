@@ -123,3 +123,8 @@ def test_it_says_what_is_guarded_and_offers_options_that_work_as_printed(repo):
     contract = repo.run("wrap", "--dry-run", "--json", "--judge-cmd", "true", *offered, "--", "true").json["contract"]
     assert (contract["knownFailures"], contract["services"][0]["run"]) == (["*"], "PORT=$UNTILDONE_PORT npm start")
     assert "--allow-edit package.json" in repo.run("init", "migration", "--output", "other.md").out
+
+
+def test_a_feature_is_offered_judge_runs(repo):
+    assert "--judge-runs" in repo.run("init", "feature", "--goal", "Add a flag").out
+    assert "judgeRuns" not in repo.read("CONTRACT.md")
