@@ -77,7 +77,7 @@ def test_work_that_stops_short_opens_a_draft_which_resume_makes_ready(on_gitea):
 
     project.site.writer.merge(ready.number)
     wait_until(lambda: not project.forge.issue(1).is_open)
-    assert "fixes #" in ready.body and "fixes #" in project.remote("log", "main")
+    assert "It fixes" in ready.body and "fixes #" in project.remote("log", "main")
     assert not project.site.owner.call("GET", f"/issues/{bystander}/timeline")
 
 
