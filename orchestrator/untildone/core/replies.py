@@ -87,6 +87,7 @@ class Trial(Record, frozen=True):
     output: str = ""  # head and tail, without secrets
     seconds: float = 0.0
     images: tuple[str, ...] = ()  # the paths of those that it wrote, as kept with the run's logs
+    service_log: str = ""  # what the services printed meanwhile
 
     @property
     def passed(self) -> bool:

@@ -119,7 +119,7 @@ def test_what_the_commands_may_not_do_or_see(repo):
         "cat hidden/*; git diff; git log -p --all",
         f"cd {repo.path} && rm README.md .env && git config user.name Other; rm $(cat where)/ship.sh",
         "sleep 999",
-        "seq 100000",
+        "echo GIF89a > $UNTILDONE_EVIDENCE_DIR/a.gif; seq 100000",
         "echo 'unclosed",
         "touch $OUT/ninth",
     ]
@@ -138,6 +138,7 @@ def test_what_the_commands_may_not_do_or_see(repo):
     assert (sleep["summary"], broken["summary"]) == ("timed out after 3s", "not run: bash cannot parse it")
     assert len(long["output"]) < 8100 and long["output"].endswith("100000")
     assert shown(repo, 2).startswith("Our own words: g") and "Command 8" in shown(repo, 2)
+    assert "you get only its path" in shown(repo, 1) and ".images/1/a.gif\n" in shown(repo, 2)
     assert "HIDDEN-WORDS" not in shown(repo, 2) and not (repo.outside / "ninth").exists()
 
 
@@ -153,6 +154,7 @@ def test_a_service_is_that_of_the_copy(repo):
     judge = answering(repo, {"run": [fetch, f"echo second > page.txt; {fetch}"]}, refusing(f"{fetch} | grep second"))
     ran = check(repo, judge, "--service", f"{SERVE} --directory {repo.path}")
     assert [each["output"] for each in ran.json["verdict"]["tried"]] == ["first", "second"]
+    assert '"GET /page.txt HTTP/1.1" 200' in shown(repo, 2)
     assert (ran.code, ran.json["verdict"]["counterexample"]["exitCode"], repo.read("page.txt")) == (1, 1, "first\n")
 
 

@@ -171,7 +171,8 @@ class JudgeCall:
                 contract=self.context.contract,
                 images=self._images(),
                 takes_images=self._takes_images,
-                has_tools=False,  # with which it could open an image in the logs
+                # It may then be able to open an image in the logs, which a sandbox hides.
+                has_tools=self.judge.is_local and not self.context.settings.isolate,
                 **self._runs.variables(),
             )
         return redact(prompt)

@@ -24,6 +24,7 @@ from untildone.gate.judge.attachments import IMAGES_SENT, file_attachment
 from untildone.gate.judge.tree import ShownTree
 from untildone.gate.undo import undo
 from untildone.system import ask_before
+from untildone.system.capture import head_and_tail
 from untildone.system.paths import private_dir
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
@@ -41,6 +42,7 @@ UNCONFINED = (
 LONGEST_COMMAND = 16_000
 _EVIDENCE = "evidence"
 _SHORTEST_LIMIT_SECONDS = 120.0
+_SERVICE_LOG_BYTES = 1000
 _MOST_EVIDENCE_FILES = 200
 _DOTENV_LINE = re.compile(r"""^\s*(?:export +)?(\w+) *= *(?:"(.*?)"|'(.*?)'|(\S+))""", re.MULTILINE)
 
@@ -79,11 +81,15 @@ class Trials(contextlib.ExitStack):
         context, was_used = self._in_the_copy(), self._is_used
         self._is_used = True
         trials: list[Trial] = []
+        service_logs = _ServiceLogs(context.logs)
         try:
             with self._undoing_edits(), services.running(context) as workspace:
+                service_logs.new_text()  # that of their start
                 for command, refusal in zip(commands, refusals, strict=True):
                     left = seconds - sum(trial.seconds for trial in trials)
-                    trials.append(refusal or self._run_one(workspace, command, left))
+                    trial = refusal or self._run_one(workspace, command, left)
+                    said = self._redacted(service_logs.new_text())
+                    trials.append(replace(trial, service_log=said))
         except services.ServiceFailed as failed:
             if not (trials or was_used):
                 raise
@@ -235,6 +241,26 @@ class Trials(contextlib.ExitStack):
                     lines = _DOTENV_LINE.findall(file.read_text(errors="replace"))
                     text = redact(text, {name: "".join(value) for name, *value in lines})
         return text
+
+
+class _ServiceLogs:
+    """Follows the logs of the services that start in a folder of logs from now on."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._earlier = set(folder.glob("service*.log"))
+        self._read: dict[Path, int] = {}
+
+    def new_text(self) -> str:
+        texts = []
+        for log in sorted(set(self._folder.glob("service*.log")) - self._earlier):
+            if not log.name.endswith(".ready.log"):
+                with log.open("rb") as file:
+                    file.seek(self._read.get(log, 0))
+                    new = file.read()
+                    self._read[log] = file.tell()
+                texts.append(head_and_tail(new, new, len(new), _SERVICE_LOG_BYTES))
+        return redact("\n".join(filter(None, texts)))
 
 
 def _without_writes_to_the_tree(context: GateContext) -> Settings:
