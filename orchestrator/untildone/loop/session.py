@@ -141,8 +141,9 @@ class Session:
         """Return what the gate needs to run on the tree as the state knows it."""
         state = self.state
         unique = time.time_ns() // 1000 % 16**10
+        criteria = (*state.contract.criteria, *self.mode.extra_checks(state))
         return GateContext(
-            contract=state.contract,
+            contract=replace(state.contract, criteria=criteria),
             settings=state.settings,
             workspace=self.workspace,
             trees=state.trees,

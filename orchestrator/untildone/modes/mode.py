@@ -109,6 +109,10 @@ class Mode:
 
     # The gate, and after it.
 
+    def extra_checks(self, state: State) -> tuple[Criterion, ...]:
+        """Return checks that the gate must run beside the contract's."""
+        return ()
+
     def pinned_files(self, state: State) -> Mapping[str, Entry]:
         """Return the files written during the run that the guard must treat as original tests."""
         return {}

@@ -96,7 +96,7 @@ def test_what_only_a_tasks_check_shows_is_not_lost_on_the_way_to_the_judge(repo)
     repo.commit(PROJECT | {"plan.json": plan(one=VERIFY)})
     options = ("--strict", "--plan", "plan.json", "--max-iterations", "1")
     ran = repo.wrap(f"{FIX}; {DROP_A_TEST}", *options, verify=None, judge=judge_saying())
-    assert ran.code == 3 and kinds(ran) == {"lost-test": "refused"}
+    assert ran.code != 0 and kinds(ran) == {"lost-test": "judgeable"}
 
 
 def test_the_reference_lists_every_kind():

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from untildone.contract.model import Task, TaskStatus
+from untildone.contract.model import Criterion, Task, TaskStatus
 from untildone.contract.readers.checklist import Checklist
 from untildone.core import refutation
 from untildone.core.parts.progress import Turn
@@ -16,7 +16,7 @@ from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.errors import Invalid
 from untildone.modes.mode import Mode, ModeContext
-from untildone.modes.tasks.checks import TaskCheck
+from untildone.modes.tasks.checks import TaskCheck, as_criteria
 from untildone.modes.tasks.export import export_tasks
 from untildone.modes.tasks.requests import change_plan, set_phase, update_task
 
@@ -44,6 +44,13 @@ class TaskMode(Mode):
     def commands(self, state: State) -> tuple[str, ...]:
         """Return only the user's commands, since a replan must not widen what the agent may run."""
         return users_commands(state.task) if state.task else ()
+
+    def extra_checks(self, state: State) -> tuple[Criterion, ...]:
+        """Return the doubted commands of the tasks that are done, each once."""
+        board = board_of(state)
+        done = (task for task in board.tasks if board.doubted and task.status == "done")
+        checks = (check for task in done for check in as_criteria(task, task.ci_commands))
+        return tuple({each.check: each for each in checks if each.check in board.doubted}.values())
 
     def new_task(self, text: str) -> Task:
         """Read the text as a checklist's item, so that it can end in a check."""

@@ -10,6 +10,8 @@ from untildone.contract.model import Criterion, Task
 from untildone.core.criteria import evidence_of
 from untildone.core.events import TreesMoved
 from untildone.core.gate_report import Check, Finding, GateReport
+from untildone.core.policies.tasks.board import CommandsDoubted, users_commands
+from untildone.core.policies.tasks.policy import board_of
 from untildone.gate.context import GateContext
 from untildone.gate.run import run_gate
 from untildone.gate.sandboxing import sandbox_prefix
@@ -44,9 +46,7 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
         for command in task.ci_commands
     }
     report = run_extra_gate(session, context_for(session, task, tuple(typed)))
-    report = replace(
-        report, findings=tuple(_if_unjudged(context, each) for each in report.findings)
-    )
+    _note_doubts(session, task, report)
     checks = tuple(
         replace(check, command=typed.get(check.command, check.command)) for check in report.checks
     )
@@ -56,13 +56,14 @@ def try_commands(session: ModeContext, task: Task) -> TaskCheck:
     return TaskCheck(checks, failure, evidence, report.unliftable(has_judge))
 
 
-def _if_unjudged(context: GateContext, finding: Finding) -> Finding:
-    """Leave to the user a strict finding that the run's own gate, and so its judge, cannot see."""
-    if finding.weight != "judgeable" or finding.kind not in ("lost-test", "removed-code"):
-        return finding
-    known = {each.key for each in context.previous.findings} if context.previous else set()
-    is_judged = finding.key in known or not context.settings.has_judge
-    return finding if is_judged else replace(finding, weight="refused")
+def _note_doubts(session: ModeContext, task: Task, report: GateReport) -> None:
+    """The judge rules on the findings of the run's own gate, so have that find these too."""
+    state, gate = session.state, session.state.progress.gate
+    known = {finding.key for finding in gate.findings} if gate else set()
+    is_news = any(finding.key not in known for finding in report.weighing("judgeable"))
+    commands = frozenset(users_commands(task)) - board_of(state).doubted
+    if state.settings.has_judge and is_news and commands:
+        session.record(CommandsDoubted(commands))
 
 
 def run_extra_gate(session: ModeContext, context: GateContext) -> GateReport:
@@ -97,13 +98,18 @@ def failures_among(session: ModeContext, tasks: Sequence[Task]) -> Iterator[tupl
 def context_for(session: ModeContext, task: Task, commands: Sequence[str]) -> GateContext:
     """Return a gate context in which these commands are the only checks."""
     context = session.context()
-    criteria = tuple(
-        Criterion(f"{task.id}.{number}", task.title, each)
-        for number, each in enumerate(commands, 1)
-    )
+    criteria = as_criteria(task, commands)
     contract = replace(context.contract, criteria=criteria, verify_command=None, hidden_verify=None)
     return replace(
         context, contract=contract, previous=None, red=(), may_be_last=False, has_tasks_left=True
+    )
+
+
+def as_criteria(task: Task, commands: Sequence[str]) -> tuple[Criterion, ...]:
+    """Return a check for each of these commands, named after the task."""
+    return tuple(
+        Criterion(f"{task.id}.{number}", task.title, each)
+        for number, each in enumerate(commands, 1)
     )
 
 

@@ -101,6 +101,12 @@ class Unpinned(Event, frozen=True):
     paths: tuple[str, ...]
 
 
+class CommandsDoubted(Event, frozen=True):
+    """These commands of tasks have passed with a finding that the judge must rule on."""
+
+    commands: frozenset[str]
+
+
 class Board(Record, frozen=True):
     """The tasks, and what the run has learned about them."""
 
@@ -120,6 +126,7 @@ class Board(Record, frozen=True):
     findings: dict[str, tuple[Finding, ...]] = {}  # noqa: RUF012 (by task, from its last move)
     known_failures: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (likewise)
     may_recover: frozenset[str] = frozenset()  # blocked tasks that a change could close
+    doubted: frozenset[str] = frozenset()  # commands; they join the gate once their task is done
     turn_is_fresh: bool = False  # a turn ended in this start, and has not been reviewed
 
     def get(self, task_id: str | None) -> Task | None:
@@ -218,6 +225,8 @@ class Board(Record, frozen=True):
                 return replace(self, reports={**self.reports, event.task: event.text})
             case RedSeen():
                 return replace(self, reds=(*self.reds, event), pins=self.pins | event.pins)
+            case CommandsDoubted():
+                return replace(self, doubted=self.doubted | event.commands)
             case Unpinned():
                 pins = {path: pin for path, pin in self.pins.items() if path not in event.paths}
                 return replace(self, pins=pins)

@@ -46,6 +46,7 @@ class TaskPolicy(Record, Policy, frozen=True):
         on.Reported,
         on.RedSeen,
         on.Unpinned,
+        on.CommandsDoubted,
     )
     has_own_evidence: ClassVar[bool] = True
     can_skip: ClassVar[bool] = True  # `untildone amend` may skip its tasks
@@ -63,7 +64,7 @@ class TaskPolicy(Record, Policy, frozen=True):
                 board = board.begun(before.trees)
             case Hired() if task := board.get(event.task):
                 board = board.apply(on.TaskMoved(task.id, "in_progress", task.evidence))
-            case Relayed(event=on.TaskAnnotated()):
+            case Relayed(event=on.TaskAnnotated() | on.CommandsDoubted()):
                 board = board.apply(event.event)
             case Revised():
                 board = _amended(board, before.contract, before.revisions.waiting[0])
@@ -79,6 +80,8 @@ class TaskPolicy(Record, Policy, frozen=True):
         events: list[Event] = [
             replace(seen, task=new_ids[seen.task]) for seen in old.reds if seen.task in new_ids
         ]
+        if old.doubted:
+            events.append(on.CommandsDoubted(old.doubted))
         for task in closed:
             if task.id in new_ids and (task.id in old.closed_in or task.status == "skipped"):
                 moved = on.TaskMoved(new_ids[task.id], task.status, task.evidence)
@@ -88,10 +91,13 @@ class TaskPolicy(Record, Policy, frozen=True):
     def progress_after(self, event: Event, progress: Progress) -> Progress:
         match event:
             case on.TaskMoved(status="done"):
-                return progress.with_stall(progress.stall.closing([f"task {event.task}"]))
+                progress = progress.with_stall(progress.stall.closing([f"task {event.task}"]))
+                task = self.task(event.task)
+                adds_checks = task and self.board.doubted.intersection(task.ci_commands)
+                return progress.with_gate_due() if adds_checks else progress
             case on.TaskMoved(status="blocked"):  # the loop moves on to another task
                 return progress.giving_up("").with_stall(progress.stall.restarted())
-            case on.Unpinned():  # the last gate ran with other guarded files
+            case on.Unpinned() | on.CommandsDoubted():  # the last gate had other files or checks
                 return progress.with_gate_due()
             case on.Reported():  # a read-only turn changes no file
                 return progress.with_stall(progress.stall.not_idle())
