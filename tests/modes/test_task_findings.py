@@ -6,7 +6,13 @@ import pytest
 
 from tests.support.repo import judge_saying
 
-TEST = "import unittest\nfrom calc import X\n\n\nclass T(unittest.TestCase):\n    def test_x(self):\n        assert X == 2\n"
+TEST = """import unittest
+from calc import X
+
+class T(unittest.TestCase):
+    def test_x(self):
+        assert X == 2
+"""
 TASKS = [
     {"id": "one", "title": "Make X right", "ciCommands": ["python -B -m unittest"]},
     {"id": "two", "title": "Add ok", "ciCommands": ["test -f ok"], "dependencies": ["one"]},
@@ -16,7 +22,8 @@ WEAKEN = "echo 'X = 3' > calc.py; sed -i.bak 's/== 2/== 3/' test_calc.py; rm tes
 
 def run(repo, first, second, judge, *options):
     repo.commit({"calc.py": "X = 1\n", "test_calc.py": TEST, "plan.json": json.dumps({"tasks": TASKS})})
-    agent = f'case "$UNTILDONE_TASK" in one) {first};; two) touch ok; {second};; *) git checkout -q test_calc.py; echo "X = 2" > calc.py;; esac'
+    repair = "git checkout -q test_calc.py; echo 'X = 2' > calc.py"
+    agent = f'case "$UNTILDONE_TASK" in one) {first};; two) touch ok; {second};; *) {repair};; esac'
     return repo.wrap(agent, "--plan", "plan.json", *options, verify=None, judge=judge)
 
 
