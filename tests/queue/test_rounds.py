@@ -114,6 +114,12 @@ def test_an_attempt_that_was_cut_short_continues_with_the_turns_that_it_has_left
     assert decide(facts, worked(facts, record, Outcome.BUDGET)).action == "nothing"
 
 
+def test_a_draft_that_fails_ci_continues_with_no_new_turns_or_round():
+    record = worked(issue(), NEW, Outcome.BUDGET, tip="aa")
+    record = worked(pull(checks=[RED], has_conflict=True), record, Outcome.BUDGET)
+    assert (rounds.turns_left(record, 3), record.rounds) == (1, 0)
+
+
 def test_a_round_that_was_pushed_before_a_crash_is_only_published():
     facts = pull(head="bb", reviews=[review(1)])
     record = worked(facts, PROVED, None, tip="bb")

@@ -70,7 +70,9 @@ def decide(facts: Facts, record: IssueRecord) -> Decision:
     else:
         return _nothing(_why_nothing(facts, record))
 
-    continues = attempt is not None and fresh.keys() <= set(attempt.keys)
+    # A draft is expected to fail CI, so that earns it no new turns.
+    asked = {key for key, each in fresh.items() if record.is_proved or _is_a_persons(each)}
+    continues = attempt is not None and asked <= set(attempt.keys)
     rounds = record.rounds
     if pull and not continues:
         rounds = 1 if is_relabelled else rounds + 1
@@ -194,19 +196,21 @@ def _needs_a_round(request: _Request) -> bool:
     return isinstance(request, Check) or request == "conflict"
 
 
+def _is_a_persons(request: _Request) -> bool:
+    return isinstance(request, Comment | Review) or request == "label"
+
+
 def _has_a_person_asked(
     facts: Facts, record: IssueRecord, fresh: dict[str, _Request], waiting: dict[str, _Request]
 ) -> bool:
     """Whether someone has asked anew for all that is still open, even if it fell short before."""
-    is_relabelled = _label_key(facts) in fresh
-    has_spoken = any(isinstance(each, Comment | Review) for each in fresh.values())
     fell_short = any(key not in fresh and each != "label" for key, each in waiting.items())
     if not record.is_proved or fell_short:
-        return is_relabelled or has_spoken
+        return any(map(_is_a_persons, fresh.values()))
     # On proved work, it takes the label to make a request of what was said before it.
     times = [each.created_at for each in fresh.values() if isinstance(each, Comment)]
     times += [each.at for each in fresh.values() if isinstance(each, Review)]
-    return is_relabelled and any(at <= (facts.labelled_at or 0) for at in times)
+    return _label_key(facts) in fresh and any(at <= (facts.labelled_at or 0) for at in times)
 
 
 def _why_work(record: IssueRecord, fresh: Iterable[_Request], continues: bool) -> str:

@@ -110,10 +110,8 @@ class Scheduler:
         outcome = row.result.outcome
         if outcome not in _SET_UP_FAILURES:
             self._failures = 0
-        elif (
-            job.entry.stored.record.outcome != outcome
-        ):  # or a few bad issues would stop all passes
-            self._failures += 1
+        elif job.entry.stored.record.outcome != outcome:
+            self._failures += 1  # only new ones, or a few bad issues would end every pass
         if job.blocks_all or self._failures >= _MOST_FAILURES_IN_A_ROW:
             self._obstacle = self._obstacle or f"#{row.number} ended as {outcome}, as others would"
 
