@@ -101,6 +101,8 @@ def _mutants(
         hangs = sum(each.detail == trial.HUNG for each in tried)
         if len(tried) == MOST_FUNCTIONS or experiments.count >= MOST_RUNS or hangs == MOST_HANGS:
             break
+        if tried and not target.is_new and without and without.evidence in _NO_FAILING_TEST:
+            break  # that finding has said already that no test depends on these edits
         is_tested = any(plan.is_tested_through(target, each, new_test_code) for each in caught)
         if faults := [] if is_tested else target.faults():
             mutant = trial.Trial(experiments, target, likely).result(faults)
