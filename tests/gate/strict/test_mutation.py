@@ -35,7 +35,7 @@ WRONG, SKIPS = "returns a wrong value at line", "skips line"
         ("a.py", "", "def f(x):\n    return x\n", [f"{WRONG} 2"]),
         ("a.py", "", "def f(x):\n    print(x)\n    return 0\n", [f"{SKIPS} 2", f"{WRONG} 3 and {SKIPS} 2"]),
         ("a.py", "", "def f(x):\n    print('hi')\n    print(x)\n", [f"{SKIPS} 3", f"{SKIPS}s 2, 3"]),
-        ("a.py", "", "def f(x):\n    x.n = 1\n    return x\n", [f"{SKIPS} 2", f"{WRONG} 3 and {SKIPS} 2"]),
+        ("a.py", "", "def f(x):\n    y = x\n    y.n = 1\n    return y\n", [f"{SKIPS} 3", f"{WRONG} 4 and {SKIPS} 3"]),
         ("a.py", "", "def f(self):\n    return self\n", []),
         ("a.py", "", "def f(x):\n    log.info(x)\n    y = x\n", []),
         ("a.py", "", "def f(x):\n    raise NotImplementedError\n", []),

@@ -74,7 +74,8 @@ class Dialect(ABC):
     def is_status(self, place: Node) -> bool:
         """Whether one of `values` is only a status such as 0, or an argument that was filled in."""
         text = place.text()
-        if text in self.function.parameters:
+        sources = re.findall(rf"\b{re.escape(text)} :?= (\w+);?$", self.function.body.text(), re.M)
+        if not {text, *sources}.isdisjoint(self.function.parameters):
             return any(each.text().startswith((f"{text}.", f"{text}[")) for each in self.effects())
         return bool(_STATUS.fullmatch(text))
 
