@@ -26,7 +26,7 @@ class ChangesAgentSettings(Refusal):
 
 def require_a_tree_without_them(job: Job, branch: Branch) -> None:
     """Refuse a tree whose settings came with the branch, as when CI checks it out for a review."""
-    root = job.desk.project.root
+    root = job.connection.project.root
     shared = git.ask(root, "merge-base", "HEAD", branch.tip) if branch.has_work else ""
     if not shared or repository.holds(root, branch.base, shared):
         return
@@ -48,7 +48,7 @@ def require_none_for_the_agent(job: Job, branch: Branch) -> None:
     """
     if not branch.has_work:
         return
-    project = job.desk.project
+    project = job.connection.project
     clis = (CLIS[agent.name] for agent in agents_of(job.settings) if agent.name in CLIS)
     names = [name for cli in clis for name in f"{cli.in_tree} {cli.in_tree_files}".split()]
     workspace = Workspace.in_place(project, project.subdir(job.request.cwd))

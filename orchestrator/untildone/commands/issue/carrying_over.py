@@ -24,7 +24,7 @@ def with_unpushed_work(
     earlier = last.state.settings.starts_from if last else None
     if not (last and earlier):
         return point, ""
-    root, checkpoints = job.desk.project.root, stored_checkpoints(last.folder)
+    root, checkpoints = job.connection.project.root, stored_checkpoints(last.folder)
     deliveries = [event for _, event in select_events(last.folder, Delivered)]
     pushed = [each.work for each in deliveries if repository.holds(root, point.top, each.commit)]
     was_dropped = earlier.tip and not repository.holds(root, point.top, earlier.tip)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.markers import Marker, digest, marker_in
 
 
 def post_once(
-    desk: Desk,
+    connection: Connection,
     number: int,
     key: str,
     markdown: str,
@@ -19,9 +19,9 @@ def post_once(
 
     A question is asked again only if a writer has spoken since.
     """
-    comments = desk.forge.comments(number)
-    answers = [each.id for each in comments if desk.trust.steers(each)] if asks else []
+    comments = connection.forge.comments(number)
+    answers = [each.id for each in comments if connection.trust.steers(each)] if asks else []
     marker = Marker(digest(key, answers[-1:]), asks, dict(findings or {}))
-    known = (marker_in(each.body) for each in comments if desk.trust.is_ours(each))
+    known = (marker_in(each.body) for each in comments if connection.trust.is_ours(each))
     if all(each and each.key != marker.key for each in known):
-        desk.forge.add_comment(number, f"{marker.line()}\n{markdown}")
+        connection.forge.add_comment(number, f"{marker.line()}\n{markdown}")

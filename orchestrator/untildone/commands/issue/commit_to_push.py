@@ -43,7 +43,9 @@ def commit_to_push(job: Job, run: Run, branch: Branch) -> str:
 def _commit_unproved(job: Job, run: Run) -> str:
     state, point = run.state, run.state.settings.starts_from
     assert point
-    copy = workspace_of(job.desk.project, run.folder, state.settings, state.start.subdir, "out")
+    copy = workspace_of(
+        job.connection.project, run.folder, state.settings, state.start.subdir, "out"
+    )
     work, last = all_work(copy.checkpoints, state.trees), state.delivery.last
     if last and (last.scope, last.work, last.obstacle) == ("unproved", work, None):
         return last.commit
@@ -62,7 +64,7 @@ def _commit_unproved(job: Job, run: Run) -> str:
 
 def _require_the_proved_tree(job: Job, run: Run, commit: str) -> None:
     """Refuse a commit whose files are not those that the gate has passed."""
-    project, trees = job.desk.project, run.state.trees
+    project, trees = job.connection.project, run.state.trees
     home = Checkpoints(project.shadow, project.root)
     (committed,) = checkpoints_of(project, job.settings.lane, commit)
     files, work = repository.listing(project.root, commit), home.edits(trees.baseline, trees.work)
@@ -77,7 +79,7 @@ def _require_the_proved_tree(job: Job, run: Run, commit: str) -> None:
 
 
 def _require_fit_to_push(job: Job, commit: str, branch: Branch) -> None:
-    root = job.desk.project.root
+    root = job.connection.project.root
     if branch.tip and not repository.holds(root, commit, branch.tip):
         raise Refusal(
             f"A push would drop commits of the branch {branch.name}.",
@@ -86,7 +88,7 @@ def _require_fit_to_push(job: Job, commit: str, branch: Branch) -> None:
     known = (f"^{each}" for each in (branch.base, branch.tip) if each)
     options = ("--patch", "--cc", "--text", "--no-ext-diff", "--no-textconv", "--no-color")
     changes = git.output(git.call("log", *options, commit, *known, "--", cwd=root))
-    forms = (form for secret in job.desk.tokens for form in forms_of(secret))
+    forms = (form for secret in job.connection.tokens for form in forms_of(secret))
     if any(form.encode() in changes for form in forms):
         raise Refusal(
             "The work holds the forge's token.",

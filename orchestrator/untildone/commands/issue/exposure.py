@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.contract.model import Settings
 from untildone.core.events import Notice
 from untildone.system import git
 from untildone.system.withholding import forms_of
 
 
-def notices(desk: Desk, settings: Settings, base: str) -> Iterator[Notice]:
+def notices(connection: Connection, settings: Settings, base: str) -> Iterator[Notice]:
     if settings.pr:
         yield Notice(
-            f"pull request: from {settings.branch} into {base} of {desk.repository.name}; "
+            f"pull request: from {settings.branch} into {base} of {connection.repository.name}; "
             "your tree is left as it is"
         )
     if not settings.isolate:
@@ -23,8 +23,8 @@ def notices(desk: Desk, settings: Settings, base: str) -> Iterator[Notice]:
         yield Notice(text, "warning")
     if settings.isolate and settings.pr:  # the sandbox hides the configuration
         return
-    configuration = git.ask(desk.project.root, "config", "--local", "--includes", "--list")
-    if any(form in configuration for secret in desk.tokens for form in forms_of(secret)):
+    configuration = git.ask(connection.project.root, "config", "--local", "--includes", "--list")
+    if any(form in configuration for secret in connection.tokens for form in forms_of(secret)):
         text = (
             "this repository's git configuration holds the forge's token, where the agent can "
             "read it. Take it out; for actions/checkout, set `persist-credentials: false`"

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.request import Request
 from untildone.contract.model import Settings
 from untildone.contract.readers.issue import read_issue, visible_line
@@ -16,7 +16,7 @@ LONGEST_ISSUE = 65_536  # GitHub's own limit
 _MOST_CRITERIA = 50
 
 
-def request_for(desk: Desk, issue: Issue) -> Request:
+def request_for(connection: Connection, issue: Issue) -> Request:
     """Return the user's command with the issue as its goal. The issue gives only text."""
     if len(issue.body) > LONGEST_ISSUE:
         raise Invalid(
@@ -26,23 +26,27 @@ def request_for(desk: Desk, issue: Issue) -> Request:
         )
     body = read_issue(redact(issue.body))
     title = one_line(visible_line(redact(issue.title)), 300)
-    goal = desk.render("goal", number=issue.number, title=title, body=body.text)
-    options = {**desk.request.options, "issue": str(issue.number), "goal": goal}
-    if body.criteria and desk.settings.has_judge:  # otherwise they are only a part of the goal
-        name = next(iter(desk.spellings_of("criteria")), "criteria")
+    goal = connection.render("goal", number=issue.number, title=title, body=body.text)
+    options = {**connection.request.options, "issue": str(issue.number), "goal": goal}
+    if (
+        body.criteria and connection.settings.has_judge
+    ):  # otherwise they are only a part of the goal
+        name = next(iter(connection.spellings_of("criteria")), "criteria")
         own = as_list(options.get(name, []))
         options[name] = [*own, *({"text": text} for text in body.criteria[:_MOST_CRITERIA])]
-    return replace(desk.request, options=options)
+    return replace(connection.request, options=options)
 
 
-def request_for_pull_request(desk: Desk, issue: Issue) -> Request:
+def request_for_pull_request(connection: Connection, issue: Issue) -> Request:
     number = issue.number
-    return with_place(request_for(desk, issue), desk, desk.branch_of(number), f"issue-{number}")
+    return with_place(
+        request_for(connection, issue), connection, connection.branch_of(number), f"issue-{number}"
+    )
 
 
-def with_place(request: Request, desk: Desk, branch: str, lane: str) -> Request:
+def with_place(request: Request, connection: Connection, branch: str, lane: str) -> Request:
     """Return the request with --pr, its branch, and a lane of its own unless it names one."""
     place: dict[str, object] = {"pr": True, "branch": branch}
-    if desk.settings.lane == Settings().lane:
+    if connection.settings.lane == Settings().lane:
         place["lane"] = lane
     return replace(request, options={**request.options, **place})

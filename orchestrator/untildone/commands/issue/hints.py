@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.markers import marker_in
 from untildone.commands.issue.owed import Owed
 from untildone.contract.readers.issue import read_issue
@@ -37,22 +37,24 @@ class Conversation(NamedTuple):
     ends_in_a_ruling: bool = False  # the last comment approves or denies findings
 
 
-def read_conversation(desk: Desk, number: int | None, owed: Owed) -> Conversation:
+def read_conversation(connection: Connection, number: int | None, owed: Owed) -> Conversation:
     """Return the writers' comments on the issue, and then what is owed. Others' are never read."""
-    comments = desk.forge.comments(number) if number else []
+    comments = connection.forge.comments(number) if number else []
     hints: list[Hint] = []
     question, is_answered = None, False
     for comment in comments:
         marker = marker_in(comment.body)
-        if marker and marker.asks and desk.trust.is_ours(comment):
+        if marker and marker.asks and connection.trust.is_ours(comment):
             question, is_answered = comment, False
-        elif desk.trust.steers(comment):
-            hints.append(_hint(desk, comment, question, quotes=not is_answered))
+        elif connection.trust.steers(comment):
+            hints.append(_hint(connection, comment, question, quotes=not is_answered))
             is_answered = True
     known = {comment.id for comment in comments}
-    hints += (_hint(desk, each, None, quotes=False) for each in owed.said if each.id not in known)
+    hints += (
+        _hint(connection, each, None, quotes=False) for each in owed.said if each.id not in known
+    )
     ends_in_a_ruling = bool(hints and hints[-1].findings)
-    hints += (Hint(text) for text in _owed_texts(desk, owed))
+    hints += (Hint(text) for text in _owed_texts(connection, owed))
     return Conversation(hints, None if is_answered else question, ends_in_a_ruling)
 
 
@@ -79,11 +81,13 @@ def _told(folder: RunFolder) -> set[str]:
     return {event.text for _, event in select_events(folder, Told)}
 
 
-def _hint(desk: Desk, comment: Comment, question: Comment | None, *, quotes: bool) -> Hint:
+def _hint(
+    connection: Connection, comment: Comment, question: Comment | None, *, quotes: bool
+) -> Hint:
     text = read_issue(comment.body).text
     # A run on another machine has not asked the question, and so could not place the answer.
     asked = read_issue(question.body).text if question and quotes else ""
-    told = redact(desk.render("comment", comment=comment, text=text, question=asked))
+    told = redact(connection.render("comment", comment=comment, text=text, question=asked))
     marker = marker_in(question.body) if question else None
     own_lines = (line.strip() for line in text.splitlines() if not line.startswith(">"))
     ruling = _RULING.fullmatch(next(filter(None, own_lines), ""))
@@ -99,10 +103,10 @@ def _hint(desk: Desk, comment: Comment, question: Comment | None, *, quotes: boo
     return Hint(told, ruling[1].lower() == "approve", findings)
 
 
-def _owed_texts(desk: Desk, owed: Owed) -> Iterator[str]:
+def _owed_texts(connection: Connection, owed: Owed) -> Iterator[str]:
     for review in owed.reviews:
         notes = [(each, read_issue(each.body).text) for each in review.comments]
         text = read_issue(review.body).text
-        yield redact(desk.render("review", review=review, text=text, notes=notes))
+        yield redact(connection.render("review", review=review, text=text, notes=notes))
     if owed.failures:
-        yield redact(desk.render("failures", failures=owed.failures))
+        yield redact(connection.render("failures", failures=owed.failures))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.owed import Allowance, Owed
 from untildone.commands.request import Request
 from untildone.contract.model import Contract, Settings
@@ -18,7 +18,7 @@ from untildone.workspace import repository
 class Job(Struct, frozen=True):
     """What is to be done, and for whom."""
 
-    desk: Desk
+    connection: Connection
     request: Request
     contract: Contract
     settings: Settings
@@ -54,26 +54,30 @@ class Branch(Struct, frozen=True):
         return self.pull is not None and not self.pull.is_draft
 
 
-def fetch_branch(desk: Desk, name: str) -> Branch:
+def fetch_branch(connection: Connection, name: str) -> Branch:
     """Fetch the branch and its base. Raises `Invalid` if a person has turned its work down."""
-    desk.require_branch_name(name)  # an amendment may have changed it
-    pulls = desk.forge.pull_requests(name)
+    connection.require_branch_name(name)  # an amendment may have changed it
+    pulls = connection.forge.pull_requests(name)
     pull = next((each for each in pulls if each.state == "open"), None)
-    if pull and pull.author != desk.repository.login and not desk.trust.may_steer(pull.author):
+    if (
+        pull
+        and pull.author != connection.repository.login
+        and not connection.trust.may_steer(pull.author)
+    ):
         raise Invalid(
             f"{pull.author}, who has no write access, has opened {pull.url} from {name}.",
             "Close that pull request, so that nobody else can edit the proof.",
         )
-    base_name = pull.base if pull else desk.repository.default_branch
+    base_name = pull.base if pull else connection.repository.default_branch
     base_ref, ref = f"refs/heads/{base_name}", f"refs/heads/{name}"
-    tips = desk.remote.fetch(base_ref, ref)
+    tips = connection.remote.fetch(base_ref, ref)
     if ref in tips:  # a shallow clone cannot tell where the two part
-        tips = desk.remote.fetch(base_ref, ref, whole_history=True)
+        tips = connection.remote.fetch(base_ref, ref, whole_history=True)
     if base_ref not in tips:
-        cause = f"{desk.repository.name} has no branch {base_name} to start from."
+        cause = f"{connection.repository.name} has no branch {base_name} to start from."
         raise Invalid(cause, "Push a first commit to it.")
     tip, base = tips.get(ref, ""), tips[base_ref]
-    has_work = bool(tip) and not repository.holds(desk.project.root, base, tip)
+    has_work = bool(tip) and not repository.holds(connection.project.root, base, tip)
     last = pulls[0] if pulls and has_work and not pull else None
     if last and last.state == "closed":
         raise Invalid(

@@ -50,11 +50,11 @@ def publish(job: Job, run: Run, branch: Branch) -> bool:
 
 
 def _push(job: Job, move: Move) -> bool:
-    return job.claim.push(move) if job.claim else job.desk.remote.push(move)
+    return job.claim.push(move) if job.claim else job.connection.remote.push(move)
 
 
 def _open_or_update(job: Job, run: Run, result: Result, branch: Branch, commit: str) -> PullRequest:
-    forge, is_draft = job.desk.forge, result.outcome != Outcome.DONE
+    forge, is_draft = job.connection.forge, result.outcome != Outcome.DONE
     opening = f"<!-- untildone proof {commit} {result.outcome} -->"
     spend = job.claim.record.spend if job.claim else run.state.budget.spend
 
@@ -88,7 +88,7 @@ def _open_or_update(job: Job, run: Run, result: Result, branch: Branch, commit: 
 
 
 def _set_status(job: Job, result: Result, commit: str, pull: PullRequest) -> None:
-    forge, state = job.desk.forge, _STATES.get(result.outcome, "error")
+    forge, state = job.connection.forge, _STATES.get(result.outcome, "error")
     if not any((each.name, each.state) == (STATUS_NAME, state) for each in forge.checks(commit)):
         summary = pull_request.status_line(result)
         forge.set_status(commit, name=STATUS_NAME, state=state, summary=summary, url=pull.url)
@@ -105,8 +105,15 @@ def _comment(
         findings = shown.digests_of(run.folder.path, question.findings)
         key = f"question {findings or stable(result.reason)}"
         post_once(
-            job.desk, job.issue, key, question.text, asks=digest(job.owed.keys), findings=findings
+            job.connection,
+            job.issue,
+            key,
+            question.text,
+            asks=digest(job.owed.keys),
+            findings=findings,
         )
     elif not is_pushed and (pull is None or job.owed.is_round):
         key = f"ending {result.outcome} {job.owed.keys}"
-        post_once(job.desk, job.issue, key, issue_comment.nothing_pushed(result, run.state, link))
+        post_once(
+            job.connection, job.issue, key, issue_comment.nothing_pushed(result, run.state, link)
+        )

@@ -25,7 +25,7 @@ def only_needs_proving(job: Job, point: StartingPoint, same: Run | None) -> bool
     ending = same.state.lifecycle.ending if same else None
     if ending and ending.outcome == Outcome.DONE:
         return True
-    said = repository.body(job.desk.project.root, point.tip)
+    said = repository.body(job.connection.project.root, point.tip)
     return PROVED in said and goal_trailer(job.contract) in said
 
 
@@ -48,7 +48,7 @@ def round_criteria(
     if point.conflicts:
         facts[round_facts.NO_MARKERS_IN] = json.dumps(point.conflicts)
     if facts:
-        text = job.desk.render(
+        text = job.connection.render(
             "round", owed=owed, must_change=must_change, conflicts=point.conflicts
         )
         yield Criterion("", " ".join(text.split()), facts=facts)
@@ -56,4 +56,4 @@ def round_criteria(
 
 def _has_work_for(job: Job, point: StartingPoint) -> bool:
     search = ("rev-list", "-1", "--fixed-strings", f"--grep={goal_trailer(job.contract)}")
-    return bool(git.ask(job.desk.project.root, *search, point.tip, f"^{point.base}", "--"))
+    return bool(git.ask(job.connection.project.root, *search, point.tip, f"^{point.base}", "--"))

@@ -41,7 +41,7 @@ class Unanswered(Refusal):
 def run_on(job: Job, branch: Branch, observer: Observer) -> Run:
     """Drive a run on the branch to its end."""
     branch_settings.require_a_tree_without_them(job, branch)
-    said = read_conversation(job.desk, job.issue, job.owed)
+    said = read_conversation(job.connection, job.issue, job.owed)
     last = _last_run(job)
     is_same = last is not None and wrap.asks_for(job.contract, last.state)
     if last and is_same and _still_fits(job, last, branch):
@@ -66,7 +66,7 @@ def _would_ask_again(job: Job, question: Comment) -> bool:
 
 def _last_run(job: Job) -> Run | None:
     """Return the lane's last run, if it was for the same pull request and is still wanted."""
-    project = job.desk.project
+    project = job.connection.project
     folder = job.resumed or (None if job.request.fresh else project.latest(job.settings.lane))
     if folder is None or folder.is_hook:
         return None
@@ -112,7 +112,7 @@ def _continue(job: Job, run: Run, branch: Branch, said: Conversation, observer: 
         starts_from=replace(point, answers=(*point.answers, *asked)),
         skip_if_green=state.settings.skip_if_green or settings.skip_if_green,
     )
-    project = job.desk.project
+    project = job.connection.project
     with reopen_run(project, run.folder, settings, observer, resumed=is_resumed) as session:
         return _drive(job, branch, session)
 
@@ -120,7 +120,7 @@ def _continue(job: Job, run: Run, branch: Branch, said: Conversation, observer: 
 def _begin(
     job: Job, last: Run | None, branch: Branch, said: Conversation, observer: Observer
 ) -> Run:
-    project = job.desk.project
+    project = job.connection.project
     branch_settings.require_none_for_the_agent(job, branch)
     point, lost = with_unpushed_work(job, starting_point(job, branch), last)
     same = last if last and wrap.asks_for(job.contract, last.state) else None
@@ -143,6 +143,6 @@ def _begin(
 
 
 def _drive(job: Job, branch: Branch, session: Session) -> bool:
-    for notice in notices(job.desk, session.state.settings, branch.base_name):
+    for notice in notices(job.connection, session.state.settings, branch.base_name):
         session.record(notice)
     return wrap.drive_to_the_end(session)

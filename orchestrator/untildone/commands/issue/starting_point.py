@@ -22,7 +22,7 @@ _USAGE_ERROR = 129
 
 def starting_point(job: Job, branch: Branch) -> StartingPoint:
     """Start from the base, or from the branch's tip with the base as the guard's baseline."""
-    project, lane = job.desk.project, job.settings.lane
+    project, lane = job.connection.project, job.settings.lane
     if not branch.has_work:
         (tree,) = checkpoints_of(project, lane, branch.base)
         return StartingPoint(branch.base, tree, tree, tree, answers=job.owed.keys)
@@ -72,7 +72,7 @@ def _merge(root: Path, branch: Branch) -> tuple[str, list[str]]:
 
 def _with_peoples_locked_files(job: Job, base_tree: str, top_tree: str) -> str:
     """Add the branch's changes to locked files. They are a person's, and must not be undone."""
-    project = job.desk.project
+    project = job.connection.project
     workspace = Workspace.in_place(project, project.subdir(job.request.cwd))
     no_run = project.path / "no-run"
     trees = Trees.at_rest(base_tree)

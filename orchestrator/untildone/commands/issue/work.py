@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from untildone.commands import wrap
 from untildone.commands.issue.allowance import what_is_left
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.goal import request_for_pull_request
 from untildone.commands.issue.job import Branch, Job, fetch_branch
 from untildone.commands.issue.owed import Allowance, Owed
@@ -38,7 +38,7 @@ _HALTS = (Outcome.PAUSED, Outcome.STOPPED, Outcome.INTERRUPTED)
 
 
 def work_issue(
-    desk: Desk,
+    connection: Connection,
     issue: Issue,
     claim: Claim,
     owed: Owed,
@@ -49,23 +49,23 @@ def work_issue(
     """Do what is owed on a claimed issue, and announce the result. Raises `Invalid`."""
 
     def work(observer: Observer) -> Run:
-        request = request_for_pull_request(desk, issue)
-        job = Job(desk, request, *resolve(request), claim, owed, allowance, still_wanted)
+        request = request_for_pull_request(connection, issue)
+        job = Job(connection, request, *resolve(request), claim, owed, allowance, still_wanted)
         if claim.record.accepted != text_digest(issue):
             claim.save(accepted=text_digest(issue))
         return work_to_pull_request(job, observer)
 
-    return supervise(work, observer, desk.request)
+    return supervise(work, observer, connection.request)
 
 
 def work_to_pull_request(job: Job, observer: Observer) -> Run:
     """Run the job and publish its work. If a person pushes meanwhile, prove it again on theirs."""
     if job.claim:
         observer = replace(observer, observe=job.claim.watching(observer.observe))
-    recover_crashed_runs(job.desk.project)
-    with wrap.holding_lane(job.desk.project, job.settings):
+    recover_crashed_runs(job.connection.project)
+    with wrap.holding_lane(job.connection.project, job.settings):
         for _ in range(MOST_TRIES):
-            branch = fetch_branch(job.desk, _branch_name(job))
+            branch = fetch_branch(job.connection, _branch_name(job))
             with observer.signals.handled():
                 run = run_on(job, branch, observer)
             if _finish(job, run, branch, observer):
@@ -79,7 +79,7 @@ def work_to_pull_request(job: Job, observer: Observer) -> Run:
 
 def _branch_name(job: Job) -> str:
     """Return the job's branch, which an amendment may have changed."""
-    last = None if job.request.fresh else job.desk.project.latest(job.settings.lane)
+    last = None if job.request.fresh else job.connection.project.latest(job.settings.lane)
     revisions = Run.open(last).state.revisions if last and not job.resumed else None
     return (revisions.applied_to(job.settings) if revisions else job.settings).branch or ""
 

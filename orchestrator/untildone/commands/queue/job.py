@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from untildone.commands.announce import announce
 from untildone.commands.issue import rounds
 from untildone.commands.issue.comments import post_once
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.facts import owed_of
 from untildone.commands.issue.goal import request_for_pull_request
 from untildone.commands.issue.owed import Allowance
@@ -40,7 +40,12 @@ class Job:
     """The work on one issue, which `run` does in a thread of its own."""
 
     def __init__(
-        self, desk: Desk, label: str, entry: Entry, share: Allowance, show: Callable[[str], None]
+        self,
+        connection: Connection,
+        label: str,
+        entry: Entry,
+        share: Allowance,
+        show: Callable[[str], None],
     ) -> None:
         self.entry = entry
         self.share = share
@@ -48,7 +53,7 @@ class Job:
         self.is_waiting = False  # for a model that is limited
         self.blocks_all = False  # what ended it would end the work on any issue
         self.needs_more = False  # its share ran out, and more would let it continue
-        self._desk = desk
+        self._connection = connection
         self._label = label
         self._show = show
         self._signals = Signals()
@@ -76,7 +81,7 @@ class Job:
 
     def is_still_wanted(self) -> bool:
         """Ask the forge, and stop the run if a person has ended the work."""
-        forge, pull = self._desk.forge, self.entry.pull_request
+        forge, pull = self._connection.forge, self.entry.pull_request
         try:
             why = why_unwanted(forge.issue(self.number), self._label)
         except NotFound:
@@ -98,16 +103,18 @@ class Job:
             self.blocks_all = isinstance(refusal, Denied | Unavailable | RemoteError)
             result = result_of_ending(endings.refused(refusal))
             if self._claim is None:  # the work announces its own endings
-                announce(result, None, self._desk.settings, self._desk.request.cwd)
+                announce(result, None, self._connection.settings, self._connection.request.cwd)
         row = replace(self.entry.row(), result=result, spend=self.spent)
         if result:
             self._show(f"#{self.number} ended as {result.outcome}: {result.reason}")
         return row
 
     def _take_up(self) -> Result | None:
-        desk = self._desk
+        connection = self._connection
         # Other workers have been busy since the survey.
-        entry = examine(desk, self._label, self.entry.listed, desk.claims.read(self.number))
+        entry = examine(
+            connection, self._label, self.entry.listed, connection.claims.read(self.number)
+        )
         self.entry, decision = entry, entry.decision
         if decision.action == "nothing" or self._signals.received:
             return None
@@ -115,11 +122,13 @@ class Job:
             self._say_bound()
             return None
         assert entry.issue
-        resolve(request_for_pull_request(desk, entry.issue))  # a mistake is refused before a write
-        desk.check_access(self.number)
+        resolve(
+            request_for_pull_request(connection, entry.issue)
+        )  # a mistake is refused before a write
+        connection.check_access(self.number)
         changes = rounds.begun(entry.stored.record, decision)
         changes["accepted"] = text_digest(entry.issue)
-        with desk.claims.take(self.number, entry.stored, **changes) as claim:
+        with connection.claims.take(self.number, entry.stored, **changes) as claim:
             self._claim = claim
             lost = ClaimLost(self.number)
             claim.on_lost = lambda: self.stop(Outcome.BUSY, lost.cause, lost.remedy)
@@ -127,15 +136,15 @@ class Job:
             return self._work(claim)
 
     def _work(self, claim: Claim) -> Result:
-        desk, entry = self._desk, self.entry
+        connection, entry = self._connection, self.entry
         assert entry.issue
         max_turns = self.share.turns
         allowance = replace(self.share, turns=rounds.turns_left(claim.record, max_turns))
         observer = Observer(self._observe, signals=self._signals)
         try:
-            owed = owed_of(desk, entry.decision, claim.record)
+            owed = owed_of(connection, entry.decision, claim.record)
             result = work_issue(
-                desk, entry.issue, claim, owed, allowance, observer, self.is_still_wanted
+                connection, entry.issue, claim, owed, allowance, observer, self.is_still_wanted
             )
         except Refusal as refusal:
             claim.leave(outcome=refusal.outcome, reason=one_line(redact(refusal.cause), 300))
@@ -152,7 +161,7 @@ class Job:
         record = replace(claim.record, **changes)
         if record.attempt is None:
             with contextlib.suppress(Refusal):  # later passes then read it in full
-                claim.leave(read_until=read_until(desk, self._label, self.number, record))
+                claim.leave(read_until=read_until(connection, self._label, self.number, record))
         self.blocks_all |= result.outcome == Outcome.LIMITED
         self.needs_more = recorded == Outcome.BUDGET and record.attempt is not None
         if self.needs_more:
@@ -160,11 +169,11 @@ class Job:
         return result
 
     def _say_bound(self) -> None:
-        desk, entry = self._desk, self.entry
+        connection, entry = self._connection, self.entry
         (key,) = entry.decision.keys
-        with desk.claims.take(self.number, entry.stored) as claim:
+        with connection.claims.take(self.number, entry.stored) as claim:
             text = bound_comment(rounds.MOST_ROUNDS, self.number, self._label)
-            post_once(desk, entry.pull_request or self.number, key, text)
+            post_once(connection, entry.pull_request or self.number, key, text)
             claim.leave(answered=(*claim.record.answered, key))
 
     def _observe(self, event: Event, state: State) -> None:

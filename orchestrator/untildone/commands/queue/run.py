@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from untildone.commands.console import say
-from untildone.commands.issue.desk import open_desk
+from untildone.commands.issue.connection import open_connection
 from untildone.commands.queue import actions
 from untildone.commands.queue.scheduler import Scheduler
 from untildone.commands.queue.survey import survey
@@ -58,10 +58,13 @@ def run_queue(
     assert isinstance(jobs, int)
     named = keys.pop("issue", None)
     signals = _Signals()
-    with actions.reporting_refusal(), open_desk(agent, Path.cwd(), keys, signals.has_come) as desk:
-        _refuse_keys_of_one_job(desk.settings)
-        only = None if named is None else issue_number(named, desk.repository)
-        entries = list(survey(desk, label, only))
+    with (
+        actions.reporting_refusal(),
+        open_connection(agent, Path.cwd(), keys, signals.has_come) as connection,
+    ):
+        _refuse_keys_of_one_job(connection.settings)
+        only = None if named is None else issue_number(named, connection.repository)
+        entries = list(survey(connection, label, only))
         if only_lists:
             owing = [each.row() for each in entries if each.decision.action != "nothing"]
             others = [each.row() for each in entries if each.decision.action == "nothing"]
@@ -70,7 +73,7 @@ def run_queue(
             return 0
         with signals.handled():
             show = (lambda _: None) if quiet else _show
-            rows = Scheduler(desk, label, jobs, signals, show).run(entries)
+            rows = Scheduler(connection, label, jobs, signals, show).run(entries)
     code = view.exit_code(rows)
     if signals.received:
         code = Outcome.INTERRUPTED.exit_code + signals.received

@@ -10,7 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from msgspec.structs import replace
 
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.queue.budget import PassBudget
 from untildone.commands.queue.job import Job
 from untildone.commands.queue.survey import Entry
@@ -34,14 +34,19 @@ class Scheduler:
     """Starts a job for each entry that owes something, oldest first."""
 
     def __init__(
-        self, desk: Desk, label: str, jobs: int, signals: Signals, show: Callable[[str], None]
+        self,
+        connection: Connection,
+        label: str,
+        jobs: int,
+        signals: Signals,
+        show: Callable[[str], None],
     ) -> None:
-        self._desk = desk
+        self._connection = connection
         self._label = label
         self._jobs = jobs
         self._signals = signals
         self._show = show
-        self._budget = PassBudget(desk.settings)
+        self._budget = PassBudget(connection.settings)
         self._waiting: deque[Entry] = deque()
         self._running: dict[Future[Row], Job] = {}
         self._rows: dict[int, Row] = {}
@@ -79,7 +84,7 @@ class Scheduler:
             # A job that started now would only meet the same limit.
             if share is None or self._obstacle or any(job.is_waiting for job in running):
                 return
-            job = Job(self._desk, self._label, self._waiting.popleft(), share, self._show)
+            job = Job(self._connection, self._label, self._waiting.popleft(), share, self._show)
             self._running[pool.submit(job.run)] = job
 
     def _follow_jobs(self) -> None:
@@ -117,9 +122,11 @@ class Scheduler:
 
     def _watch_issues(self, has_ended: threading.Event) -> None:
         """Stop the jobs whose issues are closed or lose the label, with one request for all."""
-        while not has_ended.wait(self._desk.claims.lease_seconds / 10):
+        while not has_ended.wait(self._connection.claims.lease_seconds / 10):
             with contextlib.suppress(Refusal):  # each job asks again before it publishes
-                labelled = {each.number for each in self._desk.forge.labelled_issues(self._label)}
+                labelled = {
+                    each.number for each in self._connection.forge.labelled_issues(self._label)
+                }
                 for job in list(self._running.values()):
                     if job.number not in labelled:
                         job.is_still_wanted()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from untildone.commands.issue import rounds
-from untildone.commands.issue.desk import Desk
+from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.facts import read_branch, read_facts
 from untildone.commands.issue.rounds import Decision
 from untildone.errors import Invalid
@@ -33,31 +33,33 @@ class Entry(NamedTuple):
         return Row(listed.number, listed.title, listed.url, self.decision.why, self.pull_request)
 
 
-def survey(desk: Desk, label: str, only: int | None) -> Iterator[Entry]:
+def survey(connection: Connection, label: str, only: int | None) -> Iterator[Entry]:
     """Yield an entry for each labelled issue, oldest first."""
-    issues = [each for each in desk.forge.labelled_issues(label) if only in (None, each.number)]
-    records = desk.claims.read_all() if issues else {}
+    issues = [
+        each for each in connection.forge.labelled_issues(label) if only in (None, each.number)
+    ]
+    records = connection.claims.read_all() if issues else {}
     for listed in issues:
-        yield examine(desk, label, listed, records.get(listed.number, Stored()))
+        yield examine(connection, label, listed, records.get(listed.number, Stored()))
 
 
-def examine(desk: Desk, label: str, listed: ListedIssue, stored: Stored) -> Entry:
+def examine(connection: Connection, label: str, listed: ListedIssue, stored: Stored) -> Entry:
     """Return the entry of one issue, whose record has just been read."""
     try:
         record = stored.record
-        if desk.claims.is_held(record):
+        if connection.claims.is_held(record):
             return _passed_over(listed, HELD)
-        return _if_unchanged(desk, listed, record) or _read(desk, label, listed, stored)
+        return _if_unchanged(connection, listed, record) or _read(connection, label, listed, stored)
     except (Invalid, NotFound) as refusal:  # one issue must not hold up the others
         return _passed_over(listed, str(refusal))
 
 
-def read_until(desk: Desk, label: str, number: int, record: IssueRecord) -> float:
+def read_until(connection: Connection, label: str, number: int, record: IssueRecord) -> float:
     """Read an issue again after its work. Return the time of its last change, or 0 if it owes more.
 
     Later passes need not read what people have said, as long as that time stays the same.
     """
-    forge = desk.forge
+    forge = connection.forge
     times = [each.updated_at for each in forge.labelled_issues(label) if each.number == number]
     if record.pull_request:
         times.append(forge.pull_request(record.pull_request).updated_at)
@@ -68,7 +70,7 @@ def read_until(desk: Desk, label: str, number: int, record: IssueRecord) -> floa
         return 0
     time.sleep(max(0, wait))
     issue = forge.issue(number)
-    decision = rounds.decide(read_facts(desk, issue, record, label), record)
+    decision = rounds.decide(read_facts(connection, issue, record, label), record)
     return latest if decision.action == "nothing" else 0
 
 
@@ -83,24 +85,24 @@ def _passed_over(listed: ListedIssue, why: str) -> Entry:
     return Entry(listed, Decision(action="nothing", why=why))
 
 
-def _read(desk: Desk, label: str, listed: ListedIssue, stored: Stored) -> Entry:
-    record, issue = stored.record, desk.forge.issue(listed.number)
-    why = why_unwanted(issue, label) or desk.trust.why_it_waits(issue, label, record.accepted)
+def _read(connection: Connection, label: str, listed: ListedIssue, stored: Stored) -> Entry:
+    record, issue = stored.record, connection.forge.issue(listed.number)
+    why = why_unwanted(issue, label) or connection.trust.why_it_waits(issue, label, record.accepted)
     if why:
         return _passed_over(listed, why)
-    facts = read_facts(desk, issue, record, label)
+    facts = read_facts(connection, issue, record, label)
     pull = facts.pull_request.number if facts.pull_request else None
     return Entry(listed, rounds.decide(facts, record), stored, issue, pull)
 
 
-def _if_unchanged(desk: Desk, listed: ListedIssue, record: IssueRecord) -> Entry | None:
+def _if_unchanged(connection: Connection, listed: ListedIssue, record: IssueRecord) -> Entry | None:
     """Return the entry of an issue that owes nothing, if nobody has touched it since its work."""
     if not 0 < listed.updated_at <= record.read_until:
         return None
-    pull = desk.forge.pull_request(record.pull_request) if record.pull_request else None
+    pull = connection.forge.pull_request(record.pull_request) if record.pull_request else None
     if pull and pull.updated_at > record.read_until:
         return None
-    facts = read_branch(desk, pull if record.is_proved else None, record)
+    facts = read_branch(connection, pull if record.is_proved else None, record)
     decision = rounds.decide(facts, record)
     if decision.action != "nothing":
         return None

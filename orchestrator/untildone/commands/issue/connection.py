@@ -1,4 +1,4 @@
-"""What all work with a forge shares: the user's command, the connection and the templates."""
+"""What all work with a forge shares: the user's command, the client and the templates."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ from untildone.system.templates import OVERRIDES, Templates
 from untildone.system.withholding import withheld
 
 
-class Desk:
+class Connection:
     """One repository's forge, for one command. Threads may share it."""
 
     def __init__(self, request: Request, settings: Settings, forge: Forge) -> None:
@@ -70,21 +70,21 @@ class Desk:
 
 
 @contextlib.contextmanager
-def open_desk(
+def open_connection(
     agent: Sequence[str], cwd: Path, options: Mapping[str, Any], stop: threading.Event | None = None
-) -> Iterator[Desk]:
+) -> Iterator[Connection]:
     """Connect for any issue of the repository. Within the block no child gets the token."""
     with contextlib.ExitStack() as scope:
         request = request_from(agent, cwd, {"issue": "any", "pr": True, **options})
-        yield enter_desk(scope, request, stop=stop)
+        yield enter_connection(scope, request, stop=stop)
 
 
-def enter_desk(
+def enter_connection(
     scope: contextlib.ExitStack,
     request: Request,
     settings: Settings | None = None,
     stop: threading.Event | None = None,
-) -> Desk:
+) -> Connection:
     """Connect. Until `scope` closes no child gets the token, even if this raises.
 
     `stop` ends a wait for the forge.
@@ -105,4 +105,4 @@ def enter_desk(
         on_wait=warn,
     )
     scope.enter_context(withheld(forge.token_environment().values()))
-    return Desk(request, settings, forge)
+    return Connection(request, settings, forge)
