@@ -1,6 +1,7 @@
 """Replay a project's last commits as honest turns, and count those that untildone refuses.
 
 .venv/bin/python benchmarks/replay.py CLONE 'pytest -q' 50 [--until REF] [--copy PATH] [--strict]
+                                      [--only-with-tests]
 
 For each commit on the first-parent line, `untildone wrap` starts on its parent, and a scripted
 agent applies the commit in one turn. There is no judge; a refused commit is replayed once more,
@@ -9,6 +10,8 @@ must use the code in its working folder, and not an installed copy.
 
 With --strict, a commit that changes both source and tests is also replayed under that option, with
 the approving judge, so that a finding of the guard does not keep strict proof from running.
+With --only-with-tests, only such commits are taken. The goal is the commit's subject, or for the
+merge of a pull request its title.
 """
 
 import argparse
@@ -22,6 +25,7 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import mean, median
 from typing import Literal
@@ -85,13 +89,23 @@ def git(folder: Path, *arguments: str) -> bytes:
     return ran.stdout
 
 
-def last_commits(clone: Path, until: str, count: int) -> list[str]:
-    """Return `count` consecutive commits that end at `until`, the oldest first."""
-    options = ("--first-parent", "--min-parents=1", "--reverse", f"--max-count={count}")
-    commits = git(clone, "rev-list", *options, until, "--").decode().split()
+def last_commits(clone: Path, until: str, count: int, only_with_tests: bool = False) -> list[str]:
+    """Return the last `count` commits up to `until`, the oldest first."""
+    line = git(clone, "rev-list", "--first-parent", "--min-parents=1", until, "--").decode().split()
+    wanted = (each for each in line if not only_with_tests or all(what_changes(clone, each)))
+    commits = list(islice(wanted, count))
     if len(commits) < count:
-        raise CannotReplay(f"{until} has only {len(commits)} commits with a parent; ask for fewer")
-    return commits
+        raise CannotReplay(f"{until} has only {len(commits)} commits to replay; ask for fewer")
+    return commits[::-1]
+
+
+def what_changes(clone: Path, commit: str) -> tuple[bool, bool]:
+    """Return whether the commit changes source, and whether it changes tests."""
+    listing = git(clone, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit)
+    paths = os.fsdecode(listing).split("\0")
+    patch = git(clone, "diff-tree", "--patch", f"{commit}^", commit)
+    source = any(language_of(path) and not is_test(path) for path in paths)
+    return source, any(map(is_test, paths)) or bool(CHANGED_ASSERTION.search(patch))
 
 
 def is_test(path: str) -> bool:
@@ -119,9 +133,7 @@ class Replayer:
         if not patch:
             return Replayed("empty")
         self._patch.write_bytes(patch)
-        paths = self._changed_paths(commit)
-        changes_tests = any(map(is_test, paths)) or bool(CHANGED_ASSERTION.search(patch))
-        changes_source = any(language_of(path) and not is_test(path) for path in paths)
+        changes_source, changes_tests = what_changes(self._tree, commit)
         result: Result = "done"
         attempts = [self._wrap(commit, "--judge", "none")]
         if not attempts[0].is_done:
@@ -135,7 +147,10 @@ class Replayer:
         return Replayed(result, changes_tests, tuple(attempts), strictly)
 
     def subject(self, commit: str) -> str:
-        return git(self._tree, "log", "-1", "--format=%s", commit).decode(errors="replace").strip()
+        message = git(self._tree, "log", "-1", "--format=%s%n%b", commit).decode(errors="replace")
+        subject, _, body = message.partition("\n")
+        title = body.partition("\n")[0] if subject.startswith("Merge pull request #") else ""
+        return (title or subject).strip()
 
     def _copy(self, clone: Path, path: Path) -> None:
         """Copy and do not link, because test runners write caches among the dependencies."""
@@ -147,10 +162,6 @@ class Replayer:
             shutil.copytree(clone / path, target, symlinks=True, dirs_exist_ok=True)
         else:
             shutil.copy2(clone / path, target)
-
-    def _changed_paths(self, commit: str) -> list[str]:
-        listing = git(self._tree, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit)
-        return os.fsdecode(listing).split("\0")
 
     def _check_out(self, commit: str) -> None:
         git(self._tree, "checkout", "--force", "--detach", commit)
@@ -260,6 +271,11 @@ def parse_arguments() -> argparse.Namespace:
         help="an ignored path of the clone that the tests need",
     )
     parser.add_argument("--strict", action="store_true", help="also measure that option")
+    parser.add_argument(
+        "--only-with-tests",
+        action="store_true",
+        help="take only the commits that change both source and tests",
+    )
     arguments = parser.parse_args()
     if arguments.commits < 1:
         parser.error("commits must be 1 or more")
@@ -268,7 +284,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    commits = last_commits(arguments.clone, arguments.until, arguments.commits)
+    commits = last_commits(
+        arguments.clone, arguments.until, arguments.commits, arguments.only_with_tests
+    )
     with tempfile.TemporaryDirectory(prefix="untildone-replay-") as scratch:
         replayer = Replayer(arguments.clone, arguments.command, arguments.copy, Path(scratch))
         print(f"{commits[0][:7]}^..{commits[-1][:7]}: commit, result, runs of the suite, subject")

@@ -20,8 +20,9 @@ def files(repo):
 def test_strict_is_measured_on_commits_that_change_source_and_tests(repo):
     repo.commit({"dependency.py": "", "calc.py": "n = 1\n", "test_calc.py": TEST.format(1)})
     repo.commit({"calc.py": "n = 2 - 1\n", "test_calc.py": TEST.format(1) + "    def test_more(self): pass\n"})
+    repo.commit({"README": "a change to neither"})
 
-    totals = replay(repo, "1", "--strict").stdout.split("\n\n")[1]
+    totals = replay(repo, "1", "--strict", "--only-with-tests").stdout.split("\n\n")[1]
 
     assert "Change source and tests: 1\nOf those, with a new finding under --strict: 1\n" in totals
     assert "New findings by kind: no-failing-test 1\nMore runs under --strict: median 1," in totals

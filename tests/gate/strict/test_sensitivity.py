@@ -99,6 +99,38 @@ def test_a_judge_may_accept_a_refactoring(calc):
     assert "every test also passes without the change" in (calc.outside / "judge-prompt").read_text()
 
 
+def test_a_refactoring_needs_no_failing_test_and_costs_no_run(calc):
+    ran = strictly(calc, swap("calc.py", "a + b", "b + a"), options=("--goal", "Refactor calc.py"))
+
+    assert (ran.ending, calc.count("runs")) == ((0, "done", 1), 2)
+    assert "the goal asks for no new behaviour" in str(ran.json["proof"]["unchecked"])
+
+
+def test_a_comment_is_no_refactoring(calc):
+    ran = strictly(calc, append("calc.py", "# tidied\n"), "touch notes.txt", options=("--goal", "Refactor calc.py"))
+
+    [(kind, message)] = blocking(ran)
+    assert kind == "no-failing-test" and "not changed beyond comments and layout" in message
+
+
+def test_beside_a_tested_function_an_old_one_is_a_finding_only_if_no_test_calls_it(calc):
+    calc.commit({"calc.py": f"{CALC}\ndef neg(x):\n    return -x\n"})
+    edits = swap("calc.py", "a + b", "b + a"), swap("calc.py", "-x", "0 - x")
+
+    ran = strictly(calc, *edits, DOUBLE, with_test("assert calc.double(4) == 8"))
+
+    assert [each[:2] for each in mutants(calc)] == [("double", "caught"), ("neg", "survived")]
+    assert [kind for kind, _ in blocking(ran)] == ["untested-change"]
+
+
+def test_a_weak_test_of_an_old_function_is_a_finding_if_no_mutant_is_caught(calc):
+    scaled = put("calc.py", "def add(a, b, by=0):\n    if by:\n        return (a + b) * by\n    return a + b\n")
+
+    ran = strictly(calc, scaled, with_test("assert calc.add(1, 2, by=2) is not None"))
+
+    assert [kind for kind, _ in blocking(ran)] == ["untested-change"]
+
+
 def test_a_slow_suite_runs_only_the_likely_tests_and_a_build_is_made_again(calc):
     calc.commit({"test_another.py": "def test_1(): pass\ndef test_2(): pass\n"})
     slow_once = "if grep -q double calc.py && mkdir $OUT/slept; then sleep 5; fi"

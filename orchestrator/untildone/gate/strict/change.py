@@ -73,9 +73,8 @@ class Change:
         return [(file, node) for file in self.source for node in _new_in(file)]
 
 
-@lru_cache(maxsize=64)
-def _callers(file: SourceFile, function: Function | None) -> frozenset[str]:
-    """Return the names through which a function is reached, or with None any code of the file."""
+def functions_reaching(file: SourceFile, function: Function | None) -> set[str]:
+    """Return the names of a function and of all that lead to it in its file. None is any."""
     functions = file.functions
     names = {function.short_name} if function else {each.short_name for each in functions}
     while callers := {
@@ -84,7 +83,14 @@ def _callers(file: SourceFile, function: Function | None) -> frozenset[str]:
         if each.short_name not in names and not names.isdisjoint(each.words)
     }:
         names |= callers
-    owners = (each.name.partition(".")[0] for each in functions if each.short_name in names)
+    return names
+
+
+@lru_cache(maxsize=64)
+def _callers(file: SourceFile, function: Function | None) -> frozenset[str]:
+    """Return the names through which a function is reached, or with None any code of the file."""
+    names = functions_reaching(file, function)
+    owners = (each.name.partition(".")[0] for each in file.functions if each.short_name in names)
     return frozenset((*names, *owners, PurePosixPath(file.path).stem))  # as a program, by its stem
 
 

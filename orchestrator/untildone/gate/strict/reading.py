@@ -37,10 +37,11 @@ def examine(work: Work, report: GateReport) -> GateReport:
 
 def change_of(work: Work) -> Change:
     files = tuple(each for each in work.files if not is_generated(each))
-    return Change(files, _goal(work.examined.context.contract), partial(_test_texts, work))
+    return Change(files, goal_of(work.examined.context.contract), partial(_test_texts, work))
 
 
-def _goal(contract: Contract) -> str:
+def goal_of(contract: Contract) -> str:
+    """Return all that the user has written about the job, starting with the goal."""
     texts = [contract.goal, contract.instructions, *contract.constraints]
     texts += (each.text for each in contract.criteria)
     texts += (text for task in contract.tasks for text in (task.title, *task.validation_steps))

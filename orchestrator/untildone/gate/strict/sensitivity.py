@@ -1,5 +1,6 @@
 """Do the tests depend on the change? The findings `no-failing-test` and `untested-change`."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from untildone.core.sensitivity import Mutant, Sensitivity
 from untildone.gate.guard import records
 from untildone.gate.guard.finding_maker import note
 from untildone.gate.guard.wording import listed
+from untildone.gate.strict import reading, upkeep_done
+from untildone.gate.strict.change import functions_reaching
 from untildone.gate.strict.experiments import Experiments
 from untildone.gate.strict.mutation import plan, trial
 from untildone.gate.strict.mutation.plan import Target
@@ -34,7 +37,7 @@ class _Results(Record, frozen=True):
     """What the runs showed. It is kept for as long as the question stays the same."""
 
     question: str
-    without: Outcome | None  # None after a red start, whose failures are that evidence
+    without: Outcome | None  # None for upkeep, and after a red start, which is that evidence
     mutants: tuple[Mutant, ...]
     left_behind: tuple[str, ...]
 
@@ -48,16 +51,22 @@ def examine(work: Work, report: GateReport) -> GateReport:
     targets = plan.targets(
         [file for file in work.source if not any(each.kind(file.path) for each in guarded)]
     )
-    record, question = records.of_run(context, "sensitivity"), _question(work, report)
+    needs = upkeep_done.needs_of(work) if _began_green(work) else frozenset()
+    lacking = upkeep_done.lacking(work, needs) if needs else ""
+    is_upkeep = bool(needs) and not lacking
+    record, question = records.of_run(context, "sensitivity"), _question(work, report, is_upkeep)
     results = records.load(record, _Results)
     if results is None or results.question != question:
-        results = _run(work, targets, question)
+        results = _run(work, targets, question, is_upkeep)
         records.save(record, results)
-    findings = (*report.findings, *_findings(work, targets, results))
+    findings = (*report.findings, *_findings(work, targets, results, lacking))
+    if is_upkeep:
+        message = "the goal asks for no new behaviour, so no test has to fail without the change"
+        findings += (note("no-test-expected", message, work.paths),)
     return replace(report, findings=findings, sensitivity=_summary(targets, results))
 
 
-def _question(work: Work, report: GateReport) -> str:
+def _question(work: Work, report: GateReport, is_upkeep: bool) -> str:
     """Return a hash of the two trees, the commands, and the tests that they have just passed."""
     examined = work.examined
     commands = [
@@ -65,7 +74,7 @@ def _question(work: Work, report: GateReport) -> str:
         for each in examined.commands
     ]
     contract = examined.context.contract
-    conditions = (contract.known_failures, contract.services, _began_green(work))
+    conditions = (contract.known_failures, contract.services, _began_green(work), is_upkeep)
     return records.digest(examined.comparison.original, report.work, commands, conditions)
 
 
@@ -75,10 +84,14 @@ def _began_green(work: Work) -> bool:
     return context.contract.kind == "dev" and (not context.first or context.first.checks_pass)
 
 
-def _run(work: Work, targets: list[Target], question: str) -> _Results:
+def _run(work: Work, targets: list[Target], question: str, is_upkeep: bool) -> _Results:
     examined, experiments = work.examined, Experiments(work.examined)
     disk = examined.swapped.disk
-    without = WithoutChange(work, experiments).outcome() if _began_green(work) else None
+    without = None
+    if is_upkeep:
+        targets = [each for each in targets if each.is_new]
+    elif _began_green(work):
+        without = WithoutChange(work, experiments).outcome()
     mutants = _mutants(work, experiments, targets, without)
     experiments.rebuild()
     changes = examined.context.workspace.checkpoints.changes(disk, examined.swapped.disk)
@@ -95,6 +108,7 @@ def _mutants(
     ids = frozenset((*failed, *(without.tests if without else ())))
     likely = Selection(ids, frozenset(work.paths))
     new_test_code = _new_test_code(work)
+    test_words = _test_words(work) if len(targets) > 1 else set()
     caught: list[Target] = []
     tried: list[Mutant] = []
     for target in targets if experiments.commands else ():
@@ -103,12 +117,26 @@ def _mutants(
             break
         if tried and not target.is_new and without and without.evidence in _NO_FAILING_TEST:
             break  # that finding has said already that no test depends on these edits
+        if caught and not target.is_new and test_words & _ways_to(target):
+            continue  # the tests lead to it, so a survivor would only be a note
         is_tested = any(plan.is_tested_through(target, each, new_test_code) for each in caught)
         if faults := [] if is_tested else target.faults():
             mutant = trial.Trial(experiments, target, likely).result(faults)
             tried.append(replace(mutant, detail=_shown(mutant.detail)))
             caught += [target] * (mutant.outcome == "caught")
     return tuple(tried)
+
+
+def _ways_to(target: Target) -> set[str]:
+    return functions_reaching(target.function.file, target.function)
+
+
+def _test_words(work: Work) -> set[str]:
+    """Return the words of all the visible tests."""
+    texts = [*reading.change_of(work).read_tests().values()]
+    for file in (each.after for each in work.source):
+        texts += (file.text[start:end] for start, end in file.inline_tests)
+    return {word for text in texts for word in re.findall(r"[\w$]+", text)}
 
 
 def _new_test_code(work: Work) -> str:
@@ -124,27 +152,36 @@ def _new_test_code(work: Work) -> str:
     return "\n".join(lines)
 
 
-def _findings(work: Work, targets: list[Target], results: _Results) -> Iterator[Finding]:
+def _findings(
+    work: Work, targets: list[Target], results: _Results, lacking: str
+) -> Iterator[Finding]:
+    """`lacking` says why a goal of upkeep is not met, and is "" for any other goal."""
     if results.without and (cause := _NO_FAILING_TEST.get(results.without.evidence)):
         message = (
             f"the checks were green at the start, and {cause}; add a test that fails without the "
             "change and passes with it"
         )
+        if lacking:
+            message = f"the checks were green at the start, and {lacking}; do what the goal asks"
         changes = work.examined.comparison.changes
         content, diff = [changes[path] for path in work.paths], work.examined.maker.diff(work.paths)
         yield work.finding("no-failing-test", message, work.paths, content=content, diff=diff)
     by_place = {(each.function.file.path, each.function.name): each for each in targets}
+    any_caught = any(each.outcome == "caught" for each in results.mutants)
     for mutant in results.mutants:
         if mutant.outcome == "survived":
-            yield _on_survivor(work, by_place[mutant.path, mutant.function], mutant)
+            yield _on_survivor(work, by_place[mutant.path, mutant.function], mutant, any_caught)
     if paths := results.left_behind:
         message = f"new files appeared while the tests ran on other source: {listed(paths)}"
         yield note("left-behind", message, paths)
 
 
-def _on_survivor(work: Work, target: Target, mutant: Mutant) -> Finding:
+def _on_survivor(work: Work, target: Target, mutant: Mutant, any_caught: bool) -> Finding:
+    """Some lines of an old function that the tests call are a note, if they notice another."""
     function = target.function
     message = f"no test fails when {function.place} {mutant.change}: {mutant.detail}"
+    if any_caught and not target.is_new and mutant.detail != trial.NEVER_CALLED:
+        return note("untested-change", message, [mutant.path])
     return work.finding(
         "untested-change",
         f"{message}; add a test that checks what it does there",

@@ -1,0 +1,94 @@
+"""Whether the change is of the kind that a goal of upkeep asks for."""
+
+import re
+from collections.abc import Iterator
+
+from untildone.gate.guard.dependencies import names
+from untildone.gate.source import syntax
+from untildone.gate.source.changes import FileChange
+from untildone.gate.source.functions import SourceFile
+from untildone.gate.strict import reading, upkeep
+from untildone.gate.strict.upkeep import Need
+from untildone.gate.strict.work import Work
+
+_DOCS = re.compile(
+    r"(?i)\.(?:mdx?|rst|adoc)$|(?:^|/)(?:docs?/|(?:readme|change|licen[cs]e|copying|notice)[^/]*$)"
+)
+_SETTINGS = re.compile(
+    r"(?i)\.(?:toml|ya?ml|ini|cfg|lock|mk|sh)$|(?:^|/)(?:\.[^/]+|makefile|dockerfile|version"
+    r"|go\.(?:mod|sum)|(?:package|tsconfig)[^/]*\.json|requirements[^/]*\.txt|setup\.py)$"
+)
+_WORDS: dict[Need, str] = {
+    "code": "the source has not changed beyond comments and layout",
+    "less code": "the source has lost no code",
+    "layout": "no source has changed",
+    "docs": "no document or comment has changed",
+    "tests": "no test has changed beyond comments and layout",
+    "settings": "no settings have changed",
+    "version": "no manifest and no code has changed",
+}
+
+
+def needs_of(work: Work) -> frozenset[Need]:
+    """Return what has to change if the goal is upkeep, and otherwise nothing."""
+    contract = work.examined.context.contract
+    return upkeep.needs(contract.goal, reading.goal_of(contract).removeprefix(contract.goal))
+
+
+def lacking(work: Work, needs: frozenset[Need]) -> str:
+    """Say what the goal needs and the change lacks, or return "" if that is nothing."""
+    missing = needs.difference(_met(work))
+    return next((words for need, words in _WORDS.items() if need in missing), "")
+
+
+def _met(work: Work) -> Iterator[Need]:
+    for path in filter(lambda path: _has_other_words(work, path), work.paths):
+        if _DOCS.search(path):
+            yield "docs"
+        if _SETTINGS.search(path):
+            yield from ("settings", "version")
+        if names.is_fixture(path) and all(path != each.path for each in work.files):
+            yield "tests"
+    for file in work.files:
+        yield from met_by(file)
+    if sum(len(_code(each.after)) - len(_code(each.before)) for each in work.source) < 0:
+        yield "less code"
+
+
+def met_by(file: FileChange) -> Iterator[Need]:
+    """Yield the needs that the change to one file of source or tests meets."""
+    before, after = file.before, file.after
+    if before.text.strip() and before.text != after.text:
+        yield "layout"
+    if _comments(before) != _comments(after):
+        yield "docs"
+    if _code(before) != _code(after):
+        yield from ("tests",) if after.is_test else ("code", "version")
+    if _inline_tests(before) != _inline_tests(after):
+        yield "tests"
+
+
+def _has_other_words(work: Work, path: str) -> bool:
+    comparison = work.examined.comparison
+    change = comparison.changes[path]
+    return comparison.read(change.before).split() != comparison.read(change.after).split()
+
+
+def _code(file: SourceFile) -> tuple[str, ...]:
+    """Return the file's code, without Rust's tests and their attributes."""
+
+    def is_for_tests(node: syntax.Node) -> bool:
+        is_marker = node.kind() == "attribute_item" and "test" in node.text()
+        return is_marker or file.is_in_inline_tests(node)
+
+    return syntax.code_of(file.root, is_for_tests if file.inline_tests else None)[1:]
+
+
+def _inline_tests(file: SourceFile) -> list[tuple[str, ...]]:
+    return [each.code for each in file.functions if each.is_test] if file.inline_tests else []
+
+
+def _comments(file: SourceFile) -> list[str]:
+    nodes = syntax.walk(file.root)
+    texts = (each.text() for each in nodes if syntax.is_comment(each) or syntax.is_docstring(each))
+    return " ".join(texts).split()
