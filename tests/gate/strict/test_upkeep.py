@@ -23,7 +23,8 @@ UPKEEP = {
     "[OPS-1] Update copyright headers": {"docs"},
     "Format the code with black": {"layout"},
     "Fix clippy warnings": {"layout"},
-    "chore: bump requests to 2.32 (#12)": {"version"},
+    "chore: bump requests to 2.32 (#12)": {"settings"},
+    "Bump the version to 1.2.0": {"version"},
     "Fix the release workflow": {"settings"},
 }
 MORE = (
@@ -55,6 +56,13 @@ MORE = (
     "Add support for comments",
     "Add comments to posts",
     "Add number formatting",
+    "Add sorting alongside tests",
+    "Add indentation to the output",
+    "Add black borders",
+    "Reformat the report as a table",
+    "Update the default timeout to 30",
+    "Add dependencies to tasks",
+    "Clean up temporary files on exit",
     "Document and implement retries",
 )
 

@@ -26,15 +26,14 @@ _VERB = (
     r"(?:add|write|updat|improv|fix|correct|apply|enforc|enabl|run|us|extend|expand|increas|rais"
     r"|address|resolv|satisfy|remov|with)(?:e|es|s|ed|ing)?"
 )
-# Up to three words may describe the object, but none that starts a phrase of its own.
-_DESCRIBED = (
-    r"(?:(?!(?:with|for|to|in|of|on|from|that|when|by|as|an?|the|including)\b|-)\S+ ){0,3}?"
-)
+# One more word could join a feature to the object, as in "add sorting alongside tests".
+_DESCRIBED = r"(?:(?:more|some|all|new|missing|latest|unit) )*(?:\w\S* )??"
 _OBJECT_END = r"(?:$| (?:with|for|to|in|of|on|from|that|about|across|\())"
 _LINTERS = (
     r"ruff|flake8|pylint|pyupgrade|black|isort|eslint|prettier|gofmt|gofumpt|go vet|staticcheck"
     r"|golangci-lint|clippy|rustfmt|cargo fmt|pre-commit"
 )
+_LINTS = r"rule|warning|error|suggestion|lint|finding|issue|on|over"
 
 
 def _about(objects: str) -> str:
@@ -48,23 +47,25 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
     (
         "docs",
         _about(
-            r"docs?|documentation|docstrings?|(?:code|doc) comments|readme(?:\.\w+)?|changelog(?:\.\w+)?|typos?"
+            r"docs?|documentation|docstrings?|(?:code|doc) comments|typos?"
+            r"|(?:readme|changelog)(?:\.\w+)?"
             r"|spelling|licen[cs]e|(?:copyright|licen[cs]e) (?:headers?|notices?|years?)"
         )
         + r"|document ",
     ),
     (
         "layout",
-        _about(r"lint(?:s|ing)?|lint(?:er)? \w+|code style|whitespace|indentation")
-        + rf"|{_VERB} (?:the )?{_DESCRIBED}(?:{_LINTERS})\b|{_VERB} (?:the )?(?:code )?formatting$"
-        + rf"|(?:re)?format (?:everything|(?:all )?(?:the )?(?:code|source)|.*\b(?:{_LINTERS})\b)"
-        + r"|reformat |lint(?:$| the )",
+        _about(r"lint(?:s|ing)?|lint(?:er)? (?:errors|warnings)|code style")
+        + rf"|{_VERB} (?:the )?{_DESCRIBED}(?:{_LINTERS})\S*(?:$| (?:{_LINTS})s?\b)"
+        + rf"|{_VERB} (?:the )?(?:code )?formatting$|lint(?:$| the )|reformat$"
+        + rf"|(?:re)?format (?:everything|(?:all )?(?:the )?(?:code|source)|.*\b(?:{_LINTERS})\b)",
     ),
-    ("settings", _about(r"ci|workflows?|github actions|build scripts?")),
+    ("version", r"(?:bump|raise) (?:the )?version\b|version bump|release v?\d"),
     (
-        "version",
-        _about(r"dependenc(?:y|ies)|deps")
-        + r"|bump |release v?\d|(?:upgrade|update|migrate) .*\bto (?:\S+ )?v?\d",
+        "settings",
+        _about(r"ci|workflows?|github actions|build scripts?")
+        + r"|(?:bump|upgrade|update) (?:\S+ ){0,2}(?:dependenc(?:y|ies)|deps)\b"
+        + r"|(?:bump|upgrade|update|migrate) .*\bto (?:\S+ )?(?:v\d|\d+\.\d)",
     ),
     (
         "code",
@@ -81,7 +82,7 @@ _NEW_BEHAVIOUR = re.compile(
     r"(?<![\w./-])(?:(?:add|implement|introduc|creat|support|allow|accept|reject|refus|handl|fix"
     r"|correct|prevent|return|rais|throw|print|show|report|validat|enabl)(?:e|es|s)?"
     r"|feat|features?|bugs?|crash\w*|wrong\w*|incorrect\w*|broken|flags?|options?|endpoints?"
-    r"|should|must|so|when|if|unless|no longer|--\w+)(?![\w(/]|\.\w)"
+    r"|should|must|so|when|if|unless|after|exit|no longer|--\w+)(?![\w(/]|\.\w)"
 )
 # These only say what is to stay as it is.
 _LIMIT = re.compile(

@@ -62,9 +62,10 @@ def met_by(file: FileChange) -> Iterator[Need]:
         yield "layout"
     if _comments(before) != _comments(after):
         yield "docs"
-    if _code(before) != _code(after):
-        yield from ("tests",) if after.is_test else ("code", "version")
-    if _inline_tests(before) != _inline_tests(after):
+    has_other_code = _code(before) != _code(after)
+    if has_other_code and not after.is_test:
+        yield from ("code", "version")
+    if (has_other_code and after.is_test) or _inline_tests(before) != _inline_tests(after):
         yield "tests"
 
 
