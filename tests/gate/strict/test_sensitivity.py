@@ -205,5 +205,5 @@ def test_each_language_tells_a_tested_function_from_one_that_is_only_called(repo
     ran = strictly(repo, project.fix, *steps, verify=verify, env=env)
 
     outcomes = {name.lower(): outcome for name, outcome, _ in mutants(repo)}
-    assert outcomes == {"add": "caught", "double": "caught", "half": "survived"}
+    assert outcomes == {"double": "caught", "half": "survived"}  # the tests name the fixed function
     assert [kind for kind, _ in blocking(ran)] == ["untested-change"]
