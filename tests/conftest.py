@@ -41,6 +41,11 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only the fast tests, which need no other tool")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """Add two workers to the cores, since tests with real processes spend much of their time waiting."""
+    return None if config.getoption("quick") else (os.cpu_count() or 1) + 2
+
+
 def pytest_ignore_collect(collection_path, config):
     """Under `--quick`, do not even import the other test files."""
     is_wanted = collection_path.is_dir() or collection_path == SMOKE_TESTS or _is_under_quick_path(collection_path)
