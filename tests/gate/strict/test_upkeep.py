@@ -63,6 +63,7 @@ MORE = (
     "Update the default timeout to 30",
     "Add dependencies to tasks",
     "Clean up temporary files on exit",
+    "Drop punctuation from slugs",
     "Document and implement retries",
 )
 

@@ -76,7 +76,11 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         r"|speed up |make .* (?:faster|simpler|more readable)$"
         r"|(?:improve|reduce) (?:\S+ ){0,2}(?:performance|readability|allocations|duplication)\b",
     ),
-    ("less code", r"(?:remov|delet|drop)(?:e|es|s|ed|ing)? "),
+    (
+        "less code",  # but not data, as in "drop punctuation from slugs"
+        r"(?:remov|delet|drop)(?:e|es|s|ed|ing)? (?:\S+ ){0,3}?(?:\w+\(\)|(?:dead|unused|deprecated"
+        r"|legacy|obsolete|leftover|code|function|method|class|module|helper|import|handling)s?\b)",
+    ),
 )
 _NEW_BEHAVIOUR = re.compile(
     r"(?<![\w./-])(?:(?:add|implement|introduc|creat|support|allow|accept|reject|refus|handl|fix"
