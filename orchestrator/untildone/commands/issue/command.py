@@ -102,6 +102,9 @@ def _claim_and_work(job: Job, issue: Issue, observer: Observer) -> Run:
     if decision.action != "work":  # the user has asked all the same
         keys = record.unresolved if job.resumed else ()
         decision = rounds.Decision(action="work", why="", keys=keys, rounds=record.rounds)
+    elif not record.is_proved:  # this is also what any label asks for, whichever a queue watches
+        labels = (rounds.label_key(each.at) for each in issue.labellings)
+        decision = replace(decision, keys=(*decision.keys, *labels))
     changes = rounds.begun(record, decision)
     if not job.resumed:
         changes["accepted"] = text_digest(issue)

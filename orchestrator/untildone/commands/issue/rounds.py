@@ -146,6 +146,10 @@ def depends_on_comments(facts: Facts, record: IssueRecord) -> bool:
     return not (record.is_proved and is_all_answered and not record.unresolved)
 
 
+def label_key(labelled_at: float) -> str:
+    return f"label:{labelled_at:.0f}"
+
+
 def conflict_key(head: str) -> str:
     return f"conflict:{head}"
 
@@ -186,7 +190,7 @@ def _requests(facts: Facts) -> Iterable[tuple[str, _Request]]:
 
 
 def _label_key(facts: Facts) -> str:
-    return f"label:{facts.labelled_at or 0:.0f}"
+    return label_key(facts.labelled_at or 0)
 
 
 def _needs_a_round(request: _Request) -> bool:
