@@ -16,14 +16,19 @@ LONGEST_ISSUE = 65_536  # GitHub's own limit
 _MOST_CRITERIA = 50
 
 
-def request_for(connection: Connection, issue: Issue) -> Request:
-    """Return the user's command with the issue as its goal. The issue gives only text."""
+def require_readable(issue: Issue) -> None:
+    """Raise `Invalid` if the issue is too long to be a goal."""
     if len(issue.body) > LONGEST_ISSUE:
         raise Invalid(
             f"Issue #{issue.number} has {len(issue.body):,} characters, "
             f"and the most is {LONGEST_ISSUE:,}.",
             "Move its logs or data into a file of the repository.",
         )
+
+
+def request_for(connection: Connection, issue: Issue) -> Request:
+    """Return the user's command with the issue as its goal. The issue gives only text."""
+    require_readable(issue)
     body = read_issue(redact(issue.body))
     title = one_line(visible_line(redact(issue.title)), 300)
     goal = connection.render("goal", number=issue.number, title=title, body=body.text)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from untildone.commands.issue import rounds
 from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.facts import read_branch, read_facts
+from untildone.commands.issue.goal import require_readable
 from untildone.commands.issue.rounds import Decision
 from untildone.errors import Invalid
 from untildone.forge.errors import NotFound
@@ -87,9 +88,11 @@ def _passed_over(listed: ListedIssue, why: str) -> Entry:
 
 def _read(connection: Connection, label: str, listed: ListedIssue, stored: Stored) -> Entry:
     record, issue = stored.record, connection.forge.issue(listed.number)
-    why = why_unwanted(issue, label) or connection.trust.why_it_waits(issue, label, record.accepted)
-    if why:
+    if why := why_unwanted(issue, label):
         return _passed_over(listed, why)
+    if why := connection.trust.why_it_waits(issue, label, record.accepted):
+        return _passed_over(listed, f"{why}: read it, then label it again")
+    require_readable(issue)
     facts = read_facts(connection, issue, record, label)
     pull = facts.pull_request.number if facts.pull_request else None
     return Entry(listed, rounds.decide(facts, record), stored, issue, pull)
