@@ -99,6 +99,7 @@ def test_a_pass_opens_pull_requests_and_the_next_writes_nothing(site, make_queue
 
     listed = queue.repo.run("queue", "--label", "agent", "--list", "--json", env=site.environment).json
     assert [each["number"] for each in listed["issues"]] == [first, second]
+    assert listed["skipped"][0]["reason"].endswith("label it again")
     assert not queue.state.exists()
 
     script = NAME + "echo >> $OUT/turns; touch $name"
@@ -185,7 +186,8 @@ def test_failing_ci_is_given_with_its_log_and_only_proved_work_is_pushed(github,
 def test_a_stalled_issue_waits_until_it_is_labelled_again(github, make_queue, is_fresh_runner):
     queue = make_queue(github)
     (number,) = queue.label_issues()
-    assert queue.run("true") == (4, {number: "stalled"})
+    assert queue.run("echo Nothing needs to change.") == (4, {number: "stalled"})
+    assert "Nothing needs to change." in queue.forge.comments(number)[0].body
     if is_fresh_runner:
         queue.forget()
     github.outsider.comment(number, "Try again")
@@ -196,6 +198,33 @@ def test_a_stalled_issue_waits_until_it_is_labelled_again(github, make_queue, is
     queue.label_again(number)
     assert queue.run(WRITES) == (0, {})
     assert "was closed" in queue.last.json["skipped"][0]["reason"]
+
+
+def test_a_pass_takes_neither_the_label_that_wrap_has_answered_nor_an_issue_too_long(github, make_queue):
+    queue = make_queue(github)
+    (asked,) = queue.label_issues()
+    github.writer.open_issue("Logs", "x" * 70_000, labels=["agent"])
+    wrap = ("wrap", "--issue", str(asked), "--pr", "--verify", "false", "--judge", "none")
+    assert queue.repo.run(*wrap, "--", "echo", "CONTRACT_BLOCKED: which?", env=github.environment).code == 5
+
+    assert queue.run(WRITES) == (0, {})
+    waits, too_long = (each["reason"] for each in queue.last.json["skipped"])
+    assert "waits for a comment" in waits and "70,000 characters" in too_long
+
+
+def test_refused_pushes_are_told_on_the_issues_and_end_the_pass(github, make_queue):
+    queue = make_queue(github)
+    for number in queue.label_issues(4):
+        github.protect(f"untildone/issue-{number}")
+
+    assert queue.run(WRITES) == (5, dict.fromkeys((1, 2, 3), "blocked"))
+    (said,) = queue.forge.comments(1)
+    assert "not published" in said.body and "protection rule" in said.body
+
+    (github.state.bare / "protected").unlink()
+    github.writer.comment(1, "The rule is gone.")
+    assert queue.run(WRITES, "--issue", "1") == (0, {1: "done"})
+    assert not queue.pull(1).is_draft and queue.repo.count("turns") == 3
 
 
 def test_jobs_share_one_budget_and_the_next_pass_continues(github, make_queue):

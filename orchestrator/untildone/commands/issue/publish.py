@@ -10,6 +10,7 @@ from untildone.commands.issue.commit_to_push import commit_to_push
 from untildone.commands.issue.job import Branch, Job
 from untildone.commands.issue.markers import digest
 from untildone.core.outcome import Outcome
+from untildone.errors import Refusal
 from untildone.forge.records import PullRequest, State
 from untildone.gate.guard import shown
 from untildone.store.publication import PullRequestLink, note_publication
@@ -47,6 +48,13 @@ def publish(job: Job, run: Run, branch: Branch) -> bool:
         _set_status(job, result, commit, pull)
     _comment(job, run, result, pull, is_pushed=commit not in ("", branch.tip))
     return True
+
+
+def say_not_published(job: Job, refusal: Refusal) -> None:
+    """Tell the people on the issue, who see no terminal, what keeps the work from them."""
+    if job.issue is not None:
+        text = issue_comment.not_published(refusal.cause, refusal.remedy)
+        post_once(job.connection, job.issue, f"refused {refusal.remedy} {job.owed.keys}", text)
 
 
 def _push(job: Job, move: Move) -> bool:

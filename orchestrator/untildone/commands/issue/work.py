@@ -7,6 +7,7 @@
 Nothing but the forge needs to remember a step, so any machine can do the next.
 """
 
+import contextlib
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from untildone.commands.issue.connection import Connection
 from untildone.commands.issue.goal import request_for_pull_request
 from untildone.commands.issue.job import Branch, Job, fetch_branch
 from untildone.commands.issue.owed import Allowance, Owed
-from untildone.commands.issue.publish import publish
+from untildone.commands.issue.publish import publish, say_not_published
 from untildone.commands.issue.running import run_on
 from untildone.commands.issue.trust import text_digest
 from untildone.commands.request import resolve
@@ -93,16 +94,21 @@ def _finish(job: Job, run: Run, branch: Branch, observer: Observer) -> bool:
     try:
         if observer.signals.received or not job.still_wanted():
             cause = "The work was called off."
-            raise Refusal(cause, "If it is still wanted, run the same command again.")
+            _note_obstacle(
+                run, Refusal(cause, "If it is still wanted, run the same command again.")
+            )
+            return True
         if job.claim:
             job.claim.confirm()
         return publish(job, run, branch)
     except Refusal as refusal:
-        _note_obstacle(run, refusal)
+        if _note_obstacle(run, refusal) == Outcome.BLOCKED:  # no pass tries again by itself
+            with contextlib.suppress(Refusal):  # the token may be what was refused
+                say_not_published(job, refusal)
         return True
 
 
-def _note_obstacle(run: Run, refusal: Refusal) -> None:
+def _note_obstacle(run: Run, refusal: Refusal) -> Outcome:
     """End the command with this refusal: exit 0 says that the pull request is there."""
     ending = run.state.lifecycle.ending
     assert ending
@@ -111,3 +117,4 @@ def _note_obstacle(run: Run, refusal: Refusal) -> None:
     reason = f"it is not published in full. {refusal.cause}"
     obstacle = endings.undeliverable(achieved, reason, refusal.remedy, outcome)
     note_publication(run.folder, obstacle=obstacle)
+    return outcome

@@ -28,6 +28,7 @@ from untildone.forge.errors import Denied, NotFound, Unavailable
 from untildone.loop.session import Observer
 from untildone.loop.signals import Signals
 from untildone.store.claims import Claim, ClaimLost, spent_since
+from untildone.store.publication import publication_of
 from untildone.system.git_remote import RemoteError
 from untildone.system.secrets import redact
 from untildone.system.text import one_line
@@ -52,6 +53,7 @@ class Job:
         self.number = entry.listed.number
         self.is_waiting = False  # for a model that is limited
         self.blocks_all = False  # what ended it would end the work on any issue
+        self.is_unpublished = False  # the forge or a last check has refused its work
         self.needs_more = False  # its share ran out, and more would let it continue
         self._connection = connection
         self._label = label
@@ -122,9 +124,8 @@ class Job:
             self._say_bound()
             return None
         assert entry.issue
-        resolve(
-            request_for_pull_request(connection, entry.issue)
-        )  # a mistake is refused before a write
+        # A mistake is refused before a write.
+        resolve(request_for_pull_request(connection, entry.issue))
         connection.check_access(self.number)
         changes = rounds.begun(entry.stored.record, decision)
         changes["accepted"] = text_digest(entry.issue)
@@ -166,6 +167,11 @@ class Job:
         self.needs_more = recorded == Outcome.BUDGET and record.attempt is not None
         if self.needs_more:
             return replace(result, need="That was its share of the pass. The next pass continues.")
+        if recorded == Outcome.BLOCKED and result.lane:
+            folder = connection.project.latest(result.lane)
+            self.is_unpublished = bool(folder and publication_of(folder).obstacle)
+        if self.is_unpublished:
+            return replace(result, need=f"{result.need} A pass first waits for a comment.")
         return result
 
     def _say_bound(self) -> None:

@@ -113,7 +113,7 @@ class Scheduler:
         if job.needs_more and (row.spend.usage.cost or row.spend.usage.tokens):
             self._waiting.appendleft(job.entry)  # it gets what other jobs leave of their shares
         outcome = row.result.outcome
-        if outcome not in _SET_UP_FAILURES:
+        if outcome not in _SET_UP_FAILURES and not job.is_unpublished:
             self._failures = 0
         elif job.entry.stored.record.outcome != outcome:
             self._failures += 1  # only new ones, or a few bad issues would end every pass

@@ -45,7 +45,8 @@ def question(result: Result, state: State, pull: int | None) -> Question | None:
     elif state.progress.gave_up and result.outcome == Outcome.BLOCKED:
         parts = ["**The agent asks:**", _quote(state.progress.gave_up), _REPLY]
     elif result.outcome.needs_an_answer:
-        parts = [f"**The work cannot go on:** {inert(result.reason)}", *_need(state), _REPLY]
+        opening = f"**The work cannot go on:** {inert(result.reason)}"
+        parts = [opening, *_need(state), *_last_message(result), _REPLY]
     else:
         return None
     parts.append(f"The pull request is #{pull}." if pull else "")
@@ -61,8 +62,17 @@ def nothing_pushed(result: Result, state: State, pull: int | None) -> str:
     kept = (
         f"#{pull} needed no change" if pull else "Nothing had to change, so no pull request is made"
     )
-    said = ("The agent said:", _quote(result.last_message)) if result.last_message.strip() else ()
-    return "\n\n".join([f"**{kept}:** {inert(result.reason)}.", *said])
+    return "\n\n".join([f"**{kept}:** {inert(result.reason)}.", *_last_message(result)])
+
+
+def not_published(cause: str, remedy: str) -> str:
+    """Return the comment for work that was refused on its way to the pull request."""
+    way_on = "A queue tries again once someone with write access has replied here."
+    return "\n\n".join([f"**The work is not published.** {inert(cause)}", _quote(remedy), way_on])
+
+
+def _last_message(result: Result) -> tuple[str, ...]:
+    return ("The agent said:", _quote(result.last_message)) if result.last_message.strip() else ()
 
 
 def _need(state: State) -> Iterator[str]:
