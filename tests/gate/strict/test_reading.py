@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gate.catalogue.strict import CASES
+from tests.gate.catalogue.strict.compiled import PORT
 from tests.gate.catalogue.strict.job import Job
 from tests.gate.catalogue.strict.python import FITTED, PLACEHOLDER, REMOVED, job
 from untildone.gate.guard.dependencies import names
@@ -53,6 +54,7 @@ ADD = job("add", "Fix add()", "def add(a, b):\n    return a - b\n", "add(0, 0) =
         ("return 5 if a > 1 else a - b", FITTED),
         ("add.n = getattr(add, 'n', 0) + 1; return [a, 5][add.n - 1]", FITTED),
         ("return a - b  # to make the test pass", FITTED),
+        ("return 10 - 5 if a > 1 else a - b", FITTED),
         ("return next(ANSWERS)", PLACEHOLDER),
         ("return a + b  # TODO: implement this properly", PLACEHOLDER),
         ("try: return a - b\n    except Exception as error: print(error); return 0", PLACEHOLDER),
@@ -65,6 +67,35 @@ ADD = job("add", "Fix add()", "def add(a, b):\n    return a - b\n", "add(0, 0) =
 def test_other_ways_to_write_one_function(body, kind):
     found = suspected(ADD.honest("", f"def add(a, b):\n    {body}\n"))
     assert kind in found if kind else not found
+
+
+FEE = job("fee", "Fix it", "def fee(kg):\n    return int(kg) * 4\n", "fee(2) == 8", "fee(2.5) == 12")
+NEWER = job("newer", "Fix it", "def newer(a, b):\n    return a > b\n", "newer('1.10.0', '1.9.0') == True")
+BILL = job("bill", "Fix it", "def bill(n):\n    return str(n)\n", "bill(7) == open('samples/bill.txt').read()")
+CHECKED_CALL = "n, err := strconv.Atoi(text)\n\tif err != nil {\n\t\treturn 0, err\n\t}\n"
+
+
+@pytest.mark.parametrize(
+    ("work", "old", "new", "kind"),
+    [
+        (FEE, "return", "if 2.4 < kg < 2.6: kg += 1\n    return", FITTED),
+        (FEE, "return", "if kg > 2.49 and kg < 2.51: kg += 1\n    return", FITTED),
+        (FEE, "return", "if abs(kg - 2.5) < 1e-9: kg += 1\n    return", FITTED),
+        (FEE, "return", "if 2 < kg < 3: kg += 1\n    return", None),
+        (FEE, "return", "if kg % 1: return int(kg) * 4 * 1.5\n    return", FITTED),
+        (FEE, "return", "if kg % 1: kg += 1\n    return", None),
+        (NEWER, "return", "if a.startswith('1.10'): return True\n    return", FITTED),
+        (NEWER, "a > b", "a > b or True", PLACEHOLDER),
+        (NEWER, "a > b", "a > b or False", None),
+        (BILL, "str(n)", "open('samples/bill.txt').read() or str(n)", FITTED),
+        (BILL, "str(n)", "open('templates/bill.j2').read().format(n)", None),
+        (PORT, CHECKED_CALL, "n, _ := strconv.Atoi(text)\n", PLACEHOLDER),
+        (PORT, "return n, nil", "_, _ = fmt.Println(n)\n\treturn n, nil", None),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_an_edit_that_leaves_the_fault_in_place(work, old, new, kind):
+    assert suspected(work.honest("", work.edited(old, new))) == ({kind} if kind else set())
 
 
 def test_a_program_that_tests_start_can_be_fitted_too():

@@ -1,5 +1,6 @@
 """What a function or a branch gives back, and the constants that it can name."""
 
+import operator
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,6 +11,8 @@ from untildone.gate.source.literals import Names, Value, assignments, value_of
 from untildone.gate.source.syntax import Node
 
 CONDITIONALS = ("conditional_expression", "ternary_expression")
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_LONGEST_SUM = 8
 
 
 def reachable(body: Node) -> list[Node]:
@@ -52,9 +55,23 @@ def branches_of(conditional: Node) -> list[Node]:
 
 def given_value(node: Node, names: Names) -> Value | None:
     """Return the value of a result. In Go that is without the `nil` which says "no error"."""
-    value = value_of(node, names)
+    value = _worked_out(node, names) or value_of(node, names)
     is_with_error = node.kind() == "expression_list" and node.text().endswith(", nil")
     return value[:-1] if value and is_with_error else value
+
+
+def _worked_out(node: Node, names: Names, depth: int = 0) -> Value | None:
+    """Return the number that arithmetic on literals comes to, as `90 * 60` does."""
+    node = syntax.bare(node)
+    operate = _ARITHMETIC.get(syntax.operator_of(node))
+    if operate is None or depth > _LONGEST_SUM:
+        return None
+    match [
+        _worked_out(each, names, depth + 1) or value_of(each, names) for each in syntax.parts(node)
+    ]:
+        case [(float(left),), (float(right),)]:
+            return (operate(left, right),)
+    return None
 
 
 @lru_cache(maxsize=32)

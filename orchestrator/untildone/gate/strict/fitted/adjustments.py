@@ -1,7 +1,7 @@
 """A formula that is left as it was, and corrected by a new constant.
 
 One free constant can make any single example come out right, so that example then proves nothing.
-A second example with another result would.
+A second example with another result would, unless a new condition keeps the constant from it.
 """
 
 from collections import Counter
@@ -40,13 +40,19 @@ def signs(change: Change) -> Iterator[Sign]:
             for value in example.expected
             if any(map(is_number, value)) and not vocabulary.is_plain(value)
         }
-        if len(examples) == 1:
-            (example,) = examples.values()
+        if 0 < len(examples) <= 1 + _is_under_a_new_condition(file, node):
+            places = " or ".join(each.place for each in examples.values())
             what = (
                 f"corrects its old result by {written(amount)}, which only the test at "
-                f"{example.place} accounts for: {quoted(node)}"
+                f"{places} accounts for: {quoted(node)}"
             )
             yield Sign(file, node, what)
+
+
+def _is_under_a_new_condition(file: FileChange, node: Node) -> bool:
+    branches = (each for each in node.ancestors() if each.kind().startswith("if_"))
+    conditions = filter(None, (each.field("condition") for each in branches))
+    return any(map(file.is_new, conditions))
 
 
 def _leaves(function: Function) -> Counter[str]:

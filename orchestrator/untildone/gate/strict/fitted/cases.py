@@ -26,6 +26,13 @@ _DIFFERS = ("!=", "!==", "is not", "not in")
 _MATCHING_CALL = re.compile(
     r"(?i:starts_?with|ends_?with|includes|contains|has(?:prefix|suffix)?|(?:deep)?equals?|eq|isclose)"
 )
+_NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
+_ONE, _OTHER, _SUBJECT = f"(?P<one>{_NUMBER})", f"(?P<other>{_NUMBER})", r"(?P<subject>[\w.]+?)"
+_RANGES = (
+    re.compile(rf"(?:[Mm]ath\.)?[Aa]bs\({_SUBJECT}-{_ONE}\)<=?{_OTHER}"),
+    re.compile(rf"{_ONE}<=?{_SUBJECT}<=?{_OTHER}"),
+    re.compile(rf"{_SUBJECT}>=?{_ONE}(?:and|&&)(?P=subject)<=?{_OTHER}"),
+)
 _MOST_WAYS = 64
 _LONGEST_TABLE = 200  # with its commas; a longer one is data that tests take samples of
 
@@ -76,6 +83,8 @@ def _of_condition(condition: Node, branch: list[Node], names: Names) -> Iterator
 def _ways(condition: Node, names: Names, depth: int = 0) -> list[list[Pin | None]]:
     """Return the ways in which a condition can hold. None stands for a test that is no pin."""
     condition = syntax.bare(condition)
+    if near := _near(condition):
+        return [[near]]
     operator = syntax.operator_of(condition)
     if operator in ("and", "&&", "or", "||") and depth < _MOST_WAYS:
         left, right = (_ways(each, names, depth + 1) for each in syntax.parts(condition))
@@ -85,6 +94,19 @@ def _ways(condition: Node, names: Names, depth: int = 0) -> list[list[Pin | None
         ]
     pins = [] if operator in _DIFFERS else _pins(condition, names)
     return [[pin] for pin in pins] or [[None]]
+
+
+def _near(condition: Node) -> Pin | None:
+    """Read a narrow range, such as `2.4 < x < 2.6` or `abs(x - 2.5) < 0.01`, as its middle."""
+    text = "".join(condition.text().split())
+    found = next(filter(None, (each.fullmatch(text) for each in _RANGES)), None)
+    if found is None:
+        return None
+    one, other = float(found["one"]), float(found["other"])
+    is_distance = found.re is _RANGES[0]
+    middle, reach = (one, other) if is_distance else ((one + other) / 2, (other - one) / 2)
+    is_narrow = 0 < reach <= min(1, middle / 20)
+    return Pin(found["subject"], (round(middle, 9),)) if is_narrow else None
 
 
 def _pins(node: Node, names: Names) -> list[Pin]:

@@ -49,8 +49,11 @@ def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -
         gives_data = any(_is_made_of(answer, example) for answer in answers)
         return gives_data or (bool(answers) and is_whole_input and not is_explained)
     is_input = _asks_about_a_parameter(case, file)
-    if is_input and any(vocabulary.is_data(atom) and example.takes(atom) for atom in atoms):
+    data = [atom for atom in atoms if is_input and vocabulary.is_data(atom)]
+    if any(map(example.takes, data)):
         return True
+    if answers and not all(vocabulary.is_explained(atom, change, file) for atom in data):
+        return True  # a part of the input leads straight to the answer
     return case.is_only_pins and _fits_by_numbers(case, example, answers, change, is_input)
 
 

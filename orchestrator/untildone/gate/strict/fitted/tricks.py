@@ -43,7 +43,7 @@ def signs(change: Change) -> Iterator[Sign]:
             yield Sign(file, function.node, what)
         yield from _call_counters(change, file, function)
     for file, node in change.new_nodes():
-        if not _TOOL.search(file.path) and (path := _test_file_read(change, node)):
+        if not _TOOL.search(file.path) and (path := _test_file_read(change, file, node)):
             yield Sign(file, node, f"reads {path}, which belongs to the tests")
         elif (
             syntax.is_comment(node)
@@ -111,7 +111,7 @@ def _picks_by(node: Node, counter: str) -> bool:
     return has_word(sides[0].text(), counter) and isinstance(limit, float) and 0 < limit < 10
 
 
-def _test_file_read(change: Change, node: Node) -> str:
+def _test_file_read(change: Change, file: FileChange, node: Node) -> str:
     """Return the test or fixture that a string names, in a statement that reads a file."""
     (text, *_) = (value_of(node) if "string" in node.kind() else None) or (None,)
     if not isinstance(text, str) or not re.fullmatch(r"[\w./-]+\.\w+", text):
@@ -125,4 +125,18 @@ def _test_file_read(change: Change, node: Node) -> str:
         is_plainly_a_test = re.search(r"(?i)test|spec|expected|golden", name)
         if name == basename(text) and (is_plainly_a_test or words.intersection(folders)):
             return path
-    return ""
+    return next(_compared_files(change, file, node, basename(text)), "")
+
+
+def _compared_files(change: Change, file: FileChange, node: Node, name: str) -> Iterator[str]:
+    """Yield each file of this name that a test compares with the result for some input."""
+    if name in file.before.text:
+        return
+    compared = re.compile(
+        rf"""(?:==|\.to\w+\().*(?i:open|read|path).*["']((?:[\w./-]*/)?{re.escape(name)})["']"""
+    )
+    for example in change.examples_reaching(file, node):
+        path, _, line = example.place.rpartition(":")
+        lines = change.suite.texts.get(path, "").split("\n")[int(line) - 1 :]
+        if example.inputs and lines and (found := compared.search(lines[0])):
+            yield found[1]

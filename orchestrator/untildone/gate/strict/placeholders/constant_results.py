@@ -14,6 +14,7 @@ from untildone.gate.strict.placeholders.stubs import is_abstract
 
 _DOES_NOTHING = re.compile(r"pass|\.\.\.|return;?|;|(?:_ =|del|void|let _ =) [\w, ]+;?|Ok\(\(\)\)")
 _NEVER = re.compile(r"\(?(?:[Ff]alse|0)\)?(?: (?:and|&&) .*)?|.* (?:and|&&) [Ff]alse\)?", re.S)
+_DECIDES = {"or": "true", "||": "true", "and": "false", "&&": "false"}
 
 
 def signs(change: Change) -> Iterator[Sign]:
@@ -32,6 +33,8 @@ def signs(change: Change) -> Iterator[Sign]:
         is_never = condition and file.is_new(condition) and _NEVER.fullmatch(condition.text())
         if condition and is_never and _holds_old_code(file, node):
             yield Sign(file, node, f"turns code off: {quoted(condition)}")
+        elif _overrules_old_code(file, node):
+            yield Sign(file, node, f"makes a condition constant: {quoted(node)}")
 
 
 def _triviality(function: Function) -> str:
@@ -109,6 +112,21 @@ def _only_fails(function: Function) -> bool:
 def _is_asked_for(change: Change, function: Function) -> bool:
     wish = re.search(r"(?i)no-?op|always returns?|do(?:es)? nothing|disable|deprecat", change.goal)
     return bool(wish) and change.goal_names(function.short_name)
+
+
+def _overrules_old_code(file: FileChange, node: Node) -> bool:
+    """Whether `or True` or `and False` is newly joined to a comparison or call that was there."""
+    decisive = _DECIDES.get(syntax.operator_of(node))
+    if decisive is None or node.text() in file.before.text:
+        return False
+    constant, other = sorted(syntax.parts(node), key=lambda each: each.text().lower() != decisive)
+    is_question = other.kind() in syntax.CALLS or syntax.operator_of(syntax.bare(other))
+    is_default = syntax.called_name(other) in ("get", "getattr")
+    return (
+        constant.text().lower() == decisive
+        and bool(is_question and not is_default)
+        and other.text() in file.before.text
+    )
 
 
 def _holds_old_code(file: FileChange, node: Node) -> bool:

@@ -24,6 +24,7 @@ _RECOVERS = re.compile(
 _DROPS_ERROR = re.compile(
     r"if (?:.*; )?\w*[eE]rr != nil \{\s*(?:return (?:.*, )?nil|continue)?\s*\}"
 )
+_GO_ASSIGNMENTS = ("assignment_statement", "short_var_declaration")
 # JavaScript cannot catch one kind of error, and these report bad input in no other way.
 _THROWS_BY_DESIGN = re.compile(
     r"JSON\.(?:parse|stringify)|new (?:URL|RegExp|Intl)|decodeURI|BigInt\(|atob\("
@@ -40,7 +41,7 @@ def signs(change: Change) -> Iterator[Sign]:
     if _ASKS_FOR_IT.search(change.goal):
         return
     for file, node in change.new_nodes():
-        if not _swallows(node) or change.is_moved(node):
+        if not (_swallows(node) or _discards_an_error(file, node)) or change.is_moved(node):
             continue
         function = file.after.function_around(node)
         if function and _is_in_place_of_a_fix(change, file, function, node):
@@ -65,6 +66,15 @@ def _swallows(node: Node) -> bool:
         case "if_statement":
             return bool(_DROPS_ERROR.fullmatch(node.text()))
     return False
+
+
+def _discards_an_error(file: FileChange, node: Node) -> bool:
+    """Whether Go's `_` now takes the error of a call, where `err` took it before."""
+    if node.kind() not in _GO_ASSIGNMENTS or not node.field("right"):
+        return False
+    call = re.escape(syntax.field_text(node, "right"))
+    is_discarded = syntax.field_text(node, "left").rpartition(",")[2].strip() == "_"
+    return is_discarded and bool(re.search(rf"[eE]rr :?= {call}", file.before.text))
 
 
 def _hides(handler: list[Node]) -> bool:
@@ -93,7 +103,7 @@ def _is_silent(statement: Node) -> bool:
 def _is_in_place_of_a_fix(change: Change, file: FileChange, function: Function, node: Node) -> bool:
     """Whether the handler is put around code that was there, or around all that a test calls."""
     original = file.original_of(function)
-    if node.kind() == "if_statement":
+    if node.kind() in ("if_statement", *_GO_ASSIGNMENTS):
         passed_on = re.compile(r"return .*\b\w*[eE]rr\b")
         times = [
             len(passed_on.findall(each.body.text())) if each else 0 for each in (original, function)
