@@ -11,6 +11,11 @@ from typing import Literal
 Need = Literal["code", "less code", "layout", "docs", "tests", "settings", "version"]
 
 _QUOTED = re.compile(r"`[^`\n]*`")
+_IDENTIFIER = r"`?(?:[\w.]{1,80}\(\)|[\w.]{0,40}[a-z][_A-Z][\w.]{1,40})`?"
+_SWAP = re.compile(
+    rf"\b(?:[Rr]eplace {_IDENTIFIER} (?:with|by)|[Uu]se {_IDENTIFIER} instead of) {_IDENTIFIER}"
+    r"(?=\.?$)"
+)
 _LABELS = re.compile(r"\[[^\]\n]*\]|\(#\d+\)|^[ \t]*(?:[-*]|\d+\.)[ \t]", re.M)
 _PREFIX = re.compile(r"(\w+)(?:\([^)\n]*\))?!?: ")
 _CLAUSE_END = re.compile(r"[.!?:](?:\s|$)|[,;\n&+]| - |\b(?:and|then|also|but|plus)\b")
@@ -72,6 +77,8 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         _about(r"type (?:hints?|annotations?)|typings?")
         + r"|(?:refactor|restructur|reorgani[sz]|moderni[sz]|simplif|tid|deduplicat|renam|mov|inlin"
         r"|optimi[sz]|deprecat|annotat)(?:e|es|s|ed|ing|y|ies|ied)?\b|clean(?:s|ed)? ?up\b"
+        r"|(?:(?:minor|small|some|more|various|further|general|code|internal) )*"
+        r"(?:clean-? ?up|refactor(?:ing)?|simplification|moderni[sz]ation|optimi[sz]ation)s?$"
         r"|(?:extract|split) .*\b(?:function|method|class|module|helper|file|package)(?:e?s)?\b"
         r"|speed up |make .* (?:faster|simpler|more readable)$"
         r"|(?:improve|reduce) (?:\S+ ){0,2}(?:performance|readability|allocations|duplication)\b",
@@ -120,6 +127,7 @@ def needs(goal: str, rest: str = "") -> frozenset[Need]:
 
 def _plain(text: str) -> str:
     """Return the text in lower case, without tickets and bullets, and with code as one word."""
+    text = _SWAP.sub("refactor name", text.strip())  # case tells code from words, so this is first
     named = _QUOTED.sub(lambda code: "--flag" if code[0].startswith("`-") else "name", text)
     return _LABELS.sub("", named).lower().strip()
 
