@@ -16,7 +16,7 @@ _SWAP = re.compile(
     rf"\b(?:[Rr]eplace {_IDENTIFIER} (?:with|by)|[Uu]se {_IDENTIFIER} instead of) {_IDENTIFIER}"
     r"(?=\.?$)"
 )
-_LABELS = re.compile(r"\[[^\]\n]*\]|\(#\d+\)|^[ \t]*(?:[-*]|\d+\.)[ \t]", re.M)
+_LABELS = re.compile(r"\[[^\]\n]{0,80}\]|\(#\d+\)|^[ \t]*(?:[-*]|\d+\.)[ \t]", re.M)
 _PREFIX = re.compile(r"(\w+)(?:\([^)\n]*\))?!?: ")
 _CLAUSE_END = re.compile(r"[.!?:](?:\s|$)|[,;\n&+]| - |\b(?:and|then|also|but|plus)\b")
 _PREFIXES: dict[str, Need] = {
