@@ -8,13 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from untildone.commands.request import Request, require_ready
+from untildone.contract import round_facts
 from untildone.contract.model import Contract, Settings
 from untildone.core.events import Notice
 from untildone.core.outcome import Outcome
 from untildone.core.state import State
 from untildone.core.steps import Supersede
 from untildone.errors import Invalid
-from untildone.gate import round_facts
 from untildone.loop.banner import banner
 from untildone.loop.delivery.branch import branch_is_outdated, may_add_to
 from untildone.loop.delivery.commit_checks import require_deliverable

@@ -1,20 +1,14 @@
-"""The facts that show a round on a pull request to be answered. No contract file can name them.
-
-A round starts from work that has passed already, so without these it would be done at once.
-"""
+"""Decides the facts of `contract/round_facts.py`."""
 
 import json
 import re
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from untildone.contract.model import Contract, Criterion
+from untildone.contract.round_facts import DIFFERS_FROM, NO_MARKERS_IN, TURN_AFTER
 from untildone.core.phrases import listed
 from untildone.gate.context import GateContext
 from untildone.workspace.authorship import all_work
 
-DIFFERS_FROM, NO_MARKERS_IN, TURN_AFTER = "differsFrom", "noConflictMarkersIn", "turnAfter"
 _MARKER = re.compile(rb"^(?:<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)
 
 
@@ -23,16 +17,6 @@ def decide(context: GateContext, fact: str, value: str) -> tuple[bool, str]:
     if context.first is None:  # the baseline owes nothing, so this must not make it red
         return True, "not asked of the base"
     return DECIDERS[fact](context, value)
-
-
-def is_of_a_round(criterion: Criterion) -> bool:
-    return not DECIDERS.keys().isdisjoint(criterion.facts)
-
-
-def without(contract: Contract) -> Contract:
-    """Return the contract without the criterion that a round has added."""
-    own = (each for each in contract.criteria if not is_of_a_round(each))
-    return replace(contract, criteria=tuple(own))
 
 
 def _differs(context: GateContext, checkpoint: str) -> tuple[bool, str]:

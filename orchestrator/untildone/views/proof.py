@@ -7,6 +7,7 @@ added up, since they may have run the same tests.
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from untildone.contract import round_facts
 from untildone.contract.model import Contract, Record, Task
 from untildone.core.accepted_edits import accepted_edits
 from untildone.core.gate_report import VERIFY, Check, GateReport, TestChanges
@@ -15,7 +16,6 @@ from untildone.core.policies.tasks.policy import board_of
 from untildone.core.replies import Verdict
 from untildone.core.sensitivity import Sensitivity
 from untildone.core.state import State
-from untildone.gate import round_facts
 
 # Whether the tree differs from the start. A `check` without `--base` has no start.
 Work = Literal["changed", "unchanged", "unknown"]

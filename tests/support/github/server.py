@@ -89,8 +89,11 @@ class Storage(BaseHTTPRequestHandler):
 
 class GitHub(Storage):
     def do_GET(self):
-        self.note()
         server, request = self.server, (self.command, self.path, self._content())
+        if len(request[2]) < int(self.headers["Content-Length"] or 0):  # its sender was killed
+            self.close_connection = True
+            return None
+        self.note()
         with server.lock:
             matching = (it for it in server.faults if it.method == self.command and re.search(it.pattern, self.path))
             if fault := next((each for each in matching if each.times), None):

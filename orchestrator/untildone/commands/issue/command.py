@@ -25,11 +25,11 @@ from untildone.commands.issue.trust import text_digest
 from untildone.commands.issue.work import work_to_pull_request
 from untildone.commands.request import Request, read, resolve
 from untildone.commands.steering import steer
+from untildone.contract import round_facts
 from untildone.contract.model import Contract
 from untildone.errors import Invalid, Refusal
 from untildone.forge.connect import TOKEN_VARIABLES, issue_number
 from untildone.forge.records import Issue
-from untildone.gate import round_facts
 from untildone.loop.session import Observer, Session
 from untildone.store.claims import ClaimLost
 from untildone.store.folders import Project

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from untildone.commands.issue.hints import Conversation
 from untildone.commands.issue.job import Job
+from untildone.contract import round_facts
 from untildone.contract.model import Criterion, StartingPoint
 from untildone.core.outcome import Outcome
-from untildone.gate import round_facts
 from untildone.loop.delivery.for_pull_request import goal_trailer
 from untildone.loop.delivery.message import PROVED
 from untildone.store.runs import Run

@@ -18,12 +18,12 @@ from untildone.commands.issue.markers import digest, marker_in
 from untildone.commands.issue.round_criterion import only_needs_proving, round_criteria
 from untildone.commands.issue.starting_point import starting_point
 from untildone.commands.steering import steer
+from untildone.contract import round_facts
 from untildone.contract.load import numbered
 from untildone.core.events import Notice
 from untildone.core.outcome import Outcome
 from untildone.errors import Refusal
 from untildone.forge.records import Comment
-from untildone.gate import round_facts
 from untildone.loop.delivery.for_pull_request import commits_of
 from untildone.loop.lifecycle import begin_run, reopen_run
 from untildone.loop.session import Observer, Session

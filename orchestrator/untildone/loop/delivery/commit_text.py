@@ -7,10 +7,10 @@ from pathlib import Path
 
 from untildone.core.phrases import count, listed
 from untildone.core.state import State
-from untildone.loop.delivery.message import subject
 from untildone.loop.delivery.portion import Portion, label
 from untildone.loop.session import Session
 from untildone.system import git
+from untildone.system.subjects import subject
 from untildone.workspace import nested, repository, unchecked_paths
 from untildone.workspace.commit_plan import CommitPlan
 from untildone.workspace.git_index import joined

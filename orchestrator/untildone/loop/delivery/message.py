@@ -1,6 +1,5 @@
 """A commit's message: its subject, what changed, and what proved it."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -15,6 +14,7 @@ from untildone.core.state import State
 from untildone.loop.delivery.portion import Portion
 from untildone.system.references import without_references
 from untildone.system.secrets import redact
+from untildone.system.subjects import WIDTH, subject
 from untildone.system.text import one_line, plain
 from untildone.workspace.commit_plan import CommitPlan
 
@@ -22,11 +22,9 @@ SIGNATURE = " by untildone, run "  # on the last line, before the run's id
 PROVED = f"Proved{SIGNATURE}"
 NOT_PROVED = "This work is not proved"
 _VERBS = {"all": "Proved", "closed": "Committed", "unproved": "Delivered"}
-_WIDTH = 72
 _MOST_ITEMS = 30
 _ITEM_CHARACTERS = 400
 _PARAGRAPH_CHARACTERS = 2000
-_END_OF_SENTENCE = re.compile(r"(?<!e\.g|i\.e)[.!?] (?=[A-Z])")
 
 
 def message(state: State, portion: Portion, plan: CommitPlan) -> str:
@@ -65,15 +63,6 @@ def _title(state: State) -> str:
     if point and point.merge and not state.delivery.count:
         return f"Merge the base into {state.settings.branch}"
     return f"Revise: {_goal(state)}" if point and point.tip else _goal(state)
-
-
-def subject(title: str, prefix: str = "") -> str:
-    """Return the first sentence of a goal or a task's title, cut at a word if it is too long."""
-    first_line = next(iter(plain(title).strip().splitlines()), "")
-    sentence = _END_OF_SENTENCE.split(_line(first_line))[0].removesuffix(".")
-    text = prefix + (sentence or "Make the checks pass")
-    shortened = textwrap.shorten(text, _WIDTH, placeholder="…", break_on_hyphens=False)
-    return shortened if len(shortened) > _WIDTH // 2 else one_line(text, _WIDTH)
 
 
 def _why_unproved(state: State) -> str:
@@ -178,7 +167,7 @@ def _section(title: str, items: Iterable[str]) -> str:
 
 def _paragraph(text: str) -> str:
     line = _line(text, _PARAGRAPH_CHARACTERS)
-    return textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 def _line(text: str, limit: int = _ITEM_CHARACTERS) -> str:

@@ -6,7 +6,7 @@ from untildone.contract.model import Contract
 from untildone.core.outcome import Outcome
 from untildone.core.parts.budget import Spend
 from untildone.core.phrases import count, format_duration, money
-from untildone.loop.delivery.message import subject
+from untildone.system.subjects import subject
 from untildone.views import evidence
 from untildone.views.evidence import EvidenceRow
 from untildone.views.proof_text import HEADING, proof_lines
