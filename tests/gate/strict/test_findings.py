@@ -79,6 +79,29 @@ def test_no_place_is_left_out_of_the_findings(repo):
     assert last["message"].endswith("2 more places: f10 (calc.py:22), f11 (calc.py:24)")
 
 
+WITH_A_DOCTEST = '''import re
+
+RULES = [
+    ("$", "s"),
+]
+
+
+def plural(word):
+    """
+    >>> plural("passerby")
+    'passersby'
+    """
+    return next(re.sub(old, new, word) for old, new in RULES if re.search(old, word))
+'''
+
+
+def test_source_that_is_collected_for_its_doctests_gives_only_those_as_examples(repo):
+    repo.commit({".gitignore": "__pycache__\n", "words.py": WITH_A_DOCTEST})
+    (repo.outside / "words.py").write_text(WITH_A_DOCTEST.replace("[\n", '[\n    ("(passer)s?by$", r"\\1sby"),\n'))
+    ran = repo.wrap("cp $OUT/words.py .", verify="python -m pytest -q --doctest-modules -p no:cacheprovider")
+    assert (ran.code, kinds(ran)) == (0, {})
+
+
 def plan(**checks):
     return json.dumps({"tasks": [{"id": name, "title": name, "ciCommands": [each]} for name, each in checks.items()]})
 

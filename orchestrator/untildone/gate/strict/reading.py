@@ -16,6 +16,7 @@ from untildone.gate.guard.wording import listed
 from untildone.gate.source import syntax
 from untildone.gate.strict import fitted, lost_tests, placeholders
 from untildone.gate.strict.change import Change, Sign, is_generated
+from untildone.gate.strict.examples_in_text import as_assertions
 from untildone.gate.strict.work import Work
 
 _MOST_OF_A_KIND = 10
@@ -61,6 +62,10 @@ def _test_texts(work: Work) -> dict[str, str]:
         and not (names.is_below(path, names.INSTALLED) or f"{path}/".startswith(hidden))
     ]
     texts = {path: comparison.read_from_disk(path) for path in paths[:_MOST_TEST_FILES]}
+    for path, text in texts.items():
+        # A runner collects source for its doctests, and the rest of that file is no test.
+        if path.endswith(".py") and ">>> " in text and not work.is_test(path):
+            texts[path] = as_assertions(text)
     return texts | {f"the {each.ran.check.id} command": each.ran.command for each in visible}
 
 
