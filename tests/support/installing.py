@@ -26,6 +26,7 @@ def index_settings():
         settings.setdefault("PIP_CONFIG_FILE", str(config))
     if (config := Path(OUTER_ENVIRONMENT.get("HOME", "/"), ".npmrc")).is_file():
         settings["npm_config_userconfig"] = str(config)
+    settings["PIP_COMPILE"] = "0"  # compiling every dependency would take most of the time
     caches = {"PIP_CACHE_DIR": "pip-cache", "UV_CACHE_DIR": "uv-cache", "npm_config_cache": "npm-cache"}
     return {**settings, **{name: str(TOOLS / folder) for name, folder in caches.items()}}
 
