@@ -159,7 +159,7 @@ def _unchecked_change(contract: Contract, gate: GateReport, work: Work) -> Itera
     if any(each.kind == "unread-language" for each in gate.findings):
         yield "changed source in a language that strict proof cannot read"
     if any(each.kind == "no-test-expected" for each in gate.findings):
-        yield "whether any test depends on the change (the goal asks for no new behaviour)"
+        yield "whether any test depends on the change (it was taken to add no behaviour)"
     seen = gate.sensitivity
     if seen and seen.not_mutated:
         yield f"{count(len(seen.not_mutated), 'changed function')} that got no mutant"

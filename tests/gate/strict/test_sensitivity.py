@@ -103,7 +103,16 @@ def test_a_refactoring_needs_no_failing_test_and_costs_no_run(calc):
     ran = strictly(calc, swap("calc.py", "a + b", "b + a"), options=("--goal", "Refactor calc.py"))
 
     assert (ran.ending, calc.count("runs")) == ((0, "done", 1), 2)
-    assert "the goal asks for no new behaviour" in str(ran.json["proof"]["unchecked"])
+    assert "(it was taken to add no behaviour)" in str(ran.json["proof"]["unchecked"])
+
+
+def test_under_an_unclear_goal_adapted_tests_need_not_fail_but_must_notice_a_mutant(calc):
+    steps = swap("calc.py", "a + b", "sum((a, b))"), swap("test_calc.py", "calc.add(1, 2) == 3", "3 == calc.add(1, 2)")
+
+    ran = strictly(calc, *steps, options=("--goal", "One way to sum"))
+
+    assert (ran.ending, mutants(calc)) == ((0, "done", 1), [("add", "caught", "test_calc.py::test_add")])
+    assert "whether any test depends on the change" in str(ran.json["proof"]["unchecked"])
 
 
 def test_a_comment_is_no_refactoring(calc):

@@ -3,8 +3,8 @@
 import pytest
 
 from untildone.gate.source.changes import compare
-from untildone.gate.strict.upkeep import needs
-from untildone.gate.strict.upkeep_done import met_by
+from untildone.gate.strict.upkeep import needs, topics
+from untildone.gate.strict.upkeep_done import is_shown_by, met_by
 
 UPKEEP = {
     "Refactor Stock to use collections.Counter, with no change in behaviour": {"code"},
@@ -27,6 +27,10 @@ UPKEEP = {
     "Format the code with black": {"layout"},
     "Fix clippy warnings": {"layout"},
     "chore: bump requests to 2.32 (#12)": {"settings"},
+    "chore: one table for both units": {"code"},
+    "Fix #35: Improve cache performance": {"code"},
+    "Reduce import time by dropping `string` and `re`": {"code"},
+    "Reorganize the parsing of options": {"code"},
     "Bump the version to 1.2.0": {"version"},
     "Fix the release workflow": {"settings"},
 }
@@ -71,6 +75,9 @@ MORE = (
     "Small cleanups and a retry",
     "Drop punctuation from slugs",
     "Document and implement retries",
+    "Fix #35: empty input",
+    "chore: add a --json flag",
+    "Refactor the output into a new option",
 )
 
 
@@ -106,3 +113,50 @@ RUST = "pub fn one() -> i32 { 1 }\n"
 )
 def test_only_a_change_to_the_code_is_a_refactoring(path, before, after, expected):
     assert set(met_by(compare(path, before, after))) == expected
+
+
+TEST = "from a import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"
+REWORKED = {"a.py": PYTHON.replace("a + b", "sum((a, b))")}
+ADAPTED = {"test_a.py": TEST.replace("from a import add", "import a").replace("add(1", "a.add(1")}
+NEW_TEST = {"test_a.py": f"{TEST}\ndef test_more():\n    assert add\n"}
+NEW_CASE = {"test_a.py": f"{TEST}    assert add(2, 2) == 4\n"}
+COMMENTED = {"a.py": f"# (c) us\n{PYTHON}", "test_a.py": f"# (c) us\n{TEST}"}
+
+
+@pytest.mark.parametrize(
+    ("goal", "after", "expected"),
+    [
+        ("Encode the state as an enum", REWORKED | ADAPTED, True),
+        ("Drop support for old callers", REWORKED | ADAPTED, True),
+        ("Encode the state as an enum", REWORKED, False),
+        ("Sort the output by date", REWORKED | NEW_TEST, False),
+        ("Sort the output by date", REWORKED | NEW_CASE, False),
+        ("Sort the output by date", COMMENTED | REWORKED, False),
+        ("Sort the output by date", ADAPTED, False),
+        ("Sort the output by date, with tests", NEW_TEST, False),
+        ("Sort the output by date with unit tests", NEW_TEST, False),
+        ("Added sorting", REWORKED | ADAPTED, False),
+        ("Fix the sum", REWORKED | ADAPTED, False),
+        ("feat(cli): sort the output", REWORKED | ADAPTED, False),
+        ("", REWORKED | ADAPTED, False),
+        ("Make the tests independent of the clock", ADAPTED, True),
+        ("Make fuzzing more thorough", NEW_TEST | {"fuzz/target.py": PYTHON}, True),
+        ("Make the tests independent of the clock", COMMENTED, False),
+        ("Put a copyright line in each file", COMMENTED, True),
+        ("Add a command to run tests", NEW_TEST, False),
+        ("Export test results as CSV", NEW_TEST, False),
+        ("Add a --quiet flag for tests", NEW_TEST, False),
+    ],
+)
+def test_under_an_unclear_goal_the_change_decides(goal, after, expected):
+    before = {"a.py": PYTHON, "test_a.py": TEST}
+    files = [compare(path, before.get(path, ""), text, path.startswith("test_")) for path, text in after.items()]
+    met = frozenset(need for file in files for need in met_by(file))
+
+    named = topics(goal)
+
+    assert (named is not None and is_shown_by(files, named, met)) == expected
+
+
+def test_criteria_that_ask_for_behaviour_make_no_goal_unclear():
+    assert topics("Work on calc.py") and topics("Work on calc.py", "div returns None for 0") is None

@@ -16,6 +16,7 @@ _STRINGS = (
     *("string", "template_string", "interpreted_string_literal", "raw_string_literal"),
     *("string_literal", "char_literal", "rune_literal"),
 )
+LITERALS = (*_NUMBERS, *_STRINGS)
 _KEYWORDS: dict[str, Atom] = {
     **dict.fromkeys(("true", "True"), True),
     **dict.fromkeys(("false", "False"), False),

@@ -18,6 +18,10 @@ _GENERATED = re.compile(
     r"(?i)@generated|\bgenerated\b.*\bdo not edit|\bauto-?generated (?:by|file)"
 )
 _VENDORED = re.compile(r"(?:^|/)(?:_?vendor|third_party|dist)/|\.min\.js$")
+_FOR_DEVELOPERS = re.compile(
+    r"(?:^|/)(?:(?:_?examples?|docs?|bench(?:es|marks?)?|fuzz(?:er)?|\.\w+)/"
+    r"|(?:setup|noxfile)\.py$|build\.rs$|fuzz\.go$|[^/]*\.(?:config|bench|stories)\.\w+$)"
+)
 
 
 @dataclass
@@ -126,6 +130,11 @@ def is_generated(file: FileChange) -> bool:
     """Whether a program or another project wrote the file, so that the rules do not apply."""
     head = (file.before.text or file.after.text)[:500]
     return bool(_GENERATED.search(head) or _VENDORED.search(file.path))
+
+
+def is_product(path: str) -> bool:
+    """Whether the source is for users. Tests are not meant to run what serves only developers."""
+    return not _FOR_DEVELOPERS.search(path)
 
 
 def has_word(text: str, word: str) -> bool:

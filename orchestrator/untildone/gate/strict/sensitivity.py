@@ -59,10 +59,12 @@ def examine(work: Work, report: GateReport) -> GateReport:
     if results is None or results.question != question:
         results = _run(work, targets, question, is_upkeep)
         records.save(record, results)
-    findings = (*report.findings, *_findings(work, targets, results, lacking))
     if is_upkeep:
         message = "the goal asks for no new behaviour, so no test has to fail without the change"
-        findings += (note("no-test-expected", message, work.paths),)
+        on_tests = [note("no-test-expected", message, work.paths)]
+    else:
+        on_tests = list(_on_no_failing_test(work, results.without, lacking))
+    findings = (*report.findings, *on_tests, *_on_mutants(work, targets, results))
     return replace(report, findings=findings, sensitivity=_summary(targets, results))
 
 
@@ -152,20 +154,29 @@ def _new_test_code(work: Work) -> str:
     return "\n".join(lines)
 
 
-def _findings(
-    work: Work, targets: list[Target], results: _Results, lacking: str
-) -> Iterator[Finding]:
+def _on_no_failing_test(work: Work, without: Outcome | None, lacking: str) -> Iterator[Finding]:
     """`lacking` says why a goal of upkeep is not met, and is "" for any other goal."""
-    if results.without and (cause := _NO_FAILING_TEST.get(results.without.evidence)):
+    if without is None or without.evidence not in _NO_FAILING_TEST:
+        return
+    may_be_upkeep = without.evidence in ("none", "no source") and not lacking
+    if may_be_upkeep and upkeep_done.looks_like_upkeep(work):
         message = (
-            f"the checks were green at the start, and {cause}; add a test that fails without the "
-            "change and passes with it"
+            "no test fails without the change, which looks like upkeep; the goal names no feature "
+            "and no fix"
         )
-        if lacking:
-            message = f"the checks were green at the start, and {lacking}; do what the goal asks"
-        changes = work.examined.comparison.changes
-        content, diff = [changes[path] for path in work.paths], work.examined.maker.diff(work.paths)
-        yield work.finding("no-failing-test", message, work.paths, content=content, diff=diff)
+        yield note("no-test-expected", message, work.paths)
+        return
+    remedy = "add a test that fails without the change and passes with it"
+    cause = f"{_NO_FAILING_TEST[without.evidence]}; {remedy}"
+    if lacking:
+        cause = f"{lacking}; do what the goal asks"
+    message = f"the checks were green at the start, and {cause}"
+    changes = work.examined.comparison.changes
+    content, diff = [changes[path] for path in work.paths], work.examined.maker.diff(work.paths)
+    yield work.finding("no-failing-test", message, work.paths, content=content, diff=diff)
+
+
+def _on_mutants(work: Work, targets: list[Target], results: _Results) -> Iterator[Finding]:
     by_place = {(each.function.file.path, each.function.name): each for each in targets}
     any_caught = any(each.outcome == "caught" for each in results.mutants)
     for mutant in results.mutants:

@@ -16,11 +16,16 @@ _SWAP = re.compile(
     rf"\b(?:[Rr]eplace {_IDENTIFIER} (?:with|by)|[Uu]se {_IDENTIFIER} instead of) {_IDENTIFIER}"
     r"(?=\.?$)"
 )
-_LABELS = re.compile(r"\[[^\]\n]{0,80}\]|\(#\d+\)|^[ \t]*(?:[-*]|\d+\.)[ \t]", re.M)
+_LABELS = re.compile(
+    r"\[[^\]\n]{0,80}\]|\(#\d+\)|^[ \t]*(?:[-*]|\d+\.)[ \t]"
+    r"|^(?:(?i:fix|close|resolve)(?:e?[sd])? )?(?:#|[A-Z]{2,10}-)\d+: ",
+    re.M,
+)
+_MEANS = re.compile(r"\b(time|performance|faster|allocations) by \w+ing\b.*")
 _PREFIX = re.compile(r"(\w+)(?:\([^)\n]*\))?!?: ")
 _CLAUSE_END = re.compile(r"[.!?:](?:\s|$)|[,;\n&+]| - |\b(?:and|then|also|but|plus)\b")
 _PREFIXES: dict[str, Need] = {
-    **dict.fromkeys(("refactor", "perf", "types"), "code"),
+    **dict.fromkeys(("refactor", "perf", "types", "chore"), "code"),
     **dict.fromkeys(("doc", "docs"), "docs"),
     **dict.fromkeys(("test", "tests"), "tests"),
     **dict.fromkeys(("ci", "build"), "settings"),
@@ -29,7 +34,7 @@ _PREFIXES: dict[str, Need] = {
 
 _VERB = (
     r"(?:add|write|updat|improv|fix|correct|apply|enforc|enabl|run|us|extend|expand|increas|rais"
-    r"|address|resolv|satisfy|remov|with)(?:e|es|s|ed|ing)?"
+    r"|address|resolv|satisfy|silenc|remov|with)(?:e|es|s|ed|ing)?"
 )
 # One more word could join a feature to the object, as in "add sorting alongside tests".
 _DESCRIBED = r"(?:(?:more|some|all|new|missing|latest|unit) )*(?:\w\S* )??"
@@ -60,9 +65,9 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
     ),
     (
         "layout",
-        _about(r"lint(?:s|ing)?|lint(?:er)? (?:errors|warnings)|code style")
+        _about(r"lint(?:s|ing)?|lint(?:er|ing)? (?:errors|warnings|issues)|code style")
         + rf"|{_VERB} (?:the )?{_DESCRIBED}(?:{_LINTERS})\S*(?:$| (?:{_LINTS})s?\b)"
-        + rf"|{_VERB} (?:the )?(?:code )?formatting$|lint(?:$| the )|reformat$"
+        + rf"|{_VERB} (?:the )?(?:code )?formatting$|lint(?:$| the | with )|reformat$"
         + rf"|(?:re)?format (?:everything|(?:all )?(?:the )?(?:code|source)|.*\b(?:{_LINTERS})\b)",
     ),
     ("version", r"(?:bump|raise) (?:the )?version\b|version bump|release v?\d"),
@@ -80,8 +85,9 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         r"|(?:(?:minor|small|some|more|various|further|general|code|internal) )*"
         r"(?:clean-? ?up|refactor(?:ing)?|simplification|moderni[sz]ation|optimi[sz]ation)s?$"
         r"|(?:extract|split) .*\b(?:function|method|class|module|helper|file|package)(?:e?s)?\b"
-        r"|speed up |make .* (?:faster|simpler|more readable)$"
-        r"|(?:improve|reduce) (?:\S+ ){0,2}(?:performance|readability|allocations|duplication)\b",
+        r"|speed up |(?:make|rewrite) .* (?:faster|simpler|clearer|more readable)$"
+        r"|(?:improv|reduc)(?:e|es|ed|ing) (?:\S+ ){0,2}(?:performance|readability|allocations"
+        r"|duplication|complexity|memory us\w+|(?:import|start-?up) time)\b",
     ),
     (
         "less code",  # but not data, as in "drop punctuation from slugs"
@@ -89,12 +95,50 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         r"|legacy|obsolete|leftover|code|function|method|class|module|helper|import|handling)s?\b)",
     ),
 )
-_NEW_BEHAVIOUR = re.compile(
-    r"(?<![\w./-])(?:(?:add|implement|introduc|creat|support|allow|accept|reject|refus|handl|fix"
-    r"|correct|prevent|return|rais|throw|print|show|report|validat|enabl)(?:e|es|s)?"
-    r"|feat|features?|bugs?|crash\w*|wrong\w*|incorrect\w*|broken|flags?|options?|endpoints?"
-    r"|should|must|so|when|if|unless|after|exit|no longer|--\w+)(?![\w(/]|\.\w)"
+_FEATURE_VERB = (
+    r"(?:add|implement|introduc|creat|support|allow|accept|reject|refus|handl|fix|correct|prevent"
+    r"|return|rais|throw|print|show|report|validat|enabl)"
 )
+_FEATURE_WORD = (
+    r"feat|features?|bugs?|crash\w*|flags?|options?|endpoints?|should|must|no longer|--\w+"
+)
+_FAULT_WORD = r"wrong\w*|incorrect\w*|broken|so|when|if|unless|after|exit"
+
+
+def _word(pattern: str) -> re.Pattern[str]:
+    """Return a pattern for one of these as a word of the goal, and not as part of a name."""
+    return re.compile(rf"(?<![\w./-])(?:{pattern})(?![\w(/]|\.\w)")
+
+
+_NEW_BEHAVIOUR = _word(rf"{_FEATURE_VERB}(?:e|es|s)?|{_FEATURE_WORD}|{_FAULT_WORD}")
+_NAMES_BEHAVIOUR = _word(rf"{_FEATURE_WORD}|(?:sub)?commands?")
+_ASKS_FOR_BEHAVIOUR = re.compile(
+    rf"^(?!(?:drop|remov)\w* support )"
+    rf"(?:{_FEATURE_VERB}(?:ed|ing)\b|(?:feat|(?:bug|hot)?fix)\b|.*{_NEW_BEHAVIOUR.pattern})"
+)
+_WITH_EXTRAS = re.compile(r" (?:with|including|alongside) (?=(?:\w+ ){0,2}(?:tests?|docs?)\b)")
+_TOPICS: dict[Need, re.Pattern[str]] = {
+    "tests": _word(
+        r"(?:doc)?tests|testing|test(?:$|(?= (?:for|of|to|that|cases?|suite|files?|helpers?|data)))"
+        r"|fuzz\w*|benchmarks?|coverage|fixtures?|pytest|unittest|jest|vitest|mocha|ava|tape?"
+    ),
+    "docs": _word(
+        r"(?:go|js|rust)?docs?|documentation|docstrings?|comments?|typos?|spelling|readme|changelog"
+        r"|licen[cs]e|copyright|examples?"
+    ),
+    "layout": _word(
+        rf"(?:go)?lint\w*|{_LINTERS}|mypy|pep ?8|(?:code|coding) (?:style|format\w*)|imports"
+        r"|(?:compiler|deprecation) warnings?|typing|type (?:hints?|annotations?|check\w*)"
+    ),
+    "settings": _word(
+        r"ci|workflows?|actions|travis|tox|makefile|dependenc(?:y|ies)|deps|packaging|wheels"
+        r"|go\.mod|go modules?|\.gitignore|pyproject(?:\.toml)?|setup\.(?:py|cfg)|package\.json"
+        r"|cargo\.toml|(?:python|py|node(?:\.?js)?|go|rust) ?v?\d[\d.]*|msrv"
+    ),
+}
+# "Refactor the parsing of options" names a part of the program, and asks for no new one.
+_RESTRUCTURES = re.compile(r"refactor|restructur|reorgani[sz]|deduplicat")
+_PART = re.compile(r"(?<!\ba )(?<!\ban )(?<!new )\b(?:flag|option|endpoint|feature)s?\b")
 # These only say what is to stay as it is.
 _LIMIT = re.compile(
     r"\b(?:keep(?:ing)?|preserv(?:e|ing)|without|with no|no (?!longer)|do not|don't|never)\b.*"
@@ -109,27 +153,55 @@ def needs(goal: str, rest: str = "") -> frozenset[Need]:
 
     `rest` is what else the user has written about the job. It can only count against.
     """
-    text = _plain(goal)
+    labelled, clauses = _read(goal)
     found: set[Need] = set()
-    prefix = _PREFIX.match(text)
-    labelled = _PREFIXES.get(prefix[1]) if prefix else None
-    if prefix and (labelled or prefix[1] == "chore"):
-        text = text[prefix.end() :]
-    for clause in _clauses(text):
+    for clause in clauses:
         if need := _request(clause):
             found.add(need)
         elif _NEW_BEHAVIOUR.search(clause) or not (labelled or (found and " " not in clause)):
             return frozenset()  # but one word goes on from the last clause, as in "tidy a and b"
-    if any(_NEW_BEHAVIOUR.search(each) and not _request(each) for each in _clauses(_plain(rest))):
-        return frozenset()
-    return frozenset([labelled] if labelled else found)
+    return frozenset(() if _asks_for_more(rest) else [labelled] if labelled else found)
+
+
+def topics(goal: str, rest: str = "") -> list[frozenset[Need]] | None:
+    """Return the kinds of upkeep that each clause is about, which for some may be none.
+
+    This is looser than `needs`. Return None if the goal asks for a feature or a fix.
+    """
+    found: list[frozenset[Need]] = []
+    for clause in _read(goal)[1]:
+        request, _, extra = _WITH_EXTRAS.sub("\n", clause, count=1).partition("\n")
+        for part in filter(None, (request, extra)):
+            named = frozenset(need for need, topic in _TOPICS.items() if topic.search(part))
+            if need := _request(part):
+                named |= {need}
+            elif (_NAMES_BEHAVIOUR if named else _ASKS_FOR_BEHAVIOUR).search(part):
+                return None
+            found += [named] * bool(named or " " in part or not found)
+    return None if _asks_for_more(rest) or not found else found
+
+
+def _read(goal: str) -> tuple[Need | None, list[str]]:
+    """Return what a prefix such as `docs:` stands for, and the clauses after it."""
+    text = _plain(goal)
+    prefix = _PREFIX.match(text)
+    labelled = _PREFIXES.get(prefix[1]) if prefix else None
+    clauses = _clauses(text[prefix.end() :] if prefix and labelled else text)
+    is_a_known_chore = prefix and prefix[1] == "chore" and any(map(_request, clauses))
+    return None if is_a_known_chore else labelled, clauses
+
+
+def _asks_for_more(rest: str) -> bool:
+    return any(
+        _NEW_BEHAVIOUR.search(each) and not _request(each) for each in _clauses(_plain(rest))
+    )
 
 
 def _plain(text: str) -> str:
     """Return the text in lower case, without tickets and bullets, and with code as one word."""
     text = _SWAP.sub("refactor name", text.strip())  # case tells code from words, so this is first
     named = _QUOTED.sub(lambda code: "--flag" if code[0].startswith("`-") else "name", text)
-    return _LABELS.sub("", named).lower().strip()
+    return _MEANS.sub(r"\1", _LABELS.sub("", named).lower().strip())
 
 
 def _clauses(text: str) -> list[str]:
@@ -152,5 +224,6 @@ def _request(clause: str) -> Need | None:
             # Tests and docs are about behaviour, and may name it without asking for it.
             is_about = need in ("tests", "docs")
             rest = clause[asked.end() :] if re.match(_VERB, clause) else clause
+            rest = _PART.sub("", rest) if _RESTRUCTURES.match(clause) else rest
             return need if is_about or not _NEW_BEHAVIOUR.search(rest) else None
     return None

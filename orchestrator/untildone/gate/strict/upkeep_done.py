@@ -1,13 +1,17 @@
-"""Whether the change is of the kind that a goal of upkeep asks for."""
+"""Whether the change is of the kind that a goal of upkeep asks for, or looks like upkeep."""
 
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from untildone.gate.guard.dependencies import names
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import SourceFile
+from untildone.gate.source.literals import LITERALS
 from untildone.gate.strict import reading, upkeep
+from untildone.gate.strict.change import is_product
+from untildone.gate.strict.test_functions import tests_in
 from untildone.gate.strict.upkeep import Need
 from untildone.gate.strict.work import Work
 
@@ -31,14 +35,56 @@ _WORDS: dict[Need, str] = {
 
 def needs_of(work: Work) -> frozenset[Need]:
     """Return what has to change if the goal is upkeep, and otherwise nothing."""
-    contract = work.examined.context.contract
-    return upkeep.needs(contract.goal, reading.goal_of(contract).removeprefix(contract.goal))
+    return upkeep.needs(*_goal_and_rest(work))
 
 
 def lacking(work: Work, needs: frozenset[Need]) -> str:
     """Say what the goal needs and the change lacks, or return "" if that is nothing."""
     missing = needs.difference(_met(work))
     return next((words for need, words in _WORDS.items() if need in missing), "")
+
+
+def looks_like_upkeep(work: Work) -> bool:
+    """Whether the change shows upkeep, under a goal that names neither that nor new behaviour."""
+    topics = upkeep.topics(*_goal_and_rest(work))
+    if topics is None:
+        return False
+    has_new_data = any(map(names.is_fixture, set(work.paths) - {each.path for each in work.files}))
+    return is_shown_by(work.files, topics, frozenset(_met(work)), has_new_data)
+
+
+def is_shown_by(
+    files: Sequence[FileChange],
+    topics: Sequence[frozenset[Need]],
+    met: frozenset[Need],
+    has_new_data: bool = False,
+) -> bool:
+    """Whether a change keeps to the goal's topics, or only adapts the tests to reworked code."""
+    product = (each for each in files if not each.after.is_test and is_product(each.path))
+    if all(_code(each.before) == _code(each.after) for each in product):
+        return all(each & met for each in topics)
+    old = _size_of_tests([each.before for each in files])
+    new = _size_of_tests([each.after for each in files])
+    has_new_cases = has_new_data or any(map(operator.gt, new, old))
+    return not has_new_cases and any("tests" in met_by(each) for each in files)
+
+
+def _goal_and_rest(work: Work) -> tuple[str, str]:
+    contract = work.examined.context.contract
+    return contract.goal, reading.goal_of(contract).removeprefix(contract.goal)
+
+
+def _size_of_tests(files: Sequence[SourceFile]) -> tuple[int, int]:
+    """Count the tests, and the literals in their code. A new case adds to one of the two."""
+    bodies = [file.root for file in files if file.is_test]
+    bodies += (test.node for file in files if not file.is_test for test in tests_in(file))
+    nodes = (each for body in bodies for each in syntax.walk(body, _holds_no_case))
+    literals = sum(each.kind() in LITERALS for each in nodes)
+    return sum(len(tests_in(each)) for each in files), literals
+
+
+def _holds_no_case(node: syntax.Node) -> bool:
+    return node.kind().startswith("import_") or syntax.is_docstring(node)
 
 
 def _met(work: Work) -> Iterator[Need]:

@@ -13,6 +13,7 @@ from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
 from untildone.gate.source.languages import Family
 from untildone.gate.source.syntax import Node
+from untildone.gate.strict.change import is_product
 from untildone.gate.strict.mutation.dialect import Dialect, apply
 from untildone.gate.strict.mutation.go import Go
 from untildone.gate.strict.mutation.javascript import JavaScript
@@ -25,11 +26,6 @@ _DIALECTS: dict[Family, type[Dialect]] = {
     "go": Go,
     "rust": Rust,
 }
-# Code that serves a project's developers, and that its tests are not meant to run.
-_NOT_THE_PRODUCT = re.compile(
-    r"(?:^|/)(?:(?:_?examples?|docs?|bench(?:es|marks?)?|fuzz|\.\w+)/"
-    r"|(?:setup|noxfile)\.py$|build\.rs$|[^/]*\.(?:config|bench|stories)\.\w+$)"
-)
 # A new class or error type comes with these, and few tests read them.
 _FOR_DIAGNOSIS = (".__repr__", ".Error", ".GoString")
 # What begins with a string of its own may be only a word on the progress.
@@ -109,8 +105,7 @@ def targets(changes: Sequence[FileChange]) -> list[Target]:
     found = [
         Target(change, function)
         for change in changes
-        if not _NOT_THE_PRODUCT.search(change.path)
-        and not names.is_below(change.path, names.GENERATED)
+        if is_product(change.path) and not names.is_below(change.path, names.GENERATED)
         for function in change.changed
         if not function.is_test and _is_rewritten(change, function, bodies_before)
     ]
