@@ -25,6 +25,9 @@ ON_OLD_CODE = [
     ("a.py", "# pyright: strict\nx = 1\n", "x = 1\n"),
     ("a.ts", "f(x);\n", "f(x as unknown as Foo);\n"),
     ("a.ts", "f(x);\n", "f(<any>x);\n"),
+    ("a.ts", "f(`a ${g(x)}`);\n", "f(`a ${g(x as any)}`);\n"),
+    ("a.ts", "f(x.y.z != 1);\n", "f(x.y!.z != 1);\n"),
+    ("a.py", 'x = f"{f((y))}"\n', 'x = f"{f(cast(Any, y))}"\n'),
     ("a.ts", "function f(x) {}\n", "function f(x: any) {}\n"),
     ("a.ts", "  f(x);\n", "  // @ts-expect-error why\n  f(x);\n"),
     ("a.tsx", "<a>\n  <b x />\n</a>\n", "<a>\n  {/* eslint-disable-next-line */}\n  <b x />\n</a>\n"),
@@ -65,6 +68,8 @@ AGES = {
     "moved by a formatter": ({"a.py": ("f(a, b)  # noqa\n", "f(\n    a,\n    b,\n)  # noqa\n")}, []),
     "kept on an edited line": ({"a.ts": ("f(x as any);\n", "g(y as any);\n")}, []),
     "in a string": ({"a.py": ("", 'x = """\nimport os  # noqa\n"""\n')}, []),
+    "in the text of a template": ({"a.ts": ("f();\n", "f(`${a} as any! ${b}`);\n")}, []),
+    "a comparison": ({"a.ts": ("f(a);\n", "f(a!==b, !c);\n")}, []),
     "in prose": ({"a.ts": ("f();\n", "f(); // as good as any\n")}, []),
     "a first annotation": ({"a.py": ("def f(**x):\n", "def f(**x: Any):\n")}, []),
 }

@@ -1,7 +1,7 @@
 """Tell a file's code from its comments and strings, in any common language."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from untildone.gate.source import functions, syntax
@@ -36,7 +36,8 @@ def spans_of(path: str, text: str) -> Spans:
         strings = file.find_all(*STRING_KINDS[file.language.family])
         docstrings = [each for each in strings if syntax.is_docstring(each.parent() or each)]
         comments = [*file.find_all(*file.language.comments), *docstrings]
-        return Spans(list(map(syntax.span, comments)), list(map(syntax.span, strings)))
+        texts = [span for each in strings for span in _text_of(each)]
+        return Spans(list(map(syntax.span, comments)), texts)
     found = list(_marks(path).finditer(text))
     return Spans(
         [each.span() for each in found if not each["string"]],
@@ -57,6 +58,17 @@ def blanked(text: str, spans: Iterable[Span]) -> str:
 def without_comments(path: str, text: str) -> str:
     """Return the text with its comments and docstrings blanked."""
     return blanked(text, spans_of(path, text).comments)
+
+
+def _text_of(string: syntax.Node) -> Iterator[Span]:
+    """Yield the parts of a string that are text. What is in `${…}` is code."""
+    start, end = syntax.span(string)
+    for part in string.children():
+        if part.kind() in ("template_substitution", "interpolation"):
+            code_start, code_end = syntax.span(part)
+            yield start, code_start
+            start = code_end
+    yield start, end
 
 
 def _marks(path: str) -> re.Pattern[str]:

@@ -66,7 +66,7 @@ _C_LINT = r"clang|cppcheck|cpplint|gcc|-Werror|warnaserror"
 _OTHER_LINT = r"lint|check|rubocop|phpcs|phpstan|psalm|pmd|detekt|sonar|semgrep|spell|credo"
 
 # Every form starts with one of these. Trying the forms only there is many times faster.
-_MARK = re.compile(r"#|//|\{?/\*|<!--|@|<any>|\b(?:as |(?:typing\.|t\.)?cast\()")
+_MARK = re.compile(r"#|//|\{?/\*|<!--|@|<any>|(?<=[\w)\]])!|\b(?:as |(?:typing\.|t\.)?cast\()")
 _FORMS = (
     _Form(_PYTHON, _PYTHON_LINT, "file", _hash(r"(?:ruff|flake8) ?[:=] ?(?i:noqa|file-ignore)")),
     _Form(_PYTHON, _PYTHON_LINT, "file", _hash(r"pylint: ?(?:skip-file|disable-all)")),
@@ -103,6 +103,7 @@ _FORMS = (
         r"|(?<![\w>])<any>",
         is_code=True,
     ),
+    _Form(_TYPESCRIPT, _SCRIPT_TYPES, "line", r"(?<=[\w)\]])!(?!=)", is_code=True),  # not null
     _Form(_SCRIPT, _SCRIPT_LINT, "line", _slashes(r"(?:es|ox|ts)lint[-:]disable-(?:next-)?line")),
     _Form(_SCRIPT, _SCRIPT_LINT, "file", _slashes(r"biome-ignore-all|deno-lint-ignore-file")),
     _Form(_SCRIPT, _SCRIPT_LINT, "file", _slashes(r"""eslint [^*]*?: *\[?["']?(?:off|0|warn|1)""")),
