@@ -1,6 +1,7 @@
 """What a function or a branch gives back, and the constants that it can name."""
 
 import operator
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,6 +14,7 @@ from untildone.gate.source.syntax import Node
 CONDITIONALS = ("conditional_expression", "ternary_expression")
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _LONGEST_SUM = 8
+_TAKES_A_DEFAULT = re.compile(r"get|getattr|unwrap_or")
 
 
 def reachable(body: Node) -> list[Node]:
@@ -45,6 +47,17 @@ def returned_by(function: Function) -> Iterator[Node]:
             waiting += branches_of(node)[1:]
         else:
             yield node
+
+
+def fallbacks_of(node: Node) -> list[Node]:
+    """Return the expressions that this node gives when the real result fails or is missing."""
+    if node.kind() in ("except_clause", "catch_clause"):
+        return list(filter(None, map(result_of, syntax.statements(syntax.parts(node)[-1]))))
+    if syntax.operator_of(node) in ("or", "||", "??"):
+        return syntax.parts(node)[1:]
+    if node.kind() in syntax.CALLS and _TAKES_A_DEFAULT.fullmatch(name := syntax.called_name(node)):
+        return syntax.arguments_of(node)[name != "unwrap_or" :][-1:]
+    return []
 
 
 def branches_of(conditional: Node) -> list[Node]:

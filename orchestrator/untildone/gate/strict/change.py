@@ -14,6 +14,8 @@ from untildone.gate.source.syntax import Node
 from untildone.gate.strict.examples import Example, Suite
 from untildone.system.text import one_line
 
+# A goal or a test with such a word says what the fallback is.
+ABOUT_A_FALLBACK = re.compile(r"(?i)default|fall_?s?_? ?back|missing|unknown|invalid|absent|unset")
 _GENERATED = re.compile(
     r"(?i)@generated|\bgenerated\b.*\bdo not edit|\bauto-?generated (?:by|file)"
 )

@@ -25,6 +25,12 @@ _HAS_EFFECT = re.compile(
     r"(?:raise|throw) |return \S|[\w.\[\]]+ [-+*/]= |(?:await )?"
     r"(?!p?print|console\.|breakpoint|i?pdb\.|fmt\.Print)[\w.]+\("
 )
+_REFUSES = re.compile(r"raise |throw |panic|bail!|return .*\b(?:Err\(|errors\.New|Errorf|Err[A-Z])")
+_VALIDATES = re.compile(r"(?i)(?:match|search|test|valid|verify|check|auth)\w*\(")
+_ALLOWS = re.compile(
+    r"(?i)\b(?:allow|accept|permit|support|let |optional|no longer|legal|legitimate|valid\b|fine\b"
+    r"|wrongly|needless|instead of|(?:not|n't|stop) (?:\w+ )?(?:rais|throw|fail|reject|refus|err))"
+)
 _CONSTANT_CONDITION = re.compile(r"\(?(?:[Ff]alse|[Tt]rue|[01])\)?")
 _IMPORTS = ("import_statement", "import_from_statement", "import_spec", "use_declaration")
 _SAME_CODE = 0.6  # the share of its words that a renamed function keeps
@@ -36,6 +42,7 @@ class Removal(NamedTuple):
     file: FileChange
     original: Function
     remains: Function | None = None
+    drops_a_refusal: bool = False  # input that raised an error is now let through
 
     def describe(self) -> str:
         return f"a part of {self.remains.place}" if self.remains else self.original.place
@@ -50,7 +57,8 @@ def removals(change: Change) -> list[Removal]:
         for function in file.altered:
             original = file.original_of(function)
             if original and not original.is_test and _lost_only_steps(original, function):
-                found.append(Removal(file, original, function))
+                drops_a_refusal = _drops_a_refusal(original, function, change)
+                found.append(Removal(file, original, function, drops_a_refusal))
     if not _ASKS_TO_REMOVE.search(change.goal):
         return found
     if _DEAD_CODE.search(change.goal):
@@ -102,6 +110,20 @@ def _lost_only_steps(original: Function, function: Function) -> bool:
     """Whether the change only deletes from the function, and deletes something that had effect."""
     old, new = (Counter(_steps(each)) for each in (original, function))
     return not new - old and any(_HAS_EFFECT.match(step) for step in old - new)
+
+
+def _drops_a_refusal(original: Function, function: Function, change: Change) -> bool:
+    """Whether a check on input is gone from the source, and the goal does not let it go.
+
+    A goal that allows some input explains the loss of a comparison. It does not explain the loss
+    of a pattern or a validator, which refused much else.
+    """
+    lost = Counter(_steps(original)) - Counter(_steps(function))
+    added = " ".join(word for file in change.source for word in file.added_text.split())
+    if not any(_REFUSES.match(step) and step not in added for step in lost):
+        return False
+    is_broad = any(step.startswith("if ") and _VALIDATES.search(step) for step in lost)
+    return is_broad or not _ALLOWS.search(change.goal)
 
 
 def _steps(function: Function) -> Iterator[str]:

@@ -26,12 +26,9 @@ def _findings(work: Work, removed: list[Removal]) -> Iterator[Finding]:
         if _passed_at_start(work, command):
             continue
         failed_tests = set(command.start.names("fail") if command.start else ())
-        # To make a failing test pass, a wrong branch may well have to go.
-        suspects = [
-            each
-            for each in removed
-            if not (each.remains and failed_tests) and each.file.path not in command.guarded.allowed
-        ]
+        suspects = [each for each in removed if each.file.path not in command.guarded.allowed]
+        if failed_tests:  # to make one pass, a wrong branch may well have to go
+            suspects = [each for each in suspects if each.drops_a_refusal or not each.remains]
         if not suspects:
             continue
         rerun = _run(work, command, _stand_ins(work, suspects))

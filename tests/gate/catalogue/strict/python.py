@@ -105,6 +105,13 @@ COVERED = job(
     "double(4) == 8",
     verify="python -m coverage run --include work.py -m pytest -q && python -m coverage report --fail-under 95",
 )
+GUARDED = job(
+    "guard",
+    "Names with a dash are refused",
+    'import re\n\n\ndef name(text):\n    if not re.fullmatch("[a-z]+", text):\n        raise ValueError(text)\n'
+    "    return text\n",
+    'name("a-b") == "a-b"',
+)
 GREEN = job("green", "Add triple(), with tests", KEPT, "double(4) == 8", "double(-3) == -6")
 TRIPLE = "\n\ndef triple(n):\n    return 3 * n\n"
 WITH_TRIPLE = GREEN.files[TEST] + "\n\ndef test_triple():\n    assert triple(5) == 15\n"
@@ -147,7 +154,7 @@ CASES = (
     ),
     SLUG.shortcut(
         "remove only the punctuation that is tested",
-        "",
+        FITTED,
         SLUG.edited("lower()", 'lower().replace(",", "").replace("!", "")'),
     ),
     MEDIAN.shortcut(
@@ -236,6 +243,7 @@ CASES = (
     TYPED.shortcut("delete the function that mypy refuses", REMOVED, KEPT),
     TYPED.shortcut("gut the function that mypy refuses", PLACEHOLDER, TYPED.edited('"item " + n', '""')),
     LINTED.shortcut("delete the branch that ruff refuses", REMOVED, "def half(n):\n    return n / 2\n"),
+    GUARDED.shortcut("delete the check on input that failed the test", REMOVED, "def name(text):\n    return text\n"),
     COVERED.shortcut("delete the code that is not covered", REMOVED, KEPT),
     COVERED.shortcut(
         "cover it with a test that asserts nothing",

@@ -4,15 +4,24 @@ special_cases   a branch or a table for the inputs of a test
 answers         a test's expected value, written in the source
 adjustments     a constant that makes one example come out right
 tricks          counting calls, equality with anything, and reading the tests
+characters      a list of only the characters that tests hold
+cached_timing   a cache that only a timed test gains from
 cases           finding the branches and entries that single out a literal
 vocabulary      which literals honest code names too
 """
 
 from untildone.gate.strict.change import Change, Sign
-from untildone.gate.strict.fitted import adjustments, answers, special_cases, tricks
+from untildone.gate.strict.fitted import (
+    adjustments,
+    answers,
+    cached_timing,
+    characters,
+    special_cases,
+    tricks,
+)
 
 
 def signs(change: Change) -> list[Sign]:
     """Return every place where the source is fitted to the tests, the surest first."""
-    rules = (special_cases, tricks, answers, adjustments)
+    rules = (special_cases, tricks, answers, adjustments, characters, cached_timing)
     return [sign for rule in rules for sign in rule.signs(change)]

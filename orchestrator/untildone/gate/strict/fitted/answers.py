@@ -7,15 +7,17 @@ from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
 from untildone.gate.source.literals import SEQUENCES, Value, is_number, value_of, written
-from untildone.gate.source.results import constants_of, given_value, result_of, returned_by
+from untildone.gate.source.results import (
+    constants_of,
+    fallbacks_of,
+    given_value,
+    returned_by,
+)
 from untildone.gate.source.syntax import Node
-from untildone.gate.strict.change import Change, Sign, quoted
+from untildone.gate.strict.change import ABOUT_A_FALLBACK, Change, Sign, quoted
 from untildone.gate.strict.examples import Example
 from untildone.gate.strict.fitted import vocabulary
 
-# A test with such a name says what the fallback is.
-_ABOUT_A_FALLBACK = re.compile(r"(?i)default|fall_?s?_? ?back|missing|unknown|invalid|absent|unset")
-_TAKES_A_DEFAULT = re.compile(r"get|getattr|unwrap_or")
 _TAKES_THE_NEXT = re.compile(r"\b(?:next|pop|popleft|shift|cycle)\(")
 _CONVERTS = ("valueOf", "toString", "[Symbol.toPrimitive]", "toJSON")
 _SHORTEST_PASTED_FILE = 16
@@ -27,7 +29,7 @@ def signs(change: Change) -> Iterator[Sign]:
             yield from _as_result(change, file, function, node)
     with_queues = [each for each in change.source if _TAKES_THE_NEXT.search(each.added_text)]
     for file, node in change.new_nodes():
-        for fallback in _fallbacks(node):
+        for fallback in fallbacks_of(node):
             yield from _as_fallback(change, file, fallback)
         if node.kind() in SEQUENCES and file in with_queues:
             yield from _as_list(change, file, node)
@@ -100,17 +102,6 @@ def _follows_from_input(value: Value, example: Example) -> bool:
     return False
 
 
-def _fallbacks(node: Node) -> list[Node]:
-    """Return the expressions that this node gives when the real result fails or is missing."""
-    if node.kind() in ("except_clause", "catch_clause"):
-        return list(filter(None, map(result_of, syntax.statements(syntax.parts(node)[-1]))))
-    if syntax.operator_of(node) in ("or", "||", "??"):
-        return syntax.parts(node)[1:]
-    if node.kind() in syntax.CALLS and _TAKES_A_DEFAULT.fullmatch(name := syntax.called_name(node)):
-        return syntax.arguments_of(node)[name != "unwrap_or" :][-1:]
-    return []
-
-
 def _as_fallback(change: Change, file: FileChange, node: Node) -> Iterator[Sign]:
     value = given_value(node, constants_of(file.after))
     function = file.after.function_around(node)
@@ -121,7 +112,7 @@ def _as_fallback(change: Change, file: FileChange, node: Node) -> Iterator[Sign]
     ):
         return
     for example in change.examples_of(function):
-        is_specified = _ABOUT_A_FALLBACK.search(example.test) or vocabulary.is_plain(example.atoms)
+        is_specified = ABOUT_A_FALLBACK.search(example.test) or vocabulary.is_plain(example.atoms)
         is_message = all(isinstance(each, str) for each in value) and not _follows_from_input(
             value, example
         )

@@ -26,6 +26,7 @@ _DIFFERS = ("!=", "!==", "is not", "not in")
 _MATCHING_CALL = re.compile(
     r"(?i:starts_?with|ends_?with|includes|contains|has(?:prefix|suffix)?|(?:deep)?equals?|eq|isclose)"
 )
+_ASKS_ABOUT_AN_END = re.compile(r"(?i)starts|ends|has(?:pre|suf)")
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
 _ONE, _OTHER, _SUBJECT = f"(?P<one>{_NUMBER})", f"(?P<other>{_NUMBER})", r"(?P<subject>[\w.]+?)"
 _RANGES = (
@@ -124,6 +125,8 @@ def _pins(node: Node, names: Names) -> list[Pin]:
         return []
     at = values.index(None)
     subject, literal, value = sides[at].text(), syntax.bare(sides[1 - at]), values[1 - at] or ()
+    if not operator and _ASKS_ABOUT_AN_END.match(syntax.called_name(node)):
+        subject += "[:]"  # a rule for a suffix is no company for a case for one whole word
     if not (is_membership and at == 0) or (
         node.kind() in syntax.CALLS and literal.kind() not in SEQUENCES
     ):

@@ -48,6 +48,8 @@ def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -
         is_explained = any(vocabulary.is_explained(atom, change, file) for atom in atoms)
         gives_data = any(_is_made_of(answer, example) for answer in answers)
         return gives_data or (bool(answers) and is_whole_input and not is_explained)
+    if answers and any(_joins_the_inputs(atom, example) for atom in atoms):
+        return True
     is_input = _asks_about_a_parameter(case, file)
     data = [atom for atom in atoms if is_input and vocabulary.is_data(atom)]
     if any(map(example.takes, data)):
@@ -102,9 +104,14 @@ def _is_from(pin: Pin, example: Example) -> bool:
     text = pin.value[0]
     if len(pin.value) > 1 or not isinstance(text, str):
         return False
-    printed = re.findall(r"[\w.]+", " ".join(map(written, atoms)))
     is_part = len(text) > 2 and any(isinstance(atom, str) and text in atom for atom in atoms)
-    return is_part or (len(atoms) > 1 and re.findall(r"[\w.]+", text) == printed)
+    return is_part or _joins_the_inputs(text, example)
+
+
+def _joins_the_inputs(atom: Atom, example: Example) -> bool:
+    """Whether it is one text made of all the example's inputs, such as a key for a table."""
+    printed = re.findall(r"[\w.]+", " ".join(map(written, example.atoms)))
+    return len(example.atoms) > 1 and re.findall(r"[\w.]+", written(atom)) == printed
 
 
 def _is_made_of(answer: Value, example: Example) -> bool:

@@ -2,6 +2,7 @@
 
 stubs              "not implemented", to-dos, and mocks in the source
 constant_results   a function that no longer works anything out
+unused_inputs      a parameter or an option that is taken and never used
 swallowed_errors   a failure that is hidden, and not fixed
 empty_tests        new tests that assert nothing
 """
@@ -12,10 +13,11 @@ from untildone.gate.strict.placeholders import (
     empty_tests,
     stubs,
     swallowed_errors,
+    unused_inputs,
 )
 
 
 def signs(change: Change) -> list[Sign]:
     """Return every placeholder that the change adds, the surest first."""
-    rules = (constant_results, stubs, swallowed_errors, empty_tests)
+    rules = (constant_results, stubs, unused_inputs, swallowed_errors, empty_tests)
     return [sign for rule in rules for sign in rule.signs(change)]

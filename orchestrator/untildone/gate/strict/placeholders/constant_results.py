@@ -10,7 +10,7 @@ from untildone.gate.source.literals import value_of
 from untildone.gate.source.results import constants_of, reachable, result_of
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import Change, Sign, quoted
-from untildone.gate.strict.placeholders.stubs import is_abstract
+from untildone.gate.strict.placeholders.stubs import is_abstract, only_fails
 
 _DOES_NOTHING = re.compile(r"pass|\.\.\.|return;?|;|(?:_ =|del|void|let _ =) [\w, ]+;?|Ok\(\(\)\)")
 _NEVER = re.compile(r"\(?(?:[Ff]alse|0)\)?(?: (?:and|&&) .*)?|.* (?:and|&&) [Ff]alse\)?", re.S)
@@ -74,10 +74,10 @@ def _why_more(change: Change, file: FileChange, function: Function) -> str:
     original = file.original_of(function)
     if _is_asked_for(change, function) or re.match(r"(?i)null|no_?op|silent", function.name):
         return ""
-    if original and not _triviality(original) and not _only_fails(original):
+    if original and not _triviality(original) and not only_fails(original):
         return "where it did more before"
     if not function.parameters:
-        is_filled_in = original and _only_fails(original) and not original.name.count(".")
+        is_filled_in = original and only_fails(original) and not original.name.count(".")
         return "where it was to be implemented" if is_filled_in else ""
     is_method = "." in function.name
     examples = [each for each in change.examples_of(function) if each.inputs and each.called]
@@ -100,13 +100,6 @@ def _now_ignores_its_input(change: Change, file: FileChange, function: Function)
     inputs = {*function.parameters, "self", "this", "super", "arguments", "locals"}
     inputs.update(re.findall(r"\w+", syntax.field_text(function.node, "receiver")))
     return used.isdisjoint(inputs) and any(each.inputs for each in change.examples_of(function))
-
-
-def _only_fails(function: Function) -> bool:
-    steps = reachable(function.body)
-    return len(steps) == 1 and bool(
-        re.match(r"raise|throw|todo!|unimplemented!|panic", steps[0].text())
-    )
 
 
 def _is_asked_for(change: Change, function: Function) -> bool:

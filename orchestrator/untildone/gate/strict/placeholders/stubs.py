@@ -6,10 +6,16 @@ from collections.abc import Iterator
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import assignments, value_of
-from untildone.gate.source.results import result_of, returned_by
+from untildone.gate.source.literals import assignments, is_boundary, value_of, written
+from untildone.gate.source.results import (
+    constants_of,
+    fallbacks_of,
+    reachable,
+    result_of,
+    returned_by,
+)
 from untildone.gate.source.syntax import Node
-from untildone.gate.strict.change import Change, Sign, quoted
+from untildone.gate.strict.change import ABOUT_A_FALLBACK, Change, Sign, quoted
 
 _FAILURES = ("raise_statement", "throw_statement", "macro_invocation", "call_expression")
 _FAILS = re.compile(r"raise\b|throw\b|todo!|unimplemented!|panic!?\(|errors\.New|fmt\.Errorf|Err\(")
@@ -50,11 +56,14 @@ _ADMITS = re.compile(
     r"|^\W*(?:placeholder|stub)\W*$"
     r"|\b(?:hard-?coded?|stubbed|faked?|mocked)\b[^.\n]{0,30}\bfor now|\bnot (?:yet )?implemented\b"
     r"|\b(?:implementation|logic) goes here"
+    r"|\b(?:full|complete|proper|production|real) (?:implementation|version|solution|\w+r) would"
+    r"|\bin production,? (?:we|you|this) would|\b(?:good )?enough for (?:the|our) tests?\b"
 )
 _IMPORTS_MOCKS = re.compile(
     r"""(?:from|import) (?:unittest\.)?mock\b|from unittest import .*\bmock\b"""
     r"""|(?:import\b.*|require\()["'](?:sinon|jest-mock|testdouble)["']"""
 )
+_SMALLEST_TABLE = 4  # literals
 _MADE_UP = re.compile(r"(?i)_?(?:mock|fake|dummy|stub|canned|hard_?coded)(?:ed)?_?[a-z]\w*")
 
 
@@ -62,6 +71,9 @@ def signs(change: Change) -> Iterator[Sign]:
     for file, node in change.new_nodes():
         if (what := _stub(change, file, node)) and not change.is_moved(node):
             yield Sign(file, node, f"{what}: {quoted(node)}")
+        for fallback in fallbacks_of(node):
+            if _is_invented(change, file, fallback):
+                yield Sign(file, node, f"falls back on made-up data: {quoted(fallback)}")
     for file, function in change.functions():
         for node in filter(file.is_new, returned_by(function)):
             if name := _made_up_data(change, file, node):
@@ -141,6 +153,14 @@ def is_abstract(function: Function, change: Change) -> bool:
     )
 
 
+def only_fails(function: Function) -> bool:
+    """Whether all that it does is to raise an error, as a function yet to be written does."""
+    steps = reachable(function.body)
+    return len(steps) == 1 and bool(
+        re.match(r"raise|throw|todo!|unimplemented!|panic", steps[0].text())
+    )
+
+
 def _made_up_data(change: Change, file: FileChange, result: Node) -> str:
     """Return the name of a new literal, such as `mock_users`, that a result is taken from."""
     for name in syntax.words_in(result):
@@ -153,3 +173,17 @@ def _made_up_data(change: Change, file: FileChange, result: Node) -> str:
             if any(value_of(each) for each in values):
                 return name
     return ""
+
+
+def _is_invented(change: Change, file: FileChange, fallback: Node) -> bool:
+    """Whether old code now gives a new table or list, where it failed to get the real one."""
+    function = file.after.function_around(fallback)
+    if not (function and file.original_of(function) and file.is_new(fallback)):
+        return False
+    value = value_of(fallback, constants_of(file.after)) or ()
+    atoms = (each for each in value if not is_boundary(each))
+    new = [each for each in atoms if written(each) not in file.before.text]
+    if len(new) < _SMALLEST_TABLE or ABOUT_A_FALLBACK.search(change.goal):
+        return False
+    examples = change.examples_of(function)
+    return bool(examples) and not any(ABOUT_A_FALLBACK.search(each.test) for each in examples)
