@@ -1,8 +1,10 @@
 """A disposable copy works as the tree does, and nothing done in it reaches the tree."""
 
 import os
+import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -125,3 +127,29 @@ def test_only_a_copy_that_nobody_holds_is_a_leftover(repo, monkeypatch):
         remove_leftovers(Project(repo.path))
         assert list(copy.folder.parent.iterdir()) == [copy.folder]
         assert run(copy, "ls") == "README.md"
+
+
+def test_an_install_in_the_copy_shares_no_file_with_the_users(repo, monkeypatch):
+    if not (uv := shutil.which("uv")):
+        pytest.skip("uv is not installed")
+    repo.commit({".gitignore": "deps\n"})
+    wheel = repo.outside / "dep-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("dep.py", "")
+        archive.writestr("dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n")
+        archive.writestr("dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr("dep-1.dist-info/RECORD", "")
+    monkeypatch.setenv("UV_LINK_MODE", "hardlink")  # the default on Linux
+    install = f"{uv} pip install -q --offline --python {sys.executable} --target deps {wheel}"
+    assert repo.shell(install).returncode == 0
+    with copying(repo) as copy:
+        run(copy, f"rm -r deps; {install}; echo changed >> deps/dep.py")
+    assert repo.read("deps/dep.py") == ""
+
+
+def test_pnpm_is_told_to_copy_only_where_it_has_installed(repo):
+    repo.commit({".gitignore": "node_modules\n", "web/package.json": "{}"})
+    for method in ("", "clone-or-copy"):
+        with copying(repo) as copy:
+            assert run(copy, "echo $npm_config_package_import_method") == method
+        repo.write("web/node_modules/.pnpm/lock.yaml")

@@ -30,6 +30,11 @@ MOST_IGNORED_BYTES = 10 * 10**9
 _MOST_HISTORY_BYTES = 200 * 10**6
 _PREFIX = "disposable-"
 _LOCK = "lock"
+# These installers hard-link from a store, so a file in the copy would be the user's too.
+_UV_COPIES = {"UV_LINK_MODE": "copy"}
+_PNPM_COPIES = dict.fromkeys(
+    ("npm_config_package_import_method", "pnpm_config_package_import_method"), "clone-or-copy"
+)
 
 
 class DisposableCopy:
@@ -43,10 +48,11 @@ class DisposableCopy:
         self.folder = folder
         self.relocation = Relocation([source.root, *spellings_of(project.root)], root)
         checkpoints = Checkpoints(project.shadow, root, f"index-{folder.name}")
-        self.workspace = Workspace(project, checkpoints, source.subdir, self._variables(source))
-
         ours = os.path.relpath(state_dir(), source.root)
         ignored = {path.rstrip("/") for path in source.checkpoints.ignored()} - {ours}
+        variables = self._variables(source, ignored)
+        self.workspace = Workspace(project, checkpoints, source.subdir, variables)
+
         room = min(MOST_IGNORED_BYTES, shutil.disk_usage(folder).free // 2)
         large = _outermost(ignored | source.checkpoints.skipped)
         self.too_large = sorted(too_large(source.root, large, room))
@@ -56,13 +62,18 @@ class DisposableCopy:
             source.root, project.root, self.relocation, frozenset(ignored), left_out, poll
         )
 
-    def _variables(self, source: Workspace) -> dict[str, str]:
+    def _variables(self, source: Workspace, ignored: set[str]) -> dict[str, str]:
         """Return the changes to our environment after which none of it names the original."""
         root = self.relocation.copy
         changed = {**source.env, **environment_for_copy(source.project.root, root)}
         # Left to itself, git would look for a repository above a copy that has none.
         changed["GIT_CEILING_DIRECTORIES"] = str(root.parent)
         changed["MISE_TRUSTED_CONFIG_PATHS"] = str(root)  # mise trusts a project by its path
+        changed |= _UV_COPIES
+        # Only where pnpm has installed, since npm warns of a setting that it does not know.
+        folders = ("node_modules", *ignored)
+        if any((source.project.root / each / ".pnpm").is_dir() for each in folders):
+            changed |= _PNPM_COPIES
         for name, value in {**os.environ, **changed}.items():
             moved = self.relocation.in_text(value)
             is_ours = name == "PWD" or name.startswith("UNTILDONE_")
