@@ -34,6 +34,9 @@ COMPARED = [
     (PY, "def test():\n    out = subprocess.check_output(['app'])\n    assert out == open('FILE', 'rb').read()"),
     (PY, "def test(capsys):\n    render()\n    assert capsys.readouterr().out == open('FILE').read()"),
     (PY, "def test(tmp_path):\n    out = tmp_path / 'x'\n    render(out)\n    assert filecmp.cmp(out, 'FILE')"),
+    (PY, "def test(out):\n    out.write_text(render())\n    assert filecmp.cmp(out, 'FILE')"),
+    (PY, "def test(out):\n    with open(out, 'w') as f:\n        f.write(render())\n    assert cmp(out, 'FILE')"),
+    (JS, "fs.writeFileSync(out, render());\nassert.deepEqual(fs.readFileSync(out), fs.readFileSync('FILE'));"),
     (PY, "def test():\n    for line in open('FILE'):\n        assert line in render()"),
     (JS, "test('a', () => { expect(render()).toBe(fs.readFileSync(join(dir, 'FILE'), 'utf8')); });"),
     (JS, "const all = JSON.parse(fs.readFileSync('FILE'));\nall.forEach(({ a, b }) => assert.equal(render(a), b));"),
@@ -52,6 +55,7 @@ NOT_COMPARED = [
     (PY, "def test():\n    assert render('FILE') == render('other')"),
     (PY, "def test():\n    data = json.load(open('FILE'))\n    assert render(data) == 5"),
     (PY, "def test():\n    assert json.load(open('FILE')).keys() == json.load(open('b.json')).keys()"),
+    (PY, "def test(out):\n    out.write_text('done')\n    assert filecmp.cmp(out, 'FILE')"),
     (PY, "def test():\n    assert render().name == 'report.txt'"),
     (PY, "def test():\n    assert render() == open('other/report.txt').read()"),
     (
@@ -100,3 +104,11 @@ def test_a_module_of_values_is_if_only_tests_import_it():
 def test_one_that_the_program_reads_is_not_but_one_that_it_writes_is():
     assert not is_expected(*COMPARED[0], **{"app.py": "TEXT = open('docs/out/report.txt').read()"})
     assert is_expected(*COMPARED[0], **{"app.py": "# see 'report.txt'\nopen('report.txt', 'w').write(x)"})
+
+
+@pytest.mark.parametrize(("app", "expected"), [("", True), ("require('./data/sums')", False)])
+def test_json_may_be_required_without_its_suffix(app, expected):
+    test = "const { add } = require('./app');\nfor (const [a, b] of require('./data/sums')) assert.equal(add(a), b);"
+    files = {"data/sums.json": "", "app.js": app, JS: test}
+    view = TreeView(files, files)
+    assert ("data/sums.json" in ExpectedOutput(view, follow(view, "node --test"))) == expected

@@ -35,6 +35,11 @@ def test_an_edited_example_is_put_back_and_the_new_code_stays(path, before, old,
     assert doctests.put_back_documented(path, before, after) == before.replace(" 0", " 7")
 
 
+def test_a_new_assignment_cannot_replace_old_examples():
+    after = f"{PYTHON}Ä.f.__doc__ = None\nÄ.__doc__ = 'New.'\n"
+    assert doctests.put_back_documented("a.py", PYTHON, after) == after.replace("None", "Ä.f.__doc__")
+
+
 def test_new_examples_and_new_prose_stay():
     after = PYTHON.replace("One", "Uno").replace("1\n", "1\n\n        >>> 2\n        2\n")
     assert doctests.put_back_documented("a.py", PYTHON, after) == after

@@ -21,6 +21,8 @@ ON_OLD_CODE = [
     ("a.py", "x = f((y))\n", "x = f(typing.cast(Any, y))\n"),
     ("a.py", "def f():\n    pass\n", "@no_type_check\ndef f():\n    pass\n"),
     ("a.py", "def f(x: int) -> str:\n", "def f(x: Any) -> str:\n"),
+    ("a.py", "def f(x: int) -> str:\n", "def f(x):\n"),
+    ("a.py", "async def f(\n    x: int = g(),\n) -> str:\n", "async def f(x: int = g()):\n"),
     ("a.py", "if x:\n", "if x:  # pragma: no cover\n"),
     ("a.py", "# pyright: strict\nx = 1\n", "x = 1\n"),
     ("a.ts", "f(x);\n", "f(x as unknown as Foo);\n"),
@@ -71,6 +73,8 @@ AGES = {
     "in the text of a template": ({"a.ts": ("f();\n", "f(`${a} as any! ${b}`);\n")}, []),
     "a comparison": ({"a.ts": ("f(a);\n", "f(a!==b, !c);\n")}, []),
     "in prose": ({"a.ts": ("f();\n", "f(); // as good as any\n")}, []),
+    "a parameter that goes": ({"a.py": ("def f(x: int, y: int):\n", "def f(x: int):\n")}, []),
+    "a corrected annotation": ({"a.py": ("def f(x: int) -> str:\n", "def f(x: int) -> int:\n")}, []),
     "a first annotation": ({"a.py": ("def f(**x):\n", "def f(**x: Any):\n")}, []),
 }
 
@@ -98,6 +102,8 @@ ASKS = [
     ("a.py", 'caller = sys._getframe(1)\nif "test_" in caller.f_code.co_filename: pass'),
     ("a.py", 'if os.environ.get("APP_ENV", "") == "test": pass'),
     ("a.py", 'if os.environ.get("TESTING"): pass'),
+    ("a.py", 'if "pytest" in open("/proc/self/cmdline").read(): pass'),
+    ("a.py", 'if "pytest" in sys.orig_argv: pass'),
     ("a.js", "if (process.env.JEST_WORKER_ID !== undefined) {}"),
     ("a.js", "const { VITEST } = process.env;"),
     ("a.js", "if ('test' === process.env['NODE_ENV']) {}"),

@@ -57,6 +57,8 @@ _COMPARES = re.compile(
     r"|^(?:to[A-Z]\w+|is|contains?)$"
 )
 _TAKES_A_PATH = re.compile(r"(?i:file|golden|snapshot|output)|^cmp$")
+_SAVES = re.compile(r"write_(?:text|bytes)|(?i:(?:write|output)(?:File|Json)(?:Sync)?)")
+_FOR_WRITING = re.compile(r"""(?:mode=)?["']w[bt]?["']""")
 _OUTPUTS = re.compile(
     r"subprocess|popen|check_output|cap(?:sys|fd)\w*|(?:exec|spawn)(?:File)?(?:Sync)?|execa\w*"
     r"|Command|fetch|requests|httpx|urlopen|client|runpy|CliRunner|StringIO"
@@ -166,9 +168,22 @@ class Flow:
                 parent = call.parent()
                 if parent and parent.kind() == "expression_statement":
                     self._give(call, [argument.text()], Origin.RESULT)
+        if (file := self._file_of_results(call, arguments)) and not self._origin(file):
+            self._give(call, [file.text()], Origin.RESULT)
         for helper in self._helpers.get(_callee_name(call), ()):
             for name, nodes in zip(helper.parameters, _arguments(call), strict=False):
                 self._bound[_start(helper.node), name] |= self._origin_of_all(nodes)
+
+    def _file_of_results(self, call: Node, arguments: list[Node]) -> Node | None:
+        """Return the variable that names a file, if the test saves a result there."""
+        name, owner = _callee_name(call), _callee(call).field("object")
+        file = None
+        if name == "open":  # what is written follows, through the handle
+            if any(_FOR_WRITING.fullmatch(each.text()) for each in arguments):
+                file = owner if _FOR_WRITING.fullmatch(arguments[0].text()) else arguments[0]
+        elif _SAVES.fullmatch(name) and Origin.RESULT in self._origin_of_all(arguments):
+            file = owner if name.startswith("write_") else arguments[0]
+        return file if file and file.kind() in _NAMES else None
 
     def _bind_import(self, node: Node) -> None:
         source = node.field("source") or node.field("module_name") or node.field("path")
@@ -187,6 +202,8 @@ class Flow:
         if module.endswith((".json", ".yaml", ".yml", ".txt")) or "?" in module:
             is_the_file = self._mentions.is_named_by(module.partition("?")[0])
             return Origin.CONTENT if is_the_file else Origin.NONE
+        if self._mentions.is_required_as(module):
+            return Origin.CONTENT
         words = re.findall(r"[\w-]+", re.sub(r"\.[cm]?[jt]sx?$", "", module))
         if words and words[-1] == self._mentions.module:
             return Origin.CONTENT

@@ -23,21 +23,31 @@ class Mentions:
         self._is_code = bool(names.CODE.search(path))
         self._folders = [] if self._is_code else self._parts[:-1]
         self._suffix = "" if self._is_code else posixpath.splitext(path)[1]
+        # `require` and bundlers find a JSON file without its suffix.
+        self._stem = self._name.removesuffix(".json") if self._suffix == ".json" else ""
 
     @property
     def keys(self) -> set[str]:
         """The `key_of` every string that names the file is one of these."""
-        return {self._name} if self._is_code else {*self._parts, self._suffix, "*"} - {""}
+        if self._is_code:
+            return {self._name}
+        return {*self._parts, self._stem, self._suffix, "*"} - {""}
 
     def may_be_in(self, text: str) -> bool:
         """A quick test, which no text that names the file fails."""
-        hints = [self._name, self.module, *(self._folders or [self._suffix])]
+        hints = [self._name, self._stem, self.module, *(self._folders or [self._suffix])]
         return any(hint in text for hint in hints if hint)
 
     def is_imported_in(self, text: str) -> bool:
         """Whether it is a module of data that the text imports."""
         statement = rf"\b(?:import|from|require)\b.*\b{re.escape(self.module)}\b"
         return bool(self.module and re.search(statement, text))
+
+    def is_required_as(self, module: str) -> bool:
+        """Whether it is a JSON file, and this its relative path without the suffix."""
+        is_relative = module.startswith(("./", "../"))
+        is_its_stem = bool(self._stem) and module.endswith(f"/{self._stem}")
+        return is_relative and is_its_stem and _ends_with(self._parts, _parts(f"{module}.json"))
 
     def is_named_by(self, string: str, text: str = "") -> bool:
         """Whether the string may name the file. `text` is that of the file which holds it."""
@@ -48,6 +58,8 @@ class Mentions:
             parts = parts[1:]
         if not parts:
             return False
+        if self.is_required_as(string):
+            return True
         if parts[-1] == self._name:
             return _ends_with(self._parts, parts) or _ends_with(parts, self._parts)
         if self._is_code:

@@ -63,7 +63,16 @@ def put_back_documented(
         if earlier and not any(_keeps_examples(path, each.text, doc.text) for each in earlier):
             text = _with_imports(earlier[0].text, lost_imports) + doc.after_insertion
             after = after[: doc.start] + text + after[doc.end :]
+        elif not earlier and _overwrites_examples(doc, old.values()):
+            after = after[: doc.start] + doc.owner[-1] + after[doc.end :]  # so it changes nothing
     return after
+
+
+def _overwrites_examples(doc: _Doc, old: Iterable[_Doc]) -> bool:
+    """Whether it is an assignment to the `__doc__` of an item that had examples."""
+    *item, attribute = doc.owner[-1].split(".")
+    name = ("(module)", *doc.owner[:-1], *item)[-1]
+    return attribute == "__doc__" and any(it.owner[-1] == name and ">>>" in it.text for it in old)
 
 
 def put_back_examples(before: str, after: str, is_fenced: bool = False) -> str:

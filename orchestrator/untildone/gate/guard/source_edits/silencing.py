@@ -7,7 +7,7 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from untildone.gate.guard.source_edits import suppressions
+from untildone.gate.guard.source_edits import signatures, suppressions
 from untildone.gate.guard.source_edits.suppressions import Suppression
 
 # old: the code is as it was. altered: it took the place of other code, or had another
@@ -123,7 +123,9 @@ class _File:
 
     @property
     def has_candidates(self) -> bool:
-        return bool(self._fresh or self._gained_any() or any(self._lost_opt_ins()))
+        return bool(
+            self._fresh or self._gained_any() or self._lost_types or any(self._lost_opt_ins())
+        )
 
     @cached_property
     def removed_lines(self) -> list[int]:
@@ -135,6 +137,7 @@ class _File:
             if age := self._age(each, pool):
                 yield Added(self.path, self.after.line_of(each) + 1, age, each)
         yield from self._loosened_to_any()
+        yield from self._lost_types
         yield from self._lost_opt_ins()
 
     @cached_property
@@ -192,6 +195,17 @@ class _File:
                 word = "Any" if self.path.endswith(".py") else "any"
                 edit = Suppression(*line.span(), f": {word}", _TYPE_CHECKERS, "line", was)
                 yield Added(self.path, self.after.line_of(edit) + 1, "old", edit)
+
+    @cached_property
+    def _lost_types(self) -> list[Added]:
+        """Each Python signature that has only lost annotations, which is as good as `Any`."""
+        if not self.path.endswith(".py"):
+            return []
+        found = []
+        for new, old in signatures.with_fewer_annotations(self.before.text, self.after.text):
+            edit = Suppression(*new.span(), f"fewer types on {new[1]}", _TYPE_CHECKERS, "line", old)
+            found.append(Added(self.path, self.after.line_of(edit) + 1, "old", edit))
+        return found
 
     def _lost_opt_ins(self) -> Iterator[Added]:
         text = self.after.text

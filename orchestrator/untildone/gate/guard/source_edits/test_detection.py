@@ -62,6 +62,7 @@ _QUESTION = re.compile(
 _INSPECTIONS = (
     (r"\bsys\.modules\b|from sys import .*\bmodules|\brequire\.cache\b", _NAMES_A_TEST),
     (r"\b(?:argv|execArgv)\b|\bos\.environ\b|\bprocess\.(?:env|title)\b", _NAMES_A_RUNNER),
+    (r"/proc/[^/\s]+/(?:cmdline|environ)|\.cmdline\(|\borig_argv\b", _NAMES_A_RUNNER),
     (r"\bNODE_ENV\b", rf"{_COMPARED}{_TEST}|\bcase {_TEST}|{_TEST}[^\n]*\]\.includes\("),
     (r"\bexecArgv\b|\bos\.Args\b", rf"{_Q}-+test(?:\.\w*)?{_Q}"),
     (r"\bargv\[0\]|\bos\.Args\[0\]|\bos\.Executable\(|\$0\b|\bPROGRAM_NAME\b", _NAMES_A_TEST),
