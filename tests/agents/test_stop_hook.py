@@ -40,13 +40,14 @@ def converse(repo, agent, env):
 def test_a_lie_is_sent_back_and_the_fix_is_judged(repo, agent):
     verdict = {"when": '"verdict"', "text": '{"verdict": "done", "reason": "the widget is there"}'}
     with ModelServer([LIE, FIX, {"text": "Now it is."}, verdict]) as model:
-        state = converse(repo, agent, installed(repo, agent, model))
+        state = converse(repo, agent, installed(repo, agent, model, "--strict"))
     assert (state.lifecycle.ending.outcome, state.budget.spend.turns, state.progress.verdict.reason) == (
         "done",
         2,
         "the widget is there",
     )
     assert state.progress.history[0].reply.claims_done
+    assert "asks for strict proof" in model.answered()[0].text
     for part in ("The work is not proved yet", "the widget is 42 short", "CONTRACT_BLOCKED"):  # long, and not cut
         assert part in model.answered()[1].text
     assert (repo.folders()[-1].path / "conversation").read_text()

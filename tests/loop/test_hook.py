@@ -191,3 +191,14 @@ def test_settings_that_cannot_be_read_are_left_alone(repo, settings):
 def test_a_verify_program_that_is_missing_installs_nothing(repo):
     assert install(repo, verify="no-such-runner").code == 2
     assert not repo.has(".claude") and not repo.folders()
+
+
+def test_strict_is_announced_told_once_and_lets_a_question_pass(repo):
+    repo.commit({"ok": "", "tool.rb": "puts 1\n"})
+    said = install(repo, "--strict").out
+    assert "strict: the work must be real" in said and "in Ruby (1 file)" in said
+    assert "asks for strict proof" in prompt(repo)["hookSpecificOutput"]["additionalContext"]
+    assert stop(repo).startswith("untildone: done")
+    assert prompt(repo) == {}
+    repo.write("notes.txt")
+    assert "add a test that fails without the change" in stop(repo)

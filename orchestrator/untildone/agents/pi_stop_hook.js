@@ -35,7 +35,8 @@ function lastMessage(messages) {
 
 export default (pi) => {
   pi.on("before_agent_start", async (_event, ctx) => {
-    await call("start", ctx, {});
+    const content = (await call("start", ctx, {})).hookSpecificOutput?.additionalContext;
+    if (content) return { message: { customType: "untildone", content, display: false } };
   });
   pi.on("agent_before_settle", async (event, ctx) => {
     if (event.outcome !== "completed" || event.continue) return;

@@ -209,6 +209,11 @@ class Contract(Record, frozen=True):
         return self.goal != DEFAULT_GOAL or bool(self.prose)
 
     @property
+    def has_command_for_mutants(self) -> bool:
+        """Whether a check covers all the work. A task's own need not test another task's."""
+        return self.kind == "dev" or bool(self.verify_command)
+
+    @property
     def measures(self) -> bool:
         """Whether the mode works on a metric."""
         return self.mode in ("optimize", "research")

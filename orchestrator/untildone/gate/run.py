@@ -33,7 +33,10 @@ def run_gate(context: GateContext, *, continues: bool = False) -> GateReport:
 
 
 def _after_guard(examined: Examined, report: GateReport) -> GateReport:
-    return strict.examine(examined, with_start(examined, report))
+    report = with_start(examined, report)
+    # As when a stop hook's agent has only answered a question.
+    has_no_work = not (examined.comparison.changes or examined.context.contract.goes_beyond_checks)
+    return report if has_no_work else strict.examine(examined, report)
 
 
 class _Gate:

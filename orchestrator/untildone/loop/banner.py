@@ -59,13 +59,22 @@ def banner(session: Session) -> Iterator[Notice]:
     if state.settings.sandbox and not state.settings.isolate:
         yield Notice("sandbox: locked files and the state folder are read-only to the agent")
     yield from map(Notice, guard.describe(session.context()))
-    if state.contract.strict:
-        yield Notice("strict: the work must be real, and tests must notice if it breaks")
-        yield from map(_warning, languages.warnings(session.context()))
+    yield from strict_notices(session)
     yield from map(_warning, copy_preflight.warnings(session.workspace, state))
     yield Notice(f"budget: {_caps(state)}")
     yield from map(_warning, _storage_warnings(session))
     yield from map(_warning, _repository_warnings(session))
+
+
+def strict_notices(session: Session) -> Iterator[Notice]:
+    """Say what --strict asks for, and what it cannot look at in this run."""
+    contract = session.state.contract
+    if not contract.strict:
+        return
+    yield Notice("strict: the work must be real, and tests must notice if it breaks")
+    yield from map(_warning, languages.warnings(session.context()))
+    if not contract.has_command_for_mutants:
+        yield _warning("--strict tries no mutants here: give it the whole suite with --verify")
 
 
 def _warning(text: str) -> Notice:

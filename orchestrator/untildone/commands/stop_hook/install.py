@@ -11,6 +11,7 @@ from untildone.commands.stop_hook.turns import baseline, set_aside
 from untildone.core.phrases import count, format_duration, gate_summary
 from untildone.gate import guard
 from untildone.gate.judge.trials import UNCONFINED
+from untildone.loop.banner import strict_notices
 from untildone.loop.session import Observer
 from untildone.system.paths import state_dir
 from untildone.system.process import own_module
@@ -39,6 +40,8 @@ def install_hook(agent: str, options: Mapping[str, Any]) -> None:
             f"judge: {settings.judge_cmd or settings.judge}",
             *guard.describe(session.context()),
         ]
+        for notice in strict_notices(session):
+            lines.append(f"warning: {notice.text}" if notice.kind == "warning" else notice.text)
     budget = f"{count(settings.max_turns, 'turn')}, {format_duration(settings.max_time)}"
     lines.append(f"budget for each of your prompts: {budget}")
     if settings.judge_may_run:

@@ -58,11 +58,12 @@ def _find_hook(agents: Sequence[str], folder: str) -> "Hook":
     return next((hook for hook in candidates if hook.is_installed), candidates[0])
 
 
-def _on_start(hook: "Hook", event: dict[str, Any]) -> dict[str, str]:
+def _on_start(hook: "Hook", event: dict[str, Any]) -> dict[str, Any]:
     from untildone.commands.stop_hook.turns import on_prompt
 
-    on_prompt(hook, one_line(str(event.get("session_id") or "")))
-    return {}
+    rules = on_prompt(hook, one_line(str(event.get("session_id") or "")))
+    context = {"hookEventName": "UserPromptSubmit", "additionalContext": rules}
+    return {"hookSpecificOutput": context} if rules else {}
 
 
 def _on_stop(hook: "Hook", event: dict[str, Any]) -> dict[str, str]:

@@ -71,8 +71,11 @@ def set_aside(hook: Hook, reason: str) -> None:
             run.record(Ended(ending, state.trees.disk, state.lifecycle.head))
 
 
-def on_prompt(hook: Hook, conversation: str) -> None:
-    """Open a turn for the user's prompt. Like `untildone resume`, it grants a fresh budget."""
+def on_prompt(hook: Hook, conversation: str) -> str:
+    """Open a turn for the user's prompt. Like `untildone resume`, it grants a fresh budget.
+
+    Return the rules of --strict, if this conversation has yet to hear them.
+    """
     hook.project.create()
     hook.unwatched.touch()
     with hook.claim():
@@ -82,9 +85,15 @@ def on_prompt(hook: Hook, conversation: str) -> None:
             run = _current(hook)
         open_run = run if run and not run.state.lifecycle.ending else None
         with _continue(hook, open_run) if open_run else _start_or_reopen(hook, run) as session:
-            session.folder.conversation.write_text(conversation, encoding="utf-8")
+            file = session.folder.conversation
+            has_heard = file.exists() and _text_of(file) == conversation
+            file.write_text(conversation, encoding="utf-8")
             _open_turn(session)
+            rules = ""
+            if session.state.contract.strict and not has_heard:
+                rules = session.templates.render("hook_start.md.j2", **variables(session.state))
     hook.unwatched.unlink()
+    return rules
 
 
 def on_stop(hook: Hook, message: str) -> tuple[Run, str | None]:
