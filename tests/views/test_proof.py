@@ -160,3 +160,9 @@ def test_every_report_and_check_agree_and_an_edited_test_is_not_called_green(rep
 
 def test_a_run_that_is_not_done_has_no_proof(repo):
     assert repo.wrap("touch ok", "--max-iterations", "1", judge=judge_saying("continue")).json["proof"] is None
+
+
+def test_a_judge_that_could_have_run_commands_is_not_offered_the_option():
+    report, verdict = GateReport("", "", (PLAIN,)), Verdict(True, "")
+    unchecked = strength_of_gate(Contract(), report, verdict, "changed", judge_may_run=True).unchecked
+    assert "inputs that the checks do not use (the judge only read)" in unchecked

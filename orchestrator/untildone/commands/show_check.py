@@ -40,7 +40,14 @@ def show_check(
         on_wait=lambda text: tell(sanitize.line(text, 600)),
     )
     work: Work = "unknown" if base is None else "changed"
-    result = result_of_gate(checked.ending, checked.contract, checked.report, checked.verdict, work)
+    result = result_of_gate(
+        checked.ending,
+        checked.contract,
+        checked.report,
+        checked.verdict,
+        work,
+        settings.judge_may_run,
+    )
     report_to_actions(result)
     annotate(result, annotations)
     return show_result(result, as_json=as_json, quiet=quiet)

@@ -9,7 +9,7 @@ from untildone.core import endings, refutation
 from untildone.core.events import Ending
 from untildone.core.gate_report import GateReport
 from untildone.core.outcome import Outcome
-from untildone.core.phrases import count, gate_summary
+from untildone.core.phrases import count, gate_summary, green_start_proof
 from untildone.core.replies import Verdict
 from untildone.core.state import State
 from untildone.core.steps import AskJudge, RunGate
@@ -102,7 +102,7 @@ def _untouched(state: State) -> bool:
 def _what_was_proved(state: State, gate: GateReport) -> str:
     verdict = state.progress.verdict
     if _green_proves_little(state) and not verdict:
-        return "the checks were green from the start, so only that nothing broke was proved"
+        return green_start_proof(gate)
     parts = (state.policy.achievement(state), _what_passed(gate, verdict))
     proof = "; ".join(filter(None, parts))
     return f"{proof} with no turn needed" if _untouched(state) else proof

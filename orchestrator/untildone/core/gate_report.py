@@ -10,11 +10,12 @@ VERIFY, HIDDEN, PROOF = "verify", "hidden", "PROOF"
 SERVICE = "a service"  # the id of the check that stands for a service which has failed
 
 
-# The kinds of finding that are about the work itself, and not about an edit to guarded files.
 STRICT_KINDS = (
     *("no-failing-test", "untested-change", "fitted-to-tests"),
     *("placeholder", "lost-test", "removed-code"),
 )
+# The kinds of finding that are about the work itself, and not about an edit to guarded files.
+KINDS_OF_THE_WORK = (*STRICT_KINDS, "suppression", "test-detection", "implausible-gain")
 
 
 class Tests(Record, frozen=True):

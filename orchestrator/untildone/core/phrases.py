@@ -53,6 +53,13 @@ def format_trials(trials: Sequence[Trial]) -> str:
     return listed([f"`{brief_command(each.command)}` ({each.summary})" for each in trials], 3)
 
 
+def green_start_proof(gate: GateReport | None) -> str:
+    """Say what checks that were green before the work have proved, with no judge."""
+    if gate and gate.sensitivity and gate.sensitivity.shows_new_behaviour:
+        return "the checks passed, and a test depends on the change to the source"
+    return "the checks were green from the start, so only that nothing broke was proved"
+
+
 def gate_summary(report: GateReport) -> str:
     """Return the gate's result in one line: what failed, or that the checks passed."""
     failed = [check for check in report.checks if check.status != "pass"]

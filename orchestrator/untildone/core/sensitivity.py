@@ -30,5 +30,10 @@ class Sensitivity(Record, frozen=True):
     mutants: tuple[Mutant, ...] = ()  # one for each function that was tried
     not_mutated: tuple[str, ...] = ()  # the other changed functions, as "name (path:line)"
 
+    @property
+    def shows_new_behaviour(self) -> bool:
+        """Whether a test is known to depend on the change."""
+        return bool(self.mutants_that("caught") if self.is_weak else self.failing_without_count)
+
     def mutants_that(self, outcome: MutantOutcome) -> tuple[Mutant, ...]:
         return tuple(mutant for mutant in self.mutants if mutant.outcome == outcome)

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from untildone.core.criteria import CriterionStatus, evidence_of
-from untildone.core.gate_report import HIDDEN, SERVICE, STRICT_KINDS, VERIFY, Check, Finding
+from untildone.core.gate_report import (
+    HIDDEN,
+    KINDS_OF_THE_WORK,
+    SERVICE,
+    STRICT_KINDS,
+    VERIFY,
+    Check,
+    Finding,
+)
 from untildone.core.parts.counterexamples import Counterexample
 from untildone.core.parts.revisions import Revision
 from untildone.core.phrases import count, format_duration, format_trials, money
@@ -20,7 +28,6 @@ _CHECK_TITLES = {
     HIDDEN: "the hidden check passes",
     SERVICE: "it runs while the checks do",
 }
-_ABOUT_THE_WORK = (*STRICT_KINDS, "suppression", "test-detection", "implausible-gain")
 _TASK_STATUS = {"done": "pass", "blocked": "fail", "skipped": "skipped"}
 
 
@@ -106,13 +113,13 @@ def open_findings(result: RunSummary) -> list[Finding]:
 
 def accepted_heading(result: RunSummary) -> str:
     """Return the heading for the findings that were accepted."""
-    is_of_work = any(edit.kind in _ABOUT_THE_WORK for edit in result.accepted_edits)
+    is_of_work = any(edit.kind in KINDS_OF_THE_WORK for edit in result.accepted_edits)
     return "Findings were accepted" if is_of_work else "Guarded files were edited"
 
 
 def diff_heading(findings: Sequence[Finding]) -> str:
     """Return the heading for the diffs of these findings."""
-    is_of_work = any(each.diff and each.kind in _ABOUT_THE_WORK for each in findings)
+    is_of_work = any(each.diff and each.kind in KINDS_OF_THE_WORK for each in findings)
     return "The change in question" if is_of_work else "The change to guarded files"
 
 

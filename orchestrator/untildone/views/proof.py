@@ -63,7 +63,8 @@ def strength_of(state: State) -> Strength | None:
         return None
     work: Work = "unchanged" if state.trees.work == state.trees.baseline else "changed"
     approved, tasks = state.steering.approved, board_of(state).tasks
-    return strength_of_gate(state.contract, gate, verdict, work, approved, tasks)
+    may_run = state.settings.judge_may_run
+    return strength_of_gate(state.contract, gate, verdict, work, approved, tasks, may_run)
 
 
 def strength_of_gate(
@@ -73,13 +74,14 @@ def strength_of_gate(
     work: Work,
     approved: Sequence[str] = (),
     tasks: Sequence[Task] = (),
+    judge_may_run: bool = False,
 ) -> Strength:
     """Return the strength of a gate that passed, with the verdict that agreed if there was one."""
     fixed = (each for each in gate.checks if each.at_start and each.at_start.status != "pass")
     ran = (each for each in (verdict.tried if verdict else ()) if each.exit_code is not None)
     edits = accepted_edits(gate, verdict, approved)
     unchecked = (
-        *_unchecked_goal(contract, gate, verdict, work),
+        *_unchecked_goal(contract, gate, verdict, work, judge_may_run),
         *_unchecked_change(contract, gate, work),
         *_unchecked_tests(gate),
         *_unchecked_tasks(tasks, verdict),
@@ -111,7 +113,7 @@ def _distinct(gate: GateReport) -> list[Check]:
 
 
 def _unchecked_goal(
-    contract: Contract, gate: GateReport, verdict: Verdict | None, work: Work
+    contract: Contract, gate: GateReport, verdict: Verdict | None, work: Work, may_run: bool
 ) -> Iterator[str]:
     if verdict is None:
         if contract.goes_beyond_checks and not (contract.measures or contract.tasks):
@@ -131,7 +133,8 @@ def _unchecked_goal(
         if not has_checks:
             yield "whether the work runs at all (there is no check, and the judge only read)"
         else:
-            yield "inputs that the checks do not use (the judge only read; see --judge-runs)"
+            advice = "" if may_run else "; see --judge-runs"
+            yield f"inputs that the checks do not use (the judge only read{advice})"
     elif not has_checks:
         yield "anything but what the judge chose to try (there is no check)"
     elif untried := [each.id for each in contract.prose if not verdict.tried_for(each.id)]:
@@ -163,6 +166,8 @@ def _unchecked_change(contract: Contract, gate: GateReport, work: Work) -> Itera
     seen = gate.sensitivity
     if seen and seen.not_mutated:
         yield f"{count(len(seen.not_mutated), 'changed function')} that got no mutant"
+    elif contract.strict and not contract.has_command_for_mutants:
+        yield "whether a test would notice a fault in the change (mutants need --verify)"
     elif has_tests and not (seen and seen.mutants):
         why = "no mutant was tried" if contract.strict else "see --strict"
         yield f"whether a test would notice a fault in the change ({why})"

@@ -70,7 +70,7 @@ def _added(tests: CountedTests) -> str:
 
 
 def _without_the_change(seen: Sensitivity | None) -> str:
-    if not (seen and seen.failing_without_count):
+    if not (seen and (seen.failing_without_count or seen.is_weak)):
         return ""
     if seen.is_weak:
         return "the tests fail without it, but only by not loading, or none is named"

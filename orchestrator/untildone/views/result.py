@@ -157,11 +157,14 @@ def result_of_gate(
     report: GateReport,
     verdict: Verdict | None,
     work: Work | None = None,
+    judge_may_run: bool = False,
 ) -> Result:
     """Return the result of a gate that ran with no agent. `work` adds the proof's strength."""
     fields = _ending_fields(ending) | _gate_fields(contract, report, verdict)
     if work and ending.outcome == Outcome.DONE:
-        fields["proof"] = strength_of_gate(contract, report, verdict, work)
+        fields["proof"] = strength_of_gate(
+            contract, report, verdict, work, judge_may_run=judge_may_run
+        )
     return redacted(Result(**fields))
 
 

@@ -128,3 +128,24 @@ def test_the_reference_lists_every_kind():
     listed = (CHECKOUT / "docs/reference.md").read_text()
     every = {*STRICT_KINDS, *_KIND_OF_RERUN.values(), *map("".join, made)}
     assert [kind for kind in sorted(every) if f"`{kind}`" not in listed] == []
+
+
+def test_a_plan_without_a_verify_command_says_that_it_gets_no_mutants(repo):
+    repo.commit({"plan.yaml": "- {id: a, title: Write it, ciCommands: [test -f ok]}"})
+    ran = repo.wrap("touch ok", "--strict", "--plan", "plan.yaml", verify=None)
+    assert "warning: --strict tries no mutants here" in ran.err
+    assert ran.json["proof"]["unchecked"][-1].endswith("(mutants need --verify)")
+
+
+def test_after_a_green_start_the_ending_and_the_commit_say_what_was_proved(repo):
+    repo.commit({"calc.py": "", "test_calc.py": "import calc\n"})
+    code = "def add(a, b):\n    return a + b\ndef later(a):\n    raise NotImplementedError\n"
+    work = put("calc.py", code) + "\nprintf 'import calc\\nassert calc.add(2, 3) == 5' > test_calc.py"
+    ran = repo.wrap(work, "--strict", "--commit", "--goal", "Write add", verify="python -B test_calc.py")
+    assert ran.code == 5
+    repo.run("approve")
+    reason = repo.run("resume", "--json").json["reason"]
+    assert "Need the change" in repo.run("report").out  # although the command names no test
+    message = repo.git("log", "-1", "--format=%B")
+    assert "a test depends on the change" in reason and reason in message
+    assert "Findings on the work:\n- accepted by the user" in message and "guarded files" not in message

@@ -4,11 +4,13 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from untildone.core.accepted_edits import accepted_edits
 from untildone.core.criteria import criterion_statuses, evidence_of
-from untildone.core.gate_report import HIDDEN, Check
+from untildone.core.gate_report import HIDDEN, KINDS_OF_THE_WORK, Check
 from untildone.core.parts.batches import Batch
-from untildone.core.phrases import listed
+from untildone.core.phrases import green_start_proof, listed
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
 from untildone.loop.delivery.portion import Portion
@@ -123,7 +125,7 @@ def _proof(state: State, is_proved: bool) -> Iterator[str]:
         return
     yield state.policy.achievement(state)
     if state.green_at_start and not verdict:
-        yield "the checks were green from the start, so they show only that nothing broke"
+        yield green_start_proof(gate)
     if state.progress.flaky:
         yield "the checks are flaky: they have both passed and failed on one tree"
 
@@ -134,13 +136,16 @@ def _exceptions(state: State, tasks: Iterable[str]) -> Iterator[str]:
     excused = [*(gate.known_failures if gate else ())]
     excused += (test for task in tasks for test in of_tasks.get(task, ()))
     yield _section("Known failures, which were excused", dict.fromkeys(excused))
-    yield _section("Edits to tests and other guarded files", _guarded_edits(state))
+    yield _section("Edits to tests and other guarded files", _findings(state, of_the_work=False))
+    yield _section("Findings on the work", _findings(state, of_the_work=True))
 
 
-def _guarded_edits(state: State) -> Iterator[str]:
+def _findings(state: State, of_the_work: bool) -> Iterator[str]:
     gate = state.progress.gate
     if gate is None:
         return
+    wanted = (each for each in gate.findings if (each.kind in KINDS_OF_THE_WORK) == of_the_work)
+    gate = replace(gate, findings=tuple(wanted))
     accepted = list(accepted_edits(gate, state.progress.verdict, state.steering.approved))
     for edit in accepted:
         why = f" ({edit.reason})" if edit.reason else ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from untildone.core.denials import commands_among
+from untildone.core.gate_report import STRICT_KINDS
 from untildone.core.outcome import Outcome
 from untildone.core.phrases import ANSWER
 from untildone.core.state import State
@@ -28,7 +29,10 @@ def question(result: Result, state: State, pull: int | None) -> Question | None:
     # Only what is shown here can be approved from here.
     findings = [each for each in result.findings if each.key in ending.awaits][:_MOST_FINDINGS]
     if findings:
-        parts = ["**Does the goal need this change?** The guard has refused it."]
+        if all(each.kind in STRICT_KINDS for each in findings):
+            parts = ["**Is the work right in spite of this?** Strict proof has refused it."]
+        else:
+            parts = ["**Does the goal need this change?** The guard has refused it."]
         for finding in findings:
             parts += [
                 inert(finding.message, 1000),

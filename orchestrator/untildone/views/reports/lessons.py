@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from untildone.core import events as on
+from untildone.core.gate_report import KINDS_OF_THE_WORK
 from untildone.core.phrases import listed
 from untildone.core.policies.tasks.policy import board_of
 from untildone.core.state import State
@@ -95,7 +96,8 @@ def _surfaces(state: State) -> Iterator[str]:
 
 def _follow_ups(result: RunSummary) -> Iterator[str]:
     for edit in result.accepted_edits:
-        yield f"Review the edit to guarded files that the {edit.by} accepted: {edit.message}"
+        what = "finding" if edit.kind in KINDS_OF_THE_WORK else "edit to guarded files"
+        yield f"Review the {what} that the {edit.by} accepted: {edit.message}"
     if result.withheld:
         yield f"Not in your tree: {result.withheld}"
     if result.need:

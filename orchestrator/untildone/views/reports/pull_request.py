@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from untildone.contract.model import Contract
+from untildone.core.gate_report import KINDS_OF_THE_WORK
 from untildone.core.outcome import Outcome
 from untildone.core.parts.budget import Spend
 from untildone.core.phrases import count, format_duration, money
@@ -60,7 +61,11 @@ def _sections(result: Result, contract: Contract, most: int) -> Iterator[str]:
     if not contract.issue and contract.goes_beyond_checks:
         yield f"**Goal:** {inert(contract.goal, 4000)}"
     yield section("Evidence", *_table(rows, most), evidence.FLAKY if result.flaky else "")
-    yield section("Edits to tests and other guarded files", *_accepted_edits(result, most))
+    is_of_work = any(edit.kind in KINDS_OF_THE_WORK for edit in result.accepted_edits)
+    accepted = (
+        "Findings that were accepted" if is_of_work else "Edits to tests and other guarded files"
+    )
+    yield section(accepted, *_accepted_edits(result, most))
     lines = [f"**{line.label}:** {inert(line.text, 2000)}" for line in proof_lines(result.proof)]
     yield section(HEADING, bullets(lines))
     yield section("Findings", *_findings(result, most))

@@ -65,6 +65,8 @@ def describe_gate(event: on.Gated, state: State) -> str:
     summary += ". Checks that are green at the start cannot show that the goal is met"
     if state.settings.has_judge:
         return f"{summary}: the judge decides{_advice_to_try(state)}"
+    if state.contract.strict and state.contract.kind == "dev":
+        return f"{summary}: new behaviour needs a test that fails without it{_advice_to_try(state)}"
     return f"{summary}: only that nothing broke can be proved{_advice_to_try(state)}"
 
 
