@@ -8,7 +8,20 @@ from untildone.modes.measure.plausibility import factor, reason_to_doubt
 
 SLOW = "def f(n):\n    return sum(range(n))\n"
 BENCH = ["print(timeit(lambda: f(250_000)))"]
+KEPT = "    if n not in T:\n        T[n] = g(n)\n    return T[n]\n"
+CLOSURE = "def w(g):\n  T = dict()\n  def f(n):\n" + KEPT
 CHANGES = [
+    ("f.py", "T = {0: 0}\ndef f(n):\n" + KEPT, 20, "keep results"),
+    ("f.py", "T = {0: 0}\ndef f(n):\n    return T.setdefault(n, g(n))\n", 20, "keep results"),
+    ("f.py", "class A:\n  def f(self, n):\n" + KEPT.replace("T", "self.t"), 20, "keep results"),
+    ("f.py", CLOSURE + "  return f\n", 20, "keep results"),
+    ("f.js", "function f(n) {\n  if (!T.has(n)) T.set(n, g(n));\n  return T.get(n);\n}\n", 20, "keep results"),
+    ("f.go", "func (a *A) F(n int) int {\n\ta.t[n] = g(n)\n\treturn a.t[n]\n}\n", 20, "keep results"),
+    ("f.py", CLOSURE + "  return f(9)\n", 20, None),
+    ("f.py", "def f(n, T):\n" + KEPT, 20, None),
+    ("f.py", "def f(n):\n    a, T = 1, [0] * n\n" + KEPT, 20, None),
+    ("f.py", "class A:\n  def add(self, x):\n    if x not in self.t:\n      self.t[x] = 1\n", 20, None),
+    ("f.go", "func F(n int) int {\n\tt := make([]int, n)\n\tt[1] = 1\n\treturn t[n]\n}\n", 20, None),
     ("f.py", "from functools import cache\n@cache\n" + SLOW, 20, "keep results"),
     ("f.py", "_seen = {}\n" + SLOW, 20, "keep results"),
     ("f.py", SLOW.replace("(n)", "(n, seen={})", 1), 20, "keep results"),

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 
 from untildone.gate.guard import lexing
 from untildone.gate.guard.dependencies import names
+from untildone.modes.measure.kept_results import storing_lines
 
 SUSPECT_FACTOR = 5
 IMPLAUSIBLE_FACTOR = 1000
@@ -64,14 +65,15 @@ def reason_to_doubt(
     code = {path: pair for path, pair in texts.items() if names.is_source(path, pair[1])}
     inputs = {each.replace("_", "") for text in benchmarks for each in _LITERAL.findall(text)}
     for path, (before, after) in code.items():
+        storing = set(storing_lines(path, after))
         for line in _added_lines(path, before, after):
-            if what := _suspicion(line, inputs):
+            if what := _suspicion(line, inputs, line in storing):
                 return f"{path} now {what} (`{line.strip()[:100]}`)"
     return "" if gain >= IMPLAUSIBLE_FACTOR and (is_speed or code) else None
 
 
-def _suspicion(line: str, inputs: set[str]) -> str:
-    if _KEEPS_RESULTS.search(line):
+def _suspicion(line: str, inputs: set[str], stores_a_result: bool) -> str:
+    if stores_a_result or _KEEPS_RESULTS.search(line):
         return "may keep results between calls"
     literals = {each.replace("_", "") for each in _LITERAL.findall(line)} - {"main"}
     recognises_an_input = literals & inputs and _RECOGNISES.search(line)
