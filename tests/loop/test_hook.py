@@ -202,3 +202,4 @@ def test_strict_is_announced_told_once_and_lets_a_question_pass(repo):
     assert prompt(repo) == {}
     repo.write("notes.txt")
     assert "add a test that fails without the change" in stop(repo)
+    assert "blocked" in stop(repo) and "Your next prompt" in repo.run("approve").out

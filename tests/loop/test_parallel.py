@@ -134,6 +134,7 @@ def test_workers_go_on_where_they_were_after_a_halt(repo, how):
 def test_the_first_to_pass_wins_and_the_others_leave_nothing(repo):
     rival = f"sh -c '{together(2)}; touch ok winner'"
     ran = repo.wrap(f"touch loser; {together(2)}; sleep 999", "--rival", rival, judge=judge_saying())
+    assert "rival: sh" in ran.err
     assert ran.ending == (0, "done", 2)
     assert (ran.json["filesChanged"], repo.has("loser"), repo.count("judged")) == (["ok", "winner"], False, 1)
     assert_nothing_is_left(repo)

@@ -99,7 +99,8 @@ def _goal(state: State) -> Iterator[str]:
 def _agents(agents: list[Agent], job: Job, state: State) -> Iterator[Notice]:
     for index, agent in enumerate(agents):
         launch = agent.work(job)
-        role = "fallback" if index else "agent"
+        other = "fallback" if index <= len(state.settings.fallback) else "rival"
+        role = other if index else "agent"
         added = f"; added {shlex.join(launch.granted)}" if launch.granted else ""
         yield Notice(f"{role}: {agent.name}{added}")
         yield from map(_warning, (*launch.warnings, *_caveats(agent, state)))

@@ -34,7 +34,10 @@ def with_next_step(message: str, run: Run) -> str:
             f"{message} But the run {why}, and takes no more turns: "
             "`untildone wrap` with another goal starts a new one."
         )
-    return message if run.folder.is_live() else f"{message} `untildone resume` continues the run."
+    if run.folder.is_live():
+        return message
+    step = "Your next prompt to the agent" if run.folder.is_hook else "`untildone resume`"
+    return f"{message} {step} continues the run."
 
 
 def amendment_message(number: int, changes: Sequence[str], run: Run) -> str:
