@@ -180,3 +180,15 @@ def test_the_real_claude_takes_a_review_without_the_hooks_that_the_branch_holds(
         site.writer.push(BRANCH, {".mcp.json": "{}"})
         calls, refused = len(model.requests), project.run(*command)
         assert (refused.code, len(model.requests)) == (5, calls) and "changes .mcp.json" in refused.json["reason"]
+
+
+@pytest.mark.parametrize(("body", "code"), [("It is hard to read.", 0), ("It should also handle lists.", 3)])
+def test_under_strict_the_title_says_whether_an_issue_is_upkeep_and_the_text_can_count_against(project, body, code):
+    project.site.writer.push("main", {"calc.py": "n = 2 - 1\n", "test_calc.py": "import calc\nassert calc.n == 1\n"})
+    issue = ("--issue", str(project.site.writer.open_issue("Simplify calc.py", body)), "--pr")
+    options = ("--strict", "--max-iterations", "1")
+
+    ran = project.wrap("echo 'n = 1' > calc.py", *options, target=issue, verify="python -B test_calc.py")
+
+    assert ran.code == code, ran.err
+    assert {each["kind"] for each in ran.json["findings"]} == {"no-failing-test" if code else "no-test-expected"}

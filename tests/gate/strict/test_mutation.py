@@ -8,10 +8,11 @@ import pytest
 from tests.gate.catalogue.case import runner_environment
 from tests.support.tools import need
 from untildone.core.gate_report import Check
+from untildone.core.sensitivity import Mutant
 from untildone.gate.checks import CheckRun
 from untildone.gate.source.changes import compare
 from untildone.gate.strict import without_change
-from untildone.gate.strict.mutation import plan, trial
+from untildone.gate.strict.mutation import plan, survivors, trial
 from untildone.gate.strict.mutation.switch import Marks
 from untildone.gate.test_results import model
 
@@ -274,3 +275,31 @@ def test_only_a_fault_that_was_made_is_caught(run, marks, outcome):
 def test_a_test_that_cannot_load_without_the_change_is_weak_evidence(run, evidence, tests):
     outcome = without_change.read(run, ran(old="pass", new="pass"), {"old"})
     assert (outcome.evidence, outcome.tests) == (evidence, tests)
+
+
+OLD = "def old(x):\n    return x\n"
+WIDER = OLD.replace("n x", "n -x") + "def short(x):\n    return full(x, 1)\ndef full(x, y):\n    return x * y\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "detail", "caught", "goal", "matters"),
+    [
+        ("full", trial.UNNOTICED, 1, "", True),
+        ("full", trial.NEVER_CALLED, 2, "", False),
+        ("full", trial.UNNOTICED, 4, "Add full()", True),
+        ("short", trial.NEVER_CALLED, 0, "", True),
+        ("short", trial.NEVER_CALLED, 1, "Add short()", False),
+        ("old", trial.UNNOTICED, 0, "", True),
+        ("old", trial.UNNOTICED, 1, "Fix old()", False),
+        ("old", trial.NEVER_CALLED, 1, "", True),
+    ],
+)
+def test_a_survivor_matters_unless_it_is_at_the_edge_of_tested_work(name, detail, caught, goal, matters):
+    targets = {each.function.name: each for each in plan.targets([compare("a.py", OLD, WIDER)])}
+    survivor = survivors.Survivor(Mutant(name, "a.py", 1, "", "survived", detail), targets[name])
+
+    assert survivors.that_matter([survivor], caught, goal) == [survivor] * matters
+
+
+def test_a_function_that_only_delegates_is_tried_after_other_new_ones():
+    assert list(planned("a.py", WIDER, OLD)) == ["full", "short", "old"]

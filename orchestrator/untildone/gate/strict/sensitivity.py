@@ -14,8 +14,9 @@ from untildone.gate.guard.wording import listed
 from untildone.gate.strict import reading, upkeep_done
 from untildone.gate.strict.change import functions_reaching
 from untildone.gate.strict.experiments import Experiments
-from untildone.gate.strict.mutation import plan, trial
+from untildone.gate.strict.mutation import plan, survivors, trial
 from untildone.gate.strict.mutation.plan import Target
+from untildone.gate.strict.mutation.survivors import Survivor
 from untildone.gate.strict.selection import Selection
 from untildone.gate.strict.without_change import Evidence, Outcome, WithoutChange
 from untildone.gate.strict.work import Work
@@ -45,8 +46,8 @@ class _Results(Record, frozen=True):
 def examine(work: Work, report: GateReport) -> GateReport:
     """Return the report with what the runs without the change and on mutants have shown."""
     context = work.examined.context
-    if context.contract.kind != "dev" and not context.contract.verify_command:
-        return report  # one task's commands need not test another task's work
+    if not context.contract.has_command_for_mutants:
+        return report
     guarded = [each.guarded for each in work.examined.commands]  # a check's own script is no work
     targets = plan.targets(
         [file for file in work.source if not any(each.kind(file.path) for each in guarded)]
@@ -178,20 +179,21 @@ def _on_no_failing_test(work: Work, without: Outcome | None, lacking: str) -> It
 
 def _on_mutants(work: Work, targets: list[Target], results: _Results) -> Iterator[Finding]:
     by_place = {(each.function.file.path, each.function.name): each for each in targets}
-    any_caught = any(each.outcome == "caught" for each in results.mutants)
-    for mutant in results.mutants:
-        if mutant.outcome == "survived":
-            yield _on_survivor(work, by_place[mutant.path, mutant.function], mutant, any_caught)
+    survived = (each for each in results.mutants if each.outcome == "survived")
+    found = [Survivor(each, by_place[each.path, each.function]) for each in survived]
+    caught = sum(each.outcome == "caught" for each in results.mutants)
+    blocking = survivors.that_matter(found, caught, reading.goal_of(work.examined.context.contract))
+    for each in found:
+        yield _on_survivor(work, each, each in blocking)
     if paths := results.left_behind:
         message = f"new files appeared while the tests ran on other source: {listed(paths)}"
         yield note("left-behind", message, paths)
 
 
-def _on_survivor(work: Work, target: Target, mutant: Mutant, any_caught: bool) -> Finding:
-    """Some lines of an old function that the tests call are a note, if they notice another."""
-    function = target.function
+def _on_survivor(work: Work, survivor: Survivor, blocks: bool) -> Finding:
+    mutant, function = survivor.mutant, survivor.target.function
     message = f"no test fails when {function.place} {mutant.change}: {mutant.detail}"
-    if any_caught and not target.is_new and mutant.detail != trial.NEVER_CALLED:
+    if not blocks:
         return note("untested-change", message, [mutant.path])
     return work.finding(
         "untested-change",
@@ -199,7 +201,7 @@ def _on_survivor(work: Work, target: Target, mutant: Mutant, any_caught: bool) -
         [mutant.path],
         subject=(mutant.path, mutant.function),
         content=function.code,
-        diff=target.change.diff(function),
+        diff=survivor.target.change.diff(function),
     )
 
 

@@ -71,7 +71,11 @@ def is_shown_by(
 
 def _goal_and_rest(work: Work) -> tuple[str, str]:
     contract = work.examined.context.contract
-    return contract.goal, reading.goal_of(contract).removeprefix(contract.goal)
+    goal, rest = contract.goal, reading.goal_of(contract).removeprefix(contract.goal)
+    if not contract.issue:
+        return goal, rest
+    title, *lines = goal.split("\n")  # and our own words, around the quoted text of the issue
+    return title, "\n".join([*(each[2:] for each in lines if each.startswith("> ")), rest])
 
 
 def _size_of_tests(files: Sequence[SourceFile]) -> tuple[int, int]:

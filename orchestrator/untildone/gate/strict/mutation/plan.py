@@ -12,6 +12,7 @@ from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
 from untildone.gate.source.languages import Family
+from untildone.gate.source.results import result_of
 from untildone.gate.source.syntax import Node
 from untildone.gate.strict.change import is_product
 from untildone.gate.strict.mutation.dialect import Dialect, apply
@@ -27,7 +28,7 @@ _DIALECTS: dict[Family, type[Dialect]] = {
     "rust": Rust,
 }
 # A new class or error type comes with these, and few tests read them.
-_FOR_DIAGNOSIS = (".__repr__", ".Error", ".GoString")
+_FOR_DIAGNOSIS = (".__repr__", ".Error", ".GoString", ".fmt")
 # What begins with a string of its own may be only a word on the progress.
 _PRINTS_A_RESULT = re.compile(
     r"(?:print|console\.log|(?:sys|process)\.stdout\.write|(?:click|typer)\.echo|fmt\.Print(?:ln)?)"
@@ -75,6 +76,16 @@ class Target:
     def is_new(self) -> bool:
         return self.change.original_of(self.function) is None
 
+    @property
+    def only_delegates(self) -> bool:
+        """Whether its body is one call, of another function of its file."""
+        steps = syntax.statements(self.function.body)
+        call = syntax.bare(result_of(steps[0]) or steps[0]) if len(steps) == 1 else None
+        if call is None or call.kind() not in syntax.CALLS:
+            return False
+        others = (each for each in self.function.file.functions if each is not self.function)
+        return any(each.short_name == syntax.called_name(call) for each in others)
+
     def calls(self, other: "Target") -> bool:
         """Whether the other function's name is in this one's code."""
         return other.function.short_name in syntax.code_of(self.function.body)
@@ -110,7 +121,7 @@ def targets(changes: Sequence[FileChange]) -> list[Target]:
         if not function.is_test and _is_rewritten(change, function, bodies_before)
     ]
     needed = [each for each in found if not each.function.name.endswith(_FOR_DIAGNOSIS)]
-    return sorted(needed or found, key=_rank)
+    return sorted(needed or (each for each in found if each.is_new), key=_rank)
 
 
 def is_tested_through(target: Target, caught: Target, new_test_code: str) -> bool:
@@ -132,9 +143,9 @@ def _is_rewritten(change: FileChange, function: Function, moved: set[tuple[str, 
     return body != syntax.code_of(original.body) if original else body not in moved
 
 
-def _rank(target: Target) -> tuple[bool, bool, int]:
+def _rank(target: Target) -> tuple[bool, bool, bool, int]:
     new_lines = len(target.change.added_lines.intersection(target.function.lines))
-    return not target.is_new, not target.function.is_public, -new_lines
+    return not target.is_new, target.only_delegates, not target.function.is_public, -new_lines
 
 
 def _product(fault: Fault) -> Fault:
