@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 import untildone
 from tests.issue.conftest import BRANCH
 from tests.support.model_server import ModelServer

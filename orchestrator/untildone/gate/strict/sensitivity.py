@@ -18,6 +18,7 @@ from untildone.gate.strict.mutation import plan, survivors, trial
 from untildone.gate.strict.mutation.plan import Target
 from untildone.gate.strict.mutation.survivors import Survivor
 from untildone.gate.strict.selection import Selection
+from untildone.gate.strict.upkeep_done import Upkeep
 from untildone.gate.strict.without_change import Evidence, Outcome, WithoutChange
 from untildone.gate.strict.work import Work
 from untildone.system.secrets import redact
@@ -52,24 +53,18 @@ def examine(work: Work, report: GateReport) -> GateReport:
     targets = plan.targets(
         [file for file in work.source if not any(each.kind(file.path) for each in guarded)]
     )
-    needs = upkeep_done.needs_of(work) if _began_green(work) else frozenset()
-    lacking = upkeep_done.lacking(work, needs) if needs else ""
-    is_upkeep = bool(needs) and not lacking
-    record, question = records.of_run(context, "sensitivity"), _question(work, report, is_upkeep)
+    upkeep = upkeep_done.of(work) if _began_green(work) else Upkeep()
+    record, question = records.of_run(context, "sensitivity"), _question(work, report, upkeep)
     results = records.load(record, _Results)
     if results is None or results.question != question:
-        results = _run(work, targets, question, is_upkeep)
+        results = _run(work, targets, question, upkeep)
         records.save(record, results)
-    if is_upkeep:
-        message = "the goal asks for no new behaviour, so no test has to fail without the change"
-        on_tests = [note("no-test-expected", message, work.paths)]
-    else:
-        on_tests = list(_on_no_failing_test(work, results.without, lacking))
+    on_tests = _on_failing_tests(work, results.without, upkeep)
     findings = (*report.findings, *on_tests, *_on_mutants(work, targets, results))
     return replace(report, findings=findings, sensitivity=_summary(targets, results))
 
 
-def _question(work: Work, report: GateReport, is_upkeep: bool) -> str:
+def _question(work: Work, report: GateReport, upkeep: Upkeep) -> str:
     """Return a hash of the two trees, the commands, and the tests that they have just passed."""
     examined = work.examined
     commands = [
@@ -77,7 +72,7 @@ def _question(work: Work, report: GateReport, is_upkeep: bool) -> str:
         for each in examined.commands
     ]
     contract = examined.context.contract
-    conditions = (contract.known_failures, contract.services, _began_green(work), is_upkeep)
+    conditions = (contract.known_failures, contract.services, _began_green(work), upkeep)
     return records.digest(examined.comparison.original, report.work, commands, conditions)
 
 
@@ -87,15 +82,15 @@ def _began_green(work: Work) -> bool:
     return context.contract.kind == "dev" and (not context.first or context.first.checks_pass)
 
 
-def _run(work: Work, targets: list[Target], question: str, is_upkeep: bool) -> _Results:
+def _run(work: Work, targets: list[Target], question: str, upkeep: Upkeep) -> _Results:
     examined, experiments = work.examined, Experiments(work.examined)
     disk = examined.swapped.disk
     without = None
-    if is_upkeep:
+    if upkeep.is_asked_for:
         targets = [each for each in targets if each.is_new]
     elif _began_green(work):
         without = WithoutChange(work, experiments).outcome()
-    mutants = _mutants(work, experiments, targets, without)
+    mutants = _mutants(work, experiments, targets, without, upkeep)
     experiments.rebuild()
     changes = examined.context.workspace.checkpoints.changes(disk, examined.swapped.disk)
     added = {change.path for change in changes if not change.before}
@@ -104,7 +99,11 @@ def _run(work: Work, targets: list[Target], question: str, is_upkeep: bool) -> _
 
 
 def _mutants(
-    work: Work, experiments: Experiments, targets: list[Target], without: Outcome | None
+    work: Work,
+    experiments: Experiments,
+    targets: list[Target],
+    without: Outcome | None,
+    upkeep: Upkeep,
 ) -> tuple[Mutant, ...]:
     starts = (each.start for each in experiments.commands if each.start)
     failed = [name for start in starts for name in start.names("fail")]
@@ -118,7 +117,7 @@ def _mutants(
         hangs = sum(each.detail == trial.HUNG for each in tried)
         if len(tried) == MOST_FUNCTIONS or experiments.count >= MOST_RUNS or hangs == MOST_HANGS:
             break
-        if tried and not target.is_new and without and without.evidence in _NO_FAILING_TEST:
+        if tried and not target.is_new and _lacks_a_failing_test(without, upkeep):
             break  # that finding has said already that no test depends on these edits
         if caught and not target.is_new and test_words & _ways_to(target):
             continue  # the tests lead to it, so a survivor would only be a note
@@ -155,22 +154,25 @@ def _new_test_code(work: Work) -> str:
     return "\n".join(lines)
 
 
-def _on_no_failing_test(work: Work, without: Outcome | None, lacking: str) -> Iterator[Finding]:
-    """`lacking` says why a goal of upkeep is not met, and is "" for any other goal."""
+def _lacks_a_failing_test(without: Outcome | None, upkeep: Upkeep) -> bool:
+    is_excused = upkeep.is_apparent and without and without.evidence in ("none", "no source")
+    return bool(without and without.evidence in _NO_FAILING_TEST and not is_excused)
+
+
+def _on_failing_tests(work: Work, without: Outcome | None, upkeep: Upkeep) -> Iterator[Finding]:
+    if upkeep.is_asked_for:
+        message = "the goal asks for no new behaviour, so no test has to fail without the change"
+        yield note("no-test-expected", message, work.paths)
     if without is None or without.evidence not in _NO_FAILING_TEST:
         return
-    may_be_upkeep = without.evidence in ("none", "no source") and not lacking
-    if may_be_upkeep and upkeep_done.looks_like_upkeep(work):
-        message = (
-            "no test fails without the change, which looks like upkeep; the goal names no feature "
-            "and no fix"
-        )
+    if not _lacks_a_failing_test(without, upkeep):
+        message = "no test fails without the change, but it looks like upkeep, as the goal may be"
         yield note("no-test-expected", message, work.paths)
         return
     remedy = "add a test that fails without the change and passes with it"
     cause = f"{_NO_FAILING_TEST[without.evidence]}; {remedy}"
-    if lacking:
-        cause = f"{lacking}; do what the goal asks"
+    if upkeep.lacking:
+        cause = f"{upkeep.lacking}; do what the goal asks"
     message = f"the checks were green at the start, and {cause}"
     changes = work.examined.comparison.changes
     content, diff = [changes[path] for path in work.paths], work.examined.maker.diff(work.paths)

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from untildone.gate.guard.dependencies import names
 from untildone.gate.source import syntax
@@ -33,24 +34,26 @@ _WORDS: dict[Need, str] = {
 }
 
 
-def needs_of(work: Work) -> frozenset[Need]:
-    """Return what has to change if the goal is upkeep, and otherwise nothing."""
-    return upkeep.needs(*_goal_and_rest(work))
+class Upkeep(NamedTuple):
+    """Whether a change may go without a failing test."""
+
+    is_asked_for: bool = False  # the goal is upkeep, and the change is of its kind
+    is_apparent: bool = False  # the goal is unclear, and the change looks like upkeep
+    lacking: str = ""  # what a goal of upkeep needs, and the change does not have
 
 
-def lacking(work: Work, needs: frozenset[Need]) -> str:
-    """Say what the goal needs and the change lacks, or return "" if that is nothing."""
-    missing = needs.difference(_met(work))
-    return next((words for need, words in _WORDS.items() if need in missing), "")
-
-
-def looks_like_upkeep(work: Work) -> bool:
-    """Whether the change shows upkeep, under a goal that names neither that nor new behaviour."""
-    topics = upkeep.topics(*_goal_and_rest(work))
+def of(work: Work) -> Upkeep:
+    """Read the goal, and hold the change against it."""
+    goal, rest = _goal_and_rest(work)
+    if needs := upkeep.needs(goal, rest):
+        missing = needs.difference(_met(work))
+        lacking = next((words for need, words in _WORDS.items() if need in missing), "")
+        return Upkeep(is_asked_for=not lacking, lacking=lacking)
+    topics = upkeep.topics(goal, rest)
     if topics is None:
-        return False
+        return Upkeep()
     has_new_data = any(map(names.is_fixture, set(work.paths) - {each.path for each in work.files}))
-    return is_shown_by(work.files, topics, frozenset(_met(work)), has_new_data)
+    return Upkeep(is_apparent=is_shown_by(work.files, topics, frozenset(_met(work)), has_new_data))
 
 
 def is_shown_by(
