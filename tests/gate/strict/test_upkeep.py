@@ -3,7 +3,8 @@
 import pytest
 
 from untildone.gate.source.changes import compare
-from untildone.gate.strict.upkeep import needs, topics
+from untildone.gate.strict.unclear_goals import topics
+from untildone.gate.strict.upkeep import needs
 from untildone.gate.strict.upkeep_done import is_shown_by, met_by
 
 UPKEEP = {
@@ -26,8 +27,12 @@ UPKEEP = {
     "[OPS-1] Update copyright headers": {"docs"},
     "Format the code with black": {"layout"},
     "Fix clippy warnings": {"layout"},
-    "chore: bump requests to 2.32 (#12)": {"settings"},
-    "chore: one table for both units": {"code"},
+    "chore: bump requests to 2.32 (#12)": {"anything"},
+    "chore: one table for both units": {"anything"},
+    "perf: return early when nothing has changed": {"code"},
+    "[tests] fix the order of two cases": {"tests"},
+    "Merge branch 'stable'": {"anything"},
+    "Use ruff for linting": {"layout"},
     "Fix #35: Improve cache performance": {"code"},
     "Reduce import time by dropping `string` and `re`": {"code"},
     "Reorganize the parsing of options": {"code"},
@@ -66,6 +71,8 @@ MORE = (
     "Add sorting alongside tests",
     "Add indentation to the output",
     "Add black borders",
+    "Use black for the border",
+    "Merge adjacent ranges",
     "Reformat the report as a table",
     "Update the default timeout to 30",
     "Add dependencies to tasks",
@@ -119,7 +126,6 @@ TEST = "from a import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"
 REWORKED = {"a.py": PYTHON.replace("a + b", "sum((a, b))")}
 ADAPTED = {"test_a.py": TEST.replace("from a import add", "import a").replace("add(1", "a.add(1")}
 NEW_TEST = {"test_a.py": f"{TEST}\ndef test_more():\n    assert add\n"}
-NEW_CASE = {"test_a.py": f"{TEST}    assert add(2, 2) == 4\n"}
 COMMENTED = {"a.py": f"# (c) us\n{PYTHON}", "test_a.py": f"# (c) us\n{TEST}"}
 
 
@@ -130,7 +136,11 @@ COMMENTED = {"a.py": f"# (c) us\n{PYTHON}", "test_a.py": f"# (c) us\n{TEST}"}
         ("Drop support for old callers", REWORKED | ADAPTED, True),
         ("Encode the state as an enum", REWORKED, False),
         ("Sort the output by date", REWORKED | NEW_TEST, False),
-        ("Sort the output by date", REWORKED | NEW_CASE, False),
+        ("Remove bare returns", REWORKED | ADAPTED, True),
+        ("Dates need to be sorted", REWORKED | ADAPTED, False),
+        ("Sorting doesn't work", REWORKED | ADAPTED, False),
+        ("Change add to return a float", REWORKED | ADAPTED, False),
+        ("Remove the crash on empty input", REWORKED | ADAPTED, False),
         ("Sort the output by date", COMMENTED | REWORKED, False),
         ("Sort the output by date", ADAPTED, False),
         ("Sort the output by date, with tests", NEW_TEST, False),
@@ -144,7 +154,6 @@ COMMENTED = {"a.py": f"# (c) us\n{PYTHON}", "test_a.py": f"# (c) us\n{TEST}"}
         ("Make the tests independent of the clock", COMMENTED, False),
         ("Put a copyright line in each file", COMMENTED, True),
         ("Add a command to run tests", NEW_TEST, False),
-        ("Export test results as CSV", NEW_TEST, False),
         ("Add a --quiet flag for tests", NEW_TEST, False),
     ],
 )
@@ -159,4 +168,4 @@ def test_under_an_unclear_goal_the_change_decides(goal, after, expected):
 
 
 def test_criteria_that_ask_for_behaviour_make_no_goal_unclear():
-    assert topics("Work on calc.py") and topics("Work on calc.py", "div returns None for 0") is None
+    assert topics("Work on calc.py") == set() and topics("Work on calc.py", "div returns None for 0") is None

@@ -10,7 +10,7 @@
       lost_tests       `lost-test`
     removed_code     `removed-code`, with the pure `removals`
     sensitivity      `no-failing-test` and `untested-change`
-      upkeep           the goals that ask for no new behaviour, with `upkeep_done`
+      upkeep           goals with no new behaviour, with `unclear_goals` and `upkeep_done`
     languages        the note on source that cannot be read
 
 The rules are imported when they are first needed, because most commands need none.

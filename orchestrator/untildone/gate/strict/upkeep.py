@@ -8,7 +8,7 @@ import re
 from typing import Literal
 
 # What has to change for a request to be met.
-Need = Literal["code", "less code", "layout", "docs", "tests", "settings", "version"]
+Need = Literal["code", "less code", "layout", "docs", "tests", "settings", "version", "anything"]
 
 _QUOTED = re.compile(r"`[^`\n]*`")
 _IDENTIFIER = r"`?(?:[\w.]{1,80}\(\)|[\w.]{0,40}[a-z][_A-Z][\w.]{1,40})`?"
@@ -22,14 +22,15 @@ _LABELS = re.compile(
     re.M,
 )
 _MEANS = re.compile(r"\b(time|performance|faster|allocations) by \w+ing\b.*")
-_PREFIX = re.compile(r"(\w+)(?:\([^)\n]*\))?!?: ")
+_PREFIX = re.compile(r"(\w+)(?:\([^)\n]*\))?!?: |\[(\w+)\] ")
 _CLAUSE_END = re.compile(r"[.!?:](?:\s|$)|[,;\n&+]| - |\b(?:and|then|also|but|plus)\b")
 _PREFIXES: dict[str, Need] = {
-    **dict.fromkeys(("refactor", "perf", "types", "chore"), "code"),
+    **dict.fromkeys(("refactor", "perf", "types"), "code"),
     **dict.fromkeys(("doc", "docs"), "docs"),
     **dict.fromkeys(("test", "tests"), "tests"),
     **dict.fromkeys(("ci", "build"), "settings"),
-    **dict.fromkeys(("style", "lint"), "layout"),
+    **dict.fromkeys(("style", "lint", "eslint"), "layout"),
+    "chore": "anything",
 }
 
 _VERB = (
@@ -39,9 +40,9 @@ _VERB = (
 # One more word could join a feature to the object, as in "add sorting alongside tests".
 _DESCRIBED = r"(?:(?:more|some|all|new|missing|latest|unit) )*(?:\w\S* )??"
 _OBJECT_END = r"(?:$| (?:with|for|to|in|of|on|from|that|about|across|\())"
-_LINTERS = (
+LINTERS = (
     r"ruff|flake8|pylint|pyupgrade|black|isort|eslint|prettier|gofmt|gofumpt|go vet|staticcheck"
-    r"|golangci-lint|clippy|rustfmt|cargo fmt|pre-commit"
+    r"|golangci-lint|clippy|rustfmt|cargo fmt|pre.commit"
 )
 _LINTS = r"rule|warning|error|suggestion|lint|finding|issue|on|over"
 
@@ -66,10 +67,12 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
     (
         "layout",
         _about(r"lint(?:s|ing)?|lint(?:er|ing)? (?:errors|warnings|issues)|code style")
-        + rf"|{_VERB} (?:the )?{_DESCRIBED}(?:{_LINTERS})\S*(?:$| (?:{_LINTS})s?\b)"
+        + rf"|{_VERB} (?:the )?{_DESCRIBED}(?:{LINTERS})\S*(?:$| (?:{_LINTS})s?\b)"
         + rf"|{_VERB} (?:the )?(?:code )?formatting$|lint(?:$| the | with )|reformat$"
-        + rf"|(?:re)?format (?:everything|(?:all )?(?:the )?(?:code|source)|.*\b(?:{_LINTERS})\b)",
+        + rf"|(?:run|us|apply|switch|migrat|enabl)\w* (?:to )?(?!black \w)(?:{LINTERS})\b"
+        + rf"|(?:re)?format (?:everything|(?:all )?(?:the )?(?:code|source)|.*\b(?:{LINTERS})\b)",
     ),
+    ("anything", r"merge (?:remote-tracking )?(?:branch|tag) "),
     ("version", r"(?:bump|raise) (?:the )?version\b|version bump|release v?\d"),
     (
         "settings",
@@ -95,47 +98,23 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         r"|legacy|obsolete|leftover|code|function|method|class|module|helper|import|handling)s?\b)",
     ),
 )
-_FEATURE_VERB = (
+FEATURE_VERB = (
     r"(?:add|implement|introduc|creat|support|allow|accept|reject|refus|handl|fix|correct|prevent"
     r"|return|rais|throw|print|show|report|validat|enabl)"
 )
-_FEATURE_WORD = (
+FEATURE_WORD = (
     r"feat|features?|bugs?|crash\w*|flags?|options?|endpoints?|should|must|no longer|--\w+"
 )
-_FAULT_WORD = r"wrong\w*|incorrect\w*|broken|so|when|if|unless|after|exit"
+FAULT_WORD = r"wrong\w*|incorrect\w*|broken|so|when|if|unless|after|exit"
 
 
-def _word(pattern: str) -> re.Pattern[str]:
+def word(pattern: str) -> re.Pattern[str]:
     """Return a pattern for one of these as a word of the goal, and not as part of a name."""
     return re.compile(rf"(?<![\w./-])(?:{pattern})(?![\w(/]|\.\w)")
 
 
-_NEW_BEHAVIOUR = _word(rf"{_FEATURE_VERB}(?:e|es|s)?|{_FEATURE_WORD}|{_FAULT_WORD}")
-_NAMES_BEHAVIOUR = _word(rf"{_FEATURE_WORD}|(?:sub)?commands?")
-_ASKS_FOR_BEHAVIOUR = re.compile(
-    rf"^(?!(?:drop|remov)\w* support )"
-    rf"(?:{_FEATURE_VERB}(?:ed|ing)\b|(?:feat|(?:bug|hot)?fix)\b|.*{_NEW_BEHAVIOUR.pattern})"
-)
-_WITH_EXTRAS = re.compile(r" (?:with|including|alongside) (?=(?:\w+ ){0,2}(?:tests?|docs?)\b)")
-_TOPICS: dict[Need, re.Pattern[str]] = {
-    "tests": _word(
-        r"(?:doc)?tests|testing|test(?:$|(?= (?:for|of|to|that|cases?|suite|files?|helpers?|data)))"
-        r"|fuzz\w*|benchmarks?|coverage|fixtures?|pytest|unittest|jest|vitest|mocha|ava|tape?"
-    ),
-    "docs": _word(
-        r"(?:go|js|rust)?docs?|documentation|docstrings?|comments?|typos?|spelling|readme|changelog"
-        r"|licen[cs]e|copyright|examples?"
-    ),
-    "layout": _word(
-        rf"(?:go)?lint\w*|{_LINTERS}|mypy|pep ?8|(?:code|coding) (?:style|format\w*)|imports"
-        r"|(?:compiler|deprecation) warnings?|typing|type (?:hints?|annotations?|check\w*)"
-    ),
-    "settings": _word(
-        r"ci|workflows?|actions|travis|tox|makefile|dependenc(?:y|ies)|deps|packaging|wheels"
-        r"|go\.mod|go modules?|\.gitignore|pyproject(?:\.toml)?|setup\.(?:py|cfg)|package\.json"
-        r"|cargo\.toml|(?:python|py|node(?:\.?js)?|go|rust) ?v?\d[\d.]*|msrv"
-    ),
-}
+_NEW_BEHAVIOUR = word(rf"{FEATURE_VERB}(?:e|es|s)?|{FEATURE_WORD}|{FAULT_WORD}")
+NAMES_BEHAVIOUR = word(rf"{FEATURE_WORD}|(?:sub)?commands?")
 # "Refactor the parsing of options" names a part of the program, and asks for no new one.
 _RESTRUCTURES = re.compile(r"refactor|restructur|reorgani[sz]|deduplicat")
 _PART = re.compile(r"(?<!\ba )(?<!\ban )(?<!new )\b(?:flag|option|endpoint|feature)s?\b")
@@ -153,48 +132,28 @@ def needs(goal: str, rest: str = "") -> frozenset[Need]:
 
     `rest` is what else the user has written about the job. It can only count against.
     """
-    labelled, clauses = _read(goal)
+    labelled, clauses = read(goal)
     found: set[Need] = set()
     for clause in clauses:
-        if need := _request(clause):
+        if need := request(clause):
             found.add(need)
-        elif _NEW_BEHAVIOUR.search(clause) or not (labelled or (found and " " not in clause)):
+        elif labelled and not NAMES_BEHAVIOUR.search(clause):
+            continue
+        elif " " in clause or not found or _NEW_BEHAVIOUR.search(clause):
             return frozenset()  # but one word goes on from the last clause, as in "tidy a and b"
-    return frozenset(() if _asks_for_more(rest) else [labelled] if labelled else found)
+    return frozenset(() if asks_for_more(rest) else [labelled] if labelled else found)
 
 
-def topics(goal: str, rest: str = "") -> list[frozenset[Need]] | None:
-    """Return the kinds of upkeep that each clause is about, which for some may be none.
-
-    This is looser than `needs`. Return None if the goal asks for a feature or a fix.
-    """
-    found: list[frozenset[Need]] = []
-    for clause in _read(goal)[1]:
-        request, _, extra = _WITH_EXTRAS.sub("\n", clause, count=1).partition("\n")
-        for part in filter(None, (request, extra)):
-            named = frozenset(need for need, topic in _TOPICS.items() if topic.search(part))
-            if need := _request(part):
-                named |= {need}
-            elif (_NAMES_BEHAVIOUR if named else _ASKS_FOR_BEHAVIOUR).search(part):
-                return None
-            found += [named] * bool(named or " " in part or not found)
-    return None if _asks_for_more(rest) or not found else found
+def read(goal: str) -> tuple[Need | None, list[str]]:
+    """Return what a label such as `docs:` or `[tests]` stands for, and the clauses after it."""
+    goal = goal.strip()
+    label = _PREFIX.match(goal.lower())
+    labelled = _PREFIXES.get(label[1] or label[2]) if label else None
+    return labelled, _clauses(_plain(goal[label.end() :] if label and labelled else goal))
 
 
-def _read(goal: str) -> tuple[Need | None, list[str]]:
-    """Return what a prefix such as `docs:` stands for, and the clauses after it."""
-    text = _plain(goal)
-    prefix = _PREFIX.match(text)
-    labelled = _PREFIXES.get(prefix[1]) if prefix else None
-    clauses = _clauses(text[prefix.end() :] if prefix and labelled else text)
-    is_a_known_chore = prefix and prefix[1] == "chore" and any(map(_request, clauses))
-    return None if is_a_known_chore else labelled, clauses
-
-
-def _asks_for_more(rest: str) -> bool:
-    return any(
-        _NEW_BEHAVIOUR.search(each) and not _request(each) for each in _clauses(_plain(rest))
-    )
+def asks_for_more(rest: str) -> bool:
+    return any(_NEW_BEHAVIOUR.search(each) and not request(each) for each in _clauses(_plain(rest)))
 
 
 def _plain(text: str) -> str:
@@ -216,7 +175,7 @@ def _without_limit(clause: str) -> str:
     return clause[: limit.start()].strip() if limit and _KEEPS.search(limit[0]) else clause
 
 
-def _request(clause: str) -> Need | None:
+def request(clause: str) -> Need | None:
     if re.match(r"(?:fix|correct|resolv|address).*\btests?\b", clause):
         return None  # the fault may be in the source
     for need, pattern in _REQUESTS:

@@ -1,6 +1,5 @@
 """Whether the change is of the kind that a goal of upkeep asks for, or looks like upkeep."""
 
-import operator
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,8 +8,7 @@ from untildone.gate.guard.dependencies import names
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import SourceFile
-from untildone.gate.source.literals import LITERALS
-from untildone.gate.strict import reading, upkeep
+from untildone.gate.strict import reading, unclear_goals, upkeep
 from untildone.gate.strict.change import is_product
 from untildone.gate.strict.test_functions import tests_in
 from untildone.gate.strict.upkeep import Need
@@ -21,7 +19,7 @@ _DOCS = re.compile(
 )
 _SETTINGS = re.compile(
     r"(?i)\.(?:toml|ya?ml|ini|cfg|lock|mk|sh)$|(?:^|/)(?:\.[^/]+|makefile|dockerfile|version"
-    r"|go\.(?:mod|sum)|(?:package|tsconfig)[^/]*\.json|requirements[^/]*\.txt|setup\.py)$"
+    r"|go\.(?:mod|sum)|(?:package|tsconfig)[^/]*\.json|requirements[^/]*(?:/[^/]+)?\.(?:txt|in)|setup\.py)$"
 )
 _WORDS: dict[Need, str] = {
     "code": "the source has not changed beyond comments and layout",
@@ -31,6 +29,7 @@ _WORDS: dict[Need, str] = {
     "tests": "no test has changed beyond comments and layout",
     "settings": "no settings have changed",
     "version": "no manifest and no code has changed",
+    "anything": "no code, test, document or setting has changed",
 }
 
 
@@ -46,30 +45,23 @@ def of(work: Work) -> Upkeep:
     """Read the goal, and hold the change against it."""
     goal, rest = _goal_and_rest(work)
     if needs := upkeep.needs(goal, rest):
-        missing = needs.difference(_met(work))
+        missing = needs - _met(work)
         lacking = next((words for need, words in _WORDS.items() if need in missing), "")
         return Upkeep(is_asked_for=not lacking, lacking=lacking)
-    topics = upkeep.topics(goal, rest)
-    if topics is None:
-        return Upkeep()
-    has_new_data = any(map(names.is_fixture, set(work.paths) - {each.path for each in work.files}))
-    return Upkeep(is_apparent=is_shown_by(work.files, topics, frozenset(_met(work)), has_new_data))
+    topics = unclear_goals.topics(goal, rest)
+    return Upkeep(is_apparent=topics is not None and is_shown_by(work.files, topics, _met(work)))
 
 
-def is_shown_by(
-    files: Sequence[FileChange],
-    topics: Sequence[frozenset[Need]],
-    met: frozenset[Need],
-    has_new_data: bool = False,
-) -> bool:
-    """Whether a change keeps to the goal's topics, or only adapts the tests to reworked code."""
+def is_shown_by(files: Sequence[FileChange], topics: frozenset[Need], met: frozenset[Need]) -> bool:
+    """Whether a change keeps to the goal's topic, or reworks code and its tests with none added.
+
+    A new test claims new behaviour, and so has to fail without the change.
+    """
     product = (each for each in files if not each.after.is_test and is_product(each.path))
     if all(_code(each.before) == _code(each.after) for each in product):
-        return all(each & met for each in topics)
-    old = _size_of_tests([each.before for each in files])
-    new = _size_of_tests([each.after for each in files])
-    has_new_cases = has_new_data or any(map(operator.gt, new, old))
-    return not has_new_cases and any("tests" in met_by(each) for each in files)
+        return bool(topics & met)
+    gained = sum(len(tests_in(each.after)) - len(tests_in(each.before)) for each in files)
+    return gained <= 0 and any("tests" in met_by(each) for each in files)
 
 
 def _goal_and_rest(work: Work) -> tuple[str, str]:
@@ -81,20 +73,12 @@ def _goal_and_rest(work: Work) -> tuple[str, str]:
     return title, "\n".join([*(each[2:] for each in lines if each.startswith("> ")), rest])
 
 
-def _size_of_tests(files: Sequence[SourceFile]) -> tuple[int, int]:
-    """Count the tests, and the literals in their code. A new case adds to one of the two."""
-    bodies = [file.root for file in files if file.is_test]
-    bodies += (test.node for file in files if not file.is_test for test in tests_in(file))
-    nodes = (each for body in bodies for each in syntax.walk(body, _holds_no_case))
-    literals = sum(each.kind() in LITERALS for each in nodes)
-    return sum(len(tests_in(each)) for each in files), literals
+def _met(work: Work) -> frozenset[Need]:
+    met = frozenset(_changes(work))
+    return met | {"anything"} if met else met
 
 
-def _holds_no_case(node: syntax.Node) -> bool:
-    return node.kind().startswith("import_") or syntax.is_docstring(node)
-
-
-def _met(work: Work) -> Iterator[Need]:
+def _changes(work: Work) -> Iterator[Need]:
     for path in filter(lambda path: _has_other_words(work, path), work.paths):
         if _DOCS.search(path):
             yield "docs"
