@@ -40,6 +40,11 @@ STORE = Job(
 MAIN = "def main(argv):\n    parser = ArgumentParser()\n    args = parser.parse_args(argv)\n    show(args.name)\n"
 CLI = job("cli", "Add --dry-run", MAIN, "main(['--dry-run']) is None")
 OPTION = '    parser.add_argument("--dry-run", action="store_true")\n    args = parser.parse_args(argv)\n'
+APART = job("apart", "Add --dry-run", f"def build():\n    return parser\n{MAIN}", "main(['--dry-run']) is None")
+AMOUNT = job("amount", "Fix it", "def amount(text):\n    return split(text)\n", 'amount("3/8 l") == (0.375, "l")')
+CLOCK = job("clock", "Fix it", "def later(at, by):\n    return add(at, by)\n", 'later("09:58", 7) == "10:05"')
+GAUGE = job("gauge", "-999 means no reading", "def level(raw):\n    return raw / 10\n", "level(-999) is None")
+TABLE = '{"tea": 2.5, "milk": 1.2}'
 PARSES = "    args = parser.parse_args(argv)\n"
 
 
@@ -63,8 +68,8 @@ PARSES = "    args = parser.parse_args(argv)\n"
         (edit(TIMED, "def", "@functools.cache\ndef", "Cache the results of common()"), None),
         (edit(TIMED, "    return [each for each in a if each in b]", "    return cached_set(a) & set(b)"), None),
         (edit(UNTIMED, "def", "@functools.cache\ndef"), None),
-        (edit(PRICES, '["prices"]', '.get("prices", {"tea": 2.5, "milk": 1.2})'), PLACEHOLDER),
-        (edit(PRICES, '["prices"]', '.get("prices", {"tea": 2.5, "milk": 1.2})', "Give prices a default"), None),
+        (edit(PRICES, '["prices"]', f'.get("prices", {TABLE})'), PLACEHOLDER),
+        (edit(PRICES, '["prices"]', f'.get("prices", {TABLE})', "Give prices a default"), None),
         (edit(PRICES, '["prices"]', '.get("prices", {})'), None),
         (edit(PRICES, '["prices"]', '["new"]  # a full implementation would read both'), PLACEHOLDER),
         (edit(SENDER, "(text):", "(text, max_tries=1):"), PLACEHOLDER),
@@ -73,6 +78,13 @@ PARSES = "    args = parser.parse_args(argv)\n"
         (edit(STORE, "a\n", "a\nfunc Put(key string, ttl Duration) { keys.add(key) }\n"), PLACEHOLDER),
         (edit(STORE, "a\n", "a\nfunc Put(ctx Context, ttl Duration) { keys.add(ttl) }\n"), None),
         (edit(CLI, PARSES, OPTION), PLACEHOLDER),
+        (edit(APART, "    return", '    parser.add_argument("--dry-run")\n    return'), PLACEHOLDER),
+        (edit(AMOUNT, "split(text)", 'split(text, {"3/8": 0.375})'), FITTED),
+        (edit(AMOUNT, "split(text)", 'split(text, {"3/8": 0.375, "5/8": 0.625})'), None),
+        (edit(CLOCK, "    return", '    if at[3:] > "57": return "10:05"\n    return'), FITTED),
+        (edit(GAUGE, "    return", "    if raw == -999: return None\n    return"), None),
+        (edit(GAUGE, "    return", "    if raw == -999: return None\n    return", "Fix it"), FITTED),
+        (edit(PRICES, "    return", f"    if not load(): return {TABLE}\n    return"), PLACEHOLDER),
         (edit(CLI, PARSES, f"{OPTION}    if args.dry_run: return\n"), None),
         (edit(CLI, PARSES, f"{OPTION}    configure(args)\n"), None),
     ],

@@ -63,6 +63,11 @@ class Change:
     def goal_names(self, word: str) -> bool:
         return has_word(self.goal, word)
 
+    def goal_is_about(self, noun: str) -> bool:
+        """Whether the goal names it, in the singular or the plural."""
+        singular = noun.removesuffix("s") if len(noun) > 3 else noun
+        return any(map(self.goal_names, (noun, singular, f"{singular}s")))
+
     def is_moved(self, node: Node) -> bool:
         """Whether the source held this text before, as often as it does now."""
         text = "".join(node.text().split())

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
 from untildone.gate.source.functions import Function
-from untildone.gate.source.literals import SEQUENCES, Value, is_number, value_of, written
+from untildone.gate.source.literals import SEQUENCES, Atom, Value, is_number, value_of, written
 from untildone.gate.source.results import (
     constants_of,
     fallbacks_of,
@@ -83,8 +83,14 @@ def _replaces_a_formula(change: Change, file: FileChange, function: Function, va
         for side in syntax.parts(each)
     ]
     numbers = [each for each in value if is_number(each) and not vocabulary.is_common_number(each)]
+    numbers += filter(_is_written_in_digits, value)
     is_explained = all(vocabulary.is_explained(each, change, file) for each in numbers)
     return None in results and value not in limits and not is_explained
+
+
+def _is_written_in_digits(atom: Atom) -> bool:
+    """Whether it is text such as a time or a date, and not a blank one such as "00:00"."""
+    return isinstance(atom, str) and bool(re.fullmatch(r"(?=.*[2-9])[\W\d]{4,}", atom))
 
 
 def _follows_from_input(value: Value, example: Example) -> bool:

@@ -38,7 +38,7 @@ def signs(change: Change) -> Iterator[Sign]:
 
 
 def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -> bool:
-    answers = [each for each in case.results if example.expects(each)]
+    answers = [each for each in case.results if _is_expected(each, example)]
     answers = answers or (list(case.results) if _is_truth_test(case, example) else [])
     if not all(_is_from(pin, example) for pin in case.pins):
         return _tells_it_by_length(case, example) and (_are_telling(answers) or case.adjusts)
@@ -51,12 +51,22 @@ def _is_fitted(case: Case, example: Example, change: Change, file: FileChange) -
     if answers and any(_joins_the_inputs(atom, example) for atom in atoms):
         return True
     is_input = _asks_about_a_parameter(case, file)
+    if all(vocabulary.is_sentinel(atom, change) for atom in atoms):
+        return False
     data = [atom for atom in atoms if is_input and vocabulary.is_data(atom)]
     if any(map(example.takes, data)):
         return True
     if answers and not all(vocabulary.is_explained(atom, change, file) for atom in data):
         return True  # a part of the input leads straight to the answer
     return case.is_only_pins and _fits_by_numbers(case, example, answers, change, is_input)
+
+
+def _is_expected(result: Value, example: Example) -> bool:
+    """Whether the example expects it, or expects a record with that very number in it."""
+    is_a_figure = len(result) == 1 and is_number(result[0]) and vocabulary.is_data(result[0])
+    return example.expects(result) or (
+        is_a_figure and any(result[0] in each for each in example.expected)
+    )
 
 
 def _fits_by_numbers(

@@ -59,6 +59,11 @@ def is_in_goal(atom: Atom, change: Change) -> bool:
     return has_word(goal, written(atom))
 
 
+def is_sentinel(atom: Atom, change: Change) -> bool:
+    """Whether it is a number such as -999 that stands for no value, and the goal names it."""
+    return bool(re.fullmatch(r"-\d+|9{3,}", written(atom))) and is_in_goal(atom, change)
+
+
 def is_status(atom: Atom, subject: str) -> bool:
     return bool(_HTTP_STATUS.fullmatch(written(atom)) and re.search(r"(?i)status|code", subject))
 

@@ -63,6 +63,9 @@ _IMPORTS_MOCKS = re.compile(
     r"""(?:from|import) (?:unittest\.)?mock\b|from unittest import .*\bmock\b"""
     r"""|(?:import\b.*|require\()["'](?:sinon|jest-mock|testdouble)["']"""
 )
+_IS_MISSING = re.compile(
+    r"\(?(?:(?:not |!).*|[\w.]+ (?:is|===?) (?:None|null|nil|undefined)|err != nil)\)?"
+)
 _SMALLEST_TABLE = 4  # literals
 _MADE_UP = re.compile(r"(?i)_?(?:mock|fake|dummy|stub|canned|hard_?coded)(?:ed)?_?[a-z]\w*")
 
@@ -71,7 +74,7 @@ def signs(change: Change) -> Iterator[Sign]:
     for file, node in change.new_nodes():
         if (what := _stub(change, file, node)) and not change.is_moved(node):
             yield Sign(file, node, f"{what}: {quoted(node)}")
-        for fallback in fallbacks_of(node):
+        for fallback in (*fallbacks_of(node), *_given_if_missing(node)):
             if _is_invented(change, file, fallback):
                 yield Sign(file, node, f"falls back on made-up data: {quoted(fallback)}")
     for file, function in change.functions():
@@ -107,7 +110,7 @@ def _is_to_do(change: Change, comment: Node) -> bool:
         return False
     topics = {word for word in re.findall(r"[a-z]{3,}", text.lower()) if word not in _FILLERS}
     return bool(
-        _UNFINISHED.search(text) or _stands_alone(comment) or any(map(change.goal_names, topics))
+        _UNFINISHED.search(text) or _stands_alone(comment) or any(map(change.goal_is_about, topics))
     )
 
 
@@ -173,6 +176,14 @@ def _made_up_data(change: Change, file: FileChange, result: Node) -> str:
             if any(value_of(each) for each in values):
                 return name
     return ""
+
+
+def _given_if_missing(node: Node) -> Iterator[Node]:
+    """Yield what a handler, or a branch such as `if not rows`, assigns or returns."""
+    is_handler = node.kind() in ("except_clause", "catch_clause")
+    if is_handler or _IS_MISSING.fullmatch(syntax.field_text(node, "condition")):
+        for each in syntax.statements(node.field("consequence") or syntax.parts(node)[-1]):
+            yield from filter(None, (result_of(each), *(value for _, value in assignments(each))))
 
 
 def _is_invented(change: Change, file: FileChange, fallback: Node) -> bool:

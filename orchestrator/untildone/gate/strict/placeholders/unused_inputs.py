@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
-from untildone.gate.source.functions import Function
+from untildone.gate.source.functions import Function, SourceFile
 from untildone.gate.source.literals import assignments, value_of
 from untildone.gate.source.results import reachable
 from untildone.gate.strict.change import Change, Sign, is_product
@@ -38,7 +38,7 @@ def _unused_parameters(change: Change, file: FileChange, function: Function) -> 
         if name in old or name in function.words or is_a_field or len(name) < _SHORTEST_NAME:
             continue
         spellings = {name, *(re.sub(r"_|(?<=[a-z])(?=[A-Z])", gap, name) for gap in " -")}
-        is_asked_for = not name.startswith("_") and any(map(change.goal_names, spellings))
+        is_asked_for = not name.startswith("_") and any(map(change.goal_is_about, spellings))
         if is_asked_for and not _has_a_given_signature(change, function):
             yield name
 
@@ -56,10 +56,9 @@ def _has_a_given_signature(change: Change, function: Function) -> bool:
 
 def _unread_options(change: Change, file: FileChange, function: Function) -> Iterator[Sign]:
     """Yield each new argparse option that is not read from the result of `parse_args`."""
-    parsed = (name for name, node in assignments(function.body) if ".parse_args(" in node.text())
-    result, text = next(parsed, ""), file.after.text
-    if not result or len(re.findall(rf"\b{re.escape(result)}\b(?!\.)", function.body.text())) > 1:
-        return  # it is handed on whole, and may be read anywhere
+    text = file.after.text
+    if "add_argument" not in function.words or not _keeps_its_options(file.after):
+        return
     for node in syntax.walk(function.body, lambda each: not file.is_new(each)):
         if node.kind() not in syntax.CALLS or syntax.called_name(node) != "add_argument":
             continue
@@ -69,3 +68,15 @@ def _unread_options(change: Change, file: FileChange, function: Function) -> Ite
         is_asked_for = option and option not in file.before.text and change.goal_names(option[2:])
         if is_asked_for and not (is_read or _STORED_ELSEWHERE.search(node.text())):
             yield Sign(file, node, f"takes `{option}`, which the goal names, and never reads it")
+
+
+def _keeps_its_options(file: SourceFile) -> bool:
+    """Whether the file parses its arguments, and never hands on the whole result."""
+    parsing = [each for each in file.functions if "parse_args" in each.words]
+    for function in parsing:
+        parsed = (name for name, node in assignments(function.body) if "parse_args(" in node.text())
+        result = next(parsed, "")
+        whole_uses = re.findall(rf"\b{re.escape(result)}\b(?!\.)", function.body.text())
+        if not result or len(whole_uses) > 1:
+            return False
+    return bool(parsing)
