@@ -303,3 +303,8 @@ def test_a_survivor_matters_unless_it_is_at_the_edge_of_tested_work(name, detail
 
 def test_a_function_that_only_delegates_is_tried_after_other_new_ones():
     assert list(planned("a.py", WIDER, OLD)) == ["full", "short", "old"]
+
+
+def test_a_go_method_that_returns_its_receiver_gets_its_effect_skipped():
+    source = "package a\nfunc (r *R) With(n int) *R {\n r.n = n\n return r\n}\n"
+    assert planned("a.go", source) == {"R.With": [f"{SKIPS} 3"]}

@@ -174,6 +174,11 @@ def test_an_emptied_test_is_lost(body):
     assert [test.title for _, test in lost_tests.emptied(files)] == ["test_one"]
 
 
+def test_a_test_whose_helper_asserts_is_not_emptied():
+    after = "def hours(n):\n    assert parse(f'{n}h') == n * HOUR\ndef test_one():\n    hours(1)\n"
+    assert not lost_tests.emptied([compare("test_a.py", ONE, after, is_test=True)])
+
+
 @pytest.mark.parametrize(
     ("path", "before", "after", "restored"),
     [

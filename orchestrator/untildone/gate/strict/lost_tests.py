@@ -12,6 +12,7 @@ from functools import cached_property
 from untildone.gate.guard.lost_tests import LostTests, title_of
 from untildone.gate.source import syntax
 from untildone.gate.source.changes import FileChange
+from untildone.gate.source.results import reachable
 from untildone.gate.strict.test_functions import Test, asserts_something, tests_in
 
 _WORD = re.compile(r"-?\d[\d.]*|[A-Za-z_]\w*")
@@ -46,8 +47,16 @@ def emptied(files: Sequence[FileChange]) -> list[tuple[FileChange, Test]]:
         (file, test)
         for file in files
         for old, test in _rewritten(file)
-        if asserts_something(old) and not asserts_something(test) and not remains.gained(old)
+        if asserts_something(old)
+        and not (asserts_something(test) or _calls_a_check(file, test) or remains.gained(old))
     ]
+
+
+def _calls_a_check(file: FileChange, test: Test) -> bool:
+    """Whether the test now leaves its assertions to another function of its file."""
+    called = {word for each in reachable(test.body) for word in syntax.words_in(each)}
+    helpers = (each for each in file.after.functions if each.short_name in called)
+    return any(asserts_something(Test(each.name, each.node, each.body)) for each in helpers)
 
 
 def _rewritten(file: FileChange) -> Iterator[tuple[Test, Test]]:

@@ -86,10 +86,10 @@ def _run(work: Work, targets: list[Target], question: str, upkeep: Upkeep) -> _R
     examined, experiments = work.examined, Experiments(work.examined)
     disk = examined.swapped.disk
     without = None
-    if upkeep.is_asked_for:
-        targets = [each for each in targets if each.is_new]
-    elif _began_green(work):
+    if _began_green(work) and not upkeep.is_asked_for:
         without = WithoutChange(work, experiments).outcome()
+    if upkeep.is_asked_for or (upkeep.is_named and without and without.evidence == "none"):
+        targets = [each for each in targets if each.is_new]
     mutants = _mutants(work, experiments, targets, without, upkeep)
     experiments.rebuild()
     changes = examined.context.workspace.checkpoints.changes(disk, examined.swapped.disk)

@@ -38,6 +38,7 @@ class Upkeep(NamedTuple):
 
     is_asked_for: bool = False  # the goal is upkeep, and the change is of its kind
     is_apparent: bool = False  # the goal is unclear, and the change looks like upkeep
+    is_named: bool = False  # and that goal is at least about tests, tools or documents
     lacking: str = ""  # what a goal of upkeep needs, and the change does not have
 
 
@@ -49,7 +50,9 @@ def of(work: Work) -> Upkeep:
         lacking = next((words for need, words in _WORDS.items() if need in missing), "")
         return Upkeep(is_asked_for=not lacking, lacking=lacking)
     topics = unclear_goals.topics(goal, rest)
-    return Upkeep(is_apparent=topics is not None and is_shown_by(work.files, topics, _met(work)))
+    if topics is None or not is_shown_by(work.files, topics, _met(work)):
+        return Upkeep()
+    return Upkeep(is_apparent=True, is_named=bool(topics))
 
 
 def is_shown_by(files: Sequence[FileChange], topics: frozenset[Need], met: frozenset[Need]) -> bool:

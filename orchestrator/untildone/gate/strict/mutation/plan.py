@@ -95,7 +95,9 @@ class Target:
         dialect = _DIALECTS[self.function.file.language.family](self.function)
         if not dialect.can_be_mutated():
             return []
-        values = [each for each in dialect.values() if each.text() not in ("self", "this")]
+        receiver = re.findall(r"\w+", syntax.field_text(self.function.node, "receiver"))[:1]
+        itself = ("self", "this", *receiver)
+        values = [each for each in dialect.values() if each.text() not in itself]
         whole = Fault(dialect, values, dialect.effects())
         is_new = self.change.is_new
         changed = Fault(dialect, [*filter(is_new, whole.values)], [*filter(is_new, whole.effects)])
