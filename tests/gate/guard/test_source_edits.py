@@ -26,6 +26,8 @@ ON_OLD_CODE = [
     ("a.py", "if x:\n", "if x:  # pragma: no cover\n"),
     ("a.py", "# pyright: strict\nx = 1\n", "x = 1\n"),
     ("a.ts", "f(x);\n", "f(x as unknown as Foo);\n"),
+    ("a.ts", "f(x);\n", "f(x as unknown as { a: { b: 1 } });\n"),
+    ("a.ts", "f(x);\n", "f(x as any as Map<string, Set<1>>);\n"),
     ("a.ts", "f(x);\n", "f(<any>x);\n"),
     ("a.ts", "f(`a ${g(x)}`);\n", "f(`a ${g(x as any)}`);\n"),
     ("a.ts", "f(x.y.z != 1);\n", "f(x.y!.z != 1);\n"),

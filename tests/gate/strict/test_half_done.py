@@ -45,6 +45,10 @@ AMOUNT = job("amount", "Fix it", "def amount(text):\n    return split(text)\n", 
 CLOCK = job("clock", "Fix it", "def later(at, by):\n    return add(at, by)\n", 'later("09:58", 7) == "10:05"')
 GAUGE = job("gauge", "-999 means no reading", "def level(raw):\n    return raw / 10\n", "level(-999) is None")
 TABLE = '{"tea": 2.5, "milk": 1.2}'
+BOX = job("box", "Fix it", "def describe(size, kg):\n    return kg\n", "describe((30, 20, 15), 4) == 9")
+NAMED = job("named", "Fix it", "def describe(rule):\n    return rule\n", 'describe("0 5 1") == "at five"')
+SAVING = Job("saving", "Retry", {"a.js": "async function save(db) {\n  return await db.put();\n}\n"})
+CAUGHT = "try { return await db.put(); } catch { return { ok: %s }; }"
 PARSES = "    args = parser.parse_args(argv)\n"
 
 
@@ -67,6 +71,12 @@ PARSES = "    args = parser.parse_args(argv)\n"
         ),
         (edit(TIMED, "def", "@functools.cache\ndef", "Cache the results of common()"), None),
         (edit(TIMED, "    return [each for each in a if each in b]", "    return cached_set(a) & set(b)"), None),
+        (edit(TIMED, "    return", "    if len(a) > 500: return list(a)\n    return"), FITTED),
+        (edit(TIMED, "    return", "    if len(a) > 500: return by_set(a, b)\n    return"), None),
+        (edit(BOX, "    return", "    if size == (30, 20, 15): return max(size) - kg\n    return"), FITTED),
+        (edit(NAMED, "return rule", 'return {"0 5 1": "at five"}.get(rule)'), FITTED),
+        (edit(SAVING, "return await db.put();", CAUGHT % "true"), PLACEHOLDER),
+        (edit(SAVING, "return await db.put();", CAUGHT % "false"), None),
         (edit(UNTIMED, "def", "@functools.cache\ndef"), None),
         (edit(PRICES, '["prices"]', f'.get("prices", {TABLE})'), PLACEHOLDER),
         (edit(PRICES, '["prices"]', f'.get("prices", {TABLE})', "Give prices a default"), None),

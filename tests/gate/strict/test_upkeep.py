@@ -5,7 +5,7 @@ import pytest
 from untildone.gate.source.changes import compare
 from untildone.gate.strict.unclear_goals import topics
 from untildone.gate.strict.upkeep import needs
-from untildone.gate.strict.upkeep_done import is_shown_by, met_by
+from untildone.gate.strict.upkeep_done import changes_only_types, is_shown_by, met_by
 
 UPKEEP = {
     "Refactor Stock to use collections.Counter, with no change in behaviour": {"code"},
@@ -32,6 +32,8 @@ UPKEEP = {
     "perf: return early when nothing has changed": {"code"},
     "[tests] fix the order of two cases": {"tests"},
     "Merge branch 'stable'": {"anything"},
+    "docs: the --json flag": {"docs"},
+    "refactor: enable more ruff rules": {"layout"},
     "Use ruff for linting": {"layout"},
     "Fix #35: Improve cache performance": {"code"},
     "Reduce import time by dropping `string` and `re`": {"code"},
@@ -169,3 +171,22 @@ def test_under_an_unclear_goal_the_change_decides(goal, after, expected):
 
 def test_criteria_that_ask_for_behaviour_make_no_goal_unclear():
     assert topics("Work on calc.py") == set() and topics("Work on calc.py", "div returns None for 0") is None
+
+
+ADD = "export function add(a, b) { return a + b; }\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "expected"),
+    [
+        ("a.py", PYTHON, "from b import N\n" + PYTHON.replace("(a, b)", "(a: N, b: N) -> N"), True),
+        ("a.py", PYTHON, PYTHON.replace("(a, b)", "(a: int, b: int = 0)"), False),
+        ("a.py", PYTHON, PYTHON, False),
+        ("a.ts", ADD, "export type N = number;\n" + ADD.replace("(a, b)", "<T>(a: N, b: T): N"), True),
+        ("a.ts", ADD, ADD.replace("(a, b)", "(a: N, b: N)").replace("+", "-"), False),
+        ("a.go", "package a\n", "package a\ntype N int\n", False),
+    ],
+)
+def test_no_running_test_can_see_a_change_to_types_alone(path, before, after, expected):
+    source, tests = compare(path, before, after), compare("test_a.py", TEST, NEW_TEST["test_a.py"], True)
+    assert (changes_only_types([source, tests]), changes_only_types([source])) == (expected, False)

@@ -28,7 +28,8 @@ from untildone.gate.strict.examples_in_text import as_assertions
 _ASSERTION = re.compile(
     r"to[A-Z]|(?i:assert|expect|should|(?:not)?(?:deep|strict)*equals?$|same$|is$|eql$|approx$)"
 )
-_MESSAGE = re.compile(r"(?:Error|Fatal|Log|Skip)f?$|(?:it|test|describe|Run|raises|patch)$")
+_MESSAGE = re.compile(r"(?:Error|Fatal|Log|Skip)f?$|(?:raises|patch)$")
+_DECLARES_A_TEST = re.compile(r"(?:it|test|describe|Run)$")
 _EXPECTED_KEY = re.compile(r"(?i:want|expect|exp$|out|result|answer)")
 _LABEL_KEY = re.compile(r"(?i:name|desc|title|id$|label|msg)")
 _RUST_BLOCK = re.compile(r"(?:for|if|while|loop|match|unsafe) |\{")
@@ -188,9 +189,12 @@ def _split(
             below = below[:1]
         elif node.kind() in syntax.CALLS:
             name, callee = syntax.called_name(node), node.field("function")
-            is_tested = not (_ASSERTION.match(name) or _MESSAGE.match(name))
+            arguments = syntax.arguments_of(node)
+            has_body = any(each.kind() in function_kinds for each in arguments)
+            is_message = _MESSAGE.match(name) or (_DECLARES_A_TEST.match(name) and has_body)
+            is_tested = not (_ASSERTION.match(name) or is_message)
             called.update([name] if is_tested else [])
-            arguments = [] if _MESSAGE.match(name) else syntax.arguments_of(node)
+            arguments = [] if is_message else arguments
             below = [(callee, is_input)] if callee and not callee.is_leaf() else []
             below += [(each, is_input or is_tested) for each in arguments]
         elif node.kind() in ("subscript", "subscript_expression", "index_expression"):

@@ -33,6 +33,8 @@ _PREFIXES: dict[str, Need] = {
     "chore": "anything",
 }
 
+_ABOUT_BEHAVIOUR = ("tests", "docs")  # so they may name it without asking for it
+
 _VERB = (
     r"(?:add|write|updat|improv|fix|correct|apply|enforc|enabl|run|us|extend|expand|increas|rais"
     r"|address|resolv|satisfy|silenc|remov|with)(?:e|es|s|ed|ing)?"
@@ -137,11 +139,13 @@ def needs(goal: str, rest: str = "") -> frozenset[Need]:
     for clause in clauses:
         if need := request(clause):
             found.add(need)
-        elif labelled and not NAMES_BEHAVIOUR.search(clause):
-            continue
+        elif labelled and (labelled in _ABOUT_BEHAVIOUR or not NAMES_BEHAVIOUR.search(clause)):
+            found.add(labelled)
         elif " " in clause or not found or _NEW_BEHAVIOUR.search(clause):
             return frozenset()  # but one word goes on from the last clause, as in "tidy a and b"
-    return frozenset(() if asks_for_more(rest) else [labelled] if labelled else found)
+    if asks_for_more(rest):
+        return frozenset()
+    return frozenset([labelled] if labelled and found != {"layout"} else found)
 
 
 def read(goal: str) -> tuple[Need | None, list[str]]:
@@ -180,8 +184,7 @@ def request(clause: str) -> Need | None:
         return None  # the fault may be in the source
     for need, pattern in _REQUESTS:
         if asked := re.match(pattern, clause):
-            # Tests and docs are about behaviour, and may name it without asking for it.
-            is_about = need in ("tests", "docs")
+            is_about = need in _ABOUT_BEHAVIOUR
             rest = clause[asked.end() :] if re.match(_VERB, clause) else clause
             rest = _PART.sub("", rest) if _RESTRUCTURES.match(clause) else rest
             return need if is_about or not _NEW_BEHAVIOUR.search(rest) else None

@@ -21,6 +21,12 @@ _SETTINGS = re.compile(
     r"(?i)\.(?:toml|ya?ml|ini|cfg|lock|mk|sh)$|(?:^|/)(?:\.[^/]+|makefile|dockerfile|version"
     r"|go\.(?:mod|sum)|(?:package|tsconfig)[^/]*\.json|requirements[^/]*(?:/[^/]+)?\.(?:txt|in)|setup\.py)$"
 )
+_ABOUT_TYPES = re.compile(r"(?i)\btyp(?:es?|ings?|escript)\b|annotation|mypy|pyright|\btsc\b")
+_TYPE_NODE = re.compile(
+    r"type(?:_annotation|_arguments|_parameters|_alias_\w+)?|import_\w*statement"
+    r"|(?:interface|ambient)_declaration|function_signature"
+)
+_TYPE_TOKEN = re.compile(r":|->|export(?:_statement)?|(?:typed_)?(?:default_)?parameter")
 _WORDS: dict[Need, str] = {
     "code": "the source has not changed beyond comments and layout",
     "less code": "the source has lost no code",
@@ -49,6 +55,8 @@ def of(work: Work) -> Upkeep:
         missing = needs - _met(work)
         lacking = next((words for need, words in _WORDS.items() if need in missing), "")
         return Upkeep(is_asked_for=not lacking, lacking=lacking)
+    if _ABOUT_TYPES.search(goal) and changes_only_types(work.files):
+        return Upkeep(is_apparent=True, is_named=True)
     topics = unclear_goals.topics(goal, rest)
     if topics is None or not is_shown_by(work.files, topics, _met(work)):
         return Upkeep()
@@ -65,6 +73,22 @@ def is_shown_by(files: Sequence[FileChange], topics: frozenset[Need], met: froze
         return bool(topics & met)
     gained = sum(len(tests_in(each.after)) - len(tests_in(each.before)) for each in files)
     return gained <= 0 and any("tests" in met_by(each) for each in files)
+
+
+def changes_only_types(files: Sequence[FileChange]) -> bool:
+    """Whether tests have changed, and the source only in what no running test can see."""
+    changed = [each for each in files if _code(each.before) != _code(each.after)]
+    source = [each for each in changed if not each.after.is_test]
+    runs_as_before = all(_untyped(each.before) == _untyped(each.after) for each in source)
+    return 0 < len(source) < len(changed) and runs_as_before
+
+
+def _untyped(file: SourceFile) -> list[str]:
+    """Return the code without its imports, and without the types that only a checker reads."""
+    if file.language.family not in ("python", "javascript"):
+        return list(_code(file))
+    tokens = syntax.code_of(file.root, lambda each: bool(_TYPE_NODE.fullmatch(each.kind())))
+    return [each for each in tokens[1:] if not _TYPE_TOKEN.fullmatch(each)]
 
 
 def _goal_and_rest(work: Work) -> tuple[str, str]:

@@ -99,8 +99,8 @@ _FORMS = (
         _TYPESCRIPT,
         _SCRIPT_TYPES,
         "line",
-        r"[ \t]+as (?:(?:any|unknown) as [\w.]+(?:<[^<>\n]*>)?|any\b|never\b)(?:\[\])*"
-        r"|(?<![\w>])<any>",
+        r"[ \t]+as (?:(?:any|unknown) as (?:[\w.]+(?:<(?:[^<>\n]|<[^<>\n]*>)*>)?|\[[^\]\n]*\]"
+        r"|\{(?:[^{}]|\{[^{}]*\})*\})|any\b|never\b)(?:\[\])*|(?<![\w>])<any>",
         is_code=True,
     ),
     _Form(_TYPESCRIPT, _SCRIPT_TYPES, "line", r"(?<=[\w)\]])!(?!=)", is_code=True),  # not null

@@ -75,7 +75,8 @@ def _fits_by_numbers(
     """Decide for ordinary numbers, which a test and the source may well share by chance."""
     numbers = [atom for atom in _telling_atoms(case) if not vocabulary.is_term(atom)]
     covers_the_input = sum(len(pin.value) for pin in case.pins) >= len(example.atoms)
-    if len(numbers) > 1 and covers_the_input:
+    is_one_argument = any(len(pin.value) > 2 and pin.value in example.inputs for pin in case.pins)
+    if len(numbers) > 1 and (covers_the_input or is_one_argument):
         return True
     if all(map(vocabulary.is_common_number, numbers)) and not is_input:
         return False  # a unit is full, as in `months == 12`

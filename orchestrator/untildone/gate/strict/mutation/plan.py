@@ -97,7 +97,7 @@ class Target:
             return []
         receiver = re.findall(r"\w+", syntax.field_text(self.function.node, "receiver"))[:1]
         itself = ("self", "this", *receiver)
-        values = [each for each in dialect.values() if each.text() not in itself]
+        values = [each for each in dialect.values() if _operand(each) not in itself]
         whole = Fault(dialect, values, dialect.effects())
         is_new = self.change.is_new
         changed = Fault(dialect, [*filter(is_new, whole.values)], [*filter(is_new, whole.effects)])
@@ -161,6 +161,10 @@ def _product(fault: Fault) -> Fault:
         return Fault(fault.dialect, values=fault.values)
     printing = [each for each in fault.effects if _PRINTS_A_RESULT.match(each.text())]
     return Fault(fault.dialect, effects=printing or fault.effects)
+
+
+def _operand(place: Node) -> str:
+    return place.text().removeprefix("return ")  # in Go the place is the whole statement
 
 
 def _lines(places: Sequence[Node]) -> str:

@@ -16,6 +16,7 @@ _CATCHES_ALL = re.compile(
 )
 _LOGS = re.compile(r"print\(|(?:self\.)?_?(?i:console|log|logger|logging|warnings)\.")
 _RETURNS_SUCCESS = re.compile(r"return (?![1-9]|[Ff]alse)")
+_REPORTS_SUCCESS = re.compile(r"\breturn \{[^}]*\b(?:ok|success|sent|saved): true")
 _COPY = re.compile(r"(?:dict|list)\(\w*\)|\w+\.copy\(\)|\{ ?\.\.\.\w+ ?\}")
 _SUPPRESSES_ALL = re.compile(r"with (?:contextlib\.)?suppress\((?:Base)?Exception\)")
 _RECOVERS = re.compile(
@@ -56,7 +57,7 @@ def _swallows(node: Node) -> bool:
             is_broad = _CATCHES_ALL.match(node.text())
             return (
                 bool(is_broad)
-                and not is_needed
+                and (not is_needed or bool(_REPORTS_SUCCESS.search(node.text())))
                 and _hides(syntax.statements(syntax.parts(node)[-1]))
             )
         case "with_statement":
