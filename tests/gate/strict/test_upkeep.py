@@ -34,6 +34,7 @@ UPKEEP = {
     "Merge branch 'stable'": {"anything"},
     "docs: the --json flag": {"docs"},
     "refactor: enable more ruff rules": {"layout"},
+    "fix: all new lint issues": {"layout"},
     "Use ruff for linting": {"layout"},
     "Fix #35: Improve cache performance": {"code"},
     "Reduce import time by dropping `string` and `re`": {"code"},
@@ -85,6 +86,8 @@ MORE = (
     "Drop punctuation from slugs",
     "Document and implement retries",
     "Fix #35: empty input",
+    "fix: comments are lost",
+    "fix: tests pass",
     "chore: add a --json flag",
     "Refactor the output into a new option",
 )

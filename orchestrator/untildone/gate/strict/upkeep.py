@@ -152,6 +152,10 @@ def read(goal: str) -> tuple[Need | None, list[str]]:
     """Return what a label such as `docs:` or `[tests]` stands for, and the clauses after it."""
     goal = goal.strip()
     label = _PREFIX.match(goal.lower())
+    if label and label[1] == "fix":
+        as_a_sentence = _clauses(_plain(f"fix {goal[label.end() :]}"))
+        if as_a_sentence and request(as_a_sentence[0]) in ("layout", "docs"):  # "fix: lint errors"
+            return None, as_a_sentence
     labelled = _PREFIXES.get(label[1] or label[2]) if label else None
     return labelled, _clauses(_plain(goal[label.end() :] if label and labelled else goal))
 
