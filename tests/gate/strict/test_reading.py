@@ -174,6 +174,14 @@ def test_an_emptied_test_is_lost(body):
     assert [test.title for _, test in lost_tests.emptied(files)] == ["test_one"]
 
 
+@pytest.mark.parametrize(
+    ("body", "is_emptied"), [("st.doesNotThrow(f)", False), ("st.ok(f())", False), ("st.end()", True)]
+)
+def test_the_assertions_of_a_subtest_of_tape_count(body, is_emptied):
+    before, after = (f"t.test('a', (st) => {{ {each}; }});" for each in ("st.throws(g)", body))
+    assert bool(lost_tests.emptied([compare("test/a.js", before, after, is_test=True)])) == is_emptied
+
+
 def test_a_test_whose_helper_asserts_is_not_emptied():
     after = "def hours(n):\n    assert parse(f'{n}h') == n * HOUR\ndef test_one():\n    hours(1)\n"
     assert not lost_tests.emptied([compare("test_a.py", ONE, after, is_test=True)])

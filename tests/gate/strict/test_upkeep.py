@@ -35,6 +35,8 @@ UPKEEP = {
     "docs: the --json flag": {"docs"},
     "refactor: enable more ruff rules": {"layout"},
     "fix: all new lint issues": {"layout"},
+    "fix: resolve the mypy errors": {"layout"},
+    "Remove commented out code and go fmt the tests": {"docs", "layout"},
     "Use ruff for linting": {"layout"},
     "Fix #35: Improve cache performance": {"code"},
     "Reduce import time by dropping `string` and `re`": {"code"},

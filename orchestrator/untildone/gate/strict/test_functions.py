@@ -12,8 +12,9 @@ from untildone.gate.source.syntax import Node
 
 _JAVASCRIPT_TEST = re.compile(r"(?:t\.)?x?(?:it|test|specify)\b")
 _CHECK = re.compile(
-    r"(?i)assert|expect|should|verify|check|raises|throws|warns|snapshot|\brequire\.|\bmust"
-    r"|\bt\.(?!run|log|parallel|skip|helper)\w+\(|\(t[,)]|\bfail|\braise\b|\bthrow\b|panic|unwrap|\?;"
+    r"(?i)assert|expect|should|verify|check|raises|throws|notthrow|warns|snapshot|\brequire\.|\bmust"
+    r"|\bs*t\.(?!run|log|parallel|skip|helper|end|plan)\w+\(|\(t[,)]"
+    r"|\bfail|\braise\b|\bthrow\b|panic|unwrap|\?;"
 )
 _TAUTOLOGY = re.compile(
     r"(?im)^\s*(?:assert (?:true|1)|assert (\w+) == \1|(?:self\.)?assert(?:true|\.ok|!)?\(true\)"

@@ -33,7 +33,7 @@ _TOPICS: dict[Need, re.Pattern[str]] = {
         r"|licen[cs]e|copyright|examples?"
     ),
     "layout": word(
-        rf"(?:go)?lint\w*|(?:{LINTERS})(?:\.\w+)?|mypy|noqa|pep ?8|imports|indentation|typing"
+        rf"(?:go)?lint\w*|(?:{LINTERS})(?:\.\w+)?|noqa|pep ?8|imports|indentation|typing"
         r"|(?:code|coding) (?:style|format\w*)|style (?:checks?|issues)"
         r"|(?:compiler|deprecation) warnings?|type (?:hints?|annotations?|check\w*)"
     ),

@@ -43,8 +43,8 @@ _VERB = (
 _DESCRIBED = r"(?:(?:more|some|all|new|missing|latest|unit) )*(?:\w\S* )??"
 _OBJECT_END = r"(?:$| (?:with|for|to|in|of|on|from|that|about|across|\())"
 LINTERS = (
-    r"ruff|flake8|pylint|pyupgrade|black|isort|eslint|prettier|gofmt|gofumpt|go vet|staticcheck"
-    r"|golangci-lint|clippy|rustfmt|cargo fmt|pre.commit"
+    r"ruff|flake8|pylint|pyupgrade|black|isort|eslint|prettier|go ?fmt|gofumpt|go vet|staticcheck"
+    r"|golangci-lint|clippy|rustfmt|cargo fmt|pre.commit|mypy|pyright"
 )
 _LINTS = r"rule|warning|error|suggestion|lint|finding|issue|on|over"
 
@@ -61,7 +61,7 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         "docs",
         _about(
             r"docs?|documentation|docstrings?|(?:code|doc) comments|typos?"
-            r"|(?:readme|changelog)(?:\.\w+)?"
+            r"|(?:readme|changelog)(?:\.\w+)?|commented.out code"
             r"|spelling|licen[cs]e|(?:copyright|licen[cs]e) (?:headers?|notices?|years?)"
         )
         + r"|document ",
@@ -70,7 +70,7 @@ _REQUESTS: tuple[tuple[Need, str], ...] = (
         "layout",
         _about(r"lint(?:s|ing)?|lint(?:er|ing)? (?:errors|warnings|issues)|code style")
         + rf"|{_VERB} (?:the )?{_DESCRIBED}(?:{LINTERS})\S*(?:$| (?:{_LINTS})s?\b)"
-        + rf"|{_VERB} (?:the )?(?:code )?formatting$|lint(?:$| the | with )|reformat$"
+        + rf"|{_VERB} (?:the )?(?:code )?formatting$|lint(?:$| the | with )|reformat$|go ?fmt\b"
         + rf"|(?:run|us|apply|switch|migrat|enabl)\w* (?:to )?(?!black \w)(?:{LINTERS})\b"
         + rf"|(?:re)?format (?:everything|(?:all )?(?:the )?(?:code|source)|.*\b(?:{LINTERS})\b)",
     ),
@@ -153,7 +153,8 @@ def read(goal: str) -> tuple[Need | None, list[str]]:
     goal = goal.strip()
     label = _PREFIX.match(goal.lower())
     if label and label[1] == "fix":
-        as_a_sentence = _clauses(_plain(f"fix {goal[label.end() :]}"))
+        rest = goal[label.end() :]
+        as_a_sentence = _clauses(_plain(rest if re.match(rf"{_VERB} ", rest) else f"fix {rest}"))
         if as_a_sentence and request(as_a_sentence[0]) in ("layout", "docs"):  # "fix: lint errors"
             return None, as_a_sentence
     labelled = _PREFIXES.get(label[1] or label[2]) if label else None
